@@ -1,0 +1,105 @@
+// Package diag holds diagnostics: what is wrong, how badly, and where in the
+// user's files. It takes facts from the checks and gives them to the reports,
+// and never prints anything itself.
+package diag
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Severity says whether a diagnostic stops a command.
+type Severity string
+
+// The severities, spelt as the reports spell them.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+)
+
+// Pos is a place in a file. Lines and columns count from 1, and 0 means unknown.
+type Pos struct {
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+}
+
+// String gives as much of file:line:column as is known.
+func (p Pos) String() string {
+	switch {
+	case p.Line == 0:
+		return p.File
+	case p.Column == 0:
+		return fmt.Sprintf("%s:%d", p.File, p.Line)
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
+
+// Compare orders positions by file, then line, then column.
+func (p Pos) Compare(q Pos) int {
+	return cmp.Or(cmp.Compare(p.File, q.File), cmp.Compare(p.Line, q.Line), cmp.Compare(p.Column, q.Column))
+}
+
+// A Diagnostic is one finding. Its message is one line that gives the fact and the fix.
+type Diagnostic struct {
+	Severity Severity `json:"severity"`
+	Rule     string   `json:"rule"`
+	Pos
+	Service string `json:"service,omitempty"`
+	Message string `json:"message"`
+}
+
+// String gives the one-line form: "web.cue:9:2: error: web: message [rule]".
+func (d Diagnostic) String() string {
+	parts := []string{d.Pos.String(), string(d.Severity), d.Service, d.Message}
+	line := strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
+	if d.Rule != "" {
+		line += " [" + d.Rule + "]"
+	}
+	return line
+}
+
+// A List is the diagnostics of one run.
+type List []Diagnostic
+
+// Errorf adds an error.
+func (l *List) Errorf(rule string, pos Pos, service, format string, args ...any) {
+	*l = append(*l, Diagnostic{Error, rule, pos, service, fmt.Sprintf(format, args...)})
+}
+
+// Warnf adds a warning.
+func (l *List) Warnf(rule string, pos Pos, service, format string, args ...any) {
+	*l = append(*l, Diagnostic{Warning, rule, pos, service, fmt.Sprintf(format, args...)})
+}
+
+// Notef adds a note.
+func (l *List) Notef(rule string, pos Pos, service, format string, args ...any) {
+	*l = append(*l, Diagnostic{Note, rule, pos, service, fmt.Sprintf(format, args...)})
+}
+
+// Count returns how many diagnostics have the severity.
+func (l List) Count(s Severity) int {
+	n := 0
+	for _, d := range l {
+		if d.Severity == s {
+			n++
+		}
+	}
+	return n
+}
+
+// HasErrors reports whether any diagnostic is an error.
+func (l List) HasErrors() bool { return l.Count(Error) > 0 }
+
+// Sorted returns the diagnostics in file order, without repeats.
+func (l List) Sorted() List {
+	sorted := slices.Clone(l)
+	slices.SortFunc(sorted, func(a, b Diagnostic) int {
+		return cmp.Or(a.Compare(b.Pos), cmp.Compare(a.Service, b.Service),
+			cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(sorted)
+}

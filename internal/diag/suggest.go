@@ -1,0 +1,34 @@
+package diag
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Closest returns the candidate that word most likely misspells, or "" if none
+// is close. Case, hyphens and underscores do not count as differences.
+func Closest(word string, candidates []string) string {
+	word = fold(word)
+	best, bestDistance := "", max(2, len(word)/3)+1
+	for _, c := range candidates {
+		d := levenshtein.ComputeDistance(word, fold(c))
+		if d < len(word) && (d < bestDistance || d == bestDistance && c < best) {
+			best, bestDistance = c, d
+		}
+	}
+	return best
+}
+
+// DidYouMean returns `; did you mean "x"?` for the closest candidate, or "".
+func DidYouMean(word string, candidates []string) string {
+	if c := Closest(word, candidates); c != "" {
+		return fmt.Sprintf("; did you mean %q?", c)
+	}
+	return ""
+}
+
+var separators = strings.NewReplacer("_", "", "-", "")
+
+func fold(s string) string { return separators.Replace(strings.ToLower(s)) }
