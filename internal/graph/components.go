@@ -1,0 +1,71 @@
+package graph
+
+import "slices"
+
+// Components returns the strongly connected components of the graph whose nodes
+// are keys and whose edges next gives. Edges to other nodes are ignored. Each
+// component is sorted and comes after all that it has an edge to.
+//
+// This is Tarjan's algorithm, with its own stack in place of recursion.
+func Components(keys []string, next func(string) []string) [][]string {
+	type vertex struct {
+		key        string
+		todo       []string // the edges not yet followed
+		order, low int      // when it was reached, and the earliest open vertex that it reaches
+		closed     bool     // it is in a component
+	}
+	vertices := make(map[string]*vertex, len(keys))
+	for _, key := range keys {
+		vertices[key] = &vertex{key: key}
+	}
+
+	var (
+		components [][]string
+		path, open []*vertex
+		reached    int
+	)
+	enter := func(v *vertex) {
+		reached++
+		v.order, v.low, v.todo = reached, reached, next(v.key)
+		path, open = append(path, v), append(open, v)
+	}
+	leave := func(v *vertex) {
+		path = path[:len(path)-1]
+		if v.low < v.order {
+			parent := path[len(path)-1]
+			parent.low = min(parent.low, v.low)
+			return
+		}
+		var component []string
+		for !v.closed {
+			last := open[len(open)-1]
+			open, last.closed = open[:len(open)-1], true
+			component = append(component, last.key)
+		}
+		slices.Sort(component)
+		components = append(components, component)
+	}
+
+	for _, key := range keys {
+		if v := vertices[key]; v.order == 0 {
+			enter(v)
+		}
+		for len(path) > 0 {
+			v := path[len(path)-1]
+			if len(v.todo) == 0 {
+				leave(v)
+				continue
+			}
+			w := vertices[v.todo[0]]
+			v.todo = v.todo[1:]
+			switch {
+			case w == nil || w.closed:
+			case w.order == 0:
+				enter(w)
+			default:
+				v.low = min(v.low, w.order)
+			}
+		}
+	}
+	return components
+}

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/secret"
+)
+
+// Diagnostics writes one line for each diagnostic, in the order given. On a
+// terminal it adds the source line and a caret, unless that could show a credential.
+func Diagnostics(w io.Writer, list diag.List, style Style) {
+	files := sources{}
+	for _, d := range list {
+		paint := style.severity(d.Severity)
+		label := string(d.Severity) + ":"
+		line := Plain(d.String())
+		if place, rest, ok := strings.Cut(line, label); ok {
+			line = style.bold(place) + paint(label) + rest
+		}
+		fmt.Fprintln(w, line)
+
+		if !style.Terminal {
+			continue
+		}
+		if source, ok := files.line(d.Pos); ok {
+			const indent = "    "
+			text, caret := excerpt(source, d.Column, style.Width-len(indent))
+			fmt.Fprintf(w, "%s%s\n%s%s%s\n", indent, text, indent, strings.Repeat(" ", caret), paint("^"))
+		}
+	}
+}
+
+func (s Style) severity(severity diag.Severity) func(string) string {
+	switch severity {
+	case diag.Error:
+		return s.red
+	case diag.Warning:
+		return s.yellow
+	}
+	return s.cyan
+}
+
+// sources holds the lines of the files that have been read.
+type sources map[string][]string
+
+// line returns the line at pos, if it can be read and is fit to show.
+func (s sources) line(pos diag.Pos) (string, bool) {
+	lines, read := s[pos.File]
+	if !read {
+		// A pipe or a device cannot be read twice. A file that cannot be read has no lines.
+		if info, err := os.Stat(pos.File); err == nil && info.Mode().IsRegular() {
+			data, _ := os.ReadFile(pos.File)
+			lines = strings.Split(string(data), "\n")
+		}
+		s[pos.File] = lines
+	}
+	if pos.Line < 1 || pos.Line > len(lines) || pos.Column < 1 {
+		return "", false
+	}
+	line := lines[pos.Line-1]
+	if pos.Line == 1 {
+		line = strings.TrimPrefix(line, "\ufeff")
+	}
+	return line, utf8.ValidString(line) && !mayHoldCredential(line)
+}
+
+// mayHoldCredential judges a line of CUE, YAML or JSON without parsing it. The
+// field "value" counts, because its name stands on another line.
+func mayHoldCredential(line string) bool {
+	if secret.InValue(line) {
+		return true
+	}
+	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\r:=,\"'{}[]()?!", r) }) {
+		if word == "value" || secret.Possible(word, line) {
+			return true
+		}
+	}
+	return false
+}
+
+// excerpt gives the line without its indentation, cut to the width around the
+// byte column, and the number of characters before that column.
+func excerpt(line string, column, width int) (text string, caret int) {
+	printable := func(s string) string { return Plain(strings.ReplaceAll(strings.TrimLeft(s, " \t"), "\t", " ")) }
+	runes := []rune(printable(strings.TrimRight(line, " \t\r")))
+	caret = min(len(runes), utf8.RuneCountInString(printable(line[:min(column-1, len(line))])))
+
+	const ellipsis, minWidth = "...", 20
+	if width < minWidth || len(runes) <= width {
+		return string(runes), caret
+	}
+	start := max(0, min(caret-width/2, len(runes)-width))
+	window := runes[start : start+width]
+	if start > 0 {
+		copy(window, []rune(ellipsis))
+	}
+	if start+width < len(runes) {
+		copy(window[width-len(ellipsis):], []rune(ellipsis))
+	}
+	return string(window), caret - start
+}
