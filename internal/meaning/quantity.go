@@ -31,3 +31,12 @@ func Milli(quantity string) (int64, bool) {
 	}
 	return whole.Int64(), whole.IsInt64()
 }
+
+func sameQuantity(a, b string) bool {
+	if a == b {
+		return true
+	}
+	x, okA := Milli(a)
+	y, okB := Milli(b)
+	return okA && okB && x == y
+}

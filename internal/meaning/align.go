@@ -1,0 +1,57 @@
+package meaning
+
+import (
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/fieldpath"
+)
+
+func segment(c *runpb.Container, index int) string { return fieldpath.Item(c.GetName(), index) }
+
+// Container returns the container with the path segment, or nil.
+func Container(t *runpb.RevisionTemplate, name string) *runpb.Container {
+	for i, c := range t.GetContainers() {
+		if segment(c, i) == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// Align renames each container of live to the path segment of its counterpart
+// in want, so that one path names the same container in both.
+//
+// Containers pair up by name. Of the rest, the two that take requests pair up,
+// and then the unnamed ones in their order.
+func Align(live, want *runpb.RevisionTemplate) {
+	spare := slices.Clone(live.GetContainers())
+	pairs := map[int]*runpb.Container{}
+	for _, match := range []func(l, w *runpb.Container) bool{
+		func(l, w *runpb.Container) bool { return w.GetName() != "" && l.GetName() == w.GetName() },
+		func(l, w *runpb.Container) bool { return l == Ingress(live) && w == Ingress(want) },
+		func(l, w *runpb.Container) bool { return l.GetName() == "" && w.GetName() == "" },
+	} {
+		for i, w := range want.GetContainers() {
+			j := slices.IndexFunc(spare, func(l *runpb.Container) bool { return match(l, w) })
+			if pairs[i] == nil && j >= 0 {
+				pairs[i] = spare[j]
+				spare = slices.Delete(spare, j, j+1)
+			}
+		}
+	}
+
+	renamed := map[string]string{}
+	for i, l := range pairs {
+		name := segment(want.GetContainers()[i], i)
+		renamed[l.GetName()], l.Name = name, name
+	}
+	for _, c := range live.GetContainers() {
+		for i, old := range c.GetDependsOn() {
+			if name, ok := renamed[old]; ok {
+				c.DependsOn[i] = name
+			}
+		}
+	}
+}

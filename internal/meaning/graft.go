@@ -1,0 +1,189 @@
+package meaning
+
+import (
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/fieldpath"
+)
+
+// Graft makes dst hold what src holds wherever the pattern matches, which is
+// nothing where src holds nothing. It reports whether src held anything.
+//
+// A pattern that passes through an item of a list applies only if both have
+// that item: a new container keeps its own image. Afterwards dst may share
+// memory with src.
+func Graft(dst, src *runpb.Service, pattern fieldpath.Path) bool {
+	return graft(dst.ProtoReflect(), src.ProtoReflect(), pattern)
+}
+
+// Has reports whether svc holds anything where the pattern matches.
+func Has(svc *runpb.Service, pattern fieldpath.Path) bool { return has(svc.ProtoReflect(), pattern) }
+
+func matches(segment, name string) bool { return segment == fieldpath.Any || segment == name }
+
+func has(m protoreflect.Message, pattern fieldpath.Path) bool {
+	if len(pattern) == 0 {
+		return true
+	}
+	for fd := range fields(m) {
+		if matches(pattern[0], fd.JSONName()) && m.Has(fd) && fieldHas(fd, m.Get(fd), pattern[1:]) {
+			return true
+		}
+	}
+	return false
+}
+
+func fieldHas(fd protoreflect.FieldDescriptor, v protoreflect.Value, rest fieldpath.Path) bool {
+	switch {
+	case len(rest) == 0:
+		return true
+	case fd.IsMap():
+		return len(rest) == 1 && (rest[0] == fieldpath.Any || v.Map().Has(protoreflect.ValueOfString(rest[0]).MapKey()))
+	case !holdsMessages(fd):
+		return false
+	case fd.IsList():
+		return slices.ContainsFunc(items(v.List()), func(it item) bool {
+			return matches(rest[0], it.segment) && has(it.Message, rest[1:])
+		})
+	}
+	return has(v.Message(), rest)
+}
+
+func graft(dst, src protoreflect.Message, pattern fieldpath.Path) (found bool) {
+	rest := pattern[1:]
+	for fd := range fields(dst) {
+		if !matches(pattern[0], fd.JSONName()) {
+			continue
+		}
+		found = found || src.Has(fd) && fieldHas(fd, src.Get(fd), rest)
+		switch {
+		case len(rest) == 0 && src.Has(fd):
+			dst.Set(fd, src.Get(fd))
+		case len(rest) == 0:
+			dst.Clear(fd)
+		case fd.IsMap() && len(rest) == 1:
+			graftMap(dst.Mutable(fd).Map(), src.Get(fd).Map(), rest[0])
+		case !holdsMessages(fd):
+		case fd.IsList():
+			graftList(dst.Mutable(fd).List(), src.Get(fd).List(), rest)
+		default:
+			graftMessage(dst, src, fd, rest)
+		}
+	}
+	return found
+}
+
+func graftMessage(dst, src protoreflect.Message, fd protoreflect.FieldDescriptor, rest fieldpath.Path) {
+	from := src.Get(fd).Message()
+	if !dst.Has(fd) {
+		if o := oneof(fd); !has(from, rest) || o != nil && dst.WhichOneof(o) != nil {
+			return
+		}
+		// A setting cannot stand alone: a probe's period needs the probe's action.
+		to := dst.Mutable(fd).Message()
+		for member := range fields(from) {
+			if oneof(member) != nil && from.Has(member) {
+				to.Set(member, from.Get(member))
+			}
+		}
+	}
+	if src.Has(fd) || oneof(fd) == nil {
+		graft(dst.Mutable(fd).Message(), from, rest)
+	}
+}
+
+func graftMap(dst, src protoreflect.Map, segment string) {
+	dst.Range(func(key protoreflect.MapKey, _ protoreflect.Value) bool {
+		if matches(segment, key.String()) {
+			dst.Clear(key)
+		}
+		return true
+	})
+	src.Range(func(key protoreflect.MapKey, v protoreflect.Value) bool {
+		if matches(segment, key.String()) {
+			dst.Set(key, v)
+		}
+		return true
+	})
+}
+
+func graftList(dst, src protoreflect.List, pattern fieldpath.Path) {
+	ours, theirs := items(dst), items(src)
+	whole := len(pattern) == 1
+	dst.Truncate(0)
+	for _, it := range ours {
+		m, counterpart := it.Message, find(theirs, it.segment)
+		switch {
+		case !matches(pattern[0], it.segment):
+		case whole:
+			m = counterpart
+		case counterpart != nil:
+			graft(m, counterpart, pattern[1:])
+		}
+		if m != nil {
+			dst.Append(protoreflect.ValueOfMessage(m))
+		}
+	}
+	for _, it := range theirs {
+		// An item that goes by position, such as the port, is not a thing of its own.
+		wanted := whole || nameField(it.Descriptor()) == nil && has(it.Message, pattern[1:])
+		if wanted && matches(pattern[0], it.segment) && find(ours, it.segment) == nil {
+			dst.Append(protoreflect.ValueOfMessage(it.Message))
+		}
+	}
+}
+
+// KeepUnknown copies into want the fields of live that are newer than the
+// client library, wherever want still has what holds them. Live must be aligned.
+func KeepUnknown(want, live *runpb.Service) {
+	if hasUnknown(live.GetTemplate().ProtoReflect()) {
+		fillDefaults(want) // a default probe or port may be what holds one
+	}
+	keepUnknown(want.ProtoReflect(), live.ProtoReflect())
+}
+
+func hasUnknown(m protoreflect.Message) bool {
+	found := len(m.GetUnknown()) > 0
+	m.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		for child := range children(fd, v) {
+			found = found || hasUnknown(child)
+		}
+		return !found
+	})
+	return found
+}
+
+func keepUnknown(dst, src protoreflect.Message) {
+	for fd := range fields(dst) {
+		if o := oneof(fd); o != nil && dst.Has(fd) && src.WhichOneof(o) == nil {
+			return // what is unknown may be the member that dst replaces
+		}
+	}
+	dst.SetUnknown(src.GetUnknown())
+	src.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		switch {
+		case !holdsMessages(fd):
+		case fd.IsList():
+			theirs := items(v.List())
+			for _, it := range items(dst.Get(fd).List()) {
+				if counterpart := find(theirs, it.segment); counterpart != nil {
+					keepUnknown(it.Message, counterpart)
+				}
+			}
+		case dst.Has(fd) || oneof(fd) == nil && outlivesItsFields(fd, v.Message()):
+			keepUnknown(dst.Mutable(fd).Message(), v.Message())
+		}
+		return true
+	})
+}
+
+// outlivesItsFields reports whether a message with unknown fields should stay
+// although none of its known ones is wanted. A probe that is removed should not.
+func outlivesItsFields(fd protoreflect.FieldDescriptor, m protoreflect.Message) bool {
+	unknown := len(m.GetUnknown())
+	return unknown > 0 && (fd.Name() == "scaling" || proto.Size(m.Interface()) == unknown)
+}

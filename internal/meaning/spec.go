@@ -1,0 +1,72 @@
+package meaning
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/genproto/googleapis/api/annotations"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// The two marks that runcue stores on a live service.
+const (
+	RecordAnnotation = "runcue-owned"
+	FleetLabel       = "runcue-fleet"
+)
+
+// bookkeeping lists the namespaces of labels and annotations that clients and
+// the server use for themselves.
+var bookkeeping = []string{
+	"client.knative.dev", "serving.knative.dev", "autoscaling.knative.dev",
+	"run.googleapis.com", "cloud.googleapis.com",
+}
+
+// Spec returns a copy of svc with only what a user may declare. Fields that the
+// client library does not know are kept.
+func Spec(svc *runpb.Service) *runpb.Service {
+	if svc == nil {
+		return &runpb.Service{}
+	}
+	spec := proto.CloneOf(svc)
+	clearOutputOnly(spec.ProtoReflect())
+	spec.Name, spec.Etag, spec.Client, spec.ClientVersion = "", "", "", ""
+	delete(spec.Labels, FleetLabel)
+	delete(spec.Annotations, RecordAnnotation)
+	dropBookkeeping(spec.Labels, spec.Annotations)
+	if t := spec.Template; t != nil {
+		t.Revision, t.Client, t.ClientVersion = "", "", ""
+		dropBookkeeping(t.Labels, t.Annotations)
+	}
+	return spec
+}
+
+func dropBookkeeping(sets ...map[string]string) {
+	for _, set := range sets {
+		maps.DeleteFunc(set, func(key, _ string) bool {
+			namespace, _, found := strings.Cut(key, "/")
+			return found && slices.Contains(bookkeeping, namespace)
+		})
+	}
+}
+
+// OutputOnly reports whether only the server may set the field.
+func OutputOnly(fd protoreflect.FieldDescriptor) bool {
+	behaviours, _ := proto.GetExtension(fd.Options(), annotations.E_FieldBehavior).([]annotations.FieldBehavior)
+	return slices.Contains(behaviours, annotations.FieldBehavior_OUTPUT_ONLY)
+}
+
+func clearOutputOnly(m protoreflect.Message) {
+	m.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		if OutputOnly(fd) {
+			m.Clear(fd)
+			return true
+		}
+		for child := range children(fd, v) {
+			clearOutputOnly(child)
+		}
+		return true
+	})
+}
