@@ -1,0 +1,156 @@
+package emulator
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+// OutsiderHeader marks a call as made by someone other than the client under
+// test; its value is that person's account. Such a call is not logged, and
+// meets no hook, latency, fault, quota or refused access.
+const OutsiderHeader = "x-emulator-outsider"
+
+// A Call is one request that the emulator received.
+type Call struct {
+	// Method is the name in gRPC, such as "UpdateService", or "GetProject".
+	Method string
+	// Resource is the full name of what the call is about: the new service for
+	// a create, the parent for a list, and the operation's service for a poll.
+	Resource string
+	// Request is the call's own copy of the request. Do not change it.
+	Request proto.Message
+	// REST is false for gRPC.
+	REST bool
+	// Authorization is the header of that name.
+	Authorization string
+	// Time is when the call arrived.
+	Time time.Time
+	// Status is the answer's status, and nil while the call is in progress.
+	Status *status.Status
+	// Fault is the fault that was injected, if any.
+	Fault Fault
+
+	outsider string
+}
+
+// account is who the API sees as the caller.
+func (c *Call) account() string {
+	if c.outsider != "" {
+		return c.outsider
+	}
+	return "deployer@" + parseResource(c.Resource).project + ".iam.gserviceaccount.com"
+}
+
+// A Hook runs before a call takes effect, on that call's goroutine and with no
+// lock held. It may block, and use the emulator. If it returns a Fault, the call
+// meets that fault; any other error is the call's answer.
+type Hook func(ctx context.Context, call Call) error
+
+// SetHook replaces the hook. Nil removes it.
+func (e *Emulator) SetHook(hook Hook) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.hook = hook
+}
+
+// Calls gives the calls since the last ResetCalls, in order of arrival.
+func (e *Emulator) Calls() []Call {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	calls := make([]Call, len(e.calls))
+	for i, call := range e.calls {
+		calls[i] = *call
+	}
+	return calls
+}
+
+// ResetCalls empties the log of calls.
+func (e *Emulator) ResetCalls() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.calls = nil
+}
+
+// dispatch takes a decoded call from either transport to its answer.
+func (e *Emulator) dispatch(ctx context.Context, m *method, call *Call) (proto.Message, error) {
+	name := stringAt(call.Request.ProtoReflect(), m.nameField)
+	if shapeOf(name) != m.shape {
+		return nil, errInvalid(m.nameField, "must have the form "+m.shape)
+	}
+	call.Method, call.Resource, call.Time = m.name, name, time.Now()
+	if create, ok := call.Request.(*runpb.CreateServiceRequest); ok {
+		call.Resource += "/services/" + create.GetServiceId()
+	}
+	if call.outsider != "" {
+		return m.serve(e, ctx, call)
+	}
+
+	e.mu.Lock()
+	if op := e.operations[name]; op != nil {
+		call.Resource = op.service
+	}
+	if !e.config.DiscardCalls {
+		e.calls = append(e.calls, call)
+	}
+	hook := e.hook
+	e.mu.Unlock()
+
+	answer, err := e.answer(ctx, m, call, hook)
+	if late := e.sleep(ctx, e.config.Latency/2); late != nil {
+		err = late
+	}
+	result, ok := status.FromError(err)
+	if !ok {
+		result = status.FromContextError(err)
+	} else if err == nil {
+		result = status.New(codes.OK, "")
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	call.Status = result
+	return answer, result.Err()
+}
+
+// answer puts in the call's way all that can stop it, and then serves it.
+func (e *Emulator) answer(ctx context.Context, m *method, call *Call, hook Hook) (proto.Message, error) {
+	if err := e.sleep(ctx, e.config.Latency/2); err != nil {
+		return nil, err
+	}
+	var fault Fault
+	if hook != nil {
+		if err := hook(ctx, *call); err != nil && !errors.As(err, &fault) {
+			return nil, err
+		}
+	}
+	if err := e.admit(m, call, fault); err != nil {
+		return nil, err
+	}
+	answer, err := m.serve(e, ctx, call)
+	if call.Fault == FaultLostAnswer {
+		return nil, errUnavailable()
+	}
+	return answer, err
+}
+
+// admit decides whether the call reaches its handler.
+func (e *Emulator) admit(m *method, call *Call, fault Fault) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if fault == "" {
+		fault = e.drawFault(m, call)
+	}
+	call.Fault = fault
+	if err := e.inject(m, call); err != nil {
+		return err
+	}
+	if err := e.checkAccess(m, call); err != nil {
+		return err
+	}
+	return e.spendQuota(m, call)
+}

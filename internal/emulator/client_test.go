@@ -1,0 +1,143 @@
+package emulator_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	run "cloud.google.com/go/run/apiv2"
+	"cloud.google.com/go/run/apiv2/runpb"
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/option"
+	"google.golang.org/genproto/googleapis/rpc/code"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/testing/protocmp"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+
+	"github.com/runcue/runcue/internal/emulator"
+)
+
+const (
+	parent = "projects/acme/locations/europe-west1"
+	web    = parent + "/services/web"
+	// minimal is the smallest valid service.
+	minimal = `{"template": {"containers": [{"image": "web:1"}]}}`
+)
+
+// A client is Google's client, connected to an emulator of its own.
+type client struct {
+	*run.ServicesClient
+	revisions *run.RevisionsClient
+	emulator  *emulator.Emulator
+	address   string
+	t         *testing.T
+}
+
+// onBothTransports runs a test over gRPC and over REST.
+func onBothTransports(t *testing.T, config emulator.Config, test func(*testing.T, *client)) {
+	t.Run("grpc", func(t *testing.T) { test(t, connect(t, config)) })
+	t.Run("rest", func(t *testing.T) {
+		c := start(t, config)
+		options := []option.ClientOption{option.WithEndpoint("http://" + c.address), option.WithoutAuthentication()}
+		c.ServicesClient = must(run.NewServicesRESTClient(t.Context(), options...))
+		c.revisions = must(run.NewRevisionsRESTClient(t.Context(), options...))
+		test(t, c)
+	})
+}
+
+func start(t *testing.T, config emulator.Config) *client {
+	e := emulator.New(config)
+	t.Cleanup(e.Close)
+	return &client{emulator: e, address: must(e.Start()), t: t}
+}
+
+func connect(t *testing.T, config emulator.Config) *client {
+	c := start(t, config)
+	c.dial(c.address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	return c
+}
+
+func (c *client) dial(target string, options ...grpc.DialOption) {
+	conn := must(grpc.NewClient("passthrough:///"+target, options...))
+	c.t.Cleanup(func() { conn.Close() })
+	c.ServicesClient = must(run.NewServicesClient(c.t.Context(), option.WithGRPCConn(conn)))
+	c.revisions = must(run.NewRevisionsClient(c.t.Context(), option.WithGRPCConn(conn)))
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func parse(text string) *runpb.Service {
+	s := &runpb.Service{}
+	return must(s, protojson.Unmarshal([]byte(text), s))
+}
+
+// named parses a service and gives it a name.
+func named(name, text string) *runpb.Service {
+	s := parse(text)
+	s.Name = name
+	return s
+}
+
+func (c *client) startCreate(id, text string) (*run.CreateServiceOperation, error) {
+	return c.CreateService(c.t.Context(), &runpb.CreateServiceRequest{Parent: parent, ServiceId: id, Service: parse(text)})
+}
+
+func (c *client) create(id, text string) (*runpb.Service, error) {
+	op, err := c.startCreate(id, text)
+	if err != nil {
+		return nil, err
+	}
+	return op.Wait(c.t.Context())
+}
+
+func (c *client) send(request *runpb.UpdateServiceRequest) (*runpb.Service, error) {
+	op, err := c.UpdateService(c.t.Context(), request)
+	if err != nil {
+		return nil, err
+	}
+	return op.Wait(c.t.Context())
+}
+
+func (c *client) update(s *runpb.Service, mask ...string) (*runpb.Service, error) {
+	request := &runpb.UpdateServiceRequest{Service: s}
+	if len(mask) > 0 {
+		request.UpdateMask = &fieldmaskpb.FieldMask{Paths: mask}
+	}
+	return c.send(request)
+}
+
+func (c *client) get(name string) (*runpb.Service, error) {
+	return c.GetService(context.WithoutCancel(c.t.Context()), &runpb.GetServiceRequest{Name: name})
+}
+
+// wantError checks an error's status, such as "ABORTED", and part of its message, on either transport.
+func wantError(t *testing.T, err error, wantStatus, wantText string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("no error, want %s", wantStatus)
+	}
+	matches := code.Code(status.Code(err)).String() == wantStatus
+	if rest, ok := errors.AsType[*googleapi.Error](err); ok {
+		matches = strings.Contains(rest.Body, `"status":"`+wantStatus+`"`)
+	}
+	if !matches || !strings.Contains(err.Error(), wantText) {
+		t.Fatalf("got %v, want %s with %q", err, wantStatus, wantText)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}

@@ -1,0 +1,113 @@
+package emulator
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// DefaultProjectNumber is the number of every project that Config does not list.
+const DefaultProjectNumber = "123456789012"
+
+// Config sets how an emulator behaves. The zero value answers at once, finishes
+// each rollout right after accepting it, and has no quota and no faults.
+type Config struct {
+	// ProjectNumbers gives the number of a project by its ID.
+	ProjectNumbers map[string]string
+	// Latency is added to each call, half before it takes effect and half after.
+	Latency time.Duration
+	// Rollout is how long a write takes to finish.
+	Rollout time.Duration
+	// RolloutFor, if set, replaces Rollout. It gets the service's full resource
+	// name, and must not call the emulator.
+	RolloutFor func(name string) time.Duration
+	// PageSize is the most items on a page of a list. Zero means 500.
+	PageSize int
+	// ReadQuota and WriteQuota are the calls allowed in any 60 seconds for each
+	// project and region. Zero means no limit.
+	ReadQuota, WriteQuota int
+	// MaxInstances is the default maximum number of instances. Zero means 20,
+	// or 100 with the switch MaxOnTemplate.
+	MaxInstances int32
+	// FaultRate is the share of calls, from 0 to 1, that meet one of Faults.
+	FaultRate float64
+	// Faults are the faults to draw from. None means all of them.
+	Faults []Fault
+	// Seed decides which calls fail. The nth call of a method on a resource
+	// meets the same fate in every run, however calls interleave.
+	Seed uint64
+	// Switches select the less likely of two possible behaviours.
+	Switches Switches
+	// SkipValidation accepts any service that has a template, for tests that
+	// fill fields with arbitrary values.
+	SkipValidation bool
+	// DiscardCalls keeps no log of calls, for an emulator that runs for long.
+	DiscardCalls bool
+}
+
+// AddFlags binds flags to c, with the values that it has now as their defaults.
+// Call Check after parsing.
+func (c *Config) AddFlags(flags *pflag.FlagSet) {
+	flags.StringToStringVar(&c.ProjectNumbers, "project-number", c.ProjectNumbers, "a project's number, as `ID=NUMBER`; others have "+DefaultProjectNumber)
+	flags.DurationVar(&c.Latency, "latency", c.Latency, "time that each call takes")
+	flags.DurationVar(&c.Rollout, "rollout", c.Rollout, "time that each rollout takes")
+	flags.IntVar(&c.PageSize, "page-size", c.pageSize(), "at most `N` items on a page of a list")
+	flags.IntVar(&c.ReadQuota, "read-quota", c.ReadQuota, "allow `N` reads a minute for each project and region")
+	flags.IntVar(&c.WriteQuota, "write-quota", c.WriteQuota, "allow `N` writes a minute for each project and region")
+	flags.Int32Var(&c.MaxInstances, "max-instances", c.MaxInstances, "give services that set no maximum `N` instances (default 20)")
+	flags.Float64Var(&c.FaultRate, "fault-rate", c.FaultRate, "`SHARE` of calls that fail, from 0 to 1")
+	flags.Var((*faultList)(&c.Faults), "faults", "draw failures from these `KINDS` only")
+	flags.Uint64Var(&c.Seed, "seed", c.Seed, "`NUMBER` that decides which calls fail")
+	flags.Var(&c.Switches, "switch", "take the other possible behaviour for these `NAMES`, or for all")
+}
+
+// Check reports the first value that makes no sense, by the name of its flag.
+func (c *Config) Check() error {
+	for _, limit := range []struct {
+		flag  string
+		value int64
+	}{
+		{"latency", int64(c.Latency)},
+		{"rollout", int64(c.Rollout)},
+		{"page-size", int64(c.PageSize)},
+		{"read-quota", int64(c.ReadQuota)},
+		{"write-quota", int64(c.WriteQuota)},
+		{"max-instances", int64(c.MaxInstances)},
+	} {
+		if limit.value < 0 {
+			return fmt.Errorf("--%s must not be negative", limit.flag)
+		}
+	}
+	if !(c.FaultRate >= 0 && c.FaultRate <= 1) {
+		return fmt.Errorf("--fault-rate must be from 0 to 1, not %v", c.FaultRate)
+	}
+	for project, number := range c.ProjectNumbers {
+		if !isDigits(number) {
+			return fmt.Errorf("--project-number: the number of %s must be digits, not %q", project, number)
+		}
+	}
+	return nil
+}
+
+func (c *Config) pageSize() int { return cmp.Or(c.PageSize, 500) }
+
+func (c *Config) projectNumber(project string) string {
+	if isDigits(project) {
+		return project
+	}
+	return cmp.Or(c.ProjectNumbers[project], DefaultProjectNumber)
+}
+
+func (c *Config) rolloutTime(name string) time.Duration {
+	if c.RolloutFor != nil {
+		return c.RolloutFor(name)
+	}
+	return c.Rollout
+}
+
+func (c *Config) has(s Switches) bool { return c.Switches&s != 0 }
+
+func (c *Config) mayInject(f Fault) bool { return len(c.Faults) == 0 || slices.Contains(c.Faults, f) }

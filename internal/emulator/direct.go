@@ -1,0 +1,79 @@
+package emulator
+
+import (
+	"maps"
+	"slices"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/proto"
+)
+
+// directAccount is who Put and Delete act as.
+const directAccount = "someone@example.com"
+
+// Names gives the full resource names of all services, sorted.
+func (e *Emulator) Names() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Sorted(maps.Keys(e.services))
+}
+
+// Service gives a copy of the service with that full resource name, or nil.
+func (e *Emulator) Service(name string) *runpb.Service {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if s := e.services[name]; s != nil {
+		return proto.CloneOf(s.view)
+	}
+	return nil
+}
+
+// Revisions gives copies of the revisions of a service, oldest first.
+func (e *Emulator) Revisions(name string) []*runpb.Revision {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var revisions []*runpb.Revision
+	if s := e.services[name]; s != nil {
+		for _, r := range s.revisions {
+			revisions = append(revisions, proto.CloneOf(s.renderRevision(r)))
+		}
+	}
+	return revisions
+}
+
+// Policy gives a copy of the IAM policy of a service.
+func (e *Emulator) Policy(name string) *iampb.Policy {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return proto.CloneOf(e.policyOf(name))
+}
+
+// Put creates or replaces the service of that name, as an outsider's update
+// without a mask would. The rollout takes its usual time.
+func (e *Emulator) Put(service *runpb.Service) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	call := &Call{Method: "UpdateService", Resource: service.GetName(), outsider: directAccount}
+	_, err := e.updateService(call, &runpb.UpdateServiceRequest{Service: service, AllowMissing: true})
+	return err
+}
+
+// Delete deletes a service, as an outsider would.
+func (e *Emulator) Delete(name string) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	_, err := e.deleteService(&Call{Resource: name, outsider: directAccount}, &runpb.DeleteServiceRequest{Name: name})
+	return err
+}
+
+// FinishRollouts ends every rollout in progress now.
+func (e *Emulator) FinishRollouts() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, s := range e.services {
+		if s.timer != nil {
+			e.settle(s)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package emulator
+
+import (
+	"fmt"
+	"strings"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/protoadapt"
+)
+
+func errUnavailable() error {
+	return status.Error(codes.Unavailable, "The service is currently unavailable.")
+}
+
+func errNotFound(kind, id string, r resource) error {
+	return status.Errorf(codes.NotFound, "Resource '%s' of kind '%s' in region '%s' in project '%s' does not exist.", id, kind, r.region, r.project)
+}
+
+func errStaleEtag(id, sent, current string) error {
+	return status.Errorf(codes.Aborted, "Conflict for resource '%s': version '%d' was specified but current version is '%d'.",
+		id, etagTime(sent).UnixMicro(), etagTime(current).UnixMicro())
+}
+
+func errRevisionExists(revision string) error {
+	return status.Errorf(codes.AlreadyExists, "Revision named '%s' with different configuration already exists.", revision)
+}
+
+func errDenied(permission, name string) error {
+	message := fmt.Sprintf("Permission '%s' denied on resource '%s' (or resource may not exist).", permission, name)
+	return detailed(codes.PermissionDenied, message, &errdetails.ErrorInfo{
+		Reason: "IAM_PERMISSION_DENIED", Domain: "run.googleapis.com",
+		Metadata: map[string]string{"permission": permission, "resource": name},
+	})
+}
+
+func errDisabled(a api, project string) error {
+	link := fmt.Sprintf("https://console.developers.google.com/apis/api/%s/overview?project=%s", a.host, project)
+	message := fmt.Sprintf("%s has not been used in project %s before or it is disabled. Enable it by visiting %s then retry.", a.title, project, link)
+	return detailed(codes.PermissionDenied, message, &errdetails.ErrorInfo{
+		Reason: "SERVICE_DISABLED", Domain: "googleapis.com",
+		Metadata: map[string]string{"service": a.host, "consumer": "projects/" + project, "activationUrl": link},
+	})
+}
+
+func errQuota(metric quotaMetric, projectNumber string) error {
+	message := fmt.Sprintf("Quota exceeded for quota metric '%[1]s requests' and limit '%[1]s requests per minute per region' "+
+		"of service 'run.googleapis.com' for consumer 'project_number:%s'.", metric, projectNumber)
+	return detailed(codes.ResourceExhausted, message, &errdetails.ErrorInfo{
+		Reason: "RATE_LIMIT_EXCEEDED", Domain: "googleapis.com",
+		Metadata: map[string]string{"service": "run.googleapis.com", "consumer": "projects/" + projectNumber},
+	})
+}
+
+func errUnsupportedRegion(region string) error {
+	return detailed(codes.InvalidArgument, "The request has errors", &errdetails.BadRequest{
+		FieldViolations: violations{{Field: "parent", Description: "Unsupported region " + region}},
+	})
+}
+
+func errInvalid(field, description string) error {
+	return violations{{Field: field, Description: description}}.err()
+}
+
+// violations collects what is wrong with a request.
+type violations []*errdetails.BadRequest_FieldViolation
+
+// refuse adds a violation if broken is true.
+func (v *violations) refuse(broken bool, field, format string, args ...any) {
+	if broken {
+		*v = append(*v, &errdetails.BadRequest_FieldViolation{Field: field, Description: fmt.Sprintf(format, args...)})
+	}
+}
+
+func (v violations) err() error {
+	if len(v) == 0 {
+		return nil
+	}
+	lines := make([]string, len(v))
+	for i, violation := range v {
+		lines[i] = violation.Field + ": " + violation.Description
+	}
+	return detailed(codes.InvalidArgument, strings.Join(lines, "\n"), &errdetails.BadRequest{FieldViolations: v})
+}
+
+func detailed(code codes.Code, message string, detail protoadapt.MessageV1) error {
+	plain := status.New(code, message)
+	full, err := plain.WithDetails(detail)
+	if err != nil {
+		return plain.Err()
+	}
+	return full.Err()
+}

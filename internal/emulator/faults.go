@@ -1,0 +1,111 @@
+package emulator
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// A Fault is a way for one call to go wrong. It is an error so that a Hook can return it.
+type Fault string
+
+// The faults.
+const (
+	FaultQuota       Fault = "429"         // RESOURCE_EXHAUSTED
+	FaultUnavailable Fault = "503"         // UNAVAILABLE
+	FaultTimeout     Fault = "timeout"     // DEADLINE_EXCEEDED, without the wait
+	FaultDrop        Fault = "drop"        // the connection closes, with every call on it
+	FaultLostAnswer  Fault = "lost-answer" // a write takes effect, and then answers UNAVAILABLE
+	FaultVanish      Fault = "vanish"      // the operation is forgotten, while its rollout goes on
+	FaultShortPage   Fault = "short-page"  // a page holds half of its items, and a token
+	FaultEmptyPage   Fault = "empty-page"  // a page holds only a token
+)
+
+var allFaults = []Fault{
+	FaultQuota, FaultUnavailable, FaultTimeout, FaultDrop, FaultLostAnswer, FaultVanish, FaultShortPage, FaultEmptyPage,
+}
+
+func (f Fault) Error() string { return "injected fault: " + string(f) }
+
+// ParseFault finds a fault by its name.
+func ParseFault(name string) (Fault, error) {
+	if !slices.Contains(allFaults, Fault(name)) {
+		return "", fmt.Errorf("unknown fault %q; use any of %s", name, faultList(allFaults))
+	}
+	return Fault(name), nil
+}
+
+func (f Fault) canHit(k kind) bool {
+	switch f {
+	case FaultLostAnswer:
+		return k == kindWrite || k == kindSetPolicy
+	case FaultVanish:
+		return k == kindPoll
+	case FaultShortPage, FaultEmptyPage:
+		return k == kindList
+	}
+	return true
+}
+
+// drawFault picks the call's fault, or none.
+func (e *Emulator) drawFault(m *method, call *Call) Fault {
+	if e.config.FaultRate == 0 {
+		return ""
+	}
+	key := call.Method + " " + call.Resource
+	e.attempts[key]++
+	hash := fnv.New64a()
+	fmt.Fprint(hash, key, " ", e.attempts[key])
+	random := rand.New(rand.NewPCG(e.config.Seed, hash.Sum64()))
+	possible := slices.DeleteFunc(slices.Clone(allFaults), func(f Fault) bool {
+		return !f.canHit(m.kind) || !e.config.mayInject(f)
+	})
+	if len(possible) == 0 || random.Float64() >= e.config.FaultRate {
+		return ""
+	}
+	return possible[random.IntN(len(possible))]
+}
+
+// inject carries out the faults that strike before the handler runs.
+func (e *Emulator) inject(m *method, call *Call) error {
+	switch call.Fault {
+	case FaultQuota:
+		return errQuota(m.kind.metric(), e.config.projectNumber(parseResource(call.Resource).project))
+	case FaultUnavailable, FaultDrop:
+		return errUnavailable()
+	case FaultTimeout:
+		return status.Error(codes.DeadlineExceeded, "Deadline expired before operation could complete.")
+	case FaultVanish:
+		delete(e.operations, stringAt(call.Request.ProtoReflect(), m.nameField))
+	}
+	return nil
+}
+
+// faultList is a flag value of comma-separated faults.
+type faultList []Fault
+
+func (l *faultList) Set(list string) error {
+	for name := range strings.SplitSeq(list, ",") {
+		fault, err := ParseFault(name)
+		if err != nil {
+			return err
+		}
+		*l = append(*l, fault)
+	}
+	return nil
+}
+
+func (l faultList) String() string {
+	names := make([]string, len(l))
+	for i, fault := range l {
+		names[i] = string(fault)
+	}
+	return strings.Join(names, ",")
+}
+
+func (faultList) Type() string { return "kinds" }

@@ -1,0 +1,111 @@
+package emulator
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+const setPolicyPermission = "run.services.setIamPolicy"
+
+// policyOf gives the stored policy. That of a missing service is empty, like one never set.
+func (e *Emulator) policyOf(name string) *iampb.Policy {
+	if s := e.services[name]; s != nil && s.policy != nil {
+		return s.policy
+	}
+	return &iampb.Policy{Etag: []byte{0x00, 0x20, 0x01}} // "ACAB" in JSON
+}
+
+func (e *Emulator) getPolicy(call *Call, request *iampb.GetIamPolicyRequest) (*iampb.Policy, error) {
+	policy := e.policyOf(call.Resource)
+	if policy.GetVersion() < 3 || request.GetOptions().GetRequestedPolicyVersion() == 3 {
+		return policy, nil
+	}
+	// A reader of version 1 sees no conditions, only roles with a suffix.
+	policy = proto.CloneOf(policy)
+	policy.Version = 1
+	for _, binding := range policy.GetBindings() {
+		if binding.GetCondition() != nil {
+			binding.Role += "_withcond_" + uuid(binding.GetCondition().GetExpression())[:8]
+			binding.Condition = nil
+		}
+	}
+	return policy, nil
+}
+
+func (e *Emulator) setPolicy(call *Call, request *iampb.SetIamPolicyRequest) (*iampb.Policy, error) {
+	s, err := e.find(call.Resource)
+	if err != nil {
+		return nil, err
+	}
+	sent, current := request.GetPolicy(), e.policyOf(call.Resource)
+	if len(sent.GetEtag()) > 0 && !bytes.Equal(sent.GetEtag(), current.GetEtag()) {
+		return nil, status.Error(codes.Aborted, "There were concurrent policy changes. Please retry the whole read-modify-write with exponential backoff.")
+	}
+	if err := validatePolicy(sent); err != nil {
+		return nil, err
+	}
+	if e.broken(RestrictedSharing, s.project) && hasPublicMember(sent) && !hasPublicMember(current) {
+		return nil, status.Error(codes.FailedPrecondition,
+			"One or more users named in the policy do not belong to a permitted customer, perhaps due to an organization policy.")
+	}
+	s.policy = normalPolicy(sent)
+	s.policy.Etag = binary.BigEndian.AppendUint64(nil, uint64(e.tick().UnixMicro()))
+	return s.policy, nil
+}
+
+func validatePolicy(policy *iampb.Policy) error {
+	var v violations
+	v.refuse(policy == nil, "policy", "required field not present.")
+	for i, binding := range policy.GetBindings() {
+		field, role := fmt.Sprintf("policy.bindings[%d]", i), binding.GetRole()
+		v.refuse(!strings.Contains(role, "roles/") || strings.Contains(role, "_withcond_"), field+".role", "Role %s is not supported for this resource.", role)
+		v.refuse(binding.GetCondition() != nil && policy.GetVersion() != 3, field+".condition", "requires policy version 3.")
+		for _, member := range binding.GetMembers() {
+			v.refuse(!isPublic(member) && !strings.Contains(member, ":"), field+".members", "The member %s is of an unknown type.", member)
+		}
+	}
+	return v.err()
+}
+
+// normalPolicy has one binding for each role and condition, with sorted members and none empty.
+func normalPolicy(sent *iampb.Policy) *iampb.Policy {
+	policy := &iampb.Policy{Version: 1, AuditConfigs: sent.GetAuditConfigs()}
+	for _, binding := range sent.GetBindings() {
+		if len(binding.GetMembers()) == 0 {
+			continue
+		}
+		i := slices.IndexFunc(policy.Bindings, func(b *iampb.Binding) bool {
+			return b.GetRole() == binding.GetRole() && proto.Equal(b.GetCondition(), binding.GetCondition())
+		})
+		if i < 0 {
+			i, policy.Bindings = len(policy.Bindings), append(policy.Bindings, &iampb.Binding{Role: binding.GetRole(), Condition: binding.GetCondition()})
+		}
+		members := slices.Concat(policy.Bindings[i].Members, binding.GetMembers())
+		slices.Sort(members)
+		policy.Bindings[i].Members = slices.Compact(members)
+		if binding.GetCondition() != nil {
+			policy.Version = 3
+		}
+	}
+	slices.SortStableFunc(policy.Bindings, func(a, b *iampb.Binding) int { return strings.Compare(a.GetRole(), b.GetRole()) })
+	return policy
+}
+
+func isPublic(member string) bool { return member == "allUsers" || member == "allAuthenticatedUsers" }
+
+func hasPublicMember(policy *iampb.Policy) bool {
+	return slices.ContainsFunc(policy.GetBindings(), func(b *iampb.Binding) bool { return slices.ContainsFunc(b.GetMembers(), isPublic) })
+}
+
+func (e *Emulator) testPermissions(call *Call, request *iampb.TestIamPermissionsRequest) (*iampb.TestIamPermissionsResponse, error) {
+	held := slices.DeleteFunc(slices.Clone(request.GetPermissions()), func(permission string) bool { return e.denied(call, permission) })
+	return &iampb.TestIamPermissionsResponse{Permissions: held}, nil
+}

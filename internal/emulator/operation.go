@@ -1,0 +1,80 @@
+package emulator
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"time"
+
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/anypb"
+)
+
+// An operation follows one write to its end.
+type operation struct {
+	name    string
+	service string
+	view    *runpb.Service // as accepted, and then as it ended
+	err     *status.Status
+	done    chan struct{}
+}
+
+func (e *Emulator) newOperation(view *runpb.Service) *operation {
+	e.serial++
+	name := parseResource(view.GetName()).location() + "/operations/" + uuid(fmt.Sprint("operation ", e.serial))
+	return &operation{name: name, service: view.GetName(), view: view, done: make(chan struct{})}
+}
+
+func (op *operation) finish(view *runpb.Service, err *status.Status) {
+	op.view, op.err = view, err
+	close(op.done)
+}
+
+func (op *operation) message() (*longrunningpb.Operation, error) {
+	service, err := anypb.New(op.view)
+	if err != nil {
+		return nil, err
+	}
+	message := &longrunningpb.Operation{Name: op.name, Metadata: service}
+	select {
+	case <-op.done:
+		message.Done, message.Result = true, &longrunningpb.Operation_Response{Response: service}
+		if op.err != nil {
+			message.Result = &longrunningpb.Operation_Error{Error: op.err.Proto()}
+		}
+	default:
+	}
+	return message, nil
+}
+
+func (e *Emulator) getOperation(_ *Call, request *longrunningpb.GetOperationRequest) (*longrunningpb.Operation, error) {
+	op := e.operations[request.GetName()]
+	if op == nil {
+		return nil, status.Error(codes.NotFound, path.Base(request.GetName()))
+	}
+	return op.message()
+}
+
+func (e *Emulator) waitOperation(ctx context.Context, call *Call, request *longrunningpb.WaitOperationRequest) (*longrunningpb.Operation, error) {
+	if e.config.has(NoWaitOperation) && call.outsider == "" {
+		return nil, status.Error(codes.Unimplemented, "Operation is not implemented, or supported, or enabled.")
+	}
+	e.mu.Lock()
+	op := e.operations[request.GetName()]
+	e.mu.Unlock()
+	if op != nil {
+		var timeout <-chan time.Time
+		if request.GetTimeout() != nil {
+			timeout = time.After(request.GetTimeout().AsDuration())
+		}
+		if err := e.await(ctx, op.done, timeout); err != nil {
+			return nil, err
+		}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.getOperation(call, &longrunningpb.GetOperationRequest{Name: request.GetName()})
+}

@@ -1,0 +1,62 @@
+package emulator
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const tokenPrefix = "from:"
+
+type listRequest interface {
+	GetPageSize() int32
+	GetPageToken() string
+}
+
+// pageOf gives the page of the items that a request asks for, and the token of
+// the next. A token holds the key of its first item, so writes between two pages
+// make a list neither skip nor repeat anything.
+func pageOf[T any](config *Config, call *Call, request listRequest, items []T, key func(T) string) ([]T, string, error) {
+	type entry struct {
+		key  string
+		item T
+	}
+	direction := 1
+	if config.has(ReverseLists) {
+		direction = -1
+	}
+	decoded, err := base64.RawURLEncoding.DecodeString(request.GetPageToken())
+	from, resumed := strings.CutPrefix(string(decoded), tokenPrefix)
+	if request.GetPageToken() != "" && (err != nil || !resumed) {
+		return nil, "", status.Error(codes.Internal, "Internal error encountered.")
+	}
+	rest := make([]entry, 0, len(items))
+	for _, item := range items {
+		if k := key(item); !resumed || direction*strings.Compare(k, from) >= 0 {
+			rest = append(rest, entry{k, item})
+		}
+	}
+	slices.SortFunc(rest, func(a, b entry) int { return direction * strings.Compare(a.key, b.key) })
+
+	size := min(config.pageSize(), len(rest))
+	if asked := int(request.GetPageSize()); asked > 0 {
+		size = min(size, asked)
+	}
+	switch call.Fault {
+	case FaultShortPage:
+		size /= 2
+	case FaultEmptyPage:
+		size = 0
+	}
+	page := make([]T, size)
+	for i := range page {
+		page[i] = rest[i].item
+	}
+	if size == len(rest) {
+		return page, "", nil
+	}
+	return page, base64.RawURLEncoding.EncodeToString([]byte(tokenPrefix + rest[size].key)), nil
+}

@@ -1,0 +1,96 @@
+package emulator
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Problem is something that is wrong with the project until it is healed.
+type Problem string
+
+// The problems, each with what its target means. An empty target means all.
+const (
+	MissingImage      Problem = "image"       // part of an image's name; rollouts do not find it
+	CrashingImage     Problem = "startup"     // part of an image's name; its container does not start
+	UnreadableSecret  Problem = "secret"      // a secret's short name; rollouts may not read it
+	DeniedPermission  Problem = "permission"  // a permission, or PERMISSION@ID for one service
+	DisabledAPI       Problem = "api"         // run.googleapis.com or cloudresourcemanager.googleapis.com
+	RestrictedSharing Problem = "sharing"     // a project; its policies refuse public members
+	UnreachableRegion Problem = "unreachable" // a region; a list of location "-" leaves it out and says so
+	RegionOutage      Problem = "outage"      // a region; also, each call to it answers UNAVAILABLE
+)
+
+// ParseProblem finds a problem by its name.
+func ParseProblem(name string) (Problem, error) {
+	all := []Problem{
+		MissingImage, CrashingImage, UnreadableSecret, DeniedPermission, DisabledAPI, RestrictedSharing, UnreachableRegion, RegionOutage,
+	}
+	if !slices.Contains(all, Problem(name)) {
+		return "", fmt.Errorf("unknown problem %q; use one of %v", name, all)
+	}
+	return Problem(name), nil
+}
+
+type problemAt struct {
+	problem Problem
+	target  string
+}
+
+// Break starts a problem.
+func (e *Emulator) Break(problem Problem, target string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.problems[problemAt{problem, target}] = true
+}
+
+// Heal ends a problem that Break started with the same target. A revision that
+// has failed stays failed.
+func (e *Emulator) Heal(problem Problem, target string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.problems, problemAt{problem, target})
+}
+
+func (e *Emulator) broken(problem Problem, target string) bool {
+	return e.problems[problemAt{problem, target}] || e.problems[problemAt{problem, ""}]
+}
+
+func (e *Emulator) brokenImage(problem Problem, image string) bool {
+	for p := range e.problems {
+		if p.problem == problem && strings.Contains(image, p.target) {
+			return true
+		}
+	}
+	return problem == MissingImage && (strings.Contains(image, "missing") || strings.Contains(image, "no-such"))
+}
+
+func (e *Emulator) denied(call *Call, permission string) bool {
+	if permission == "" || call.outsider != "" {
+		return false
+	}
+	return e.broken(DeniedPermission, permission) || e.broken(DeniedPermission, permission+"@"+parseResource(call.Resource).service)
+}
+
+type api struct{ host, title string }
+
+func (k kind) api() api {
+	if k == kindProject {
+		return api{"cloudresourcemanager.googleapis.com", "Cloud Resource Manager API"}
+	}
+	return api{"run.googleapis.com", "Cloud Run Admin API"}
+}
+
+// checkAccess refuses a call for the problems that stand before any handler.
+func (e *Emulator) checkAccess(m *method, call *Call) error {
+	r := parseResource(call.Resource)
+	switch {
+	case r.region != "" && e.broken(RegionOutage, r.region):
+		return errUnavailable()
+	case e.broken(DisabledAPI, m.kind.api().host):
+		return errDisabled(m.kind.api(), r.project)
+	case e.denied(call, m.permission):
+		return errDenied(m.permission, call.Resource)
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package emulator
+
+import (
+	"slices"
+	"time"
+)
+
+type quotaMetric string
+
+const (
+	reads  quotaMetric = "Read"
+	writes quotaMetric = "Write"
+)
+
+type quotaKey struct {
+	location string
+	metric   quotaMetric
+}
+
+func (k kind) metric() quotaMetric {
+	if k == kindWrite || k == kindSetPolicy {
+		return writes
+	}
+	return reads
+}
+
+// limit gives the calls of a kind that a minute allows, or 0 if they are not counted.
+func (c *Config) limit(k kind) int {
+	switch {
+	case k == kindProject,
+		k == kindPoll && !c.has(PollsUseQuota),
+		(k == kindGetPolicy || k == kindSetPolicy) && !c.has(IAMUsesQuota):
+		return 0
+	case k.metric() == writes:
+		return c.WriteQuota
+	}
+	return c.ReadQuota
+}
+
+// spendQuota counts the call, or refuses it. The window slides, so a client
+// that stays within it also stays within any fixed minute.
+func (e *Emulator) spendQuota(m *method, call *Call) error {
+	limit := e.config.limit(m.kind)
+	if limit == 0 {
+		return nil
+	}
+	r, now := parseResource(call.Resource), time.Now()
+	key := quotaKey{r.location(), m.kind.metric()}
+	spent := e.spent[key]
+	for len(spent) > 0 && now.Sub(spent[0]) >= time.Minute {
+		spent = spent[1:]
+	}
+	if len(spent) >= limit {
+		return errQuota(key.metric, e.config.projectNumber(r.project))
+	}
+	e.spent[key] = append(spent, now)
+	return nil
+}
+
+// SpendWrites uses up n writes of the quota of a region, as other clients would.
+func (e *Emulator) SpendWrites(project, region string, n int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	key := quotaKey{resource{project: project, region: region}.location(), writes}
+	e.spent[key] = append(e.spent[key], slices.Repeat([]time.Time{time.Now()}, n)...)
+}

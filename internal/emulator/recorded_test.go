@@ -1,0 +1,87 @@
+package emulator_test
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/runcue/runcue/internal/emulator"
+)
+
+// TestRecordings replays real traffic and compares whole answers.
+func TestRecordings(t *testing.T) {
+	data := os.Getenv("RUNCUE_TEST_DATA")
+	if data == "" {
+		t.Skip("RUNCUE_TEST_DATA does not name a folder of recordings")
+	}
+	const in2024 = emulator.MaxOnTemplate | emulator.BareLatestStatus
+	for _, test := range []struct {
+		name     string
+		switches emulator.Switches
+		earlier  []string // the requests that came before
+		secret   string   // that cannot be read
+	}{
+		{name: "service-2024-create", switches: in2024},
+		{name: "service-2024-update", switches: in2024, earlier: []string{"service-2024-create"}},
+		{name: "service-2026-minimal-create"},
+		{name: "service-2026-full-create"},
+		{name: "service-2026-secret-denied-create", secret: "zigps-3c3b48"},
+		{name: "service-2026-bad-image-update", earlier: []string{"service-2026-minimal-create"}},
+		// Its second generation was not recorded, so any other template stands in.
+		{name: "service-2026-quantities-update", earlier: []string{"service-2026-minimal-create", "service-2024-create"}},
+	} {
+		read := func(name, file string) string {
+			return string(must(os.ReadFile(filepath.Join(data, "recorded", name, file))))
+		}
+		t.Run(test.name, func(t *testing.T) {
+			onBothTransports(t, emulator.Config{Switches: test.switches}, func(t *testing.T, c *client) {
+				want := parse(read(test.name, "response.json"))
+				c.emulator.Break(emulator.UnreadableSecret, cmp.Or(test.secret, "none"))
+				var accepted *runpb.Service
+				for _, name := range append(test.earlier, test.name) {
+					sent := parse(read(name, "request.json"))
+					if accepted == nil {
+						request := &runpb.CreateServiceRequest{Parent: path.Dir(path.Dir(want.GetName())), ServiceId: path.Base(want.GetName()), Service: sent}
+						accepted = must(must(c.CreateService(t.Context(), request)).Metadata())
+					} else {
+						sent.Name = want.GetName()
+						accepted = must(must(c.UpdateService(t.Context(), &runpb.UpdateServiceRequest{Service: sent})).Metadata())
+					}
+				}
+				got := must(c.get(want.GetName()))
+				if test.switches == in2024 {
+					var op longrunningpb.Operation
+					started := must(&op, protojson.Unmarshal([]byte(read(test.name, "operation-started.json")), &op))
+					for _, s := range []*runpb.Service{got, accepted} {
+						s.Urls, s.SshEnabled = nil, nil // The API had neither yet.
+					}
+					equal(t, "accepted", withoutChance(accepted), withoutChance(must(started.GetMetadata().UnmarshalNew())))
+				}
+				equal(t, "settled", withoutChance(got), withoutChance(want))
+			})
+		})
+	}
+}
+
+// withoutChance evens out what differs from run to run: times, IDs, hashes and suffixes.
+func withoutChance(service proto.Message) *runpb.Service {
+	text := string(must(protojson.Marshal(service)))
+	for pattern, fixed := range map[string]string{
+		`"\d{4}-\d\d-\d\dT[\d:.]+Z"`: `"2000-01-01T00:00:00Z"`,
+		`"uid":\s*"[0-9a-f-]{36}"`:   `"uid":"UID"`,
+		`"etag":\s*"\\"[\w-]+/`:      `"etag":"\"TIME/`,
+		`(-\d{5})-\w{3}"`:            `$1"`,
+		`-\w{10}(-uc\.a\.run\.app")`: `$1`,
+	} {
+		text = regexp.MustCompile(pattern).ReplaceAllString(text, fixed)
+	}
+	return parse(text)
+}

@@ -1,0 +1,110 @@
+package emulator
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Switches is a set of departures from the emulator's default behaviour. Each
+// stands for something about the real API that is not established or that has
+// varied, so a client should work with it on or off. It is a flag value.
+type Switches uint32
+
+// The switches. docs/emulator.md says what each does when on and when off.
+const (
+	UnmaskedEtagIgnored Switches = 1 << iota
+	MaskedEtagIgnored
+	MaskedRevisionConflict
+	SupersededAborts
+	TrafficClearsFailure
+	HiddenNonce
+	ForceLeavesMark
+	MaxOnTemplate
+	OmittedMaxKept
+	ConcurrencyPerCPU
+	SidecarFullMemory
+	CloudSQLOnAllContainers
+	FillSecretVersion
+	FillMedium
+	FillDefaultMode
+	FillNetwork
+	OmitEgress
+	EarlyURLs
+	BareLatestStatus
+	NoWaitOperation
+	NoWildcardLocation
+	UnreachableFullNames
+	ReverseLists
+	PollsUseQuota
+	IAMUsesQuota
+
+	// AllSwitches has every switch on.
+	AllSwitches Switches = 1<<iota - 1
+)
+
+type namedSwitch struct {
+	name string
+	bits Switches
+}
+
+var switchNames = []namedSwitch{
+	{"all", AllSwitches},
+	{"unmasked-etag-ignored", UnmaskedEtagIgnored},
+	{"masked-etag-ignored", MaskedEtagIgnored},
+	{"masked-revision-conflict", MaskedRevisionConflict},
+	{"superseded-aborts", SupersededAborts},
+	{"traffic-clears-failure", TrafficClearsFailure},
+	{"hidden-nonce", HiddenNonce},
+	{"force-leaves-mark", ForceLeavesMark},
+	{"max-on-template", MaxOnTemplate},
+	{"omitted-max-kept", OmittedMaxKept},
+	{"concurrency-per-cpu", ConcurrencyPerCPU},
+	{"sidecar-full-memory", SidecarFullMemory},
+	{"cloudsql-on-all-containers", CloudSQLOnAllContainers},
+	{"fill-secret-version", FillSecretVersion},
+	{"fill-medium", FillMedium},
+	{"fill-default-mode", FillDefaultMode},
+	{"fill-network", FillNetwork},
+	{"omit-egress", OmitEgress},
+	{"early-urls", EarlyURLs},
+	{"bare-latest-status", BareLatestStatus},
+	{"no-wait-operation", NoWaitOperation},
+	{"no-wildcard-location", NoWildcardLocation},
+	{"unreachable-full-names", UnreachableFullNames},
+	{"reverse-lists", ReverseLists},
+	{"polls-use-quota", PollsUseQuota},
+	{"iam-uses-quota", IAMUsesQuota},
+}
+
+// Set turns on the switches in a comma-separated list of names. The name "all"
+// stands for every switch, and NAME=false turns one off.
+func (s *Switches) Set(list string) error {
+	for item := range strings.SplitSeq(list, ",") {
+		name, off := strings.CutSuffix(item, "=false")
+		i := slices.IndexFunc(switchNames, func(n namedSwitch) bool { return n.name == name })
+		switch {
+		case i < 0:
+			return fmt.Errorf("unknown switch %q; use all, or any of %s", item, AllSwitches)
+		case off:
+			*s &^= switchNames[i].bits
+		default:
+			*s |= switchNames[i].bits
+		}
+	}
+	return nil
+}
+
+// String lists the names of the switches that are on, as Set reads them.
+func (s Switches) String() string {
+	var names []string
+	for _, n := range switchNames {
+		if n.bits != AllSwitches && s&n.bits != 0 {
+			names = append(names, n.name)
+		}
+	}
+	return strings.Join(names, ",")
+}
+
+// Type names the kind of value in a flag's help.
+func (Switches) Type() string { return "names" }
