@@ -1,0 +1,61 @@
+package compile
+
+// A Check is a kind of finding about a package's files or its shape. None can
+// be skipped, since the fleet would not mean what it says.
+type Check struct {
+	ID      string
+	Summary string
+}
+
+const (
+	checkLoad         = "load"
+	checkSyntax       = "syntax"
+	checkLeftOut      = "file-left-out"
+	checkSubdirectory = "subdirectory-left-out"
+	checkTag          = "tag-not-received"
+	checkEvalLimit    = "eval-limit"
+	checkEvaluation   = "evaluation"
+	checkConflict     = "conflict"
+	checkIncomplete   = "incomplete"
+	checkReference    = "unknown-reference"
+	checkTagURL       = "undeclared-tag"
+	checkNoServices   = "no-services"
+	checkUnknownField = "unknown-field"
+	checkRefusedField = "refused-field"
+	checkMissingField = "missing-field"
+	checkType         = "wrong-type"
+	checkEnum         = "unknown-value"
+	checkOneof        = "exclusive-fields"
+	checkNameMismatch = "name-mismatch"
+	checkMultiRegion  = "multi-region"
+	checkNumber       = "project-number"
+	checkPathSyntax   = "unmanaged-syntax"
+	checkHost         = "host-mismatch"
+)
+
+// Checks lists every ID that this package reports.
+var Checks = []Check{
+	{checkLoad, "The path is one CUE package in UTF-8, and its imports and `-t` tags exist."},
+	{checkSyntax, "Every file parses."},
+	{checkLeftOut, "No `.cue` file is left out for want of a package clause."},
+	{checkSubdirectory, "No subdirectory has the fleet's package name, since its files are not read (a warning)."},
+	{checkTag, "No imported package declares a tag that `-t` sets, since it cannot receive it (a warning)."},
+	{checkEvalLimit, "Evaluation stays within `--eval-timeout` and `--eval-memory`."},
+	{checkEvaluation, "CUE can evaluate every expression."},
+	{checkConflict, "Each value agrees with every other declaration of its field, such as a policy's."},
+	{checkIncomplete, "Every field and every `if` has one concrete value."},
+	{checkReference, "Every reference names something that exists."},
+	{checkTagURL, "`#tagUrl.TAG` names a tag in that service's `traffic`."},
+	{checkNoServices, "The package declares at least one service."},
+	{checkUnknownField, "Every field is one that the API or runcue knows, and that your own definitions allow."},
+	{checkRefusedField, "No field is set that belongs to Cloud Run or to runcue, such as `template.revision`."},
+	{checkMissingField, "Each service has a project and a region, and every required field is there."},
+	{checkType, "Each value has its field's type."},
+	{checkEnum, "An enum field holds one of the API's values."},
+	{checkOneof, "At most one of a set of alternatives is set."},
+	{checkNameMismatch, "An item written under its name has no other `name`."},
+	{checkMultiRegion, "The region is neither `global` nor `-`."},
+	{checkNumber, "A project number is made of digits, and each project has only one."},
+	{checkPathSyntax, "Each `unmanaged` entry is a well-formed path."},
+	{checkHost, "`#host` agrees with the service's final name, project and region."},
+}

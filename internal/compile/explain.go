@@ -1,0 +1,202 @@
+package compile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	cueerrors "cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/literal"
+	"cuelang.org/go/cue/token"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/fieldpath"
+	"github.com/runcue/runcue/internal/shape"
+)
+
+// A fault is everything that CUE says about one field.
+type fault struct {
+	path   fieldpath.Path // from the root
+	errors []cueerrors.Error
+	// alternatives is set if the errors are those of a disjunction's branches.
+	alternatives bool
+}
+
+// explain reports CUE's errors, one line for each field.
+func (r *reader) explain(err error) {
+	if r.probing {
+		return
+	}
+	for _, f := range faults(err) {
+		r.diags = append(r.diags, r.describe(f))
+	}
+}
+
+// faults groups errors by field. Where every branch of a disjunction failed, it
+// keeps only the deepest errors: those of the branch that was meant.
+func faults(err error) []*fault {
+	var all []*fault
+	byPlace := map[string]*fault{}
+	for _, e := range cueerrors.Errors(err) {
+		path := pathOf(e)
+		place := path.String()
+		if isUnresolved(e) { // these carry the path of the scope, if any
+			place += e.Position().String()
+		}
+		f := byPlace[place]
+		if f == nil {
+			f = &fault{path: path}
+			byPlace[place], all = f, append(all, f)
+		}
+		if strings.Contains(format(e), "errors in empty disjunction") {
+			f.alternatives = true
+			if cueerrors.Unwrap(e) == nil {
+				continue
+			}
+		}
+		f.errors = append(f.errors, e)
+	}
+	hasDeeper := map[string]bool{}
+	for _, f := range all {
+		for n := range f.path {
+			hasDeeper[f.path[:n].String()] = true
+		}
+	}
+	return slices.DeleteFunc(all, func(f *fault) bool { return f.errors == nil || f.alternatives && hasDeeper[f.path.String()] })
+}
+
+func pathOf(e cueerrors.Error) fieldpath.Path {
+	path := slices.Clone(e.Path())
+	for i, label := range path {
+		if text, err := literal.Unquote(label); err == nil {
+			path[i] = text
+		}
+	}
+	return path
+}
+
+// wordings gives the rule and the advice for CUE's errors, by a part of their text. The first match counts.
+var wordings = []struct{ text, rule, advice string }{
+	{"field is required but not present", checkMissingField, ""},
+	{"field not allowed", checkUnknownField, ""},
+	{"conflicting values", checkConflict, ""},
+	{"incompatible list lengths", checkConflict, "; lists merge by position, so write shared items in the form keyed by name"},
+	{"invalid value", checkConflict, ""},
+	{"matches none of", checkConflict, ""},
+	{"structural cycle", checkEvaluation, "; a value cannot contain itself"},
+	{"incomplete value _", checkIncomplete, "; if it refers to a field of the same name further out, that name now means this field, so go through a hidden field"},
+	{"incomplete", checkIncomplete, "; give it a value or a single default, or set its tag with -t"},
+	{"non-concrete", checkIncomplete, "; give it a value or a single default, or set its tag with -t"},
+	{"unresolved disjunction", checkIncomplete, "; give it a value or a single default, or set its tag with -t"},
+}
+
+func (r *reader) describe(f *fault) diag.Diagnostic {
+	d := diag.Diagnostic{Severity: diag.Error, Rule: checkEvaluation}
+	scope, path := r.root, f.path
+	if len(path) >= 2 && (path[0] == "services" || path[0] == "external") {
+		d.Service, scope, path = path[1], lookup(lookup(r.root, path[0]), path[1]), path[2:]
+	}
+	var places []token.Pos
+	for _, e := range f.errors {
+		places = append(places, r.files.positions(e)...)
+	}
+	if len(places) > 0 {
+		if rule, message := r.badReference(f.errors[0], places[0]); rule != "" {
+			d.Rule, d.Pos, d.Message = rule, r.files.pos(places[0]), message
+			return d
+		}
+	}
+
+	trail, _ := descend(scope, path)
+	message, advice := summarize(f, secretName(path, trail)), ""
+	for _, w := range wordings {
+		if strings.Contains(message, w.text) {
+			d.Rule, advice = w.rule, w.advice
+			break
+		}
+	}
+	if d.Rule == checkUnknownField && d.Service != "" {
+		message = cmp.Or(unknownToAPI(path), "field not allowed by a closed definition; add it there, or end that struct with `...`")
+	}
+
+	// An own field that was declared elsewhere too is blamed here; a missing one, where it would go.
+	at := r.files.nearestOwn(trail)
+	if i := slices.IndexFunc(places, r.files.isOwn); i >= 0 && (len(trail) <= len(path) || d.Rule == checkIncomplete || d.Rule == checkEvaluation) {
+		at = places[i]
+	} else if len(places) > 0 && (!at.IsValid() || d.Service == "" && len(trail) <= len(path)) {
+		at = places[0]
+	}
+	d.Pos = cmp.Or(r.files.pos(at), diag.Pos{File: r.path})
+	if len(path) > 0 && !strings.HasPrefix(message, "unknown field") {
+		message = path.String() + ": " + message
+	}
+	d.Message = message + r.otherLines(places, d.Pos) + advice
+	return d
+}
+
+// summarize words a fault. Of a disjunction's errors it prefers a broken bound
+// to the mere fact that the value is not the default.
+func summarize(f *fault, name string) string {
+	if !f.alternatives {
+		return render(f.errors[0], name)
+	}
+	var pairs [][]string
+	for _, e := range f.errors {
+		e = cause(e)
+		if !strings.HasPrefix(format(e), "conflicting values") {
+			return render(e, name)
+		}
+		pairs = append(pairs, arguments(e, name)[:2])
+	}
+	for i, value := range pairs[0] {
+		allowed := []string{pairs[0][1-i]}
+		for _, pair := range pairs[1:] {
+			if at := slices.Index(pair, value); at >= 0 {
+				allowed = append(allowed, pair[1-at])
+			}
+		}
+		if len(allowed) == len(pairs) && len(pairs) > 1 {
+			slices.Sort(allowed)
+			return fmt.Sprintf("%s matches none of %s", value, strings.Join(slices.Compact(allowed), " | "))
+		}
+	}
+	return render(cause(f.errors[0]), name)
+}
+
+// unknownToAPI words the error if the path's last field is not the API's, or returns "".
+func unknownToAPI(path fieldpath.Path) string {
+	message := shape.Service()
+	for i := 0; message != nil && i < len(path); i++ {
+		fd := message.Fields().ByJSONName(path[i])
+		if fd == nil {
+			if slices.Contains(fieldNames(message), path[i]) {
+				return ""
+			}
+			return unknownField(message, path[i])
+		}
+		if message = (shape.Field{FieldDescriptor: fd}).Nested(); fd.IsList() {
+			i++
+		}
+	}
+	return ""
+}
+
+// maxLines bounds how many other lines a message names.
+const maxLines = 3
+
+// otherLines names the other lines that had a part in an error, such as a policy's.
+func (r *reader) otherLines(places []token.Pos, at diag.Pos) string {
+	var lines []string
+	for _, p := range places {
+		pos := r.files.pos(p)
+		line := diag.Pos{File: pos.File, Line: pos.Line}.String()
+		if (pos.File != at.File || pos.Line != at.Line) && !slices.Contains(lines, line) && len(lines) < maxLines {
+			lines = append(lines, line)
+		}
+	}
+	if lines == nil {
+		return ""
+	}
+	return " (see " + strings.Join(lines, ", ") + ")"
+}

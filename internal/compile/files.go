@@ -1,0 +1,139 @@
+package compile
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"cuelang.org/go/cue/ast"
+	cueerrors "cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/token"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/schema"
+)
+
+// files knows what a position in the user's files means: how to print it, and
+// whether it belongs to one service or to something that many share.
+type files struct {
+	workDir string
+	syntax  map[string]*ast.File // the root package's files
+	// shared gives, for each of those files, the sorted spans of its patterns,
+	// definitions and hidden fields.
+	shared map[string]func() []span
+}
+
+type span struct{ start, end int }
+
+func newFiles() *files {
+	workDir, _ := os.Getwd() // without it, names stay as they are
+	return &files{workDir: workDir, syntax: map[string]*ast.File{}, shared: map[string]func() []span{}}
+}
+
+// own records the root package's files.
+func (f *files) own(syntax []*ast.File) {
+	for _, file := range syntax {
+		f.syntax[file.Filename] = file
+		f.shared[file.Filename] = sync.OnceValue(func() []span { return sharedSpans(file) })
+	}
+}
+
+func (f *files) absolute(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(f.workDir, name)
+}
+
+// relative shortens a name, unless the way there leads through the root directory.
+func (f *files) relative(name string) string {
+	short, err := filepath.Rel(f.workDir, name)
+	if err != nil || strings.HasSuffix(short, name) {
+		return name
+	}
+	return short
+}
+
+func (f *files) pos(p token.Pos) diag.Pos {
+	if !p.IsValid() {
+		return diag.Pos{}
+	}
+	position := p.Position()
+	return diag.Pos{File: f.relative(position.Filename), Line: position.Line, Column: position.Column}
+}
+
+// isUsers reports whether the position is in a file of the user's, and not in
+// the prelude or the schema.
+func isUsers(p token.Pos) bool {
+	return p.IsValid() && filepath.IsAbs(p.Filename()) && !strings.HasSuffix(filepath.ToSlash(filepath.Dir(p.Filename())), "/"+schema.ImportPath)
+}
+
+// positions returns the places in the user's files that led to an error.
+func (*files) positions(err error) []token.Pos {
+	return slices.DeleteFunc(cueerrors.Positions(err), func(p token.Pos) bool { return !isUsers(p) })
+}
+
+// isOwn reports whether the position is in a service's own declaration, and not
+// in a template, a policy or an imported package.
+func (f *files) isOwn(p token.Pos) bool {
+	spans, ok := f.shared[p.Filename()]
+	if !ok {
+		return false
+	}
+	_, shared := slices.BinarySearchFunc(spans(), p.Offset(), func(s span, offset int) int {
+		switch {
+		case s.end <= offset:
+			return -1
+		case s.start > offset:
+			return 1
+		}
+		return 0
+	})
+	return !shared
+}
+
+func sharedSpans(file *ast.File) []span {
+	var spans []span
+	ast.Walk(file, func(n ast.Node) bool {
+		if !isShared(n) {
+			return true
+		}
+		spans = append(spans, span{n.Pos().Offset(), n.End().Offset()})
+		return false
+	}, nil)
+	return spans
+}
+
+func isShared(n ast.Node) bool {
+	switch n := n.(type) {
+	case *ast.Ellipsis, *ast.LetClause:
+		return true
+	case *ast.Field:
+		switch label := n.Label.(type) {
+		case *ast.ListLit:
+			return true
+		case *ast.Ident:
+			return strings.HasPrefix(label.Name, "_") || strings.HasPrefix(label.Name, "#")
+		}
+	}
+	return false
+}
+
+// enclosing returns the nodes that hold the position, outermost first.
+func (f *files) enclosing(p token.Pos) []ast.Node {
+	file := f.syntax[p.Filename()]
+	if file == nil {
+		return nil
+	}
+	var nodes []ast.Node
+	ast.Walk(file, func(n ast.Node) bool {
+		holds := n == file || n.Pos().Offset() <= p.Offset() && p.Offset() < n.End().Offset()
+		if holds {
+			nodes = append(nodes, n)
+		}
+		return holds
+	}, nil)
+	return nodes
+}

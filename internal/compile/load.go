@@ -1,0 +1,174 @@
+package compile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue/ast"
+	cueerrors "cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/load"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/schema"
+)
+
+// ModuleFile is the cue.mod/module.cue of a fleet that has none of its own.
+const ModuleFile = "module: \"fleet.example\"\nlanguage: version: \"v0.17.0\"\n"
+
+// Load parses the package at the paths: one directory, or .cue files. No path
+// means the working directory. The Source is nil if there is an error.
+func Load(paths []string, opts Options) (source *Source, diags diag.List) {
+	if len(paths) == 0 {
+		paths = []string{"."}
+	}
+	opts.guard(&diags, func() {
+		l := loader{files: newFiles()}
+		source = l.load(paths, opts)
+		diags = l.diags
+	})
+	if diags.HasErrors() {
+		source = nil
+	}
+	return source, diags.Sorted()
+}
+
+type loader struct {
+	files *files
+	diags diag.List
+}
+
+func (l *loader) load(paths []string, opts Options) *Source {
+	dir, names := l.resolve(paths)
+	if l.diags.HasErrors() {
+		return nil
+	}
+	args, whole := names, names == nil
+	if whole {
+		args = []string{"."}
+		names = l.list(dir)
+	}
+	l.checkFiles(names, whole)
+	if l.diags.HasErrors() {
+		return nil
+	}
+
+	instance := load.Instances(args, &load.Config{Dir: dir, Tags: opts.Tags, Overlay: overlay(dir)})[0]
+	if instance.Err != nil {
+		l.checkTags(instance, opts.Tags)
+		l.report(instance.Err, names, paths[0])
+		return nil
+	}
+	instance.Files = slices.DeleteFunc(instance.Files, isSavedPrelude)
+	l.files.own(instance.Files)
+	l.checkTags(instance, opts.Tags)
+	if whole {
+		l.checkSubdirectories(dir, instance)
+	}
+	return &Source{opts: opts, path: paths[0], instance: instance, files: l.files}
+}
+
+// resolve returns the absolute directory to load from and, if the paths name
+// files, their absolute names.
+func (l *loader) resolve(paths []string) (dir string, names []string) {
+	for _, path := range paths {
+		absolute := l.files.absolute(path)
+		info, err := os.Stat(absolute)
+		switch {
+		case err != nil:
+			l.unreadable(absolute, err)
+		case info.IsDir() && len(paths) == 1:
+			return absolute, nil
+		case info.IsDir():
+			l.diags.Errorf(checkLoad, diag.Pos{File: path}, "", "a fleet is one package: give one directory, or only .cue files")
+		case filepath.Ext(path) != ".cue":
+			l.diags.Errorf(checkLoad, diag.Pos{File: path}, "", "not a .cue file; `runcue import` turns YAML and JSON into CUE")
+		default:
+			dir, names = filepath.Dir(absolute), append(names, absolute)
+		}
+	}
+	return dir, names
+}
+
+func (l *loader) unreadable(name string, err error) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	l.diags.Errorf(checkLoad, diag.Pos{File: l.files.relative(name)}, "", "cannot read: %v", err)
+}
+
+// report adds the loader's errors, at the path if they have no place of their own.
+func (l *loader) report(err error, names []string, path string) {
+	if l.checkSyntax(names) {
+		return
+	}
+	for _, e := range cueerrors.Errors(err) {
+		pos, message := diag.Pos{File: path}, render(e, "")
+		if at := l.files.positions(e); len(at) > 0 {
+			if l.checkSyntax([]string{at[0].Filename()}) {
+				continue
+			}
+			pos = l.files.pos(at[0])
+		}
+		if strings.HasPrefix(message, "no tag for") || strings.HasSuffix(message, "not used in any file") {
+			message += "; declare it in the fleet's own package, as in `_stage: string @tag(stage)`"
+		}
+		l.diags.Errorf(checkLoad, pos, "", "%s", message)
+	}
+}
+
+// ModuleRoot returns the nearest directory at or above the absolute dir that
+// has a cue.mod, or dir itself if there is none.
+func ModuleRoot(dir string) (root string, found bool) {
+	for root = dir; ; root = filepath.Dir(root) {
+		if info, err := os.Stat(filepath.Join(root, "cue.mod")); err == nil && info.IsDir() {
+			return root, true
+		}
+		if root == filepath.Dir(root) {
+			return dir, false
+		}
+	}
+}
+
+// SchemaFiles returns the schema's files by their paths below a module's root.
+func SchemaFiles() map[string][]byte {
+	files := map[string][]byte{}
+	entries, _ := schema.Files.ReadDir(".") // embedded files cannot fail
+	for _, entry := range entries {
+		files[filepath.Join("cue.mod", "gen", schema.ImportPath, entry.Name())], _ = schema.Files.ReadFile(entry.Name())
+	}
+	return files
+}
+
+// overlay makes the schema importable without touching the user's directory.
+// It hides a vendored copy, which may be older than this binary.
+func overlay(dir string) map[string]load.Source {
+	sources := map[string]load.Source{}
+	root, found := ModuleRoot(dir)
+	if !found {
+		sources[filepath.Join(root, "cue.mod", "module.cue")] = load.FromString(ModuleFile)
+	}
+	for name, content := range SchemaFiles() {
+		sources[filepath.Join(root, name)] = load.FromBytes(content)
+	}
+	return sources
+}
+
+// GeneratedHeader opens the file that `runcue init` keeps up to date.
+const GeneratedHeader = "// Code generated by runcue init. DO NOT EDIT."
+
+func isSavedPrelude(file *ast.File) bool {
+	if filepath.Base(file.Filename) != PreludeFile {
+		return false
+	}
+	content, _ := os.ReadFile(file.Filename) // just read by the loader
+	return IsGenerated(content)
+}
+
+// IsGenerated reports whether a file's content is runcue's and not the user's.
+func IsGenerated(content []byte) bool {
+	return strings.HasPrefix(strings.TrimPrefix(string(content), "\uFEFF"), GeneratedHeader)
+}

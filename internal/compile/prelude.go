@@ -1,0 +1,66 @@
+package compile
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// PreludeFile is the name under which `runcue init` saves the prelude for stock
+// CUE. The compiler leaves that file out and brings its own.
+const PreludeFile = "runcue_gen.cue"
+
+// Prelude returns the declarations that give each service its #url and the
+// other derived fields. They add no regular field, so closed definitions still unify.
+func Prelude() string { return prelude(nil) }
+
+// unknownNumber, as a project's number, leaves incomplete whatever depends on it.
+const unknownNumber = "?"
+
+func prelude(numbers map[string]string) string {
+	var table strings.Builder
+	for _, project := range slices.Sorted(maps.Keys(numbers)) {
+		number := quote(numbers[project])
+		if numbers[project] == unknownNumber {
+			number = "string"
+		}
+		fmt.Fprintf(&table, "%s: %s, ", quote(project), number)
+	}
+	return fmt.Sprintf(preludeHead, table.String()) +
+		"\nservices: " + fmt.Sprintf(derivedFields, "services", standIn(0)) +
+		"\nexternal?: " + fmt.Sprintf(derivedFields, "external", standIn(0))
+}
+
+// standIn returns the made-up number of the nth project whose number is not known.
+func standIn(n int) string { return fmt.Sprintf("%012d", n+1) }
+
+const preludeHead = `project?:       _
+projectNumber?: _
+region?:        _
+_runcueNumbers: {%s}
+`
+
+// A service that is derived from another inherits that one's K, so the key is
+// found as the one with the most keys. Each field is tested twice: "for" waits
+// for a field that is declared but incomplete, and "!= _|_" for one that is
+// still to be declared.
+const derivedFields = `[K=_]: S={
+	_runcueKeys: (K): true
+	let key = [for k, _ in S._runcueKeys if __len(%[1]s[k]._runcueKeys) == __len(S._runcueKeys) {k}][0]
+	let N = [if S.name != _|_ {S.name}, for f, v in S if f == "name" {v}, key][0]
+	let R = [if S.region != _|_ {S.region}, for f, v in S if f == "region" {v}, if region != _|_ {region}, ""][0]
+	let P = [if S.project != _|_ {S.project}, for f, v in S if f == "project" {v}, if project != _|_ {project}, ""][0]
+	let num = [
+		if S.projectNumber != _|_ {S.projectNumber},
+		for f, v in S if f == "projectNumber" {v},
+		if projectNumber != _|_ if project != _|_ if P == project {projectNumber},
+		for p, v in _runcueNumbers if p == P {v},
+		%[2]q,
+	][0]
+	#resolved: {name: N, region: R, project: P}
+	#host: "\(N)-\(num).\(R).run.app"
+	#url:  "https://\(#host)"
+	#tagUrl: {for f, ts in S if f == "traffic" for t in ts for g, v in t if g == "tag" {(v): "https://\(v)---\(#host)"}}
+}
+`

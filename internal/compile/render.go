@@ -1,0 +1,106 @@
+package compile
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"cuelang.org/go/cue"
+	cueerrors "cuelang.org/go/cue/errors"
+
+	"github.com/runcue/runcue/internal/fieldpath"
+	"github.com/runcue/runcue/internal/secret"
+)
+
+// render gives CUE's own words for an error, on one line, without whole structs
+// and without what may be a credential in a field of that name.
+func render(err error, name string) string {
+	var parts []string
+	for ; err != nil; err = errors.Unwrap(err) {
+		e, ok := err.(cueerrors.Error) //nolint:errorlint // each link of the chain is worded by itself
+		if !ok {
+			parts = append(parts, err.Error())
+			break
+		}
+		text, args := e.Msg()
+		shown := make([]any, len(args))
+		for i, arg := range arguments(e, name) {
+			if shown[i] = args[i]; arg != fmt.Sprint(args[i]) {
+				shown[i] = verbatim(arg)
+			}
+		}
+		if part := fmt.Sprintf(text, shown...); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return oneLine(strings.Join(parts, ": "))
+}
+
+// verbatim prints as it is, whatever the verb.
+type verbatim string
+
+func (v verbatim) Format(f fmt.State, _ rune) { fmt.Fprint(f, string(v)) }
+
+const maxArgument = 120
+
+var holdsLiteral = regexp.MustCompile(`^-?\d|["']`)
+
+// arguments returns the values that an error mentions, as they may be shown.
+func arguments(e cueerrors.Error, name string) []string {
+	_, args := e.Msg()
+	shown := make([]string, len(args))
+	for i, arg := range args {
+		switch text := fmt.Sprint(arg); {
+		case strings.HasPrefix(text, "["):
+			shown[i] = "[...]"
+		case strings.HasPrefix(text, "{") || strings.Contains(text, "{") && strings.Contains(text, `:"`):
+			shown[i] = "{...}"
+		case secret.InValue(text) || secret.InValue(strings.Trim(text, `"`)) || holdsLiteral.MatchString(text) && secret.Possible(name, text):
+			shown[i] = "(hidden)"
+		case len(text) > maxArgument:
+			shown[i] = strings.ToValidUTF8(text[:maxArgument], "") + "..."
+		default:
+			shown[i] = text
+		}
+	}
+	return shown
+}
+
+// secretName returns the name by which to judge whether the value at a path is
+// a credential. The trail holds the values along that path.
+func secretName(path fieldpath.Path, trail []cue.Value) string {
+	switch n := len(path); {
+	case n == 0:
+		return ""
+	case n == 1 || path[n-1] != "value":
+		return path[n-1]
+	case len(trail) >= n:
+		if name, err := lookup(trail[n-1], "name").String(); err == nil {
+			return name
+		}
+	}
+	return "SECRET" // the value of something whose name cannot be read
+}
+
+// format returns the text of an error before its arguments are filled in.
+func format(e cueerrors.Error) string {
+	text, _ := e.Msg()
+	return text
+}
+
+// cause returns the innermost of CUE's errors.
+func cause(e cueerrors.Error) cueerrors.Error {
+	for {
+		inner, ok := errors.AsType[cueerrors.Error](errors.Unwrap(e))
+		if !ok {
+			return e
+		}
+		e = inner
+	}
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}

@@ -1,0 +1,80 @@
+package compile
+
+import (
+	"cmp"
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"cuelang.org/go/cue"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// keyedList reads a list that is written as a map from name to item. The order
+// of a merged map depends on how it was merged, so the items are sorted.
+func (d *decoder) keyedList(list protoreflect.List, v cue.Value) {
+	type item struct {
+		rank    int
+		name    string
+		message protoreflect.Message
+	}
+	var items []item
+	for name, value := range d.structFields(v) {
+		m := list.NewElement().Message()
+		m.Set(m.Descriptor().Fields().ByName("name"), protoreflect.ValueOfString(name))
+		d.push(name)
+		if d.keyedItem(m, value) {
+			items = append(items, item{rank(m), name, m})
+		}
+		if other := nameOf(m); other != name {
+			d.fail(checkNameMismatch, lookup(value, "name"), "%s is named by its key, and cannot also be named %q", d.path, other)
+		}
+		d.pop()
+	}
+	slices.SortFunc(items, func(a, b item) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.name, b.name)) })
+	for _, item := range items {
+		list.Append(protoreflect.ValueOfMessage(item.message))
+	}
+}
+
+// rank puts the container with the port before the other items of its list.
+func rank(m protoreflect.Message) int {
+	if c, ok := m.Interface().(*runpb.Container); ok && len(c.GetPorts()) > 0 {
+		return 0
+	}
+	return 1
+}
+
+// keyedItem reads one item of a map, and reports whether it belongs in the list.
+func (d *decoder) keyedItem(m protoreflect.Message, v cue.Value) bool {
+	env, ok := m.Interface().(*runpb.EnvVar)
+	if !ok {
+		d.message(m, v)
+		return true
+	}
+	const literal, description = cue.StringKind | cue.IntKind | cue.BoolKind, "a string, an integer, a boolean or {secret, version}"
+	switch value, _ := v.Default(); {
+	case value.Kind() == cue.NullKind:
+		return false
+	case value.Kind() != cue.StructKind:
+		text, _ := d.scalarText(v, literal, description)
+		env.Values = &runpb.EnvVar_Value{Value: text}
+	case lookup(value, "value").Exists() || lookup(value, "valueSource").Exists():
+		d.message(m, v)
+	default:
+		ref := &runpb.SecretKeySelector{Version: "latest"}
+		d.message(ref.ProtoReflect(), v)
+		env.Values = &runpb.EnvVar_ValueSource{ValueSource: &runpb.EnvVarSource{SecretKeyRef: ref}}
+	}
+	return true
+}
+
+// inferType gives a traffic target the type that its revision implies.
+func inferType(target *runpb.TrafficTarget) {
+	switch {
+	case target.GetType() != runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_UNSPECIFIED:
+	case target.GetRevision() != "":
+		target.Type = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION
+	default:
+		target.Type = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST
+	}
+}

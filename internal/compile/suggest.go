@@ -1,0 +1,151 @@
+package compile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/fieldpath"
+	"github.com/runcue/runcue/internal/shape"
+)
+
+// foreignFields gives the API's name for what Knative, gcloud and Terraform
+// call otherwise. Its keys are folded.
+var foreignFields = map[string]string{
+	"concurrency":          "maxInstanceRequestConcurrency",
+	"containerconcurrency": "maxInstanceRequestConcurrency",
+	"serviceaccountname":   "serviceAccount",
+	"timeoutseconds":       "timeout",
+	"location":             "region",
+	"projectid":            "project",
+	"namespace":            "project",
+	"maxscale":             "maxInstanceCount",
+	"maxinstances":         "maxInstanceCount",
+	"minscale":             "minInstanceCount",
+	"mininstances":         "minInstanceCount",
+	"spec":                 "template",
+	"valuefrom":            "valueSource",
+	"revisionname":         "revision",
+	"latestrevision":       "type",
+	"secretname":           "secret",
+	"cputhrottling":        "cpuIdle",
+	"cpu":                  "limits",
+	"memory":               "limits",
+	"requests":             "limits",
+	"port":                 "containerPort",
+	"environment":          "env",
+	"deletionprotection":   "preventDelete",
+	"allowunauthenticated": "invokers",
+}
+
+// foreignValues does the same for enum values that their ending does not give away.
+var foreignValues = map[string]string{
+	"internal":                      "INGRESS_TRAFFIC_INTERNAL_ONLY",
+	"internalandcloudloadbalancing": "INGRESS_TRAFFIC_INTERNAL_LOAD_BALANCER",
+	"all":                           "ALL_TRAFFIC",
+}
+
+func didYouMean(word string) string { return fmt.Sprintf("; did you mean %q?", word) }
+
+// suggestAmong proposes one of the names for an unknown field, or returns "".
+func suggestAmong(word string, names []string) string {
+	if name := foreignFields[fold(word)]; slices.Contains(names, name) {
+		return didYouMean(name)
+	}
+	return diag.DidYouMean(word, names)
+}
+
+// unknownField words the error for a field that the message does not have. The
+// field may be misspelt, come from another tool, or stand at the wrong level.
+func unknownField(message protoreflect.MessageDescriptor, word string) string {
+	unknown, names := fmt.Sprintf("unknown field %q", word), fieldNames(message)
+	spellings := []string{word, cmp.Or(foreignFields[fold(word)], word)}
+	for _, spelling := range spellings {
+		if name := spelt(spelling, names); name != "" {
+			return unknown + didYouMean(name)
+		}
+	}
+	for _, spelling := range slices.Backward(spellings) {
+		if path := find(message, spelling); path != nil {
+			return unknown + didYouMean(path.String())
+		}
+	}
+	if near := diag.DidYouMean(word, names); near != "" {
+		return unknown + near
+	}
+	for _, spelling := range slices.Backward(spellings) {
+		if path := find(shape.Service(), spelling); path != nil {
+			return fmt.Sprintf("%s; did you mean the service's %q?", unknown, path.String())
+		}
+	}
+	return unknown + "; the fields here are " + strings.Join(names, ", ")
+}
+
+// fieldNames returns the names that may be written in a message.
+func fieldNames(message protoreflect.MessageDescriptor) []string {
+	var names []string
+	if message == shape.Service() {
+		names = slices.Clone(serviceFields)
+	}
+	for _, f := range shape.Fields(message) {
+		if f.Refusal == "" && !slices.Contains(names, f.JSONName()) {
+			names = append(names, f.JSONName())
+		}
+	}
+	return names
+}
+
+// spelt returns the name that differs from word only in case and separators, or "".
+func spelt(word string, names []string) string {
+	if i := slices.IndexFunc(names, func(name string) bool { return fold(name) == fold(word) }); i >= 0 {
+		return names[i]
+	}
+	return ""
+}
+
+// find returns the shortest path from the message to a field that is spelt like word, or nil.
+func find(message protoreflect.MessageDescriptor, word string) fieldpath.Path {
+	type place struct {
+		path    fieldpath.Path
+		message protoreflect.MessageDescriptor
+	}
+	for queue := []place{{nil, message}}; len(queue) > 0; queue = queue[1:] {
+		here := queue[0]
+		if name := spelt(word, fieldNames(here.message)); name != "" {
+			return here.path.Child(name)
+		}
+		for _, f := range shape.Fields(here.message) {
+			if f.Refusal != "" || f.Nested() == nil {
+				continue
+			}
+			path := here.path.Child(f.JSONName())
+			if f.Keyed {
+				path = append(path, "NAME")
+			} else if f.IsList() {
+				path = append(path, "0")
+			}
+			queue = append(queue, place{path, f.Nested()})
+		}
+	}
+	return nil
+}
+
+// suggestValue proposes a value of the enum, or else lists them all.
+func suggestValue(enum protoreflect.EnumDescriptor, word string) string {
+	choices, folded := shape.Choices(enum), fold(word)
+	for _, choice := range choices {
+		if choice == foreignValues[folded] || len(folded) > 1 && strings.HasSuffix(fold(choice), folded) {
+			return didYouMean(choice)
+		}
+	}
+	return cmp.Or(diag.DidYouMean(word, choices), "; use one of "+strings.Join(choices, ", "))
+}
+
+// fold drops what differs between camelCase, snake_case and kebab-case.
+func fold(word string) string {
+	return strings.ToLower(strings.Join(strings.FieldsFunc(word, func(r rune) bool { return r == '_' || r == '-' }), ""))
+}

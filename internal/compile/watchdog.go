@@ -1,0 +1,74 @@
+package compile
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/metrics"
+	"time"
+
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// The limits that hold where Options leaves them at zero.
+const (
+	DefaultTimeout       = time.Minute
+	DefaultMemory  int64 = 4 << 30
+)
+
+// maxStack is the last size from which a stack can double without the runtime's fatal overflow.
+const maxStack = 256 << 20
+
+// guard runs work, which loads or evaluates CUE, under the watchdog, and turns
+// a panic in CUE into a diagnostic. CUE cannot be interrupted, which is why a
+// breach goes to Abort.
+func (o Options) guard(diags *diag.List, work func()) {
+	if o.Abort != nil {
+		stop, stopped := make(chan struct{}), make(chan struct{})
+		go func() {
+			defer close(stopped)
+			if breach := o.watch(stop); breach != "" {
+				o.Abort(diag.Diagnostic{Severity: diag.Error, Rule: checkEvalLimit, Message: breach})
+			}
+		}()
+		defer func() { close(stop); <-stopped }()
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			diags.Errorf(checkEvaluation, diag.Pos{}, "", "CUE crashed on this configuration: %s", oneLine(fmt.Sprint(r)))
+		}
+	}()
+	work()
+}
+
+// watch returns the first limit that is breached, or "" once stop is closed.
+func (o Options) watch(stop <-chan struct{}) string {
+	timeout, memory := cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.Memory, DefaultMemory)
+	deadline, poll := time.After(timeout), time.Tick(20*time.Millisecond)
+	for {
+		select {
+		case <-stop:
+			return ""
+		case <-deadline:
+			return fmt.Sprintf("evaluating the CUE took more than %s; look for a huge range or nested comprehensions, or raise --eval-timeout", timeout)
+		case <-poll:
+		}
+		heap, stack := memoryInUse()
+		if stack > maxStack {
+			return "the CUE is nested too deeply to evaluate; split the longest expression or chain of references"
+		}
+		if heap+stack <= memory {
+			continue
+		}
+		runtime.GC() // garbage does not count
+		if heap, stack = memoryInUse(); heap+stack > memory {
+			return fmt.Sprintf("evaluating the CUE took more than %d MiB of memory; look for a huge range or a value that keeps doubling, or raise --eval-memory", memory>>20)
+		}
+	}
+}
+
+func memoryInUse() (heap, stack int64) {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
+}

@@ -1,0 +1,94 @@
+// Package shape says which fields of the API's messages a configuration may
+// hold, and in which forms. It takes protobuf descriptors and gives answers
+// that the compiler and the schema's generator share. It never sees a value.
+package shape
+
+import (
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/genproto/googleapis/api/annotations"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// Service returns the descriptor of the root message.
+func Service() protoreflect.MessageDescriptor {
+	return (*runpb.Service)(nil).ProtoReflect().Descriptor()
+}
+
+// A Field is a field of the API as a configuration sees it.
+type Field struct {
+	protoreflect.FieldDescriptor
+	// Refusal is why the field may not be written, or "" if it may.
+	Refusal string
+	// Required is set if a message without the field means nothing.
+	Required bool
+	// Keyed is set on a list that may also be written as a map from name to item.
+	Keyed bool
+	// Quantities is set on a map of strings that also takes numbers.
+	Quantities bool
+}
+
+// Fields returns the fields of a message, in the API's order.
+func Fields(message protoreflect.MessageDescriptor) []Field {
+	fields := make([]Field, message.Fields().Len())
+	for i := range fields {
+		fd := message.Fields().Get(i)
+		id := string(message.Name()) + "." + fd.JSONName()
+		behaviors := proto.GetExtension(fd.Options(), annotations.E_FieldBehavior).([]annotations.FieldBehavior)
+		fields[i] = Field{
+			FieldDescriptor: fd,
+			Refusal:         refusals[id],
+			Required:        slices.Contains(behaviors, annotations.FieldBehavior_REQUIRED) && !slices.Contains(leftToRules, id),
+			Keyed:           fd.IsList() && fd.Message() != nil && slices.Contains(keyedItems, fd.Message().Name()),
+			Quantities:      id == "ResourceRequirements.limits",
+		}
+		if slices.Contains(behaviors, annotations.FieldBehavior_OUTPUT_ONLY) {
+			fields[i].Refusal = "it is output only, and Cloud Run fills it in"
+		}
+	}
+	return fields
+}
+
+const setByRuncue = "runcue records itself as the client on every write"
+
+var (
+	refusals = map[string]string{
+		"Service.etag":                   "runcue sends the etag that it has just read",
+		"Service.client":                 setByRuncue,
+		"Service.clientVersion":          setByRuncue,
+		"RevisionTemplate.client":        setByRuncue,
+		"RevisionTemplate.clientVersion": setByRuncue,
+		"RevisionTemplate.revision":      "a revision name can be used only once, so the next change would fail with a 409; Cloud Run names each revision",
+		"Service.multiRegionSettings":    "a multi-region service has no etag and ignores dry runs, so declare one service for each region",
+	}
+	// The API marks these as required, but whether they are depends on other fields.
+	leftToRules = []string{"Service.template", "Container.image"}
+	keyedItems  = []protoreflect.Name{"Container", "EnvVar", "Volume", "VolumeMount"}
+)
+
+// IsDuration reports whether the field is written as text such as "5m".
+func (f Field) IsDuration() bool {
+	return f.Message() != nil && f.Message().FullName() == "google.protobuf.Duration"
+}
+
+// Nested returns the message whose fields are written inside this one, or nil.
+func (f Field) Nested() protoreflect.MessageDescriptor {
+	if f.IsMap() || f.IsDuration() {
+		return nil
+	}
+	return f.Message()
+}
+
+// Choices returns the names of an enum's values, less the one that means "not set".
+func Choices(enum protoreflect.EnumDescriptor) []string {
+	var names []string
+	for i := range enum.Values().Len() {
+		if name := string(enum.Values().Get(i).Name()); !strings.HasSuffix(name, "_UNSPECIFIED") {
+			names = append(names, name)
+		}
+	}
+	return names
+}

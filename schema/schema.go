@@ -1,0 +1,14 @@
+// Package schema holds the CUE package "runcue.dev/schema", which describes a
+// service as runcue accepts it. The part that mirrors the Cloud Run API is
+// generated from its descriptors, and the rest is written.
+package schema
+
+import "embed"
+
+// ImportPath is the path by which CUE files import the schema.
+const ImportPath = "runcue.dev/schema"
+
+// Files holds the schema's CUE files.
+//
+//go:embed *.cue
+var Files embed.FS
