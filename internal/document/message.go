@@ -1,0 +1,205 @@
+package document
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// FromMessage returns the message in the API's JSON form, with fields in the
+// order of their declaration and map keys sorted. Its nodes have no position.
+func FromMessage(m proto.Message) (*Node, error) {
+	data, err := protojson.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	docs, _, err := parseJSON("", string(data))
+	if err != nil {
+		return nil, err
+	}
+	for n := range docs[0].All() {
+		n.Pos = diag.Pos{}
+	}
+	return docs[0], nil
+}
+
+// A Decoder reads nodes as the values of one service, and collects what is wrong with them.
+type Decoder struct {
+	Service string
+	Diags   diag.List
+}
+
+// Mismatch reports that the node is not what its field takes.
+func (d *Decoder) Mismatch(n *Node, want string) {
+	got := fmt.Sprintf("%.60q", n.Text)
+	switch {
+	case n.Is(List):
+		got = "a list"
+	case n.Is(Map):
+		got = "a mapping"
+	case Placeholder(n.Text) != "":
+		got = "the placeholder " + Placeholder(n.Text) + "; fill it in first"
+	}
+	d.Diags.Errorf(RuleValue, n.Pos, d.Service, "%s must be %s, not %s", n.Name, want, got)
+}
+
+// Drop reports that the node is left out, and why.
+func (d *Decoder) Drop(n *Node, format string, args ...any) {
+	d.Diags.Warnf(RuleDropped, n.Pos, d.Service, format, args...)
+}
+
+// Unknown reports that the node is left out because no field takes it, unless it is empty.
+func (d *Decoder) Unknown(n *Node, known []string) {
+	if !n.IsEmpty() {
+		d.Drop(n, "%q has no field in the Cloud Run v2 API and is left out%s", n.Name, diag.DidYouMean(n.Name, known))
+	}
+}
+
+// Bool reads a boolean in any spelling of YAML 1.1, quoted or not.
+func (d *Decoder) Bool(n *Node) (value, ok bool) {
+	switch strings.ToLower(strings.TrimSpace(n.Scalar())) {
+	case "true", "yes", "on":
+		return true, true
+	case "false", "no", "off":
+		return false, true
+	}
+	d.Mismatch(n, "true or false")
+	return false, false
+}
+
+// Message fills the message from the API's JSON form. Any scalar serves as a
+// string, and a string serves as the number or boolean that it spells.
+func (d *Decoder) Message(n *Node, m proto.Message) { d.message(n, m.ProtoReflect()) }
+
+func (d *Decoder) message(n *Node, m protoreflect.Message) bool {
+	if m.Descriptor().ParentFile().Package() == "google.protobuf" {
+		err := protojson.Unmarshal([]byte(n.JSON()), m.Interface())
+		if err != nil {
+			d.Mismatch(n, "a "+strings.ToLower(string(m.Descriptor().Name()))+" as the API writes it")
+		}
+		return err == nil
+	}
+	if !n.Is(Map) {
+		d.Mismatch(n, "a mapping")
+		return false
+	}
+	fields := m.Descriptor().Fields()
+	for _, f := range n.Fields {
+		fd := fields.ByJSONName(f.Key)
+		if fd == nil {
+			fd = fields.ByTextName(f.Key)
+		}
+		switch {
+		case fd == nil:
+			names := make([]string, fields.Len())
+			for i := range names {
+				names[i] = fields.Get(i).JSONName()
+			}
+			d.Unknown(f.Value, names)
+		case !f.Value.Is(Null) && d.vacant(f.Value, m, fd):
+			d.field(f.Value, m, fd)
+		}
+	}
+	return true
+}
+
+// vacant reports whether the field can be set without losing another of its oneof.
+func (d *Decoder) vacant(n *Node, m protoreflect.Message, fd protoreflect.FieldDescriptor) bool {
+	if fd.ContainingOneof() == nil {
+		return true
+	}
+	other := m.WhichOneof(fd.ContainingOneof())
+	if other == nil || m.Get(other).Equal(protoreflect.ValueOfString("")) {
+		return true
+	}
+	d.Diags.Errorf(RuleValue, n.Pos, d.Service, "%s cannot be set together with %s; remove one", fd.JSONName(), other.JSONName())
+	return false
+}
+
+func (d *Decoder) field(n *Node, m protoreflect.Message, fd protoreflect.FieldDescriptor) {
+	switch {
+	case fd.IsMap() && !n.Is(Map):
+		d.Mismatch(n, "a mapping")
+	case fd.IsMap():
+		entries := m.Mutable(fd).Map()
+		for _, f := range n.Fields {
+			if v, ok := d.value(f.Value, fd.MapValue(), entries.NewValue()); ok {
+				entries.Set(protoreflect.ValueOfString(f.Key).MapKey(), v)
+			}
+		}
+	case fd.IsList() && !n.Is(List):
+		d.Mismatch(n, "a list")
+	case fd.IsList():
+		list := m.Mutable(fd).List()
+		for _, item := range n.Items {
+			if v, ok := d.value(item, fd, list.NewElement()); ok {
+				list.Append(v)
+			}
+		}
+	default:
+		if v, ok := d.value(n, fd, m.NewField(fd)); ok {
+			m.Set(fd, v)
+		}
+	}
+}
+
+// value reads one value of the field's type. A message is read into blank.
+func (d *Decoder) value(n *Node, fd protoreflect.FieldDescriptor, blank protoreflect.Value) (protoreflect.Value, bool) {
+	text, want := strings.TrimSpace(n.Scalar()), ""
+	switch fd.Kind() {
+	case protoreflect.MessageKind:
+		return blank, d.message(n, blank.Message())
+	case protoreflect.BoolKind:
+		b, ok := d.Bool(n)
+		return protoreflect.ValueOfBool(b), ok
+	case protoreflect.StringKind:
+		if want = "text in quotes"; !n.Is(List) && !n.Is(Map) {
+			return protoreflect.ValueOfString(n.Text), true
+		}
+	case protoreflect.Int32Kind:
+		if i, err := strconv.ParseInt(text, base(text, fd), 32); err == nil {
+			return protoreflect.ValueOfInt32(int32(i)), true
+		}
+		want = "a 32-bit integer"
+	case protoreflect.Int64Kind:
+		if i, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return protoreflect.ValueOfInt64(i), true
+		}
+		want = "an integer"
+	case protoreflect.FloatKind:
+		if f, err := strconv.ParseFloat(text, 32); err == nil && !math.IsNaN(f) && !math.IsInf(f, 0) {
+			return protoreflect.ValueOfFloat32(float32(f)), true
+		}
+		want = "a number"
+	case protoreflect.EnumKind:
+		values := fd.Enum().Values()
+		var names []string
+		for i := range values.Len() {
+			v := values.Get(i)
+			if text == string(v.Name()) || text == strconv.Itoa(int(v.Number())) {
+				return protoreflect.ValueOfEnum(v.Number()), true
+			}
+			names = append(names, string(v.Name()))
+		}
+		want = "one of " + strings.Join(names[1:], ", ")
+	default:
+		want = "a value of type " + fd.Kind().String() + ", which cannot be imported"
+	}
+	d.Mismatch(n, want)
+	return blank, false
+}
+
+// base gives the base for strconv. A leading zero means octal only in a file mode.
+func base(text string, fd protoreflect.FieldDescriptor) int {
+	if strings.HasSuffix(string(fd.Name()), "mode") || strings.ContainsAny(text, "xo_") {
+		return 0
+	}
+	return 10
+}

@@ -1,0 +1,131 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/runcue/runcue/internal/diag"
+)
+
+const (
+	maxBytes = 16 << 20
+	maxDepth = 100
+)
+
+// The rules of this package's diagnostics.
+const (
+	RuleSyntax  = "import-syntax"  // a file cannot be read
+	RuleValue   = "import-value"   // a value does not fit its field
+	RuleDropped = "import-dropped" // something is left out
+	RuleChanged = "import-changed" // something is written another way
+)
+
+// A syntaxError is a reason why a file cannot be read.
+type syntaxError struct {
+	pos    diag.Pos
+	reason string
+}
+
+func (e *syntaxError) Error() string { return e.reason }
+
+// Read returns the documents of a YAML or JSON file, less the empty ones, with
+// aliases and merge keys spelt out. It refuses a file of more than 16 MiB
+// without reading the rest.
+func Read(file string, r io.Reader) ([]*Node, diag.List) {
+	docs, diags, err := read(file, r)
+	if err != nil {
+		pos := diag.Pos{File: file}
+		if syntax, ok := errors.AsType[*syntaxError](err); ok {
+			pos = syntax.pos
+		}
+		diags.Errorf(RuleSyntax, pos, "", "%v", err)
+	}
+	return docs, diags
+}
+
+func read(file string, r io.Reader) ([]*Node, diag.List, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(data) > maxBytes {
+		return nil, nil, fmt.Errorf("the file is larger than %d MiB; split it", maxBytes>>20)
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return nil, nil, err
+	}
+	line := 0
+	for text := range bytes.Lines(data) {
+		if line++; !utf8.Valid(text) {
+			return nil, nil, &syntaxError{diag.Pos{File: file, Line: line}, "this line is not UTF-8; save the file as UTF-8"}
+		}
+	}
+	return parse(file, string(data))
+}
+
+// parse tries JSON first, because the YAML parser refuses some of it, such as
+// the escaped surrogate pairs that gcloud prints.
+func parse(file, text string) ([]*Node, diag.List, error) {
+	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+		if docs, diags, err := parseJSON(file, text); err == nil {
+			return docs, diags, nil
+		}
+	}
+	return parseYAML(file, text)
+}
+
+// Embedded reads the JSON or YAML that a string holds, and gives all of it the
+// string's position. A List or a Map is returned as it is.
+func Embedded(n *Node) (*Node, bool) {
+	if !n.IsScalar() {
+		return n, true
+	}
+	docs, _, err := parse("", n.Text)
+	if err != nil || len(docs) != 1 {
+		return nil, false
+	}
+	for inner := range docs[0].All() {
+		inner.Pos = n.Pos
+	}
+	docs[0].Name = n.Name
+	return docs[0], true
+}
+
+// A mapBuilder collects the fields of one Map as it is read.
+type mapBuilder struct {
+	node  *Node
+	index map[string]int
+}
+
+func newMapBuilder(pos diag.Pos) mapBuilder {
+	return mapBuilder{&Node{Kind: Map, Pos: pos}, map[string]int{}}
+}
+
+// set adds a field that was written at pos. Of two with one key, the later counts.
+func (b mapBuilder) set(key string, value *Node, pos diag.Pos, diags *diag.List) {
+	value.Name, value.Pos = key, pos
+	for _, item := range value.Items {
+		item.Name = "an item of " + key
+	}
+	if i, repeated := b.index[key]; repeated {
+		diags.Warnf(RuleDropped, b.node.Fields[i].Value.Pos, "", "%q is set again on line %d, so this value is left out", key, pos.Line)
+		b.node.Fields[i].Value = value
+		return
+	}
+	b.add(Field{key, value})
+}
+
+// add adds a field unless its key is there already.
+func (b mapBuilder) add(f Field) {
+	if _, present := b.index[f.Key]; !present {
+		b.index[f.Key] = len(b.node.Fields)
+		b.node.Fields = append(b.node.Fields, f)
+	}
+}

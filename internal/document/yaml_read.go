@@ -1,0 +1,175 @@
+package document
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// aliasCost is what one node counts for, besides its text, against the
+// maxBytes that the aliases of a file may add to it.
+const aliasCost = 64
+
+var (
+	placeholder = regexp.MustCompile(`\$\{[A-Za-z_][^{}\n]*\}|%[A-Z_][A-Z0-9_]{2,}%|\$?\{\{[^{}\n]+\}\}`)
+	tightColon  = regexp.MustCompile(`([{,] *[\w.-]+:)([\[{])`)
+	yamlLine    = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+)
+
+// Placeholder returns the first ${VAR}, %VAR% or {{ var }} in the text, or "".
+func Placeholder(text string) string { return placeholder.FindString(text) }
+
+// parseYAML also reads what was only meant to be YAML. Templates leave their
+// placeholders unquoted, and people write {app:[db]} without the space. A text
+// that fails is read again with those marks hidden behind private characters.
+func parseYAML(file, text string) ([]*Node, diag.List, error) {
+	docs, diags, err := parseStrictYAML(file, text)
+	if err == nil || strings.ContainsAny(text, "\uE000\uE001\uE002") {
+		return docs, diags, err
+	}
+	hide := strings.NewReplacer("%", "\uE000", "{", "\uE001", "}", "\uE002")
+	mended := placeholder.ReplaceAllStringFunc(text, hide.Replace)
+	mended = tightColon.ReplaceAllString(mended, "${1}"+addedSpace+"${2}")
+	if mended == text {
+		return nil, nil, err
+	}
+	docs, diags, again := parseStrictYAML(file, mended)
+	if again != nil {
+		return nil, nil, again
+	}
+	show := strings.NewReplacer("\uE000", "%", "\uE001", "{", "\uE002", "}", addedSpace, "")
+	for n := range ListOf(docs...).All() {
+		n.Text, n.Name = show.Replace(n.Text), show.Replace(n.Name)
+		for i := range n.Fields {
+			n.Fields[i].Key = show.Replace(n.Fields[i].Key)
+		}
+	}
+	return docs, diags, nil
+}
+
+// addedSpace carries a tag, which a list or a mapping ignores, so that it can
+// be taken out again where it lands inside a string.
+const addedSpace = " !added-space "
+
+func parseStrictYAML(file, text string) ([]*Node, diag.List, error) {
+	c := yamlConverter{file: file}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	var docs []*Node
+	for {
+		var root yaml.Node
+		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+			return docs, c.diags, nil
+		} else if err != nil {
+			return nil, nil, yamlError(file, err)
+		}
+		doc, err := c.convert(root.Content[0], 0, nil)
+		if err != nil {
+			return nil, nil, err
+		}
+		if doc.Kind != Null {
+			docs = append(docs, doc)
+		}
+	}
+}
+
+func yamlError(file string, err error) error {
+	pos, reason := diag.Pos{File: file}, err.Error()
+	if m := yamlLine.FindStringSubmatch(reason); m != nil {
+		pos.Line, _ = strconv.Atoi(m[1]) // Without a line it stays 0.
+		reason = reason[len(m[0]):]
+	}
+	return &syntaxError{pos, "not valid YAML or JSON: " + reason}
+}
+
+type yamlConverter struct {
+	file    string
+	aliased int // bytes that aliases have added
+	diags   diag.List
+}
+
+func (c *yamlConverter) pos(y *yaml.Node) diag.Pos {
+	return diag.Pos{File: c.file, Line: y.Line, Column: y.Column}
+}
+
+// convert copies y, which is reached through the alias unless that is nil.
+func (c *yamlConverter) convert(y *yaml.Node, depth int, alias *yaml.Node) (*Node, error) {
+	if alias != nil {
+		if c.aliased += aliasCost + len(y.Value); c.aliased > maxBytes || depth > maxDepth {
+			return nil, &syntaxError{c.pos(alias), fmt.Sprintf("the alias *%s expands too far; write its value out", alias.Value)}
+		}
+	}
+	if depth > maxDepth {
+		return nil, &syntaxError{c.pos(y), fmt.Sprintf("values are nested more than %d deep", maxDepth)}
+	}
+	switch y.Kind {
+	case yaml.AliasNode:
+		if alias == nil {
+			alias = y
+		}
+		return c.convert(y.Alias, depth, alias)
+	case yaml.MappingNode:
+		return c.mapping(y, depth, alias)
+	case yaml.SequenceNode:
+		list := &Node{Kind: List, Pos: c.pos(y)}
+		for _, item := range y.Content {
+			n, err := c.convert(item, depth+1, alias)
+			if err != nil {
+				return nil, err
+			}
+			list.Items = append(list.Items, n)
+		}
+		return list, nil
+	}
+	n := &Node{Text: y.Value, Pos: c.pos(y)}
+	switch y.ShortTag() {
+	case "!!null":
+		n.Kind = Null
+	case "!!int", "!!float", "!!bool":
+		n.Kind = Literal
+	case "!!str", "!!timestamp", "!!merge":
+		n.Kind = String
+	default:
+		return nil, &syntaxError{n.Pos, fmt.Sprintf("the YAML tag %s is not supported; write the value out, in quotes", y.ShortTag())}
+	}
+	return n, nil
+}
+
+func (c *yamlConverter) mapping(y *yaml.Node, depth int, alias *yaml.Node) (*Node, error) {
+	b := newMapBuilder(c.pos(y))
+	var merged []*Node
+	for i := 0; i < len(y.Content); i += 2 {
+		key, err := c.convert(y.Content[i], depth+1, alias)
+		if err != nil {
+			return nil, err
+		}
+		value, err := c.convert(y.Content[i+1], depth+1, alias)
+		switch {
+		case err != nil:
+			return nil, err
+		case key.Is(List) || key.Is(Map):
+			return nil, &syntaxError{key.Pos, "a key must be text; if this file is a template, render it first"}
+		case y.Content[i].ShortTag() != "!!merge":
+			b.set(key.Text, value, key.Pos, &c.diags)
+		case value.Is(List):
+			merged = append(merged, value.Items...)
+		default:
+			merged = append(merged, value)
+		}
+	}
+	for _, source := range merged {
+		if !source.Is(Map) {
+			return nil, &syntaxError{source.Pos, "<< takes a mapping or a list of mappings"}
+		}
+		for _, f := range source.Fields {
+			b.add(f)
+		}
+	}
+	return b.node, nil
+}

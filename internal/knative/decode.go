@@ -1,0 +1,188 @@
+package knative
+
+import (
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/document"
+	"github.com/runcue/runcue/internal/fieldpath"
+	"github.com/runcue/runcue/internal/fleet"
+)
+
+// IsService reports whether the document is a Knative service.
+func IsService(doc *document.Node) bool {
+	version := doc.Get("apiVersion").Scalar()
+	return doc.Get("kind").Scalar() == "Service" &&
+		(strings.HasPrefix(version, "serving.knative.dev/") || version == "" && doc.Get("spec", "template") != nil)
+}
+
+// Decode converts a Knative service, and uses the document up. The ID holds as
+// much as the document says: its project is the namespace, which may be a number.
+func Decode(doc *document.Node) (fleet.ID, *runpb.Service, diag.List) {
+	doc.Take("apiVersion")
+	doc.Take("kind")
+	var id fleet.ID
+	id.Name = doc.Take("metadata", "name").Scalar()
+	id.Project = doc.Take("metadata", "namespace").Scalar()
+	id.Region = doc.Take("metadata", "labels", regionLabel).Scalar()
+
+	r := reader{document.Decoder{Service: id.Name}}
+	template := doc.Get("spec", "template")
+	r.dropForeignKeys(doc, template)
+	spread := document.NewMap()
+	for _, s := range spreads() {
+		if value := template.Take("metadata", "annotations", s.key); !value.IsEmpty() {
+			spread.Put(value, s.key)
+		}
+	}
+	if template.Get("spec", "runtimeClassName").Scalar() == baseImageRuntime {
+		template.Take("spec", "runtimeClassName")
+	}
+
+	svc := &runpb.Service{}
+	r.Message(r.mapping(doc, serviceRows()), svc)
+	for _, s := range spreads() {
+		if value := spread.Get(s.key); value != nil && svc.Template != nil {
+			s.read(&r, value, svc.Template)
+		}
+	}
+	if spread.Get(cpuThrottling) == nil {
+		setCPUIdle(svc.GetTemplate(), true)
+	}
+	for _, target := range svc.GetTraffic() {
+		if target.GetType() == runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_UNSPECIFIED {
+			target.Type = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST
+			if target.GetRevision() != "" {
+				target.Type = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION
+			}
+		}
+	}
+	return id, svc, r.Diags
+}
+
+// A reader moves the values of a Knative document to their places in v2.
+type reader struct{ document.Decoder }
+
+// mapping returns the v2 form of one mapping, and reports what no row takes.
+func (r *reader) mapping(v1 *document.Node, rows []row) *document.Node {
+	if !v1.Is(document.Map) {
+		return v1 // The v2 decoder knows what it should have been.
+	}
+	v2 := &document.Node{Kind: document.Map, Name: v1.Name, Pos: v1.Pos}
+	for _, row := range rows {
+		if row.driver != "" && v1.Get(row.v1...).Get("driver").Scalar() != row.driver {
+			continue
+		}
+		if value := r.value(v1.Take(row.v1...), row); value != nil {
+			v2.Put(value, row.v2...)
+		}
+	}
+	for path, n := range leftovers(v1, nil, rows, func(r row) fieldpath.Path { return r.v1 }) {
+		next := keysAfter(path, rows)
+		if len(next) > 0 {
+			r.Mismatch(n, "a mapping")
+			continue
+		}
+		r.Unknown(n, keysAfter(path[:len(path)-1], rows))
+	}
+	return v2
+}
+
+func (r *reader) value(n *document.Node, row row) *document.Node {
+	switch {
+	case n == nil || n.Is(document.Null) || row.v2 == nil:
+		return nil
+	case row.form != nil && n.IsEmpty():
+		return nil
+	case row.form != nil:
+		return r.convert(n, row.form)
+	case row.inner == nil:
+		return n
+	case row.driver != "":
+		n.Take("driver")
+	}
+	for i, item := range n.Items {
+		n.Items[i] = r.mapping(item, row.inner)
+	}
+	return r.mapping(n, row.inner)
+}
+
+// convert returns the v2 spelling of a value, or reports why there is none.
+func (r *reader) convert(n *document.Node, f form) *document.Node {
+	value, err := f.read(n)
+	if err != nil {
+		r.Mismatch(n, err.Error())
+		return nil
+	}
+	value.Name, value.Pos = n.Name, n.Pos
+	return value
+}
+
+// keysAfter returns the keys that rows have directly below the path.
+func keysAfter(path fieldpath.Path, rows []row) []string {
+	var keys []string
+	for _, row := range rows {
+		if len(row.v1) > len(path) && slices.Equal(row.v1[:len(path)], path) {
+			keys = append(keys, row.v1[len(path)])
+		}
+	}
+	return keys
+}
+
+// dropForeignKeys removes the labels and annotations in Cloud Run's own
+// namespaces that no row takes where they stand, since v2 refuses them.
+func (r *reader) dropForeignKeys(service, template *document.Node) {
+	type place struct {
+		name string
+		node *document.Node
+		keys []string
+	}
+	var places []place
+	for _, kind := range []string{"annotations", "labels"} {
+		path := fieldpath.Path{"metadata", kind}
+		places = append(places,
+			place{"metadata." + kind, service.Get(path...), keysAfter(path, serviceRows())},
+			place{"spec.template.metadata." + kind, template.Get(path...), keysAfter(path, templateRows())})
+	}
+	for _, s := range spreads() {
+		places[1].keys = append(places[1].keys, s.key)
+	}
+	for _, here := range places {
+		for _, f := range here.node.Entries() {
+			if !isSystemKey(f.Key) || slices.Contains(here.keys, f.Key) {
+				continue
+			}
+			here.node.Take(f.Key)
+			if i := slices.IndexFunc(places, func(p place) bool { return slices.Contains(p.keys, f.Key) }); i >= 0 {
+				r.Drop(f.Value, "%q has no effect here and is left out; it belongs in %s", f.Key, places[i].name)
+			} else {
+				r.Drop(f.Value, "%q has no field in the Cloud Run v2 API and is left out%s", f.Key, suggestKey(f.Key, here.keys))
+			}
+		}
+	}
+}
+
+func isSystemKey(key string) bool {
+	namespace, _, _ := strings.Cut(key, "/")
+	return slices.Contains([]string{"run.googleapis.com", "cloud.googleapis.com", "serving.knative.dev", "autoscaling.knative.dev"}, namespace)
+}
+
+// suggestKey compares names without their namespaces, which would make all keys look alike.
+func suggestKey(key string, known []string) string {
+	names := make([]string, len(known))
+	for i, k := range known {
+		_, names[i], _ = strings.Cut(k, "/")
+	}
+	_, name, _ := strings.Cut(key, "/")
+	i := slices.Index(names, diag.Closest(name, names))
+	if i < 0 && name != "" {
+		i = slices.IndexFunc(names, func(n string) bool { return strings.Contains(n, name) })
+	}
+	if i < 0 {
+		return ""
+	}
+	return `; did you mean "` + known[i] + `"?`
+}
