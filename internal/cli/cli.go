@@ -1,0 +1,158 @@
+// Package cli turns arguments into calls of package engine, and results into
+// reports and an exit code. Each command is one small file. It has no logic of
+// its own.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// An exitCode is returned as an error by a command that has said all it has to say.
+type exitCode int
+
+const (
+	exitOK          exitCode = 0
+	exitFailure     exitCode = 1
+	exitChanges     exitCode = 2
+	exitInterrupted exitCode = 130
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// A command is one row of the help screen.
+type command struct {
+	name    string
+	args    string // as in "[PATH]"
+	summary string // one line, without a full stop
+	details string // the paragraphs of its own help
+	// setup declares the flags, and returns what to do once they are parsed.
+	setup func(*pflag.FlagSet) action
+}
+
+type action func(ctx context.Context, c *console, args []string) error
+
+func commands() []command {
+	return []command{
+		vetCommand(),
+		versionCommand(),
+		helpCommand(),
+	}
+}
+
+func lookup(name string) (command, error) {
+	var names []string
+	for _, cmd := range commands() {
+		if cmd.name == name {
+			return cmd, nil
+		}
+		names = append(names, cmd.name)
+	}
+	hint := diag.DidYouMean(name, names)
+	if hint == "" {
+		hint = `; "runcue help" lists the commands`
+	}
+	return command{}, fmt.Errorf("unknown command %q%s", name, hint)
+}
+
+// flags returns the command's flags, and the action that reads them.
+func (cmd command) flags() (*pflag.FlagSet, action) {
+	flags := pflag.NewFlagSet(cmd.name, pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.SortFlags = false
+	return flags, cmd.setup(flags)
+}
+
+// Main runs the command line, and returns the process's exit code.
+func Main(args []string) (code int) {
+	c := newConsole(args)
+	// Left alone, a panic exits with 2, which a pipeline reads as "there are changes".
+	defer func() {
+		if r := recover(); r != nil {
+			fmt.Fprintf(c.stderr, "%s\n", debug.Stack())
+			code = int(c.fail(fmt.Errorf("internal error, please report it: %v", r)))
+		}
+	}()
+	ctx := interruptible()
+	err := dispatch(ctx, c, args)
+	if err == nil {
+		return int(exitOK)
+	}
+	exit, said := errors.AsType[exitCode](err)
+	if !said {
+		exit = c.fail(err)
+	}
+	if ctx.Err() != nil {
+		exit = exitInterrupted
+	}
+	return int(exit)
+}
+
+// interruptible returns a context that ends on Ctrl-C or SIGTERM. A second
+// signal ends the process, as does work that cannot be cancelled, such as CUE's.
+func interruptible() context.Context {
+	const timeToReport = 3 * time.Second
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel(errors.New("interrupted"))
+		select {
+		case <-signals:
+		case <-time.After(timeToReport):
+		}
+		os.Exit(int(exitInterrupted))
+	}()
+	return ctx
+}
+
+func dispatch(ctx context.Context, c *console, args []string) error {
+	switch {
+	case len(args) == 0:
+		writeOverview(c.stderr)
+		return exitFailure
+	case slices.Contains([]string{"-h", "-help", "--help"}, args[0]):
+		args = []string{"help"}
+	case args[0] == "--version":
+		args = []string{"version"}
+	}
+	cmd, err := lookup(args[0])
+	if err != nil {
+		return err
+	}
+	flags, run := cmd.flags()
+	switch err := flags.Parse(args[1:]); {
+	case errors.Is(err, pflag.ErrHelp):
+		writeHelp(c.stdout, cmd)
+		return nil
+	case err != nil:
+		return flagError(cmd, flags, err)
+	case cmd.args == "" && flags.NArg() > 0:
+		return fmt.Errorf("%s takes no arguments, but got %q", cmd.name, flags.Arg(0))
+	}
+	return run(ctx, c, flags.Args())
+}
+
+func flagError(cmd command, flags *pflag.FlagSet, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		if name := diag.Closest(unknown.GetSpecifiedName(), names); name != "" {
+			return fmt.Errorf("%w; did you mean --%s?", err, name)
+		}
+	}
+	return fmt.Errorf(`%w; see "runcue %s --help"`, err, cmd.name)
+}

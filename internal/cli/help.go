@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+func helpCommand() command {
+	return command{
+		name: "help", args: "[COMMAND]", summary: "Show how to use a command",
+		setup: func(*pflag.FlagSet) action {
+			return func(_ context.Context, c *console, args []string) error {
+				if len(args) == 0 {
+					writeOverview(c.stdout)
+					return nil
+				}
+				cmd, err := lookup(args[0])
+				if err == nil {
+					writeHelp(c.stdout, cmd)
+				}
+				return err
+			}
+		},
+	}
+}
+
+func writeOverview(w io.Writer) {
+	fmt.Fprint(w, "runcue deploys a fleet of Cloud Run services that is described in CUE.\n\n",
+		"Usage: runcue COMMAND [PATH] [flags]\n\n")
+	for _, cmd := range commands() {
+		fmt.Fprintf(w, "  %-12s%s\n", cmd.name, cmd.summary)
+	}
+	fmt.Fprint(w, "\nPATH is a directory (default \".\") or .cue files.\n",
+		"Run \"runcue COMMAND --help\" for a command's flags.\n")
+}
+
+func writeHelp(w io.Writer, cmd command) {
+	flags, _ := cmd.flags()
+	usage := strings.TrimSpace(cmd.name + " " + cmd.args)
+	if flags.HasFlags() {
+		usage += " [flags]"
+	}
+	fmt.Fprintf(w, "%s.\n\nUsage: runcue %s\n", cmd.summary, usage)
+	if cmd.details != "" {
+		fmt.Fprintf(w, "\n%s\n", strings.TrimSpace(cmd.details))
+	}
+	if flags.HasFlags() {
+		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(80))
+	}
+}
