@@ -9,21 +9,13 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/document"
 	"github.com/runcue/runcue/internal/fieldpath"
+	"github.com/runcue/runcue/internal/meaning"
 )
 
 // cloudSQL is the only name that v2 allows a Cloud SQL volume.
 const cloudSQL = "cloudsql"
 
 func isCloudSQLMount(m *runpb.VolumeMount) bool { return m.GetName() == cloudSQL }
-
-// serving returns the container with the port, or else the first, or nil.
-func serving(t *runpb.RevisionTemplate) *runpb.Container {
-	containers := t.GetContainers()
-	if len(containers) == 0 {
-		return nil
-	}
-	return containers[max(0, slices.IndexFunc(containers, func(c *runpb.Container) bool { return len(c.GetPorts()) > 0 }))]
-}
 
 func readCloudSQL(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
 	source := &runpb.CloudSqlInstance{}
@@ -42,7 +34,7 @@ func readCloudSQL(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
 	}
 	t.Volumes[i].VolumeType = &runpb.Volume_CloudSqlInstance{CloudSqlInstance: source}
 
-	c := serving(t)
+	c := meaning.Ingress(t)
 	if c == nil || slices.ContainsFunc(t.Containers, func(c *runpb.Container) bool { return slices.ContainsFunc(c.VolumeMounts, isCloudSQLMount) }) {
 		return
 	}
@@ -62,7 +54,7 @@ func writeCloudSQL(w *writer, t *runpb.RevisionTemplate) string {
 	instances := t.Volumes[i].GetCloudSqlInstance().GetInstances()
 	t.Volumes = slices.Delete(t.Volumes, i, i+1)
 	for i, c := range t.Containers {
-		if c != serving(t) && slices.ContainsFunc(c.VolumeMounts, isCloudSQLMount) {
+		if c != meaning.Ingress(t) && slices.ContainsFunc(c.VolumeMounts, isCloudSQLMount) {
 			w.lose(diag.Warning, containerPath(c, i, "volumeMounts", cloudSQL),
 				"Knative YAML connects Cloud SQL to the whole revision, and cannot say that %s mounts it", fieldpath.Item(c.GetName(), i))
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/document"
 	"github.com/runcue/runcue/internal/fieldpath"
 	"github.com/runcue/runcue/internal/fleet"
+	"github.com/runcue/runcue/internal/meaning"
 )
 
 // IsService reports whether the document is a Knative service.
@@ -54,10 +55,7 @@ func Decode(doc *document.Node) (fleet.ID, *runpb.Service, diag.List) {
 	}
 	for _, target := range svc.GetTraffic() {
 		if target.GetType() == runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_UNSPECIFIED {
-			target.Type = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST
-			if target.GetRevision() != "" {
-				target.Type = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION
-			}
+			target.Type = meaning.Target(target.GetRevision(), 0, "").GetType()
 		}
 	}
 	return id, svc, r.Diags

@@ -1,0 +1,106 @@
+package importer
+
+import (
+	"cmp"
+	"io"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/document"
+	"github.com/runcue/runcue/internal/fleet"
+	"github.com/runcue/runcue/internal/knative"
+)
+
+// Read returns the services in a YAML or JSON file, in Knative's form or v2's.
+func Read(file string, r io.Reader) ([]Source, diag.List) {
+	docs, diags := document.Read(file, r)
+	if len(docs) == 0 && !diags.HasErrors() {
+		diags.Warnf(ruleSkipped, diag.Pos{File: file}, "", "the file holds no document")
+	}
+	var sources []Source
+	for _, doc := range unwrap(docs) {
+		source := Source{pos: doc.Pos, texts: positions(doc)}
+		var found diag.List
+		switch {
+		case knative.IsService(doc):
+			source.ID, source.Service, found = knative.Decode(doc)
+		case isV2Service(doc):
+			source.ID, source.Service, found = decodeV2(doc)
+		default:
+			diags.Warnf(ruleSkipped, doc.Pos, "", "skipped %s, which is not a Cloud Run service", describe(doc))
+			continue
+		}
+		if source.Name == "" {
+			found.Errorf(document.RuleValue, doc.Pos, "", "this service has no name; add one")
+		}
+		if source.Service.GetTemplate() == nil && !found.HasErrors() {
+			found.Errorf(document.RuleValue, doc.Pos, source.Name, "this service has no template; if it is a patch, import the rendered result")
+		}
+		sources, diags = append(sources, source), append(diags, found...)
+	}
+	return sources, diags
+}
+
+// unwrap replaces an array, a `kind: List` and the answer to a v2 list call with their items.
+func unwrap(docs []*document.Node) []*document.Node {
+	var flat []*document.Node
+	for _, doc := range docs {
+		list := doc
+		if kind := doc.Get("kind").Scalar(); strings.HasSuffix(kind, "List") {
+			list = doc.Get("items")
+		} else if kind == "" && doc.Is(document.Map) {
+			list = doc.Get("services")
+		}
+		if list.Is(document.List) {
+			flat = append(flat, unwrap(list.Items)...)
+		} else {
+			flat = append(flat, doc)
+		}
+	}
+	return flat
+}
+
+// isV2Service tells a service from a job, whose template holds another, and
+// from a worker pool, by its resource name.
+func isV2Service(doc *document.Node) bool {
+	name := doc.Get("name").Scalar()
+	if _, full := fleet.ParseID(name); full || strings.HasPrefix(name, "projects/") {
+		return full
+	}
+	return doc.Get("kind") == nil && doc.Get("template").Is(document.Map) && doc.Get("template", "template") == nil
+}
+
+func decodeV2(doc *document.Node) (fleet.ID, *runpb.Service, diag.List) {
+	name := doc.Take("name").Scalar()
+	doc.Take("@type")
+	id, full := fleet.ParseID(name)
+	if !full {
+		id.Name = name
+	}
+	decoder := document.Decoder{Service: id.Name}
+	svc := &runpb.Service{}
+	decoder.Message(doc, svc)
+	return id, svc, decoder.Diags
+}
+
+func describe(doc *document.Node) string {
+	kind := strings.TrimSpace(doc.Get("apiVersion").Scalar() + " " + doc.Get("kind").Scalar())
+	return "this " + cmp.Or(kind, "document")
+}
+
+func positions(doc *document.Node) map[string]diag.Pos {
+	texts := map[string]diag.Pos{}
+	for n := range doc.All() {
+		for _, text := range []string{n.Scalar(), document.Placeholder(n.Text)} {
+			if text != "" {
+				texts[text] = cmp.Or(texts[text], n.Pos)
+			}
+		}
+	}
+	return texts
+}
+
+// find returns where the text stands in the source's file, or else where the source does.
+func (s Source) find(text string) diag.Pos { return cmp.Or(s.texts[text], s.pos) }
