@@ -5,6 +5,8 @@ package schema
 
 import "embed"
 
+//go:generate go run ./gen
+
 // ImportPath is the path by which CUE files import the schema.
 const ImportPath = "runcue.dev/schema"
 

@@ -75,11 +75,11 @@ func (s *Source) compile(learnt map[string]string, evaluate evaluator) (*fleet.F
 }
 
 // prefer returns the better diagnostics for each service that has any, and the
-// others for the rest. Only a service that failed can have better ones.
+// others for the rest. An error in a template is told through its services.
 func prefer(better, others diag.List) diag.List {
 	explained := map[string]bool{}
 	for _, d := range better {
-		explained[d.Service] = true
+		explained[d.Service], explained[""] = true, true
 	}
 	return append(better, slices.DeleteFunc(others, func(d diag.Diagnostic) bool { return explained[d.Service] })...)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"cuelang.org/go/cue"
 	cueerrors "cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/literal"
 	"cuelang.org/go/cue/token"
@@ -76,19 +77,29 @@ func pathOf(e cueerrors.Error) fieldpath.Path {
 	return path
 }
 
+const (
+	giveValue = "; give it a value or a single default, or set its tag with -t"
+	oneForm   = "; a list and a struct do not merge, so use the same form in both places"
+)
+
 // wordings gives the rule and the advice for CUE's errors, by a part of their text. The first match counts.
 var wordings = []struct{ text, rule, advice string }{
 	{"field is required but not present", checkMissingField, ""},
 	{"field not allowed", checkUnknownField, ""},
+	{"mismatched types list and struct", checkConflict, oneForm},
+	{"mismatched types struct and list", checkConflict, oneForm},
 	{"conflicting values", checkConflict, ""},
+	{"undefined field", checkReference, ""},
+	{"incomplete bool", checkIncomplete, "; an `if` here cannot be decided, so give its condition a value, or set its tag with -t"},
 	{"incompatible list lengths", checkConflict, "; lists merge by position, so write shared items in the form keyed by name"},
 	{"invalid value", checkConflict, ""},
 	{"matches none of", checkConflict, ""},
 	{"structural cycle", checkEvaluation, "; a value cannot contain itself"},
 	{"incomplete value _", checkIncomplete, "; if it refers to a field of the same name further out, that name now means this field, so go through a hidden field"},
-	{"incomplete", checkIncomplete, "; give it a value or a single default, or set its tag with -t"},
-	{"non-concrete", checkIncomplete, "; give it a value or a single default, or set its tag with -t"},
-	{"unresolved disjunction", checkIncomplete, "; give it a value or a single default, or set its tag with -t"},
+	{"incomplete", checkIncomplete, giveValue},
+	{"non-concrete", checkIncomplete, giveValue},
+	{"invalid interpolation", checkIncomplete, "; something in it does not exist or has no value"},
+	{"unresolved disjunction", checkIncomplete, giveValue},
 }
 
 func (r *reader) describe(f *fault) diag.Diagnostic {
@@ -101,11 +112,9 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 	for _, e := range f.errors {
 		places = append(places, r.files.positions(e)...)
 	}
-	if len(places) > 0 {
-		if rule, message := r.badReference(f.errors[0], places[0]); rule != "" {
-			d.Rule, d.Pos, d.Message = rule, r.files.pos(places[0]), message
-			return d
-		}
+	if at, rule, message := r.badReference(f.errors[0]); rule != "" {
+		d.Rule, d.Pos, d.Message = rule, r.files.pos(at), message
+		return d
 	}
 
 	trail, _ := descend(scope, path)
@@ -120,19 +129,25 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 		message = cmp.Or(unknownToAPI(path), "field not allowed by a closed definition; add it there, or end that struct with `...`")
 	}
 
-	// An own field that was declared elsewhere too is blamed here; a missing one, where it would go.
-	at := r.files.nearestOwn(trail)
-	if i := slices.IndexFunc(places, r.files.isOwn); i >= 0 && (len(trail) <= len(path) || d.Rule == checkIncomplete || d.Rule == checkEvaluation) {
-		at = places[i]
-	} else if len(places) > 0 && (!at.IsValid() || d.Service == "" && len(trail) <= len(path)) {
-		at = places[0]
-	}
-	d.Pos = cmp.Or(r.files.pos(at), diag.Pos{File: r.path})
+	d.Pos = cmp.Or(r.files.pos(r.blame(d, trail, len(trail) > len(path), places)), diag.Pos{File: r.path})
 	if len(path) > 0 && !strings.HasPrefix(message, "unknown field") {
 		message = path.String() + ": " + message
 	}
 	d.Message = message + r.otherLines(places, d.Pos) + advice
 	return d
+}
+
+// blame picks the place for an error, given the values that lead to its field
+// and the places that CUE names. The service's own line comes before a template's.
+func (r *reader) blame(d diag.Diagnostic, trail []cue.Value, fieldExists bool, places []token.Pos) token.Pos {
+	own := slices.IndexFunc(places, r.files.isOwn)
+	switch {
+	case len(places) > 0 && d.Service == "":
+		return places[max(own, 0)]
+	case own >= 0 && (!fieldExists || d.Rule == checkIncomplete || d.Rule == checkEvaluation):
+		return places[own]
+	}
+	return r.files.nearestOwn(trail)
 }
 
 // summarize words a fault. Of a disjunction's errors it prefers a broken bound

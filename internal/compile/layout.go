@@ -108,7 +108,7 @@ func (l *loader) syntaxError(err error) {
 	first := cueerrors.Errors(err)[0]
 	// The parser quotes the literal that it stumbled on, which may be a credential.
 	message, _, _ := strings.Cut(first.Error(), ` "`)
-	l.diags.Errorf(checkSyntax, l.files.pos(first.Position()), "", "%s", oneLine(message))
+	l.diags.Errorf(checkSyntax, l.files.pos(first.Position()), "", "%s%s", oneLine(message), hyphenHint(first.Position()))
 }
 
 // checkSyntax reports the files that do not parse, and whether there were any.

@@ -27,8 +27,12 @@ func (r *reader) fieldsOf(message protoreflect.MessageDescriptor) []shape.Field 
 
 // message reads a struct into m.
 func (d *decoder) message(m protoreflect.Message, v cue.Value) {
+	reported := len(d.diags)
 	for name, value := range d.structFields(v) {
 		d.field(m, name, value)
+	}
+	if len(d.diags) > reported { // a misspelt field is not missing as well
+		return
 	}
 	for _, f := range d.fieldsOf(m.Descriptor()) {
 		if !f.Required || m.Has(f.FieldDescriptor) {

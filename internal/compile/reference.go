@@ -3,6 +3,8 @@ package compile
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,45 +21,52 @@ func isUnresolved(e cueerrors.Error) bool {
 	return strings.HasPrefix(format(e), "reference %q not found")
 }
 
-// badReference words an error about a reference at p to something that does not
-// exist. The rule is "" for any other error.
-func (r *reader) badReference(e cueerrors.Error, p token.Pos) (rule, message string) {
+// badReference words an error about a reference to something that does not
+// exist, and says where the reference is. The rule is "" for any other error.
+func (r *reader) badReference(e cueerrors.Error) (at token.Pos, rule, message string) {
 	e = cause(e)
-	text := format(e)
-	if !isUnresolved(e) && !strings.HasPrefix(text, "undefined field") && !strings.HasPrefix(text, "cannot reference optional field") {
-		return "", ""
+	places := r.files.positions(e)
+	switch text := format(e); {
+	case len(places) == 0:
+		return at, "", ""
+	case isUnresolved(e):
+		name := arguments(e, "")[0]
+		return places[0], checkReference, fmt.Sprintf("reference %q not found%s", name, cmp.Or(hyphenHint(places[0]), derivedHint(name, "services.KEY")))
+	case text == "invalid interpolation": // over a default, CUE keeps only the position of the cause
+		places = places[1:]
+	case !strings.HasPrefix(text, "undefined field") && !strings.HasPrefix(text, "cannot reference optional field"):
+		return at, "", ""
 	}
-	p = cmp.Or(e.Position(), p)
-	name, nodes := strings.Trim(arguments(e, "")[0], `"`), r.files.enclosing(p)
-	if isUnresolved(e) {
-		return checkReference, fmt.Sprintf("reference %q not found%s", name, unresolvedHint(name, nodes))
-	}
-
-	var chain []string // what the missing field was selected from
-	for _, n := range slices.Backward(nodes) {
-		if from := operand(n); from != nil {
-			chain = selectors(from)
-			break
+	for _, at = range places {
+		if chain := referenceAt(r.files.enclosing(at)); chain != nil {
+			if rule, message = r.undefined(chain[:len(chain)-1], chain[len(chain)-1], at); rule != "" {
+				return at, rule, message
+			}
 		}
 	}
+	return at, "", ""
+}
+
+// undefined words the error for a field that was selected from the chain, if it concerns the fleet's own fields.
+func (r *reader) undefined(chain []string, name string, at token.Pos) (rule, message string) {
 	ofEntry := len(chain) >= 2 && (chain[0] == "services" || chain[0] == "external")
 	switch {
 	case slices.Equal(chain, []string{"services"}):
-		return checkReference, fmt.Sprintf("no service has the key %q%s", name, r.keyHint(name, "services", "external"))
+		return checkReference, fmt.Sprintf("no service has the key %q%s", name, cmp.Or(hyphenHint(at), r.keyHint(name, "services", "external")))
 	case slices.Equal(chain, []string{"external"}):
-		return checkReference, fmt.Sprintf("no external service has the key %q%s", name, r.keyHint(name, "external", "services"))
+		return checkReference, fmt.Sprintf("no external service has the key %q%s", name, cmp.Or(hyphenHint(at), r.keyHint(name, "external", "services")))
 	case len(chain) > 0 && chain[len(chain)-1] == "#tagUrl":
 		var tags []string
 		if ofEntry {
 			tags = labels(lookup(lookup(r.root, chain[0]), chain[1]).LookupPath(cue.MakePath(cue.Def("tagUrl"))))
 		}
 		return checkTagURL, fmt.Sprintf("#tagUrl has no tag %q%s", name, cmp.Or(diag.DidYouMean(name, tags), "; declare it in that service's traffic"))
-	case ofEntry && len(chain) == 2 && derived[fold(strings.TrimPrefix(name, "#"))] != "":
-		return checkReference, fmt.Sprintf("a service has no field %q; did you mean %s.%s?", name, selector(chain[0], chain[1]), derived[fold(strings.TrimPrefix(name, "#"))])
-	case chain == nil && slices.Contains(fleetFields, name):
+	case ofEntry && len(chain) == 2:
+		return checkReference, fmt.Sprintf("%s has no field %q%s", selector(chain[0], chain[1]), name, derivedHint(name, selector(chain[0], chain[1])))
+	case len(chain) == 0 && slices.Contains(fleetFields, name) && !lookup(r.root, name).Exists():
 		return checkReference, fmt.Sprintf("%s is read here but not declared; set it at the top level", name)
 	}
-	return checkReference, render(e, "")
+	return "", ""
 }
 
 // derived gives the derived field for what people try first. Its keys are folded.
@@ -76,55 +85,63 @@ func (r *reader) keyHint(key, group, other string) string {
 	return diag.DidYouMean(key, labels(lookup(r.root, group)))
 }
 
-// unresolvedHint recognises services.my-api.#url, which CUE reads as a
-// subtraction, and a derived field that is used without its service.
-func unresolvedHint(name string, enclosing []ast.Node) string {
-	for _, n := range enclosing {
-		if e, ok := n.(*ast.BinaryExpr); ok && e.Op == token.SUB {
-			if chain := selectors(e); len(chain) >= 2 && (chain[0] == "services" || chain[0] == "external") {
-				return "; a key with a hyphen needs quotes: " + strings.Join(append([]string{selector(chain[0], chain[1])}, chain[2:]...), ".")
-			}
-		}
-	}
+// derivedHint proposes the derived field of a service that name stands for, or returns "".
+func derivedHint(name, service string) string {
 	if field := derived[fold(strings.TrimPrefix(name, "#"))]; field != "" {
-		return "; did you mean services.KEY." + field + "?"
+		return "; did you mean " + service + "." + field + "?"
 	}
 	return ""
 }
 
-// operand returns x for x.f and x[f], and else nil.
-func operand(n ast.Node) ast.Expr {
-	switch n := n.(type) {
+var hyphenatedKey = regexp.MustCompile(`\b(services|external)\.(\w+(?:-\w+)+)([.#\w]*)`)
+
+// hyphenHint recognises services.my-api.#url at p, or returns "". CUE reads that
+// as a subtraction, which fails in one of several ways, so the text is the best guide.
+func hyphenHint(p token.Pos) string {
+	content, _ := os.ReadFile(p.Filename()) // the hint is optional
+	for _, m := range hyphenatedKey.FindAllSubmatchIndex(content, -1) {
+		if m[0] <= p.Offset() && p.Offset() <= m[1] {
+			return "; a key with a hyphen needs quotes: " + string(hyphenatedKey.Expand(nil, []byte(`$1."$2"$3`), content, m))
+		}
+	}
+	return ""
+}
+
+// referenceAt spells out the reference that ends at the innermost of the nodes, or returns nil.
+func referenceAt(enclosing []ast.Node) []string {
+	if len(enclosing) < 2 {
+		return nil
+	}
+	last := enclosing[len(enclosing)-1]
+	switch parent := enclosing[len(enclosing)-2].(type) {
 	case *ast.SelectorExpr:
-		return n.X
+		if last != parent.X {
+			return selectors(parent)
+		}
 	case *ast.IndexExpr:
-		return n.X
+		if _, literal := last.(*ast.BasicLit); literal {
+			return selectors(parent)
+		}
+	}
+	if ident, ok := last.(*ast.Ident); ok {
+		return selectors(ident)
 	}
 	return nil
 }
 
-// selectors spells out a reference such as a.b["c"], with KEY for a part that is
-// computed. It reads a subtraction as a hyphen.
+// selectors spells out a reference such as a.b["c"], with KEY for a part that is computed.
 func selectors(e ast.Expr) []string {
 	switch e := e.(type) {
 	case *ast.Ident:
 		return []string{e.Name}
-	case *ast.BasicLit:
-		return []string{strings.Trim(e.Value, `"`)}
 	case *ast.SelectorExpr:
 		name, _, _ := ast.LabelName(e.Sel)
 		return append(selectors(e.X), name)
 	case *ast.IndexExpr:
 		if key, ok := e.Index.(*ast.BasicLit); ok {
-			return append(selectors(e.X), selectors(key)...)
+			return append(selectors(e.X), strings.Trim(key.Value, `"`))
 		}
 		return append(selectors(e.X), "KEY")
-	case *ast.BinaryExpr:
-		left, right := selectors(e.X), selectors(e.Y)
-		if e.Op == token.SUB {
-			left[len(left)-1] += "-" + right[0]
-			return append(left, right[1:]...)
-		}
 	}
 	return []string{"KEY"}
 }

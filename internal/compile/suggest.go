@@ -63,27 +63,27 @@ func suggestAmong(word string, names []string) string {
 // field may be misspelt, come from another tool, or stand at the wrong level.
 func unknownField(message protoreflect.MessageDescriptor, word string) string {
 	unknown, names := fmt.Sprintf("unknown field %q", word), fieldNames(message)
-	spellings := []string{word, cmp.Or(foreignFields[fold(word)], word)}
-	for _, spelling := range spellings {
-		if name := spelt(spelling, names); name != "" {
-			return unknown + didYouMean(name)
-		}
+	translated := cmp.Or(foreignFields[fold(word)], word)
+	if name := cmp.Or(spelt(word, names), spelt(translated, names)); name != "" {
+		return unknown + didYouMean(name)
 	}
-	for _, spelling := range slices.Backward(spellings) {
-		if path := find(message, spelling); path != nil {
-			return unknown + didYouMean(path.String())
-		}
+	if path := find(message, translated); path != nil {
+		return unknown + didYouMean(path.String())
 	}
 	if near := diag.DidYouMean(word, names); near != "" {
 		return unknown + near
 	}
-	for _, spelling := range slices.Backward(spellings) {
-		if path := find(shape.Service(), spelling); path != nil {
-			return fmt.Sprintf("%s; did you mean the service's %q?", unknown, path.String())
-		}
+	if path := find(shape.Service(), translated); path != nil {
+		return fmt.Sprintf("%s; did you mean the service's %q?", unknown, path.String())
+	}
+	if len(names) > maxListed {
+		return unknown
 	}
 	return unknown + "; the fields here are " + strings.Join(names, ", ")
 }
+
+// maxListed is how many names a message may list and stay short.
+const maxListed = 7
 
 // fieldNames returns the names that may be written in a message.
 func fieldNames(message protoreflect.MessageDescriptor) []string {

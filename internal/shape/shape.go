@@ -42,7 +42,7 @@ func Fields(message protoreflect.MessageDescriptor) []Field {
 			FieldDescriptor: fd,
 			Refusal:         refusals[id],
 			Required:        slices.Contains(behaviors, annotations.FieldBehavior_REQUIRED) && !slices.Contains(leftToRules, id),
-			Keyed:           fd.IsList() && fd.Message() != nil && slices.Contains(keyedItems, fd.Message().Name()),
+			Keyed:           fd.IsList() && fd.Message() != nil && IsKeyed(fd.Message()),
 			Quantities:      id == "ResourceRequirements.limits",
 		}
 		if slices.Contains(behaviors, annotations.FieldBehavior_OUTPUT_ONLY) {
@@ -68,6 +68,9 @@ var (
 	leftToRules = []string{"Service.template", "Container.image"}
 	keyedItems  = []protoreflect.Name{"Container", "EnvVar", "Volume", "VolumeMount"}
 )
+
+// IsKeyed reports whether a list of these messages may be written as a map.
+func IsKeyed(item protoreflect.MessageDescriptor) bool { return slices.Contains(keyedItems, item.Name()) }
 
 // IsDuration reports whether the field is written as text such as "5m".
 func (f Field) IsDuration() bool {
