@@ -47,6 +47,8 @@ type action func(ctx context.Context, c *console, args []string) error
 func commands() []command {
 	return []command{
 		vetCommand(),
+		exportCommand(),
+		importCommand(),
 		versionCommand(),
 		helpCommand(),
 	}

@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/document"
+	"github.com/runcue/runcue/internal/fieldpath"
+	"github.com/runcue/runcue/internal/fleet"
+	"github.com/runcue/runcue/internal/knative"
+)
+
+// An ExportFormat is a form in which services are exported.
+type ExportFormat string
+
+// The export formats.
+const (
+	ExportYAML    ExportFormat = "yaml"
+	ExportJSON    ExportFormat = "json"
+	ExportKnative ExportFormat = "knative"
+)
+
+const (
+	ruleExportNumber  = "export-number"
+	ruleExportKnative = "export-knative"
+)
+
+// Exported holds one document for each selected service, sorted by key.
+type Exported struct {
+	format ExportFormat
+	keys   []string
+	docs   []*document.Node
+}
+
+// Export vets the source and renders the selected services, offline. The result
+// is nil if there are errors.
+func Export(src Source, selection Selection, format ExportFormat) (*Exported, diag.List) {
+	c, diags := Vet(src)
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	keys, more := c.Select(selection)
+	diags = append(diags, more...)
+
+	out := &Exported{format: format, keys: keys}
+	needed := c.source.NeededNumbers(c.Fleet)
+	for _, key := range keys {
+		s := c.Fleet.Service(key)
+		if projects := needed[key]; len(projects) > 0 {
+			diags.Errorf(ruleExportNumber, s.Source.Locate(nil), key,
+				"depends on the number of project %s, which export cannot look up; declare projectNumber", strings.Join(projects, " and "))
+		}
+		doc, err := exportDocument(s, format, &diags)
+		if err != nil {
+			diags.Errorf("", s.Source.Locate(nil), key, "%v", err)
+		}
+		out.docs = append(out.docs, doc)
+	}
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	return out, diags
+}
+
+func exportDocument(s *fleet.Service, format ExportFormat, diags *diag.List) (*document.Node, error) {
+	if format != ExportKnative {
+		return document.FromMessage(s.Payload())
+	}
+	for _, own := range []struct {
+		field   string
+		set     bool
+		instead string
+	}{
+		{"invokers", len(s.Invokers) > 0, "grant roles/run.invoker another way"},
+		{"allowCallers", s.AllowCallers, "grant roles/run.invoker another way"},
+		{"unmanaged", len(s.Unmanaged) > 0, "deploying this file overwrites those fields"},
+	} {
+		if own.set {
+			diags.Warnf(ruleExportKnative, s.Source.Locate(fieldpath.Path{own.field}), s.Key, "Knative YAML has no place for %s; %s", own.field, own.instead)
+		}
+	}
+	doc, losses, err := knative.Encode(s.ID, s.Payload())
+	for _, loss := range losses {
+		*diags = append(*diags, diag.Diagnostic{
+			Severity: loss.Severity, Rule: ruleExportKnative, Pos: s.Source.Locate(loss.Path), Service: s.Key, Message: loss.Message,
+		})
+	}
+	return doc, err
+}
+
+// Bytes returns all the documents as a YAML stream or a JSON array.
+func (e *Exported) Bytes() ([]byte, error) {
+	if e.format == ExportJSON {
+		return document.ListOf(e.docs...).IndentedJSON()
+	}
+	return document.YAML(e.docs...)
+}
+
+// Save writes each document to KEY.yaml or KEY.json in the directory, over any earlier export.
+func (e *Exported) Save(dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	for i, doc := range e.docs {
+		extension, encode := ".yaml", func() ([]byte, error) { return document.YAML(doc) }
+		if e.format == ExportJSON {
+			extension, encode = ".json", doc.IndentedJSON
+		}
+		data, err := encode()
+		if err != nil {
+			return err
+		}
+		// A key may hold any character, a slash included.
+		if err := os.WriteFile(filepath.Join(dir, url.QueryEscape(e.keys[i])+extension), data, 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/document"
+	"github.com/runcue/runcue/internal/importer"
+	"github.com/runcue/runcue/internal/meaning"
+)
+
+// ImportFiles makes a fleet of the services in the files, or of those that only
+// names. The file "-" is stdin. The scope supplies what the files do not say.
+// The fleet is nil if there are errors.
+func ImportFiles(files []string, stdin io.Reader, scope meaning.Scope, only []string) (*importer.Fleet, diag.List) {
+	var sources []importer.Source
+	var diags diag.List
+	for _, file := range files {
+		found, more := readServices(file, stdin)
+		sources, diags = append(sources, found...), append(diags, more...)
+	}
+	diags = slices.DeleteFunc(diags, func(d diag.Diagnostic) bool { return d.Service != "" && !selects(only, d.Service) })
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	f, more := importSelected(sources, scope, only)
+	return f, append(diags, more...)
+}
+
+func readServices(file string, stdin io.Reader) ([]importer.Source, diag.List) {
+	if file == "-" {
+		return importer.Read("<stdin>", stdin)
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		var diags diag.List
+		diags.Errorf(document.RuleSyntax, diag.Pos{File: file}, "", "%v", errors.Unwrap(err))
+		return nil, diags
+	}
+	defer f.Close()
+	return importer.Read(file, f)
+}
+
+func importSelected(sources []importer.Source, scope meaning.Scope, only []string) (*importer.Fleet, diag.List) {
+	var names []string
+	for _, s := range sources {
+		names = append(names, s.Name)
+	}
+	var diags diag.List
+	for _, pattern := range only {
+		if !slices.ContainsFunc(names, func(name string) bool { return selects([]string{pattern}, name) }) {
+			diags.Errorf("unknown-service", diag.Pos{}, "", "no service matches %q%s", pattern, diag.DidYouMean(pattern, names))
+		}
+	}
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	return importer.Import(slices.DeleteFunc(sources, func(s importer.Source) bool { return !selects(only, s.Name) }), scope)
+}
+
+// selects reports whether a name or a glob matches the name. No pattern at all selects everything.
+func selects(patterns []string, name string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // a malformed glob matches nothing
+		return matched || pattern == name
+	})
+}
+
+// SaveImport writes the fleet's files to the directory: all of them, or none.
+// It never replaces a file.
+func SaveImport(f *importer.Fleet, dir string) (err error) {
+	files, err := f.Files()
+	if err != nil {
+		return err
+	}
+	var made []string // in the order in which to remove them
+	for d := filepath.Clean(dir); d != filepath.Dir(d); d = filepath.Dir(d) {
+		if _, err := os.Lstat(d); errors.Is(err, fs.ErrNotExist) {
+			made = append(made, d)
+		}
+	}
+	defer func() {
+		if err != nil {
+			for _, name := range made {
+				_ = os.Remove(name) // The error that caused this says more.
+			}
+		}
+	}()
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	for _, file := range files {
+		name := filepath.Join(dir, file.Name)
+		w, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("%s already exists, so nothing was written; move it, or choose another --out", name)
+		} else if err != nil {
+			return err
+		}
+		made = slices.Insert(made, 0, name)
+		_, err = w.Write(file.Data)
+		if err := errors.Join(err, w.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
