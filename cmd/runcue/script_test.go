@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/runcue/runcue/internal/emulatortest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
@@ -35,7 +37,8 @@ func params(t *testing.T) testscript.Params {
 	t.Cleanup(metadata.Close)
 	data := os.Getenv("RUNCUE_TEST_DATA")
 
-	commands := map[string]func(*testscript.TestScript, bool, []string){"exits": exits}
+	commands := emulatortest.Commands()
+	commands["exits"] = exits
 	return testscript.Params{
 		Dir:                 filepath.Join(root, "testdata", "script"),
 		UpdateScripts:       *update,
@@ -46,6 +49,7 @@ func params(t *testing.T) testscript.Params {
 			env.Setenv("RUNCUE_TEST_DATA", data)
 			env.Setenv("GCE_METADATA_HOST", metadata.Listener.Addr().String())
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			emulatortest.Setup(env)
 			return nil
 		},
 		Condition: func(name string) (bool, error) {

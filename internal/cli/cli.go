@@ -49,6 +49,7 @@ func commands() []command {
 		vetCommand(),
 		exportCommand(),
 		importCommand(),
+		emulatorCommand(),
 		versionCommand(),
 		helpCommand(),
 	}

@@ -1,0 +1,85 @@
+// Package emulatortest gives testscript commands that run an emulator in the
+// test's process, steer and inspect it, and act on it as other tools would.
+// A driver passes [Commands] as Params.Cmds and calls [Setup] from Params.Setup.
+// The commands reach nothing but that emulator.
+//
+// SERVICE is an ID, REGION/ID or PROJECT/REGION/ID. What it leaves out comes from
+// the one live service that matches, or else from the flags of "emulator start".
+// CALL is a method such as UpdateService, METHOD:ID for one service, or "*" for
+// any method. JSON is the text itself or the name of a file. Every command can be
+// negated with "!", and then writes its error to standard error.
+//
+// # Starting
+//
+//	emulator start [--transport grpc|rest] [--project acme-prod] [--region europe-west1] [FLAGS]
+//	emulator stop
+//
+// Start takes the flags of "runcue emulator", and sets $RUNCUE_ENDPOINT and
+// $EMULATOR_ADDRESS. Flags in $RUNCUE_TEST_VARIANT go first, so a driver can run
+// every script with "--transport rest --switch all", and a script that needs one
+// behaviour can insist with "--transport grpc" or "--switch NAME=false".
+// Generated revisions are named web-00001-abc, web-00002-bcd, web-00003-cde.
+//
+// # Steering
+//
+//	emulator break|heal PROBLEM [TARGET]
+//
+// starts or ends an [emulator.Problem]: image PART, startup PART, secret NAME,
+// permission PERMISSION[@ID], api [HOST], sharing, unreachable REGION, outage REGION.
+//
+//	emulator rollout ID DURATION        set how long that service's rollouts take from now on
+//	emulator finish                     end all rollouts now
+//	emulator spend N                    use up N writes of the default region's quota
+//	emulator await CALL [N]             wait until N such calls (default 1) are answered
+//	emulator fault [--nth N] [--times N] CALL KIND
+//	emulator before [--nth N] [--times N] CALL COMMAND...
+//
+// The last two act on the Nth such call from now (default the next), and on as
+// many in a row as --times says (0 for all). KIND is an [emulator.Fault] (429, 503,
+// timeout, drop, lost-answer, vanish, short-page, empty-page), a status such as
+// ABORTED, or "hang". COMMAND is any of these commands, and ends before the call
+// takes effect. The script fails if the call never comes or the command fails.
+//
+// # Inspecting
+//
+//	emulator calls [METHOD...]     a line for each call, in order of arrival
+//	emulator writes                the calls that write, sorted by service
+//	emulator count                 the number of calls of each method
+//	emulator reset                 forget the calls so far
+//	emulator services              REGION/ID and state of each service
+//	emulator get SERVICE [PATH]    JSON, such as template.containers.app.env.DEBUG.value; fails if absent
+//	emulator revisions SERVICE     name and state (ready, failed, reconciling), oldest first
+//	emulator traffic SERVICE       what serves now: "90% web-00001-abc", "10% web-00002-bcd latest tag=next"
+//	emulator policy SERVICE        "ROLE MEMBER", and "if TITLE" under a condition
+//	emulator unknown SERVICE       the template's unknown field; fails if there is none
+//
+// A call prints as "UpdateService web mask=etag,labels etag revision=NAME force
+// validate-only -> Aborted", with only the parts that apply. In a PATH, an item of
+// a list goes by its name or its index.
+//
+// # Other tools
+//
+// These are calls through Google's client, as dev@example.com. They are not logged,
+// meet no fault or refusal, and wait for the rollout unless given --async.
+//
+//	gcloud deploy|update SERVICE [FLAGS]
+//	console SERVICE [FLAGS]
+//
+// Flags for the template: --image, --container NAME, --update-env-vars K=V,...,
+// --remove-env-vars, --update-secrets K=SECRET:VERSION, --cpu, --memory, --timeout,
+// --concurrency, --min-instances, --max-instances, --service-account, --vpc-connector,
+// --key, --labels K=V, --revision-suffix, --tag, --no-traffic. For the service alone:
+// --ingress all|internal|internal-and-cloud-load-balancing, --min, --max. Gcloud
+// leaves a nonce, or with --tag the revision name web-0000N-gcl, where N is the
+// new generation. The console always names the revision, web-0000N-con.
+//
+//	gcloud update-traffic SERVICE [--to-latest] [--to-revisions REV=PERCENT,...] [--to-tags TAG=PERCENT,...]
+//		[--set-tags|--update-tags TAG=REV,...] [--remove-tags TAG,...] [--clear-tags]
+//	gcloud add-iam-policy-binding|remove-iam-policy-binding SERVICE --member M [--role R] [--condition TITLE]
+//	gcloud delete SERVICE
+//	api create SERVICE JSON
+//	api patch SERVICE JSON         a JSON merge patch; null removes a field
+//	api add-unknown SERVICE        put a field that the client does not know in the template
+//
+// REV may be LATEST.
+package emulatortest

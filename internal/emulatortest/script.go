@@ -1,0 +1,145 @@
+package emulatortest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/pflag"
+)
+
+// worldKey is the key of a script's world among its values.
+type worldKey struct{}
+
+// A command does one line of a script.
+type command func(*invocation) error
+
+// An invocation is one run of a command. It does not hold the script, because
+// "emulator before" runs commands on a goroutine of the server.
+type invocation struct {
+	*world
+	args []string
+	dir  string
+	out  io.Writer
+}
+
+func commands() map[string]command {
+	return map[string]command{
+		"emulator stop":      stop,
+		"emulator break":     breakProblem,
+		"emulator heal":      healProblem,
+		"emulator rollout":   setRollout,
+		"emulator finish":    finishRollouts,
+		"emulator spend":     spendWrites,
+		"emulator await":     awaitCalls,
+		"emulator fault":     injectFault,
+		"emulator before":    runBefore,
+		"emulator calls":     printCalls,
+		"emulator writes":    printWrites,
+		"emulator count":     printCounts,
+		"emulator reset":     resetCalls,
+		"emulator services":  printServices,
+		"emulator get":       printField,
+		"emulator revisions": printRevisions,
+		"emulator traffic":   printTraffic,
+		"emulator policy":    printPolicy,
+		"emulator unknown":   printUnknown,
+
+		"gcloud deploy":                    deployer{client: "gcloud", deploys: true}.run,
+		"gcloud update":                    deployer{client: "gcloud"}.run,
+		"console":                          deployer{client: "cloud-console", deploys: true, suffix: "con"}.run,
+		"gcloud update-traffic":            updateTraffic,
+		"gcloud add-iam-policy-binding":    addBinding,
+		"gcloud remove-iam-policy-binding": removeBinding,
+		"gcloud delete":                    deleteService,
+		"api create":                       createFromJSON,
+		"api patch":                        patchFromJSON,
+		"api add-unknown":                  addUnknown,
+	}
+}
+
+// Setup prepares a script for the commands, and stops its emulator when it ends.
+func Setup(env *testscript.Env) {
+	w := &world{}
+	env.Values[worldKey{}] = w
+	env.Defer(func() {
+		if err := w.close(); err != nil {
+			env.T().Fatal(err)
+		}
+	})
+}
+
+// Commands gives the commands emulator, gcloud, console and api.
+func Commands() map[string]func(ts *testscript.TestScript, neg bool, args []string) {
+	all := map[string]func(*testscript.TestScript, bool, []string){}
+	for name := range commands() {
+		tool, _, _ := strings.Cut(name, " ")
+		all[tool] = func(ts *testscript.TestScript, neg bool, args []string) {
+			switch err := runLine(ts, append([]string{tool}, args...)); {
+			case err == nil && neg:
+				ts.Fatalf("unexpected success")
+			case err != nil && !neg:
+				ts.Fatalf("%v", err)
+			case err != nil:
+				fmt.Fprintln(ts.Stderr(), err)
+			}
+		}
+	}
+	return all
+}
+
+func runLine(ts *testscript.TestScript, words []string) error {
+	w, ok := ts.Value(worldKey{}).(*world)
+	if !ok {
+		ts.Fatalf("the driver has not called emulatortest.Setup")
+	}
+	if len(words) > 1 && words[0] == "emulator" && words[1] == "start" {
+		return w.start(ts, words[2:])
+	}
+	run, args, err := lookup(words)
+	if err == nil && w.emulator == nil {
+		err = errors.New(`no emulator: put "emulator start" first`)
+	}
+	if err != nil {
+		ts.Fatalf("%v", err)
+	}
+	return run(&invocation{w, args, ts.MkAbs("."), ts.Stdout()})
+}
+
+// lookup splits a line into its command and the arguments.
+func lookup(words []string) (command, []string, error) {
+	table := commands()
+	for n := range min(len(words), 2) {
+		if run := table[strings.Join(words[:n+1], " ")]; run != nil {
+			return run, words[n+1:], nil
+		}
+	}
+	return nil, nil, fmt.Errorf("unknown command %q; use one of %q", strings.Join(words, " "), slices.Sorted(maps.Keys(table)))
+}
+
+func newFlags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	return flags
+}
+
+// parse reads the flags, if the command has any, and checks the number of the
+// other arguments against a usage such as "SERVICE [PATH]". It gives one
+// argument for each word of the usage, empty where an optional one is missing.
+func (in *invocation) parse(flags *pflag.FlagSet, usage string) ([]string, error) {
+	args, words := in.args, strings.Fields(usage)
+	if flags != nil {
+		if err := flags.Parse(args); err != nil {
+			return nil, err
+		}
+		args = flags.Args()
+	}
+	if len(args) < len(words)-strings.Count(usage, "[") || len(args) > len(words) && !strings.HasSuffix(usage, "...") {
+		return nil, fmt.Errorf("got the arguments %q, want %q", args, usage)
+	}
+	return slices.Concat(args, make([]string, max(0, len(words)-len(args)))), nil
+}

@@ -1,0 +1,41 @@
+package emulatortest_test
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/runcue/runcue/internal/emulatortest"
+)
+
+func TestScripts(t *testing.T) {
+	commands := emulatortest.Commands()
+	commands["rest"] = rest
+	for name, variant := range map[string]string{"default": "", "switched": "--transport rest --switch all"} {
+		t.Run(name, func(t *testing.T) {
+			testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: commands, Setup: func(env *testscript.Env) error {
+				env.Setenv("RUNCUE_TEST_VARIANT", variant)
+				emulatortest.Setup(env)
+				return nil
+			}})
+		})
+	}
+}
+
+// rest is "rest VERB PATH [BODY]". It stands for the client under test, and prints the answer.
+func rest(ts *testscript.TestScript, neg bool, args []string) {
+	url := "http://" + ts.Getenv("EMULATOR_ADDRESS") + "/v2/projects/acme-prod/locations/europe-west1/" + args[1]
+	request, err := http.NewRequest(args[0], url, strings.NewReader(strings.Join(args[2:], "")))
+	ts.Check(err)
+	response, err := http.DefaultClient.Do(request)
+	ts.Check(err)
+	defer response.Body.Close()
+	_, err = io.Copy(ts.Stdout(), response.Body)
+	ts.Check(err)
+	if failed := response.StatusCode != http.StatusOK; failed != neg {
+		ts.Fatalf("unexpected answer %s", response.Status)
+	}
+}
