@@ -1,0 +1,68 @@
+package cloudrun
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+const googleAddress = "run.googleapis.com:443"
+
+type endpoint struct {
+	address  string // host:port
+	rest     bool
+	plain    bool
+	loopback bool
+}
+
+// schemes gives each form of endpoint its transport and default port.
+var schemes = map[string]struct {
+	rest, plain bool
+	port        string
+}{
+	"":      {port: "443"},
+	"grpc":  {plain: true, port: "80"},
+	"https": {rest: true, port: "443"},
+	"http":  {rest: true, plain: true, port: "80"},
+}
+
+func parseEndpoint(text string) (endpoint, error) {
+	text = cmp.Or(text, googleAddress)
+	if strings.Contains(text, "@") {
+		return endpoint{}, errors.New("the endpoint must not hold a user name or password")
+	}
+	full := text
+	if !strings.Contains(text, "://") {
+		full = "//" + text
+	}
+	malformed := fmt.Errorf("endpoint %q is none of HOST:PORT, grpc://HOST:PORT, https://HOST or http://HOST:PORT", text)
+	u, err := url.Parse(full)
+	if err != nil {
+		return endpoint{}, malformed
+	}
+	scheme, known := schemes[u.Scheme]
+	if !known || u.Hostname() == "" || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
+		return endpoint{}, malformed
+	}
+	ip, _ := netip.ParseAddr(u.Hostname()) // the zero address is not loopback
+	e := endpoint{
+		address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), scheme.port)),
+		rest:    scheme.rest, plain: scheme.plain,
+		loopback: ip.IsLoopback() || u.Hostname() == "localhost",
+	}
+	if e.plain && !e.loopback {
+		return endpoint{}, fmt.Errorf("endpoint %q is plain text, which is for loopback only; use HOST:PORT or https://", text)
+	}
+	return e, nil
+}
+
+func (e endpoint) url() string {
+	if e.plain {
+		return "http://" + e.address
+	}
+	return "https://" + strings.TrimSuffix(e.address, ":443")
+}

@@ -1,0 +1,57 @@
+package cloudrun
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"google.golang.org/grpc/codes"
+
+	"github.com/runcue/runcue/internal/fleet"
+)
+
+// policyVersion is the version that has conditions. With a lower one they would be lost.
+const policyVersion = 3
+
+// Policy reads a service's IAM policy.
+func (c *Client) Policy(ctx context.Context, id fleet.ID) (*iampb.Policy, error) {
+	var policy *iampb.Policy
+	err := c.call(ctx, request{method: "GetIamPolicy", resource: id.Resource(), Location: id.Location}, func(ctx context.Context) (err error) {
+		policy, err = c.services.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{
+			Resource: id.Resource(), Options: &iampb.GetPolicyOptions{RequestedPolicyVersion: policyVersion},
+		}, noRetry())
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the IAM policy of %s: %w", id.Name, err)
+	}
+	return policy, nil
+}
+
+// EditPolicy reads the policy, lets edit change it, and writes it with its etag
+// if edit reports a change. After a conflict it starts over. A write whose
+// answer was lost is safe to repeat, since its etag then makes it a conflict.
+func (c *Client) EditPolicy(ctx context.Context, id fleet.ID, edit func(*iampb.Policy) bool) error {
+	const maxConflicts = 10
+	for try := 1; ; try++ {
+		policy, err := c.Policy(ctx, id)
+		if err != nil || !edit(policy) {
+			return err
+		}
+		policy.Version = policyVersion
+		err = c.call(ctx, request{method: "SetIamPolicy", resource: id.Resource(), Location: id.Location, write: true}, func(ctx context.Context) error {
+			_, err := c.services.SetIamPolicy(ctx, &iampb.SetIamPolicyRequest{Resource: id.Resource(), Policy: policy}, noRetry())
+			return err
+		})
+		if err == nil {
+			return nil
+		}
+		if !Is(err, codes.Aborted) || try == maxConflicts {
+			return fmt.Errorf("cannot write the IAM policy: %w", err)
+		}
+		if err := sleep(ctx, jitter(100*time.Millisecond, try, 2*time.Second)); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package cloudrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/grpc/codes"
+
+	"github.com/runcue/runcue/internal/fleet"
+)
+
+const (
+	pageSize   = 500
+	allRegions = "-"
+)
+
+// Get reads one service. It returns nil if the service does not exist.
+func (c *Client) Get(ctx context.Context, id fleet.ID) (*runpb.Service, error) {
+	var svc *runpb.Service
+	err := c.call(ctx, request{method: "GetService", resource: id.Resource(), Location: id.Location}, func(ctx context.Context) (err error) {
+		svc, err = c.services.GetService(ctx, &runpb.GetServiceRequest{Name: id.Resource()}, noRetry())
+		return err
+	})
+	if Is(err, codes.NotFound) {
+		return nil, nil
+	}
+	return svc, err
+}
+
+// List reads all services of a location: all of them or an error, never a part.
+func (c *Client) List(ctx context.Context, l fleet.Location) ([]*runpb.Service, error) {
+	services, unreachable, err := c.list(ctx, l)
+	if err == nil && len(unreachable) > 0 {
+		err = errors.New("the region is unreachable; try again later")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the services of %s in %s: %w", l.Project, l.Region, err)
+	}
+	return services, nil
+}
+
+func (c *Client) list(ctx context.Context, l fleet.Location) (services []*runpb.Service, unreachable []string, err error) {
+	r := request{method: "ListServices", resource: l.Parent(), Location: l}
+	if l.Region == allRegions {
+		r.tries = 4 // there is another way
+	}
+	// Next would hide an empty page, and with it the regions that it calls unreachable.
+	err = c.pages(ctx, r, func(ctx context.Context, token string) (string, error) {
+		it := c.services.ListServices(ctx, &runpb.ListServicesRequest{Parent: l.Parent()}, noRetry())
+		page, next, err := it.InternalFetch(pageSize, token)
+		response, _ := it.Response.(*runpb.ListServicesResponse)
+		services = append(services, page...)
+		for _, location := range response.GetUnreachable() {
+			unreachable = append(unreachable, path.Base(location))
+		}
+		return next, err
+	})
+	return services, unreachable, err
+}
+
+// pages fetches page after page. Only the want of a next token ends a list: a page may be short, or empty.
+func (c *Client) pages(ctx context.Context, r request, fetch func(ctx context.Context, token string) (next string, err error)) error {
+	const maxRepeats = 100
+	token, seen := "", map[string]int{}
+	for {
+		err := c.call(ctx, r, func(ctx context.Context) error {
+			next, err := fetch(ctx, token)
+			if err == nil {
+				token = next
+			}
+			return err
+		})
+		if err != nil || token == "" {
+			return err
+		}
+		if seen[token]++; seen[token] > maxRepeats {
+			return errors.New("the server keeps giving the same page token")
+		}
+	}
+}
+
+// Revision reads one revision by its short name. It returns nil if there is none.
+func (c *Client) Revision(ctx context.Context, id fleet.ID, name string) (*runpb.Revision, error) {
+	var revision *runpb.Revision
+	resource := id.Resource() + "/revisions/" + name
+	err := c.call(ctx, request{method: "GetRevision", resource: resource, Location: id.Location}, func(ctx context.Context) (err error) {
+		revision, err = c.revisions.GetRevision(ctx, &runpb.GetRevisionRequest{Name: resource}, noRetry())
+		return err
+	})
+	if err != nil && !Is(err, codes.NotFound) {
+		return nil, fmt.Errorf("cannot read revision %s: %w", name, err)
+	}
+	return revision, nil
+}
+
+// Revisions reads all revisions of a service, in no particular order.
+func (c *Client) Revisions(ctx context.Context, id fleet.ID) ([]*runpb.Revision, error) {
+	var revisions []*runpb.Revision
+	r := request{method: "ListRevisions", resource: id.Resource(), Location: id.Location}
+	err := c.pages(ctx, r, func(ctx context.Context, token string) (string, error) {
+		it := c.revisions.ListRevisions(ctx, &runpb.ListRevisionsRequest{Parent: id.Resource()}, noRetry())
+		page, next, err := it.InternalFetch(pageSize, token)
+		revisions = append(revisions, page...)
+		return next, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the revisions of %s: %w", id.Name, err)
+	}
+	return revisions, nil
+}

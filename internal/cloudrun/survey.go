@@ -1,0 +1,127 @@
+package cloudrun
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/runcue/runcue/internal/fleet"
+)
+
+const readsAtOnce = 32
+
+// A Survey is what has been read of the live services. It reads nothing twice.
+// Its methods and fields are for one goroutine at a time.
+type Survey struct {
+	// Services holds all that were seen, asked for or not.
+	Services map[fleet.ID]*runpb.Service
+	// Unlisted holds the locations that the caller may not list, with the refusal.
+	Unlisted map[fleet.Location]error
+
+	client *Client
+	mu     sync.Mutex
+	listed map[fleet.Location]bool
+	// swept holds the projects whose regions were all listed at once, each with those that were unreachable.
+	swept  map[string][]string
+	gotten map[fleet.ID]bool
+}
+
+// NewSurvey returns a survey that has read nothing yet.
+func (c *Client) NewSurvey() *Survey {
+	return &Survey{
+		Services: map[fleet.ID]*runpb.Service{}, Unlisted: map[fleet.Location]error{}, client: c,
+		listed: map[fleet.Location]bool{}, swept: map[string][]string{}, gotten: map[fleet.ID]bool{},
+	}
+}
+
+// Sweep lists all regions of each project at once. That is not a documented
+// call, so a failure is no error: List and Read then go region by region.
+func (s *Survey) Sweep(ctx context.Context, projects []string) {
+	_ = Each(ctx, projects, func(ctx context.Context, project string) error {
+		services, unreachable, err := s.client.list(ctx, fleet.Location{Project: project, Region: allRegions})
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if err == nil {
+			s.swept[project] = unreachable
+			s.add(project, services, unreachable)
+		}
+		return nil
+	})
+}
+
+// List reads the locations. One that the caller may not list goes into Unlisted.
+func (s *Survey) List(ctx context.Context, locations []fleet.Location) error {
+	var missing []fleet.Location
+	for _, l := range locations {
+		unreachable, swept := s.swept[l.Project]
+		if !s.listed[l] && (!swept || slices.Contains(unreachable, l.Region)) {
+			missing = append(missing, l)
+		}
+		s.listed[l] = true
+	}
+	return Each(ctx, missing, func(ctx context.Context, l fleet.Location) error {
+		services, err := s.client.List(ctx, l)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if denied(err) {
+			s.Unlisted[l] = err
+			return nil
+		}
+		s.add(l.Project, services, nil)
+		return err
+	})
+}
+
+// Read makes sure that each of the services is in Services, if it exists. It
+// lists their locations, and where it may not, reads them one by one.
+func (s *Survey) Read(ctx context.Context, ids []fleet.ID) error {
+	locations := make([]fleet.Location, len(ids))
+	for i, id := range ids {
+		locations[i] = id.Location
+	}
+	if err := s.List(ctx, locations); err != nil {
+		return err
+	}
+	var missing []fleet.ID
+	for _, id := range ids {
+		if s.Unlisted[id.Location] != nil && !s.gotten[id] {
+			missing, s.gotten[id] = append(missing, id), true
+		}
+	}
+	return Each(ctx, missing, func(ctx context.Context, id fleet.ID) error {
+		svc, err := s.client.Get(ctx, id)
+		if err != nil {
+			return fmt.Errorf("cannot read the services of %s in %s: %w", id.Project, id.Region, err)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if svc != nil {
+			s.Services[id] = svc
+		}
+		return nil
+	})
+}
+
+// add records the services outside the unreachable regions.
+func (s *Survey) add(project string, services []*runpb.Service, unreachable []string) {
+	for _, svc := range services {
+		if id, ok := fleet.ParseID(svc.GetName()); ok && !slices.Contains(unreachable, id.Region) {
+			id.Project = project // the server may answer with the number
+			s.Services[id] = svc
+		}
+	}
+}
+
+// Each calls read for the items, several at a time, and stops at the first error.
+func Each[T any](ctx context.Context, items []T, read func(context.Context, T) error) error {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(readsAtOnce)
+	for _, item := range items {
+		g.Go(func() error { return read(ctx, item) })
+	}
+	return g.Wait()
+}

@@ -1,0 +1,77 @@
+package meaning
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+)
+
+// Reconciling reports whether a live service's last write is still rolling out.
+func Reconciling(svc *runpb.Service) bool {
+	state := svc.GetTerminalCondition().GetState()
+	return svc.GetReconciling() || state == runpb.Condition_CONDITION_PENDING || state == runpb.Condition_CONDITION_RECONCILING
+}
+
+// Ready reports whether a live service's last write has succeeded. The observed
+// generation cannot tell, since it catches up after a failure too.
+func Ready(svc *runpb.Service) bool {
+	return !Reconciling(svc) && svc.GetTerminalCondition().GetState() == runpb.Condition_CONDITION_SUCCEEDED
+}
+
+// Failed reports whether a live service's last write has ended without success.
+func Failed(svc *runpb.Service) bool { return svc != nil && !Reconciling(svc) && !Ready(svc) }
+
+// RevisionFailed reports whether the newest revision of a settled service never
+// became ready. A service can also fail in its routing alone.
+func RevisionFailed(svc *runpb.Service) bool {
+	if svc == nil || Reconciling(svc) {
+		return false
+	}
+	return Failed(svc) && svc.GetLatestCreatedRevision() != svc.GetLatestReadyRevision() ||
+		slices.ContainsFunc(svc.GetConditions(), func(c *runpb.Condition) bool {
+			return c.GetType() == "ConfigurationsReady" && c.GetState() == runpb.Condition_CONDITION_FAILED
+		})
+}
+
+// Broken reports whether a settled service does not run what its spec says.
+func Broken(svc *runpb.Service) bool { return Failed(svc) || RevisionFailed(svc) }
+
+// Reason returns the server's explanation of a broken service.
+func Reason(svc *runpb.Service) string {
+	reason := svc.GetTerminalCondition().GetMessage()
+	for _, c := range svc.GetConditions() {
+		if c.GetState() == runpb.Condition_CONDITION_FAILED {
+			reason = cmp.Or(reason, c.GetMessage())
+		}
+	}
+	return cmp.Or(reason, "the server gives no reason")
+}
+
+// Serving returns where a live service's requests really go. After a failed
+// rollout that is not what its traffic says. No revision in it is Latest.
+func Serving(svc *runpb.Service) Routing {
+	r := Routing{map[string]int32{}, map[string]string{}}
+	for _, s := range svc.GetTrafficStatuses() {
+		revision := ShortName(cmp.Or(s.GetRevision(), svc.GetLatestReadyRevision()))
+		if revision != "" && s.GetPercent() > 0 {
+			r.Split[revision] += s.GetPercent()
+		}
+		if revision != "" && s.GetTag() != "" {
+			r.Tags[s.GetTag()] = revision
+		}
+	}
+	return r
+}
+
+// Serves reports whether a live service answers requests.
+func Serves(svc *runpb.Service) bool { return len(Serving(svc).Split) > 0 }
+
+// ShortName returns the last segment of a resource name, or "" for none.
+func ShortName(resource string) string {
+	if resource == "" {
+		return ""
+	}
+	return path.Base(resource)
+}
