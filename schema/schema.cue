@@ -28,10 +28,13 @@ package schema
 
 	// The service's URL, known before it is deployed. Read-only.
 	#url: string
+
 	// The host of that URL. Read-only.
 	#host: string
+
 	// The URL of each tag in `traffic`. Read-only.
 	#tagUrl: [string]: string
+
 	// The name, project and region after defaults. Read-only.
 	#resolved: {name: string, project: string, region: string}
 }

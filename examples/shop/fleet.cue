@@ -17,7 +17,7 @@ _registry: "europe-docker.pkg.dev/acme-images/shop"
 
 // What every service gets. A service overrides a default (*) by naming another value.
 services: [Key=string]: {
-	labels: stage: _stage
+	labels: stage:             _stage
 	scaling: maxInstanceCount: *_settings.maxInstances | int
 
 	// Each service runs as its own account, and only the services that refer to it may call it.

@@ -50,6 +50,7 @@ func commands() []command {
 		exportCommand(),
 		importCommand(),
 		emulatorCommand(),
+		initCommand(),
 		versionCommand(),
 		helpCommand(),
 	}

@@ -2,6 +2,9 @@ package compile
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,28 +24,33 @@ func isCUE(name string) bool { return filepath.Ext(name) == ".cue" && !isIgnored
 
 func isIgnored(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
 
-// list returns the directory's CUE files, of which there must be some.
-func (l *loader) list(dir string) []string {
+// cueFiles returns the paths of a directory's CUE files.
+func cueFiles(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
-	if err != nil {
-		l.unreadable(dir, err)
-		return nil
-	}
 	var names []string
 	for _, entry := range entries {
 		if !entry.IsDir() && isCUE(entry.Name()) {
 			names = append(names, filepath.Join(dir, entry.Name()))
 		}
 	}
-	if names == nil {
+	return names, err
+}
+
+// list returns the directory's CUE files, of which there must be some.
+func (l *loader) list(dir string) []string {
+	names, err := cueFiles(dir)
+	if err != nil {
+		l.unreadable(dir, err)
+	} else if names == nil {
 		l.diags.Errorf(checkLoad, diag.Pos{File: l.files.relative(dir)}, "", "no .cue files in this directory; `runcue init` starts a fleet")
 	}
 	return names
 }
 
-// checkFiles makes sure that the files are readable text of one package. CUE
-// would pass over a file with no package clause, and its services with it.
-func (l *loader) checkFiles(names []string, needClause bool) {
+// checkFiles makes sure that the files are readable text of one package, whose
+// name it returns. CUE would pass over a file with no package clause, and its
+// services with it.
+func (l *loader) checkFiles(names []string, needClause bool) (packageName string) {
 	var first *ast.File
 	var unnamed []string
 	for _, name := range names {
@@ -53,7 +61,7 @@ func (l *loader) checkFiles(names []string, needClause bool) {
 				unnamed = append(unnamed, name)
 			}
 		case first == nil:
-			first = file
+			first, packageName = file, file.PackageName()
 		case file.PackageName() != first.PackageName():
 			l.diags.Errorf(checkLoad, l.files.pos(file.Decls[len(file.Decls)-1].Pos()), "",
 				"package %s differs from package %s in %s; a fleet is one package, so rename it or move the file",
@@ -61,16 +69,13 @@ func (l *loader) checkFiles(names []string, needClause bool) {
 		}
 	}
 	if !needClause {
-		return
-	}
-	clause := "package fleet"
-	if first != nil {
-		clause = "package " + first.PackageName()
+		return packageName
 	}
 	for _, name := range unnamed {
 		l.diags.Errorf(checkLeftOut, diag.Pos{File: l.files.relative(name), Line: 1, Column: 1}, "",
-			"CUE leaves out a file with no package clause; start it with `%s`", clause)
+			"CUE leaves out a file with no package clause; start it with `package %s`", cmp.Or(packageName, "fleet"))
 	}
+	return packageName
 }
 
 func isIgnoreAttribute(decl ast.Decl) bool {
@@ -190,4 +195,19 @@ func receives(attribute *ast.Attribute, tag string) bool {
 		shorthands, ok := strings.CutPrefix(option, "short=")
 		return ok && slices.Contains(strings.Split(shorthands, "|"), tag)
 	})
+}
+
+// PackageName returns the name of the user's package in a directory, or "" if
+// the directory has no CUE of the user's or does not exist.
+func PackageName(dir string) (string, error) {
+	l := loader{files: newFiles()}
+	names, err := cueFiles(l.files.absolute(dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	name := l.checkFiles(slices.DeleteFunc(names, isSavedPrelude), true)
+	if len(l.diags) > 0 {
+		return "", fmt.Errorf("%s: %s", l.diags[0].Pos, l.diags[0].Message)
+	}
+	return name, nil
 }

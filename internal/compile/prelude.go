@@ -42,12 +42,15 @@ _runcueNumbers: {%s}
 `
 
 // A service that is derived from another inherits that one's K, so the key is
-// found as the one with the most keys. Each field is tested twice: "for" waits
-// for a field that is declared but incomplete, and "!= _|_" for one that is
-// still to be declared.
+// found as the one with the most keys. That search is skipped where it can be,
+// since each reference to "services" takes time in proportion to their number.
+//
+// Each field is tested twice: "for" waits for a field that is declared but
+// incomplete, and "!= _|_" for one that is still to be declared.
 const derivedFields = `[K=_]: S={
 	_runcueKeys: (K): true
-	let key = [for k, _ in S._runcueKeys if __len(%[1]s[k]._runcueKeys) == __len(S._runcueKeys) {k}][0]
+	let keys = __len(S._runcueKeys)
+	let key = [if keys > 1 for k, _ in S._runcueKeys if __len(%[1]s[k]._runcueKeys) == keys {k}, K][0]
 	let N = [if S.name != _|_ {S.name}, for f, v in S if f == "name" {v}, key][0]
 	let R = [if S.region != _|_ {S.region}, for f, v in S if f == "region" {v}, if region != _|_ {region}, ""][0]
 	let P = [if S.project != _|_ {S.project}, for f, v in S if f == "project" {v}, if project != _|_ {project}, ""][0]
