@@ -4,6 +4,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"github.com/runcue/runcue/internal/fleet"
+	"github.com/runcue/runcue/internal/shape"
 )
 
 type declaredNumber struct {
@@ -11,39 +12,40 @@ type declaredNumber struct {
 	value  cue.Value
 }
 
-// address reads the fields of v that override id, and notes a declared number.
-func (d *decoder) address(v cue.Value, id fleet.ID, declared map[string]declaredNumber) fleet.ID {
-	read := func(name string, into *string) {
-		if field := lookup(v, name); field.Exists() {
-			*into, _ = d.at(name).text(field)
-		}
+// override replaces the text by v's field of that name, if it has one.
+func (d *decoder) override(v cue.Value, name string, text *string) {
+	if field := lookup(v, name); field.Exists() {
+		*text, _ = d.at(name).text(field)
 	}
-	if d.key != "" {
-		read("name", &id.Name)
-	}
-	read("project", &id.Project)
-	read("region", &id.Region)
-	if region := lookup(v, "region"); region.Exists() && (id.Region == "global" || id.Region == "-") {
-		d.fail(checkMultiRegion, region, "region %q is refused: a multi-region service has no etag and ignores dry runs, so declare one service for each region", id.Region)
+}
+
+// location reads the fields of v that override l, and notes a declared number.
+func (d *decoder) location(v cue.Value, l fleet.Location, declared map[string]declaredNumber) fleet.Location {
+	d.override(v, "project", &l.Project)
+	d.override(v, "region", &l.Region)
+	if region := lookup(v, "region"); region.Exists() && isMultiRegion(l.Region) {
+		d.fail(checkMultiRegion, region, "region %q is refused: %s", l.Region, shape.MultiRegionRefusal)
 	}
 
 	field := lookup(v, "projectNumber")
 	if !field.Exists() {
-		return id
+		return l
 	}
 	number, ok := d.at("projectNumber").scalarText(field, cue.StringKind|cue.IntKind, "a string or an integer")
-	switch earlier, seen := declared[id.Project]; {
-	case !ok || id.Project == "":
+	switch earlier, seen := declared[l.Project]; {
+	case !ok || l.Project == "":
 	case !fleet.IsNumber(number):
-		d.fail(checkNumber, field, "projectNumber must be digits, not %q; `gcloud projects describe %s` shows it", number, id.Project)
+		d.fail(checkNumber, field, "projectNumber must be digits, not %q; `gcloud projects describe %s` shows it", number, l.Project)
 	case !seen:
-		declared[id.Project] = declaredNumber{number, field}
+		declared[l.Project] = declaredNumber{number, field}
 	case earlier.number != number:
 		d.fail(checkNumber, field, "project %s has the number %s here, but %s at %s",
-			id.Project, number, earlier.number, d.files.pos(d.files.declaration(earlier.value)))
+			l.Project, number, earlier.number, d.files.pos(d.files.declaration(earlier.value)))
 	}
-	return id
+	return l
 }
+
+func isMultiRegion(region string) bool { return region == "global" || region == "-" }
 
 // requireLocation fails an entry that has no usable project or region.
 func (e *entry) requireLocation() {
@@ -63,7 +65,7 @@ func (e *entry) requireLocation() {
 		}
 		e.fail(checkMissingField, at, "no %s; set `%[1]s` at the top level or on the service", field.name)
 	}
-	e.failed = e.failed || e.address.Region == "global" || e.address.Region == "-"
+	e.failed = e.failed || isMultiRegion(e.address.Region)
 }
 
 func (e *entry) host() (string, error) {

@@ -94,6 +94,7 @@ func (l *loader) head(name string) *ast.File {
 		l.diags.Errorf(checkLoad, diag.Pos{File: l.files.relative(name), Line: 1, Column: 1}, "", "the file is UTF-16; save it as UTF-8")
 		return nil
 	}
+	l.files.marked[name] = bytes.HasPrefix(content, []byte(byteOrderMark))
 	file, err := parser.ParseFile(name, content, parser.PackageClauseOnly)
 	if err != nil {
 		l.syntaxError(err)

@@ -170,5 +170,5 @@ func isSavedPrelude(name string) bool {
 
 // IsGenerated reports whether a file's content is runcue's and not the user's.
 func IsGenerated(content []byte) bool {
-	return strings.HasPrefix(strings.TrimPrefix(string(content), "\uFEFF"), GeneratedHeader)
+	return strings.HasPrefix(strings.TrimPrefix(string(content), byteOrderMark), GeneratedHeader)
 }

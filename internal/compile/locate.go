@@ -17,12 +17,17 @@ import (
 type locator struct {
 	files *files
 	value cue.Value
+	// top is where a service's project and region come from if it has none.
+	top cue.Value
 	// compiled gives the order of items that were written as a map. It may be nil.
 	compiled protoreflect.Message
 }
 
 func (l locator) Locate(path fieldpath.Path) diag.Pos {
 	trail, complete := descend(l.value, named(l.compiled, path))
+	if !complete && len(path) == 1 && path[0] != "name" && slices.Contains(addressFields, path[0]) && lookup(l.top, path[0]).Exists() {
+		trail, complete = descend(l.top, path)
+	}
 	if complete {
 		if p := l.files.declaration(trail[len(trail)-1]); p.IsValid() {
 			return l.files.pos(p)

@@ -57,7 +57,7 @@ func (r *reader) readAddresses(learnt map[string]string) bool {
 	}
 	top := &decoder{reader: r}
 	declared := map[string]declaredNumber{}
-	defaults := top.address(r.root, fleet.ID{}, declared)
+	defaults := top.location(r.root, fleet.Location{}, declared)
 	if v := lookup(r.root, "projectNumber"); v.Exists() && !lookup(r.root, "project").Exists() {
 		top.fail(checkMissingField, v, "projectNumber needs a project beside it")
 	}
@@ -72,7 +72,8 @@ func (r *reader) readAddresses(learnt map[string]string) bool {
 		r.entries = append(r.entries, entries...)
 	}
 	for _, e := range r.entries {
-		e.address.ID = e.decoder.address(e.value, fleet.ID{Location: defaults.Location, Name: e.key}, declared)
+		e.address.ID = fleet.ID{Location: e.location(e.value, defaults, declared), Name: e.key}
+		e.override(e.value, "name", &e.address.Name)
 		e.requireLocation()
 	}
 	r.settleNumbers(declared, learnt)
@@ -99,6 +100,9 @@ func (r *reader) settleNumbers(declared map[string]declaredNumber, learnt map[st
 // readFleet decodes every entry.
 func (r *reader) readFleet() *fleet.Fleet {
 	f := &fleet.Fleet{Source: locator{files: r.files, value: r.root}}
+	if r.probing && (r.root.Err() != nil || lookup(r.root, "services").Err() != nil) {
+		return f // an undecided condition above the services might add to any of them
+	}
 	// Walking alone would pass over an `if` that cannot be decided.
 	invalid := r.root.Validate(cue.Concrete(true))
 	r.explain(invalid)
@@ -156,13 +160,13 @@ func (e *entry) readExternal() *fleet.External {
 		}
 	}
 	e.checkHost()
-	return &fleet.External{Key: e.key, Address: e.address, Source: locator{files: e.files, value: e.value}}
+	return &fleet.External{Key: e.key, Address: e.address, Source: locator{files: e.files, value: e.value, top: e.root}}
 }
 
 func (e *entry) readService() *fleet.Service {
 	s := &fleet.Service{Key: e.key, Address: e.address, Written: &runpb.Service{}}
 	written := s.Written.ProtoReflect()
-	s.Source = locator{e.files, e.value, written}
+	s.Source = locator{files: e.files, value: e.value, top: e.root, compiled: written}
 	for name, v := range e.structFields(e.value) {
 		switch name {
 		case "name", "project", "projectNumber", "region":

@@ -52,6 +52,9 @@ func Fields(message protoreflect.MessageDescriptor) []Field {
 	return fields
 }
 
+// MultiRegionRefusal is why no service may span regions.
+const MultiRegionRefusal = "a multi-region service has no etag and ignores dry runs, so declare one service for each region"
+
 const setByRuncue = "runcue records itself as the client on every write"
 
 var (
@@ -62,7 +65,7 @@ var (
 		"RevisionTemplate.client":        setByRuncue,
 		"RevisionTemplate.clientVersion": setByRuncue,
 		"RevisionTemplate.revision":      "a revision name can be used only once, so the next change would fail with a 409; Cloud Run names each revision",
-		"Service.multiRegionSettings":    "a multi-region service has no etag and ignores dry runs, so declare one service for each region",
+		"Service.multiRegionSettings":    MultiRegionRefusal,
 	}
 	// The API marks these as required, but whether they are depends on other fields.
 	leftToRules = []string{"Service.template", "Container.image"}
@@ -70,7 +73,9 @@ var (
 )
 
 // IsKeyed reports whether a list of these messages may be written as a map.
-func IsKeyed(item protoreflect.MessageDescriptor) bool { return slices.Contains(keyedItems, item.Name()) }
+func IsKeyed(item protoreflect.MessageDescriptor) bool {
+	return slices.Contains(keyedItems, item.Name())
+}
 
 // IsDuration reports whether the field is written as text such as "5m".
 func (f Field) IsDuration() bool {
