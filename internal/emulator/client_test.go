@@ -1,7 +1,6 @@
 package emulator_test
 
 import (
-	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -117,7 +116,7 @@ func (c *client) update(s *runpb.Service, mask ...string) (*runpb.Service, error
 }
 
 func (c *client) get(name string) (*runpb.Service, error) {
-	return c.GetService(context.WithoutCancel(c.t.Context()), &runpb.GetServiceRequest{Name: name})
+	return c.GetService(c.t.Context(), &runpb.GetServiceRequest{Name: name})
 }
 
 // wantError checks an error's status, such as "ABORTED", and part of its message, on either transport.

@@ -52,8 +52,9 @@ type Config struct {
 // Call Check after parsing.
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.StringToStringVar(&c.ProjectNumbers, "project-number", c.ProjectNumbers, "a project's number, as `ID=NUMBER`; others have "+DefaultProjectNumber)
-	flags.DurationVar(&c.Latency, "latency", c.Latency, "time that each call takes")
-	flags.DurationVar(&c.Rollout, "rollout", c.Rollout, "time that each rollout takes")
+	flags.Lookup("project-number").DefValue = "" // Not "(default [])" in the help.
+	flags.DurationVar(&c.Latency, "latency", c.Latency, "`TIME` that each call takes")
+	flags.DurationVar(&c.Rollout, "rollout", c.Rollout, "`TIME` that each rollout takes")
 	flags.IntVar(&c.PageSize, "page-size", c.pageSize(), "at most `N` items on a page of a list")
 	flags.IntVar(&c.ReadQuota, "read-quota", c.ReadQuota, "allow `N` reads a minute for each project and region")
 	flags.IntVar(&c.WriteQuota, "write-quota", c.WriteQuota, "allow `N` writes a minute for each project and region")
