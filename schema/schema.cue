@@ -45,10 +45,10 @@ package schema
 // An environment variable under its name: a literal, a secret, or null to leave it out.
 #EnvValue: string | int | bool | null | #SecretKeySelector
 
-// 0 leaves the port to Cloud Run.
+// In a probe, 0 stands for the container's port.
 #Port: int & >=0 & <=65535
 
-#ContainerPort: containerPort?: #Port
+#ContainerPort: containerPort?: #Port & >0
 #HTTPGetAction: port?:          #Port
 #TCPSocketAction: port?:        #Port
 #GRPCAction: port?:             #Port

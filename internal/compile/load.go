@@ -1,14 +1,13 @@
 package compile
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"cuelang.org/go/cue/ast"
 	cueerrors "cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/load"
 
@@ -51,18 +50,17 @@ func (l *loader) load(paths []string, opts Options) *Source {
 		args = []string{"."}
 		names = l.list(dir)
 	}
-	l.checkFiles(names, whole)
+	packageName := l.checkFiles(names, whole)
 	if l.diags.HasErrors() {
 		return nil
 	}
 
-	instance := load.Instances(args, &load.Config{Dir: dir, Tags: opts.Tags, Overlay: overlay(dir)})[0]
+	instance := load.Instances(args, &load.Config{Dir: dir, Tags: opts.Tags, Overlay: overlay(dir, packageName)})[0]
 	if instance.Err != nil {
 		l.checkTags(instance, opts.Tags)
 		l.report(instance.Err, names, paths[0])
 		return nil
 	}
-	instance.Files = slices.DeleteFunc(instance.Files, func(file *ast.File) bool { return isSavedPrelude(file.Filename) })
 	l.files.own(instance.Files)
 	l.checkTags(instance, opts.Tags)
 	if whole {
@@ -144,8 +142,8 @@ func SchemaFiles() map[string][]byte {
 }
 
 // overlay makes the schema importable without touching the user's directory.
-// It hides a vendored copy, which may be older than this binary.
-func overlay(dir string) map[string]load.Source {
+// It hides what `runcue init` saved, which may be older than this binary.
+func overlay(dir, packageName string) map[string]load.Source {
 	sources := map[string]load.Source{}
 	root, found := ModuleRoot(dir)
 	if !found {
@@ -154,7 +152,14 @@ func overlay(dir string) map[string]load.Source {
 	for name, content := range SchemaFiles() {
 		sources[filepath.Join(root, name)] = load.FromBytes(content)
 	}
-	return sources
+	for ; ; dir = filepath.Dir(dir) { // a package includes its namesakes further up the module
+		if name := filepath.Join(dir, PreludeFile); isSavedPrelude(name) {
+			sources[name] = load.FromString("package " + cmp.Or(packageName, "_"))
+		}
+		if dir == root {
+			return sources
+		}
+	}
 }
 
 // GeneratedHeader opens the file that `runcue init` keeps up to date.
@@ -164,7 +169,7 @@ func isSavedPrelude(name string) bool {
 	if filepath.Base(name) != PreludeFile {
 		return false
 	}
-	content, _ := os.ReadFile(name) // the loader reports a file that cannot be read
+	content, _ := os.ReadFile(name) // there may be none
 	return IsGenerated(content)
 }
 

@@ -58,7 +58,7 @@ func (d *decoder) keyedItem(m protoreflect.Message, v cue.Value) bool {
 	case value.Kind() != cue.StructKind:
 		text, _ := d.scalarText(v, literal, description)
 		env.Values = &runpb.EnvVar_Value{Value: text}
-	case lookup(value, "value").Exists() || lookup(value, "valueSource").Exists():
+	case slices.ContainsFunc(labels(value), func(name string) bool { return m.Descriptor().Fields().ByJSONName(name) != nil }): // the API's form
 		d.message(m, v)
 	default:
 		ref := &runpb.SecretKeySelector{Version: "latest"}
