@@ -49,8 +49,10 @@ func commands() []command {
 		vetCommand(),
 		exportCommand(),
 		importCommand(),
+		graphCommand(),
 		emulatorCommand(),
 		initCommand(),
+		completionCommand(),
 		versionCommand(),
 		helpCommand(),
 	}

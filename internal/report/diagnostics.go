@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -27,7 +29,7 @@ func Diagnostics(w io.Writer, list diag.List, style Style) {
 		if !style.Terminal {
 			continue
 		}
-		if source, ok := files.line(d.Pos); ok {
+		if source, ok := files.line(d.Pos); ok && !files.mayShowCredential(d.Pos) {
 			const indent = "    "
 			text, caret := excerpt(source, d.Column, style.Width-len(indent))
 			fmt.Fprintf(w, "%s%s\n%s%s%s\n", indent, text, indent, strings.Repeat(" ", caret), paint("^"))
@@ -48,7 +50,7 @@ func (s Style) severity(severity diag.Severity) func(string) string {
 // sources holds the lines of the files that have been read.
 type sources map[string][]string
 
-// line returns the line at pos, if it can be read and is fit to show.
+// line returns the line at pos, if it can be read.
 func (s sources) line(pos diag.Pos) (string, bool) {
 	lines, read := s[pos.File]
 	if !read {
@@ -66,8 +68,24 @@ func (s sources) line(pos diag.Pos) (string, bool) {
 	if pos.Line == 1 {
 		line = strings.TrimPrefix(line, "\ufeff")
 	}
-	return line, utf8.ValidString(line) && !mayHoldCredential(line)
+	return line, utf8.ValidString(line)
 }
+
+// mayShowCredential judges the line at pos. A line without a label belongs to the one above.
+func (s sources) mayShowCredential(pos diag.Pos) bool {
+	for _, line := range slices.Backward(s[pos.File][:pos.Line]) {
+		if mayHoldCredential(line) {
+			return true
+		}
+		if strings.Contains(line, ": ") {
+			break
+		}
+	}
+	return false
+}
+
+// serviceKey matches the key of a service, which may well be "auth".
+var serviceKey = regexp.MustCompile(`\bservices(: *|\.|\[)"?[\w-]+`)
 
 // mayHoldCredential judges a line of CUE, YAML or JSON without parsing it. The
 // field "value" counts, because its name stands on another line.
@@ -75,7 +93,8 @@ func mayHoldCredential(line string) bool {
 	if secret.InValue(line) {
 		return true
 	}
-	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\r:=,\"'{}[]()?!", r) }) {
+	endsWord := func(r rune) bool { return strings.ContainsRune(" \t\r:=,\"'{}[]()?!", r) }
+	for word := range strings.FieldsFuncSeq(serviceKey.ReplaceAllString(line, ""), endsWord) {
 		if word == "value" || secret.Possible(word, line) {
 			return true
 		}

@@ -41,6 +41,8 @@ func TestDiagnosticsShowTheSourceOnATerminal(t *testing.T) {
 		{"a column past the end", "cpu:", 9, terminal, "    cpu:\n        ^\n"},
 		{"a credential by name", `env: {DB_PASSWORD: "hunter2", cpu: 3}`, 1, terminal, ""},
 		{"a credential by form", `env: DB: "pg://u:hunter2@db"`, 1, terminal, ""},
+		{"a credential under its name", "DB_PASSWORD:\n\t\"hunter2\"", 1, terminal, ""},
+		{"a service called auth", "services: auth: cpu: 3", 1, terminal, "    services: auth: cpu: 3\n    ^\n"},
 		{"a value named elsewhere", `value: "hunter2"`, 1, terminal, ""},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -49,7 +51,7 @@ func TestDiagnosticsShowTheSourceOnATerminal(t *testing.T) {
 				t.Fatal(err)
 			}
 			var list diag.List
-			list.Errorf("cpu", diag.Pos{File: "a.cue", Line: 1, Column: tt.column}, "api", "wrong")
+			list.Errorf("cpu", diag.Pos{File: "a.cue", Line: 1 + strings.Count(strings.TrimSpace(tt.source), "\n"), Column: tt.column}, "api", "wrong")
 			var out strings.Builder
 			report.Diagnostics(&out, list, tt.style)
 			if want := list[0].String() + "\n" + tt.want; out.String() != want {

@@ -75,7 +75,7 @@ func regionUnknown(s *subject) {
 // inherited value is reported as the fleet's, and so only once.
 func (s *subject) reportSharedf(field, format string, args ...any) {
 	path := fieldpath.Path{field}
-	if s.Source.Locate(path) == s.Source.Locate(nil) {
+	if s.Source.Locate(path) == s.fleet.Source.Locate(path) {
 		s = s.about(&fleet.Service{Source: s.fleet.Source})
 	}
 	s.reportf(path, format, args...)

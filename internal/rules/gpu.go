@@ -63,7 +63,7 @@ func gpuSize(s *subject) {
 		}
 		check := func(wrong bool, key, needs string) {
 			if wrong {
-				s.reportf(c.limit(key), "%s needs %s, not %s", s.accelerator(), needs, c.Resources.Limits[key])
+				s.reportf(s.blame(c.limit(key), c.limit(fleet.GPULimit)), "%s needs %s, not %s", s.accelerator(), needs, c.Resources.Limits[key])
 			}
 		}
 		switch s.accelerator() {

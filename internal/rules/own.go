@@ -35,17 +35,23 @@ func dependsOnUnknown(s *subject) {
 		if s.fleet.Service(key) != nil {
 			continue
 		}
-		others := slices.Concat(s.fleet.Broken, mapped(s.fleet.External, func(e *fleet.External) string { return e.Key }))
-		if slices.Contains(others, key) {
-			continue
+		if problem := s.keyProblems.of(key, func() string { return unknownKey(s.fleet, key) }); problem != "" {
+			s.reportf(item("dependsOn", key), "%s", problem)
 		}
-		// A service's name is a likely mistake for its key.
-		hint := diag.DidYouMean(key, append(others, s.fleet.Keys()...))
-		if j := slices.IndexFunc(s.fleet.Services, func(o *fleet.Service) bool { return o.Name == key }); j >= 0 {
-			hint = "; that is the name of the service with the key " + show(s.fleet.Services[j].Key)
-		}
-		s.reportf(item("dependsOn", key), "dependsOn names %s, which is not a key of services%s", show(key), hint)
 	}
+}
+
+// unknownKey describes a key that no compiled service has, or returns "" if it is declared all the same.
+func unknownKey(f *fleet.Fleet, key string) string {
+	others := slices.Concat(f.Broken, mapped(f.External, func(e *fleet.External) string { return e.Key }))
+	if slices.Contains(others, key) {
+		return ""
+	}
+	hint := diag.DidYouMean(key, append(others, f.Keys()...))
+	if i := slices.IndexFunc(f.Services, func(s *fleet.Service) bool { return s.Name == key }); i >= 0 {
+		hint = "; that is the name of the service with the key " + show(f.Services[i].Key)
+	}
+	return "dependsOn names " + show(key) + ", which is not a key of services" + hint
 }
 
 func dependsOnCycle(s *subject) {

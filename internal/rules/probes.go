@@ -61,6 +61,8 @@ func probeTiming(s *subject) {
 			switch {
 			case n < 0:
 				s.reportf(p.at(field), "%s of %s must be 0 or more, not %d", field, p.field, n)
+			case n > 0 && most == 0:
+				s.reportf(p.at(field), "%s takes no %s; remove it", p.field, field)
 			case n > most:
 				s.reportf(p.at(field), "%s of %s must be at most %d, not %d", field, p.field, most, n)
 			}
@@ -75,7 +77,8 @@ func probeTiming(s *subject) {
 func probeTimeout(s *subject) {
 	for _, p := range s.probes() {
 		if p.PeriodSeconds > 0 && p.TimeoutSeconds > p.PeriodSeconds {
-			s.reportf(p.at("timeoutSeconds"), "timeoutSeconds of %s must be at most its periodSeconds (%d), not %d", p.field, p.PeriodSeconds, p.TimeoutSeconds)
+			s.reportf(s.blame(p.at("timeoutSeconds"), p.at("periodSeconds")),
+				"timeoutSeconds of %s must be at most its periodSeconds (%d), not %d", p.field, p.PeriodSeconds, p.TimeoutSeconds)
 		}
 	}
 }
@@ -88,7 +91,8 @@ func probeStartup(s *subject) {
 	for _, c := range s.containers {
 		p := c.StartupProbe
 		if wait := int64(p.GetFailureThreshold()) * int64(p.GetPeriodSeconds()); wait > most {
-			s.reportf(c.at("startupProbe.failureThreshold"), "failureThreshold times periodSeconds of startupProbe must be at most %d seconds, not %d", most, wait)
+			s.reportf(s.blame(c.at("startupProbe.failureThreshold"), c.at("startupProbe.periodSeconds")),
+				"failureThreshold times periodSeconds of startupProbe must be at most %d seconds, not %d", most, wait)
 		}
 	}
 }

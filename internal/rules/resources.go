@@ -109,7 +109,7 @@ func cpuMemory(s *subject) {
 			if c.cpu.milli <= one {
 				needs = "CPU needs"
 			}
-			s.reportAs(s.sizeLevel(), c.limit("memory"), "%s %s %s of memory, not %s", c.cpu.text, needs, z.memory, c.memory.text)
+			s.reportAs(s.sizeLevel(), s.blame(c.limit("memory"), c.limit("cpu")), "%s %s %s of memory, not %s", c.cpu.text, needs, z.memory, c.memory.text)
 		case !offered && (c.memory.below(128*mi) || c.memory.above(32*gi) && !s.hasGPU()):
 			s.reportAs(s.sizeLevel(), c.limit("memory"), "memory must be 128Mi to 32Gi, not %s", c.memory.text)
 		}
@@ -136,7 +136,8 @@ func cpuFraction(s *subject) {
 		return
 	}
 	if n := s.template.GetMaxInstanceRequestConcurrency(); n > 1 {
-		s.reportf(s.containers[0].limit("cpu"), "less than 1 CPU in all needs maxInstanceRequestConcurrency 1, not %d", n)
+		s.reportf(s.blame(at("template.maxInstanceRequestConcurrency"), s.containers[0].limit("cpu")),
+			"less than 1 CPU in all needs maxInstanceRequestConcurrency 1, not %d", n)
 	}
 	s.needsThrottledGen1("cpu", "less than 1 CPU")
 }
@@ -150,9 +151,11 @@ func memorySmall(s *subject) {
 // needsThrottledGen1 reports the settings that a small instance cannot have.
 func (s *subject) needsThrottledGen1(limit, amount string) {
 	if i := slices.IndexFunc(s.containers, func(c container) bool { return !c.GetResources().GetCpuIdle() }); i >= 0 {
-		s.reportf(s.containers[i].limit(limit), "%s in all needs cpuIdle: true", amount)
+		c := s.containers[i]
+		s.reportf(s.blame(c.at("resources.cpuIdle"), c.limit(limit)), "%s in all needs cpuIdle: true", amount)
 	}
 	if s.template.GetExecutionEnvironment() == runpb.ExecutionEnvironment_EXECUTION_ENVIRONMENT_GEN2 {
-		s.reportf(s.containers[0].limit(limit), "%s in all cannot run on EXECUTION_ENVIRONMENT_GEN2", amount)
+		s.reportf(s.blame(at("template.executionEnvironment"), s.containers[0].limit(limit)),
+			"%s in all cannot run on EXECUTION_ENVIRONMENT_GEN2", amount)
 	}
 }

@@ -80,6 +80,7 @@ type run struct {
 
 	// Shared defaults give most services the same values, so slow verdicts are kept.
 	credentials  memo[[2]string, bool]
+	keyProblems  memo[string, string]
 	pathProblems memo[string, string]
 }
 
@@ -148,6 +149,18 @@ func (s *subject) reportAs(l level, path fieldpath.Path, format string, args ...
 		add = s.found.Warnf
 	}
 	add(s.rule.id, s.Source.Locate(path), s.Key, format, args...)
+}
+
+// blame picks, of the fields that clash, the first that the service wrote
+// itself. The others come from shared defaults that suit other services well.
+func (s *subject) blame(paths ...fieldpath.Path) fieldpath.Path {
+	for _, path := range paths {
+		// A missing field is located at the nearest one that is the service's own.
+		if own := s.Source.Locate(path.Child("")); own == s.Source.Locate(path) && own != s.Source.Locate(path[:len(path)-1].Child("")) {
+			return path
+		}
+	}
+	return paths[0]
 }
 
 // unmanaged reports whether another tool owns the field, so that its live value is not known.

@@ -116,7 +116,8 @@ func scalingRange(s *subject) {
 		count(parent, "minInstanceCount", least)
 		count(parent, "maxInstanceCount", most)
 		if most > 0 && least > most {
-			s.reportf(at("%s.minInstanceCount", parent), "minInstanceCount must be at most maxInstanceCount (%d), not %d", most, least)
+			s.reportf(s.blame(at("%s.minInstanceCount", parent), at("%s.maxInstanceCount", parent)),
+				"minInstanceCount must be at most maxInstanceCount (%d), not %d", most, least)
 		}
 	}
 	service, revision := s.payload.GetScaling(), s.template.GetScaling()
@@ -158,7 +159,8 @@ func vpcAccess(s *subject) {
 	interfaces := vpc.GetNetworkInterfaces()
 	switch {
 	case vpc.GetConnector() != "" && len(interfaces) > 0:
-		s.reportf(at("template.vpcAccess.connector"), "vpcAccess takes a connector or networkInterfaces, not both")
+		s.reportf(s.blame(at("template.vpcAccess.connector"), at("template.vpcAccess.networkInterfaces")),
+			"vpcAccess takes a connector or networkInterfaces, not both")
 	case len(interfaces) > 1:
 		s.reportf(at("template.vpcAccess.networkInterfaces.1"), "vpcAccess takes one network interface, not %d", len(interfaces))
 	case vpc.GetEgress() != 0 && vpc.GetConnector() == "" && len(interfaces) == 0 && !s.Unmanaged.Overlaps(at("template.vpcAccess")):

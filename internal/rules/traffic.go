@@ -44,7 +44,8 @@ func tagDuplicate(s *subject) {
 func tagLength(s *subject) {
 	for i, t := range s.payload.Traffic {
 		if n := len(t.Tag) + len(s.Name); t.Tag != "" && n > 46 {
-			s.reportf(at("traffic.%d.tag", i), "the tag %s and the service's name have %d characters together, and may have at most 46", show(t.Tag), n)
+			s.reportf(s.blame(at("traffic.%d.tag", i), at("name")),
+				"the tag %s and the service's name have %d characters together, and may have at most 46", show(t.Tag), n)
 		}
 	}
 }

@@ -1,0 +1,48 @@
+# Deploys the fleet after each merge.
+name: runcue apply
+
+on:
+  push:
+    branches: [main]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+  id-token: write
+
+# One apply at a time, and none is cancelled halfway.
+concurrency:
+  group: runcue-apply
+  cancel-in-progress: false
+
+env:
+  FLEET: deploy
+
+jobs:
+  apply:
+    if: github.ref == 'refs/heads/main'
+    runs-on: ubuntu-latest
+    environment: production
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Fetch runcue
+        uses: actions/checkout@v5
+        with:
+          repository: ${{ vars.RUNCUE_REPOSITORY }}
+          ref: ${{ vars.RUNCUE_REF }}
+          path: .runcue
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: .runcue/go.mod
+          cache-dependency-path: .runcue/go.sum
+      - name: Install runcue
+        run: go install -C .runcue ./cmd/runcue
+      - uses: google-github-actions/auth@v3
+        with:
+          workload_identity_provider: ${{ vars.WORKLOAD_IDENTITY_PROVIDER }}
+          service_account: ${{ vars.APPLY_SERVICE_ACCOUNT }}
+      - name: Apply
+        run: runcue apply --yes "$FLEET"

@@ -1,0 +1,57 @@
+# Checks the fleet on each pull request, and keeps its plan in one comment.
+name: runcue plan
+
+on:
+  pull_request:
+
+permissions:
+  contents: read
+  id-token: write
+  pull-requests: write
+
+concurrency:
+  group: runcue-plan-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
+env:
+  FLEET: deploy
+
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    env:
+      # Forks and Dependabot get no credentials, so for them the job ends after vet.
+      TRUSTED: ${{ github.event.pull_request.head.repo.full_name == github.repository && github.actor != 'dependabot[bot]' }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Fetch runcue
+        uses: actions/checkout@v5
+        with:
+          repository: ${{ vars.RUNCUE_REPOSITORY }}
+          ref: ${{ vars.RUNCUE_REF }}
+          path: .runcue
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: .runcue/go.mod
+          cache-dependency-path: .runcue/go.sum
+      - name: Install runcue
+        run: go install -C .runcue ./cmd/runcue
+      - name: Vet
+        run: runcue vet --format github "$FLEET"
+      - if: env.TRUSTED == 'true'
+        uses: google-github-actions/auth@v3
+        with:
+          workload_identity_provider: ${{ vars.WORKLOAD_IDENTITY_PROVIDER }}
+          service_account: ${{ vars.PLAN_SERVICE_ACCOUNT }}
+      - if: env.TRUSTED == 'true'
+        name: Plan
+        run: runcue plan --format markdown "$FLEET" > "$RUNNER_TEMP/plan.md"
+      - if: env.TRUSTED == 'true'
+        name: Comment
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/plan.md"

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/runcue/runcue/internal/completion"
+)
+
+func completionCommand() command {
+	return command{
+		name: "completion", args: "SHELL", summary: "Print a completion script for bash, zsh or fish",
+		details: `
+To load it in each new shell, add a line to the shell's start-up file:
+
+  ~/.bashrc                    eval "$(runcue completion bash)"
+  ~/.zshrc, after compinit     eval "$(runcue completion zsh)"
+  ~/.config/fish/config.fish   runcue completion fish | source`,
+		setup: func(*pflag.FlagSet) action {
+			return func(_ context.Context, c *console, args []string) error {
+				if len(args) != 1 || !slices.Contains(completion.Shells(), args[0]) {
+					return fmt.Errorf("name one shell: %s", strings.Join(completion.Shells(), ", "))
+				}
+				return completion.Write(c.stdout, args[0], completions())
+			}
+		},
+	}
+}
+
+// completions describes the command table, going by the words that its help uses for arguments.
+func completions() []completion.Command {
+	var names []string
+	for _, cmd := range commands() {
+		names = append(names, cmd.name)
+	}
+	takes := func(placeholder string) completion.Value {
+		var v completion.Value
+		for word := range strings.FieldsSeq(strings.ToUpper(placeholder)) {
+			switch strings.Trim(word, "[].") {
+			case "PATH", "FILE", "DIR", "DIRECTORY":
+				v.Paths = true
+			case "COMMAND":
+				v.Words = names
+			case "SHELL":
+				v.Words = completion.Shells()
+			}
+		}
+		return v
+	}
+
+	var all []completion.Command
+	for _, cmd := range commands() {
+		described := completion.Command{Name: cmd.name, Summary: cmd.summary, Args: takes(cmd.args)}
+		flags, _ := cmd.flags()
+		flags.Bool("help", false, "show this command's help")
+		flags.VisitAll(func(f *pflag.Flag) {
+			placeholder, usage := pflag.UnquoteUsage(f)
+			flag := completion.Flag{Name: f.Name, Short: f.Shorthand, Usage: usage}
+			if c, ok := f.Value.(*choice); ok {
+				flag.Value = &completion.Value{Words: c.allowed}
+			} else if f.NoOptDefVal == "" {
+				flag.Value = new(takes(placeholder))
+			}
+			if !f.Hidden {
+				described.Flags = append(described.Flags, flag)
+			}
+		})
+		all = append(all, described)
+	}
+	return all
+}

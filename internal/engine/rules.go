@@ -1,0 +1,17 @@
+package engine
+
+import (
+	"github.com/runcue/runcue/internal/compile"
+	"github.com/runcue/runcue/internal/rules"
+)
+
+// RuleSummary returns one sentence on what a rule or a check of the compiler
+// asks for, or "" for an unknown ID.
+func RuleSummary(id string) string {
+	for _, c := range compile.Checks {
+		if c.ID == id {
+			return c.Summary
+		}
+	}
+	return rules.Summary(id)
+}

@@ -1,0 +1,107 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/runcue/runcue/internal/graph"
+)
+
+// A picture is the part of a graph to draw: some services, their edges, and
+// whatever those edges end at.
+type picture struct {
+	nodes  []*node   // the chosen services first, in the order given
+	cycles [][]*node // each with at least two nodes
+}
+
+type node struct {
+	key      string
+	external bool
+	chosen   bool
+	self     bool // it refers to its own URL
+	cycle    int  // counts from 1, and 0 means none
+	arrows   []arrow
+}
+
+type arrow struct {
+	to     *node
+	reason string
+	byURL  bool // and not by dependsOn alone
+}
+
+func (n *node) label() string {
+	if n.external {
+		return Plain(n.key) + " (external)"
+	}
+	return Plain(n.key)
+}
+
+func newPicture(g *graph.Graph, keys []string) picture {
+	type id struct {
+		key      string
+		external bool
+	}
+	var p picture
+	byID := map[id]*node{}
+	add := func(key string, external bool) *node {
+		n := byID[id{key, external}]
+		if n == nil {
+			n = &node{key: key, external: external}
+			byID[id{key, external}], p.nodes = n, append(p.nodes, n)
+		}
+		return n
+	}
+	for _, key := range keys {
+		n := add(key, false)
+		n.chosen, n.self = true, g.RefersToSelf(key)
+	}
+	for _, n := range slices.Clone(p.nodes) {
+		for _, e := range g.Edges(n.key) {
+			n.arrows = append(n.arrows, arrow{add(e.To, false), reason(e), len(e.Refs) > 0})
+		}
+		for _, e := range g.External(n.key) {
+			n.arrows = append(n.arrows, arrow{add(e.To, true), reason(e), len(e.Refs) > 0})
+		}
+	}
+	for _, group := range g.Groups() {
+		var members []*node
+		for _, key := range group {
+			if n := byID[id{key, false}]; n != nil {
+				members = append(members, n)
+			}
+		}
+		if len(members) > 1 {
+			p.cycles = append(p.cycles, members)
+			for _, n := range members {
+				n.cycle = len(p.cycles)
+			}
+		}
+	}
+	return p
+}
+
+// reason names the fields that make the edge, as in "env.API (tag blue), dependsOn".
+func reason(e graph.Edge) string {
+	const most = 3
+	var parts []string
+	for _, ref := range e.Refs {
+		path := ref.Path
+		if len(path) > 3 && path[0] == "template" && path[1] == "containers" {
+			path = path[3:]
+		}
+		part := path.String()
+		if ref.Tag != "" {
+			part += " (tag " + ref.Tag + ")"
+		}
+		parts = append(parts, part)
+	}
+	slices.Sort(parts)
+	if parts = slices.Compact(parts); len(parts) > most {
+		parts = append(parts[:most-1], fmt.Sprintf("%d more", len(parts)-most+1))
+	}
+	if e.DependsOn {
+		parts = append(parts, "dependsOn")
+	}
+	return Plain(strings.Join(parts, ", "))
+}

@@ -1,0 +1,104 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// A Tool is what a SARIF log says of the program that wrote it.
+type Tool struct {
+	Version string
+	// Summary gives one sentence on a rule, or "".
+	Summary func(rule string) string
+}
+
+// The part of SARIF 2.1.0 that runcue writes.
+type (
+	sarifLog struct {
+		Schema  string     `json:"$schema"`
+		Version string     `json:"version"`
+		Runs    []sarifRun `json:"runs"`
+	}
+	sarifRun struct {
+		Tool struct {
+			Driver sarifDriver `json:"driver"`
+		} `json:"tool"`
+		ColumnKind string        `json:"columnKind"`
+		Results    []sarifResult `json:"results"`
+	}
+	sarifDriver struct {
+		Name    string      `json:"name"`
+		Version string      `json:"version"`
+		Rules   []sarifRule `json:"rules,omitempty"`
+	}
+	sarifRule struct {
+		ID               string    `json:"id"`
+		ShortDescription sarifText `json:"shortDescription,omitzero"`
+	}
+	sarifResult struct {
+		RuleID    string          `json:"ruleId,omitempty"`
+		Level     diag.Severity   `json:"level"`
+		Message   sarifText       `json:"message"`
+		Locations []sarifLocation `json:"locations,omitempty"`
+	}
+	sarifText struct {
+		Text string `json:"text"`
+	}
+	sarifLocation struct {
+		Physical struct {
+			Artifact struct {
+				URI string `json:"uri"`
+			} `json:"artifactLocation"`
+			Region struct {
+				Line   int `json:"startLine"`
+				Column int `json:"startColumn,omitempty"`
+			} `json:"region,omitzero"`
+		} `json:"physicalLocation"`
+	}
+)
+
+// SARIF writes the diagnostics as a SARIF 2.1.0 log. Root is as for Annotations.
+func SARIF(w io.Writer, list diag.List, root string, tool Tool) error {
+	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
+	driver := sarifDriver{Name: "runcue", Version: tool.Version}
+	described := map[string]bool{"": true}
+	files := sources{}
+	for _, d := range list {
+		if !described[d.Rule] {
+			described[d.Rule] = true
+			driver.Rules = append(driver.Rules, sarifRule{d.Rule, sarifText{tool.Summary(d.Rule)}})
+		}
+		// SARIF reads [text](target) in a message as a link.
+		text := strings.ReplaceAll(withService(d), "](", `\](`)
+		result := sarifResult{RuleID: d.Rule, Level: d.Severity, Message: sarifText{text}}
+		if d.File != "" {
+			result.Locations = []sarifLocation{sarifLocate(d.Pos, root, files)}
+		}
+		run.Results = append(run.Results, result)
+	}
+	run.Tool.Driver = driver
+
+	e := json.NewEncoder(w)
+	e.SetIndent("", "  ")
+	return e.Encode(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+}
+
+func sarifLocate(pos diag.Pos, root string, files sources) sarifLocation {
+	uri := url.URL{Path: relativeTo(root, pos.File)}
+	if filepath.IsAbs(uri.Path) {
+		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
+	}
+	if line, ok := files.line(pos); ok && pos.Column <= len(line) { // the column counts bytes
+		pos.Column = utf8.RuneCountInString(line[:pos.Column-1]) + 1
+	}
+	var l sarifLocation
+	l.Physical.Artifact.URI = uri.String()
+	l.Physical.Region.Line, l.Physical.Region.Column = pos.Line, pos.Column
+	return l
+}
