@@ -12,6 +12,9 @@ import (
 // DefaultProjectNumber is the number of every project that Config does not list.
 const DefaultProjectNumber = "123456789012"
 
+// DefaultPageSize is the most items on a page of a list, unless Config says otherwise.
+const DefaultPageSize = 500
+
 // Config sets how an emulator behaves. The zero value answers at once, finishes
 // each rollout right after accepting it, and has no quota and no faults.
 type Config struct {
@@ -24,7 +27,7 @@ type Config struct {
 	// RolloutFor, if set, replaces Rollout. It gets the service's full resource
 	// name, and must not call the emulator.
 	RolloutFor func(name string) time.Duration
-	// PageSize is the most items on a page of a list. Zero means 500.
+	// PageSize is the most items on a page of a list. Zero means DefaultPageSize.
 	PageSize int
 	// ReadQuota and WriteQuota are the calls allowed in any 60 seconds for each
 	// project and region. Zero means no limit.
@@ -93,7 +96,7 @@ func (c *Config) Check() error {
 	return nil
 }
 
-func (c *Config) pageSize() int { return cmp.Or(c.PageSize, 500) }
+func (c *Config) pageSize() int { return cmp.Or(c.PageSize, DefaultPageSize) }
 
 func (c *Config) projectNumber(project string) string {
 	if isDigits(project) {

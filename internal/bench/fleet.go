@@ -1,0 +1,92 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// The reference fleet, and the server that it is deployed to.
+const (
+	project     = "bench-project"
+	region      = "europe-west1"
+	layers      = 4
+	latency     = 50 * time.Millisecond
+	rollout     = 2 * time.Second
+	parallelism = 100
+)
+
+// A service is one member of the reference fleet.
+type service struct {
+	name    string
+	version int      // of its image
+	calls   []string // the services whose URLs it holds
+	rollout time.Duration
+}
+
+// A fleet lists each service after those that it calls.
+type fleet []service
+
+// newFleet makes n services in equal layers. Each above the bottom calls one to
+// three of the layer below. The same n always gives the same fleet.
+func newFleet(n int) fleet {
+	random := rand.New(rand.NewPCG(1, 1))
+	f := make(fleet, n)
+	var below, current []string
+	for i := range f {
+		if i > 0 && i*layers/n != (i-1)*layers/n {
+			below, current = current, nil
+		}
+		f[i] = service{name: fmt.Sprintf("s%05d", i), version: 1, rollout: rollout}
+		for want := min(1+random.IntN(3), len(below)); len(f[i].calls) < want; {
+			if callee := below[random.IntN(len(below))]; !slices.Contains(f[i].calls, callee) {
+				f[i].calls = append(f[i].calls, callee)
+			}
+		}
+		current = append(current, f[i].name)
+	}
+	return f
+}
+
+// uneven gives a tenth of the services a rollout of 8 s, and the rest 1 to 3 s.
+func (f fleet) uneven() fleet {
+	random := rand.New(rand.NewPCG(2, 2))
+	f = slices.Clone(f)
+	for i := range f {
+		f[i].rollout = time.Duration(10+random.IntN(21)) * 100 * time.Millisecond
+		if random.IntN(10) == 0 {
+			f[i].rollout = 8 * time.Second
+		}
+	}
+	return f
+}
+
+// changed gives the first service a new image.
+func (f fleet) changed() fleet {
+	f = slices.Clone(f)
+	f[0].version++
+	return f
+}
+
+// limit is the least time in which the fleet can roll out: its critical path, or
+// all its rollouts shared among those in flight.
+func (f fleet) limit() time.Duration {
+	var longest, sum time.Duration
+	ends := map[string]time.Duration{}
+	for _, s := range f {
+		var start time.Duration
+		for _, callee := range s.calls {
+			start = max(start, ends[callee])
+		}
+		ends[s.name] = start + s.rollout
+		longest, sum = max(longest, ends[s.name]), sum+s.rollout
+	}
+	return max(longest, sum/parallelism)
+}
+
+func (s service) image() string {
+	return fmt.Sprintf("europe-docker.pkg.dev/%s/fleet/%s:%d", project, s.name, s.version)
+}

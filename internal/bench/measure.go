@@ -1,0 +1,109 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// launchCommand is the first argument that makes this program a launcher.
+const launchCommand = "launch"
+
+// A cost is what one run of a tool took.
+type cost struct {
+	Wall, CPU time.Duration
+	PeakMiB   int64
+	calls     map[string]int // by method
+}
+
+func (c cost) requests() (n int) {
+	for _, count := range c.calls {
+		n += count
+	}
+	return n
+}
+
+// interruptible makes a command that gets the chance to stop its own children.
+func interruptible(ctx context.Context, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	return cmd
+}
+
+// launch runs a program with all its output on standard error, and prints its cost.
+// Linux starts a child's peak memory at that of its parent, so the parent must be
+// this small process, and not the one that holds the emulator.
+func launch(ctx context.Context, args []string) error {
+	cmd := interruptible(ctx, args)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	began := time.Now()
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	wall, state := time.Since(began), cmd.ProcessState
+	peak := int64(state.SysUsage().(*syscall.Rusage).Maxrss) >> 10 //nolint:unconvert // It has 32 bits on some systems.
+	if runtime.GOOS == "darwin" {
+		peak >>= 10 // It counts bytes there, and KiB elsewhere.
+	}
+	return json.NewEncoder(os.Stdout).Encode(cost{Wall: wall, CPU: state.UserTime() + state.SystemTime(), PeakMiB: peak})
+}
+
+// measure runs a program in a folder with the given environment alone. It fails unless that exits with 0.
+func measure(ctx context.Context, dir string, env, args []string) (c cost, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return c, err
+	}
+	var output bytes.Buffer
+	cmd := interruptible(ctx, append([]string{self, launchCommand}, args...))
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, env, &output
+	report, err := cmd.Output()
+	if err != nil {
+		return c, fmt.Errorf("%s failed, ending with:\n%s", strings.Join(args, " "), output.Bytes()[max(0, output.Len()-2000):])
+	}
+	err = json.Unmarshal(report, &c)
+	return c, err
+}
+
+// median runs something several times, and gives the middle value of each figure.
+func median(runs int, once func() (cost, error)) (cost, error) {
+	var (
+		walls, cpus []time.Duration
+		peaks       []int64
+		calls       map[string]int
+	)
+	for range runs {
+		c, err := once()
+		if err != nil {
+			return c, err
+		}
+		walls, cpus, peaks, calls = append(walls, c.Wall), append(cpus, c.CPU), append(peaks, c.PeakMiB), c.calls
+	}
+	return cost{middle(walls), middle(cpus), middle(peaks), calls}, nil
+}
+
+func middle[T ~int64](values []T) T {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+// plus is the cost of one run after another.
+func (c cost) plus(next cost) cost {
+	calls := map[string]int{}
+	for _, counts := range []map[string]int{c.calls, next.calls} {
+		for method, n := range counts {
+			calls[method] += n
+		}
+	}
+	return cost{c.Wall + next.Wall, c.CPU + next.CPU, max(c.PeakMiB, next.PeakMiB), calls}
+}

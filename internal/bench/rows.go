@@ -1,0 +1,191 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/runcue/runcue/internal/emulator"
+)
+
+// A row is one piece of work with its targets.
+type row struct {
+	name    string
+	measure func(*bench, context.Context) (result, error)
+}
+
+func rows() []row {
+	return []row{
+		{"vet", (*bench).vetFleet},
+		{"vet-large", (*bench).vetLarge},
+		{"vet-one", (*bench).vetOne},
+		{"plan", (*bench).planUnchanged},
+		{"apply-small", func(b *bench, ctx context.Context) (result, error) { return b.applyFirst(ctx, b.services/10) }},
+		{"apply", func(b *bench, ctx context.Context) (result, error) { return b.applyFirst(ctx, b.services) }},
+		{"uneven", (*bench).applyUneven},
+		{"change", (*bench).applyChange},
+		{"provider", (*bench).checkProvider},
+	}
+}
+
+// compare measures the same work with each of the tools that can run here.
+func (b *bench) compare(work string, tools []tool, measure func(tool) (cost, error)) (r result, err error) {
+	r = result{work: work, costs: map[tool]cost{}}
+	for _, t := range tools {
+		if t == tofu && b.tofu == "" {
+			continue
+		}
+		if r.costs[t], err = measure(t); err != nil {
+			break
+		}
+	}
+	return r, err
+}
+
+func (b *bench) vet(ctx context.Context, n int, tools ...tool) (result, error) {
+	return b.compare("`vet`, "+services(n), tools, func(t tool) (cost, error) {
+		s, err := b.newSite(ctx, t, newFleet(n))
+		if err != nil {
+			return cost{}, err
+		}
+		return s.repeat(ctx, vetStep())
+	})
+}
+
+func (b *bench) vetFleet(ctx context.Context) (result, error) {
+	r, err := b.vet(ctx, b.services, runcue, cue, tofu)
+	ours := r.costs[runcue]
+	r.atMost(ratio(ours.CPU, r.costs[cue].CPU), 0.5, "%.2f of cue's CPU time")
+	r.atMost(float64(ours.PeakMiB), 200, "%.0f MiB")
+	return r, err
+}
+
+func (b *bench) vetLarge(ctx context.Context) (result, error) {
+	base, err := b.vet(ctx, b.services, runcue)
+	if err != nil {
+		return base, err
+	}
+	r, err := b.vet(ctx, 10*b.services, runcue, cue)
+	ours := r.costs[runcue]
+	r.atMost(ratio(ours.Wall, base.costs[runcue].Wall), 13, "%.1f times the time of "+services(b.services))
+	r.atMost(float64(ours.PeakMiB), 1536, "%.0f MiB")
+	return r, err
+}
+
+func (b *bench) vetOne(ctx context.Context) (result, error) {
+	r, err := b.vet(ctx, 1, runcue, cue)
+	r.atMost(ratio(r.costs[runcue].Wall, time.Millisecond), 50, "%.0f ms")
+	return r, err
+}
+
+func (b *bench) plan(ctx context.Context, tools ...tool) (result, error) {
+	return b.compare("`plan`, "+services(b.services)+", no change", tools, func(t tool) (cost, error) {
+		s, err := b.deployment(ctx, t, b.services)
+		if err != nil {
+			return cost{}, err
+		}
+		return s.repeat(ctx, planStep())
+	})
+}
+
+func (b *bench) planUnchanged(ctx context.Context) (result, error) {
+	r, err := b.plan(ctx, runcue, tofu)
+	ours := r.costs[runcue]
+	if theirs, ok := r.costs[tofu]; ok {
+		r.atLeast(ratio(theirs.Wall, ours.Wall), 15, "%.1f times as fast as OpenTofu")
+	}
+	pages := (b.services + emulator.DefaultPageSize - 1) / emulator.DefaultPageSize
+	r.atMost(float64(ours.calls["ListServices"]), float64(pages), "%.0f list calls")
+	r.atMost(float64(ours.requests()-ours.calls["ListServices"]), 0, "%.0f other calls")
+	return r, err
+}
+
+func (b *bench) applyFirst(ctx context.Context, n int) (result, error) {
+	r, err := b.compare("First `apply`, "+services(n), []tool{runcue, tofu}, func(t tool) (cost, error) {
+		s, err := b.deployment(ctx, t, n)
+		if err != nil {
+			return cost{}, err
+		}
+		return s.firstApply, nil
+	})
+	ours, limit := r.costs[runcue], newFleet(n).limit()
+	r.atMost(ratio(ours.Wall, limit), 1.15, "%.2f times the limit of "+seconds(limit)+" s")
+	r.atMost(float64(ours.requests())/float64(n), 3, "%.2f requests a service")
+	return r, err
+}
+
+func (b *bench) applyUneven(ctx context.Context) (result, error) {
+	f := newFleet(b.services / 10).uneven()
+	r, err := b.compare("First `apply`, "+services(len(f))+", uneven rollouts", []tool{runcue}, func(t tool) (cost, error) {
+		s, err := b.newSite(ctx, t, f)
+		if err != nil {
+			return cost{}, err
+		}
+		return s.apply(ctx)
+	})
+	r.atMost(ratio(r.costs[runcue].Wall, f.limit()), 1.15, "%.2f times the critical path of "+seconds(f.limit())+" s")
+	return r, err
+}
+
+func (b *bench) applyChange(ctx context.Context) (result, error) {
+	plan, err := b.plan(ctx, runcue)
+	if err != nil {
+		return plan, err
+	}
+	r, err := b.compare("`apply`, one change among "+services(b.services), []tool{runcue}, func(t tool) (cost, error) {
+		s := b.deployed[sizedTool{t, b.services}]
+		return median(b.runs, func() (cost, error) {
+			if err := s.describe(s.fleet.changed()); err != nil {
+				return cost{}, err
+			}
+			return s.apply(ctx)
+		})
+	})
+	// One rollout takes a read for the etag, the write and a wait.
+	r.atMost((r.costs[runcue].Wall - plan.costs[runcue].Wall).Seconds(), (rollout + 3*latency).Seconds(), "%.2f s more than the plan")
+	return r, err
+}
+
+// checkProvider is a check of the emulator: Google's provider must be able to
+// create, refresh, update and delete against it, and find no drift in between.
+func (b *bench) checkProvider(ctx context.Context) (result, error) {
+	f := newFleet(layers)
+	for i := range f {
+		f[i].rollout = 100 * time.Millisecond
+	}
+	return b.compare("Create, refresh, update and delete "+services(len(f)), []tool{tofu}, func(t tool) (total cost, err error) {
+		s, err := b.newSite(ctx, t, f)
+		if err != nil {
+			return total, err
+		}
+		for _, stage := range []fleet{f, f.changed(), nil} {
+			if err := s.describe(stage); err != nil {
+				return total, err
+			}
+			applied, err := s.apply(ctx)
+			if err != nil {
+				return total, err
+			}
+			planned, err := s.run(ctx, planStep()[t]...)
+			if err != nil {
+				return total, err
+			}
+			total = total.plus(applied).plus(planned)
+		}
+		return total, nil
+	})
+}
+
+func ratio(a, b time.Duration) float64 { return a.Seconds() / b.Seconds() }
+
+func services(n int) string {
+	switch {
+	case n == 1:
+		return "one service"
+	case n >= 1000:
+		return fmt.Sprintf("%d,%03d services", n/1000, n%1000)
+	}
+	return fmt.Sprint(n, " services")
+}

@@ -1,0 +1,208 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path"
+	"path/filepath"
+	"time"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/emulator"
+)
+
+// A tool is one of the programs that are compared.
+type tool string
+
+const (
+	runcue tool = "runcue"
+	cue    tool = "cue"
+	tofu   tool = "OpenTofu"
+)
+
+// A bench holds what the rows share, so that nothing is measured or deployed twice.
+type bench struct {
+	options
+	// trap is where the tools find the metadata server and their proxy. It answers 404.
+	trap     *httptest.Server
+	sites    []*site
+	deployed map[sizedTool]*site
+	costs    map[string]cost
+}
+
+type sizedTool struct {
+	tool     tool
+	services int
+}
+
+func newBench(opts options) *bench {
+	return &bench{options: opts, trap: httptest.NewServer(http.NotFoundHandler()), deployed: map[sizedTool]*site{}, costs: map[string]cost{}}
+}
+
+func (b *bench) close() {
+	b.trap.Close()
+	for _, s := range b.sites {
+		s.emulator.Close()
+	}
+}
+
+// A site is a fleet in one tool's language, in a folder, with an emulator of its own.
+type site struct {
+	*bench
+	tool       tool
+	fleet      fleet
+	dir        string
+	emulator   *emulator.Emulator
+	address    string
+	firstApply cost
+}
+
+func (b *bench) newSite(ctx context.Context, t tool, f fleet) (s *site, err error) {
+	rollouts := map[string]time.Duration{}
+	for _, member := range f {
+		rollouts[member.name] = member.rollout
+	}
+	s = &site{bench: b, tool: t, emulator: emulator.New(emulator.Config{
+		Latency:    latency,
+		RolloutFor: func(name string) time.Duration { return rollouts[path.Base(name)] },
+	})}
+	b.sites = append(b.sites, s)
+	if s.address, err = s.emulator.Start(); err != nil {
+		return nil, err
+	}
+	if s.dir, err = os.MkdirTemp(b.work, "fleet-"); err != nil {
+		return nil, err
+	}
+	if t == cue {
+		if err := s.vendorSchema(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.describe(f); err != nil || t != tofu {
+		return s, err
+	}
+	_, err = s.run(ctx, "init")
+	return s, err
+}
+
+// vendorSchema gives the folder the cue.mod that "runcue init" writes, without its sample fleet.
+func (s *site) vendorSchema(ctx context.Context) error {
+	sample := s.dir + "-sample"
+	if _, err := measure(ctx, s.work, s.environment(), []string{filepath.Join(s.work, "runcue"), "init", sample}); err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(sample, "cue.mod"), filepath.Join(s.dir, "cue.mod"))
+}
+
+// describe writes the fleet into the folder.
+func (s *site) describe(f fleet) error {
+	s.fleet = f
+	files := f.cueFiles()
+	switch s.tool {
+	case cue:
+		files["schema.cue"] = schemaFile
+	case tofu:
+		files = f.tofuFiles(s.address)
+		files["tofurc"] = fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", s.mirror)
+	}
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// environment passes on none of the user's credentials or settings.
+func (s *site) environment() []string {
+	return []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + s.work,
+		"RUNCUE_ENDPOINT=grpc://" + s.address,
+		"TF_CLI_CONFIG_FILE=" + filepath.Join(s.dir, "tofurc"),
+		"CHECKPOINT_DISABLE=1",
+		"GCE_METADATA_HOST=" + s.trap.Listener.Addr().String(),
+		"HTTP_PROXY=" + s.trap.URL,
+		"HTTPS_PROXY=" + s.trap.URL,
+		"NO_PROXY=127.0.0.1",
+	}
+}
+
+// run measures the site's tool with the arguments, and counts its requests.
+func (s *site) run(ctx context.Context, args ...string) (cost, error) {
+	program := filepath.Join(s.work, string(s.tool))
+	if s.tool == tofu {
+		program = s.tofu
+	}
+	s.emulator.ResetCalls()
+	c, err := measure(ctx, s.dir, s.environment(), append([]string{program}, args...))
+	c.calls = map[string]int{}
+	for _, call := range s.emulator.Calls() {
+		c.calls[call.Method]++
+	}
+	return c, err
+}
+
+// A step is the arguments with which each tool does one thing.
+type step map[tool][]string
+
+func vetStep() step { return step{runcue: {"vet"}, cue: {"vet", "-c"}, tofu: {"validate"}} }
+
+// planStep fails if the plan has changes.
+func planStep() step {
+	return step{runcue: {"plan", "--detailed-exitcode"}, tofu: {"plan", "-detailed-exitcode", fmt.Sprint("-parallelism=", parallelism)}}
+}
+
+// apply deploys the site's fleet, and checks that all of it is then live.
+func (s *site) apply(ctx context.Context) (cost, error) {
+	c, err := s.run(ctx, step{
+		runcue: {"apply", "--yes", "--write-rate=0", fmt.Sprint("--parallelism=", parallelism)},
+		tofu:   {"apply", "-auto-approve", fmt.Sprint("-parallelism=", parallelism)},
+	}[s.tool]...)
+	if err != nil {
+		return c, err
+	}
+	for _, member := range s.fleet {
+		live := s.emulator.Service(fmt.Sprintf("projects/%s/locations/%s/services/%s", project, region, member.name))
+		if live.GetTerminalCondition().GetState() != runpb.Condition_CONDITION_SUCCEEDED || live.GetTemplate().GetContainers()[0].GetImage() != member.image() {
+			return c, fmt.Errorf("after %s, %s does not serve %s", s.tool, member.name, member.image())
+		}
+	}
+	if live := len(s.emulator.Names()); live != len(s.fleet) {
+		return c, fmt.Errorf("after %s, there are %d services and not %d", s.tool, live, len(s.fleet))
+	}
+	return c, nil
+}
+
+// deployment gives a site where the tool has deployed the reference fleet of n services.
+func (b *bench) deployment(ctx context.Context, t tool, n int) (*site, error) {
+	if s := b.deployed[sizedTool{t, n}]; s != nil {
+		return s, nil
+	}
+	s, err := b.newSite(ctx, t, newFleet(n))
+	if err != nil {
+		return nil, err
+	}
+	b.deployed[sizedTool{t, n}] = s
+	s.firstApply, err = s.apply(ctx)
+	return s, err
+}
+
+// repeat measures a step that writes nothing, unless it has been. OpenTofu is slow, and runs once.
+func (s *site) repeat(ctx context.Context, do step) (c cost, err error) {
+	key, runs := fmt.Sprint(s.tool, len(s.fleet), do[s.tool]), s.runs
+	if c, ok := s.costs[key]; ok {
+		return c, nil
+	}
+	if s.tool == tofu {
+		runs = 1
+	}
+	s.costs[key], err = median(runs, func() (cost, error) { return s.run(ctx, do[s.tool]...) })
+	return s.costs[key], err
+}
