@@ -51,14 +51,6 @@ services: [Name=string]: {
 	return files
 }
 
-// schemaFile makes stock cue check the package against the schema that "runcue init" vendors.
-const schemaFile = `package bench
-
-import "runcue.dev/schema"
-
-schema.#Fleet
-`
-
 // tofuFiles writes the same fleet for OpenTofu, tuned for an API at the address.
 func (f fleet) tofuFiles(address string) map[string]string {
 	var text strings.Builder

@@ -79,35 +79,24 @@ func (b *bench) newSite(ctx context.Context, t tool, f fleet) (s *site, err erro
 	if s.dir, err = os.MkdirTemp(b.work, "fleet-"); err != nil {
 		return nil, err
 	}
-	if t == cue {
-		if err := s.vendorSchema(ctx); err != nil {
-			return nil, err
-		}
+	if err := s.describe(f); err != nil {
+		return nil, err
 	}
-	if err := s.describe(f); err != nil || t != tofu {
-		return s, err
+	switch t {
+	case cue:
+		// This adds the schema and the definition of #url, which runcue has built in.
+		_, err = measure(ctx, s.dir, s.environment(), []string{filepath.Join(s.work, string(runcue)), "init"})
+	case tofu:
+		_, err = s.run(ctx, "init")
 	}
-	_, err = s.run(ctx, "init")
 	return s, err
-}
-
-// vendorSchema gives the folder the cue.mod that "runcue init" writes, without its sample fleet.
-func (s *site) vendorSchema(ctx context.Context) error {
-	sample := s.dir + "-sample"
-	if _, err := measure(ctx, s.work, s.environment(), []string{filepath.Join(s.work, "runcue"), "init", sample}); err != nil {
-		return err
-	}
-	return os.Rename(filepath.Join(sample, "cue.mod"), filepath.Join(s.dir, "cue.mod"))
 }
 
 // describe writes the fleet into the folder.
 func (s *site) describe(f fleet) error {
 	s.fleet = f
 	files := f.cueFiles()
-	switch s.tool {
-	case cue:
-		files["schema.cue"] = schemaFile
-	case tofu:
+	if s.tool == tofu {
 		files = f.tofuFiles(s.address)
 		files["tofurc"] = fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", s.mirror)
 	}
