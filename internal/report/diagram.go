@@ -14,36 +14,23 @@ import (
 func Mermaid(g *graph.Graph, keys []string) string {
 	p := newPicture(g, keys)
 	ids := mermaidIDs(p.nodes)
-	var b strings.Builder
-	b.WriteString("flowchart LR\n")
-	declare := func(indent string, n *node) {
-		fmt.Fprintf(&b, "%s%s[%s]\n", indent, ids[n], mermaidText(n.label()))
-		if !n.chosen {
-			fmt.Fprintf(&b, "%sstyle %s stroke-dasharray: 4\n", indent, ids[n])
-		}
-	}
-	for _, n := range p.nodes {
-		if n.cycle == 0 {
-			declare("  ", n)
-		}
-	}
-	for i, members := range p.cycles {
-		fmt.Fprintf(&b, "  subgraph cycle%d [\"cycle %[1]d\"]\n", i+1)
-		for _, n := range members {
-			declare("    ", n)
-		}
-		b.WriteString("  end\n")
-	}
-	for _, n := range p.nodes {
-		for _, a := range n.arrows {
+	return p.draw(notation{
+		start: "flowchart LR\n", cycleStart: `subgraph cycle%d ["cycle %[1]d"]`, cycleEnd: "end",
+		node: func(n *node) []string {
+			lines := []string{ids[n] + "[" + mermaidText(n.label()) + "]"}
+			if !n.chosen {
+				lines = append(lines, "style "+ids[n]+" stroke-dasharray: 4")
+			}
+			return lines
+		},
+		arrow: func(from *node, a arrow) string {
 			link := "-.->"
 			if a.byURL {
 				link = "-->"
 			}
-			fmt.Fprintf(&b, "  %s %s|%s| %s\n", ids[n], link, mermaidText(a.reason), ids[a.to])
-		}
-	}
-	return b.String()
+			return fmt.Sprintf("%s %s|%s| %s", ids[from], link, mermaidText(a.reason), ids[a.to])
+		},
+	})
 }
 
 // mermaidIDs gives each node an identifier like its key. The prefix keeps a
@@ -80,39 +67,58 @@ func mermaidText(text string) string {
 
 // DOT draws the same picture as Mermaid, for Graphviz.
 func DOT(g *graph.Graph, keys []string) string {
-	p := newPicture(g, keys)
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
 	quote := func(text string) string { return `"` + escape.Replace(text) + `"` }
-	var b strings.Builder
-	b.WriteString("digraph fleet {\n  rankdir=LR;\n  node [shape=box];\n")
-	declare := func(indent string, n *node) {
-		style := " [style=dashed]"
-		if n.chosen {
-			style = ""
-		}
-		fmt.Fprintf(&b, "%s%s%s;\n", indent, quote(n.label()), style)
-	}
-	for _, n := range p.nodes {
-		if n.cycle == 0 {
-			declare("  ", n)
-		}
-	}
-	for i, members := range p.cycles {
-		fmt.Fprintf(&b, "  subgraph cluster_%d {\n    label=\"cycle %[1]d\";\n", i+1)
-		for _, n := range members {
-			declare("    ", n)
-		}
-		b.WriteString("  }\n")
-	}
-	for _, n := range p.nodes {
-		for _, a := range n.arrows {
+	return newPicture(g, keys).draw(notation{
+		start: "digraph fleet {\n  rankdir=LR;\n  node [shape=box];\n", end: "}\n",
+		cycleStart: "subgraph cluster_%d {\n    label=\"cycle %[1]d\";", cycleEnd: "}",
+		node: func(n *node) []string {
+			if n.chosen {
+				return []string{quote(n.label()) + ";"}
+			}
+			return []string{quote(n.label()) + " [style=dashed];"}
+		},
+		arrow: func(from *node, a arrow) string {
 			style := ", style=dotted"
 			if a.byURL {
 				style = ""
 			}
-			fmt.Fprintf(&b, "  %s -> %s [label=%s%s];\n", quote(n.label()), quote(a.to.label()), quote(a.reason), style)
+			return fmt.Sprintf("%s -> %s [label=%s%s];", quote(from.label()), quote(a.to.label()), quote(a.reason), style)
+		},
+	})
+}
+
+// A notation is how one language writes the parts of a picture.
+type notation struct {
+	start, end           string
+	cycleStart, cycleEnd string // cycleStart is a format for the cycle's number
+	node                 func(*node) []string
+	arrow                func(from *node, a arrow) string
+}
+
+func (p picture) draw(in notation) string {
+	var b strings.Builder
+	write := func(indent string, lines ...string) {
+		for _, line := range lines {
+			b.WriteString(indent + line + "\n")
 		}
 	}
-	b.WriteString("}\n")
-	return b.String()
+	for _, n := range p.nodes {
+		if n.cycle == 0 {
+			write("  ", in.node(n)...)
+		}
+	}
+	for i, members := range p.cycles {
+		write("  ", fmt.Sprintf(in.cycleStart, i+1))
+		for _, n := range members {
+			write("    ", in.node(n)...)
+		}
+		write("  ", in.cycleEnd)
+	}
+	for _, n := range p.nodes {
+		for _, a := range n.arrows {
+			write("  ", in.arrow(n, a))
+		}
+	}
+	return in.start + b.String() + in.end
 }
