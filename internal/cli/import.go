@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/pflag"
 
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/engine"
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/importer"
@@ -32,17 +34,28 @@ is standard input. Then import is offline, and --project, --project-number and
 			flags.Var(&regions, "region", "the `region`; may repeat for live services")
 			flags.Var(&only, "only", "only the services with these `names`, separated by commas; globs are allowed")
 			dir := flags.String("out", "", "write one file for each service to this `directory`, and not to standard output")
-			return func(_ context.Context, c *console, files []string) error {
+			target := targetFlags(flags)
+			return func(ctx context.Context, c *console, files []string) (err error) {
+				var imported *importer.Fleet
+				var diags diag.List
 				switch {
 				case scope.Number != "" && !fleet.IsNumber(scope.Number):
-					return fmt.Errorf("--project-number takes digits, not %q", scope.Number)
+					err = fmt.Errorf("--project-number takes digits, not %q", scope.Number)
+				case slices.Contains(regions, "-") || slices.Contains(regions, "global"):
+					err = errors.New("--region takes the name of a region, such as europe-west1")
+				case len(files) == 0 && (scope.Project == "" || len(regions) == 0):
+					err = errors.New("give the files to import, or --project and --region for live services")
 				case len(files) == 0:
-					return errors.New("give the files to import, or --project and --region for live services")
+					imported, diags, err = engine.ImportLive(ctx, target(c), scope, regions, only)
 				case len(regions) > 1:
-					return errors.New("with files, give --region once")
+					err = errors.New("with files, give --region once")
+				default:
+					scope.Region = regions.String()
+					imported, diags = engine.ImportFiles(files, c.stdin, scope, only)
 				}
-				scope.Region = regions.String()
-				imported, diags := engine.ImportFiles(files, c.stdin, scope, only)
+				if err != nil {
+					return err
+				}
 				if err := c.diagnose(diags); err != nil {
 					return err
 				}

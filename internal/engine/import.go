@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,12 +10,40 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/document"
+	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/importer"
 	"github.com/runcue/runcue/internal/meaning"
 )
+
+// ImportLive makes a fleet of the live services of the scope's project in the
+// regions, or of those that only names. The fleet is nil if there are errors.
+func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions, only []string) (*importer.Fleet, diag.List, error) {
+	client, done, err := target.connect(ctx, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer done()
+	var sources []importer.Source
+	for _, region := range slices.Compact(slices.Sorted(slices.Values(regions))) {
+		location := fleet.Location{Project: scope.Project, Region: region}
+		services, err := client.List(ctx, location)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, svc := range services {
+			id := fleet.ID{Location: location, Name: path.Base(svc.GetName())}
+			sources = append(sources, importer.Source{ID: id, Service: svc, Live: true})
+		}
+	}
+	// The API lists in no fixed order, and a tie between regions goes to the first.
+	slices.SortStableFunc(sources, func(a, b importer.Source) int { return strings.Compare(a.Name, b.Name) })
+	f, diags := importSelected(sources, scope, only)
+	return f, diags, nil
+}
 
 // ImportFiles makes a fleet of the services in the files, or of those that only
 // names. The file "-" is stdin. The scope supplies what the files do not say.
