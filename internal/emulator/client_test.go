@@ -34,7 +34,7 @@ type client struct {
 	revisions *run.RevisionsClient
 	emulator  *emulator.Emulator
 	address   string
-	t         *testing.T
+	t         testing.TB
 }
 
 // onBothTransports runs a test over gRPC and over REST.
@@ -49,13 +49,13 @@ func onBothTransports(t *testing.T, config emulator.Config, test func(*testing.T
 	})
 }
 
-func start(t *testing.T, config emulator.Config) *client {
+func start(t testing.TB, config emulator.Config) *client {
 	e := emulator.New(config)
 	t.Cleanup(e.Close)
 	return &client{emulator: e, address: must(e.Start()), t: t}
 }
 
-func connect(t *testing.T, config emulator.Config) *client {
+func connect(t testing.TB, config emulator.Config) *client {
 	c := start(t, config)
 	c.dial(c.address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	return c
@@ -134,7 +134,7 @@ func wantError(t *testing.T, err error, wantStatus, wantText string) {
 	}
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
+func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)

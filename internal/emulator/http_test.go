@@ -59,7 +59,10 @@ func TestBehindTLS(t *testing.T) {
 	request := must(http.NewRequest(http.MethodGet, server.URL+"/v2/"+web, nil))
 	request.Header.Set("Authorization", "Bearer two")
 	response, err := server.Client().Do(request)
-	must(response, err).Body.Close()
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
 
 	calls := c.emulator.Calls()
 	equal(t, "calls", []any{calls[0].Authorization, calls[0].REST, calls[1].Authorization, calls[1].REST}, []any{"Bearer one", false, "Bearer two", true})

@@ -2,6 +2,7 @@ package emulator_test
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"testing"
 
@@ -65,4 +66,16 @@ func TestListEverywhere(t *testing.T) {
 	}
 	_, _, err := connect(t, emulator.Config{Switches: emulator.NoWildcardLocation}).list(everywhere)
 	wantError(t, err, "INVALID_ARGUMENT", "Unsupported region -")
+}
+
+// BenchmarkFleet creates and lists 1,000 services, and counts the client's time too.
+func BenchmarkFleet(b *testing.B) {
+	for b.Loop() {
+		c := connect(b, emulator.Config{})
+		for i := range 1000 {
+			must(c.create(fmt.Sprint("s", i), minimal))
+		}
+		ids, _, err := c.list(parent)
+		equal(b, "list", []any{len(ids), err}, []any{1000, nil})
+	}
 }

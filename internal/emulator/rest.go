@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -109,7 +110,8 @@ func writeError(w http.ResponseWriter, s *status.Status) {
 			Details []json.RawMessage `json:"details,omitempty"`
 		} `json:"error"`
 	}
-	body.Error.Code, body.Error.Message, body.Error.Status = httpStatus(s.Code()), s.Message(), code.Code(s.Code()).String()
+	body.Error.Code = cmp.Or(httpStatuses[s.Code()], http.StatusInternalServerError)
+	body.Error.Message, body.Error.Status = s.Message(), code.Code(s.Code()).String()
 	for _, detail := range s.Proto().GetDetails() {
 		if encoded, err := protojson.Marshal(detail); err == nil {
 			body.Error.Details = append(body.Error.Details, encoded)
@@ -119,26 +121,18 @@ func writeError(w http.ResponseWriter, s *status.Status) {
 	json.NewEncoder(w).Encode(body) //nolint:errcheck // The caller has left.
 }
 
-func httpStatus(c codes.Code) int {
-	switch c {
-	case codes.InvalidArgument, codes.FailedPrecondition, codes.OutOfRange:
-		return http.StatusBadRequest
-	case codes.Unauthenticated:
-		return http.StatusUnauthorized
-	case codes.PermissionDenied:
-		return http.StatusForbidden
-	case codes.NotFound:
-		return http.StatusNotFound
-	case codes.Aborted, codes.AlreadyExists:
-		return http.StatusConflict
-	case codes.ResourceExhausted:
-		return http.StatusTooManyRequests
-	case codes.Unimplemented:
-		return http.StatusNotImplemented
-	case codes.Unavailable:
-		return http.StatusServiceUnavailable
-	case codes.DeadlineExceeded:
-		return http.StatusGatewayTimeout
-	}
-	return http.StatusInternalServerError
+// httpStatuses holds every code that is not an internal server error in REST.
+var httpStatuses = map[codes.Code]int{
+	codes.InvalidArgument:    http.StatusBadRequest,
+	codes.FailedPrecondition: http.StatusBadRequest,
+	codes.OutOfRange:         http.StatusBadRequest,
+	codes.Unauthenticated:    http.StatusUnauthorized,
+	codes.PermissionDenied:   http.StatusForbidden,
+	codes.NotFound:           http.StatusNotFound,
+	codes.Aborted:            http.StatusConflict,
+	codes.AlreadyExists:      http.StatusConflict,
+	codes.ResourceExhausted:  http.StatusTooManyRequests,
+	codes.Unimplemented:      http.StatusNotImplemented,
+	codes.Unavailable:        http.StatusServiceUnavailable,
+	codes.DeadlineExceeded:   http.StatusGatewayTimeout,
 }

@@ -83,23 +83,25 @@ func (w *writer) wait(operation string) error {
 	return status.ErrorProto(op.GetError())
 }
 
-// readJSON gives an argument that is JSON, or the contents of the file that it names.
-func (in *invocation) readJSON(arg string) ([]byte, error) {
-	if strings.HasPrefix(arg, "{") {
-		return []byte(arg), nil
+// newJSONWriter also gives the JSON that follows SERVICE, or that is in the file named there.
+func (in *invocation) newJSONWriter() (*writer, []byte, error) {
+	w, args, err := in.newWriter(newFlags(), "SERVICE JSON")
+	if err != nil {
+		return nil, nil, err
 	}
-	if !filepath.IsAbs(arg) {
-		arg = filepath.Join(in.dir, arg)
+	source := args[1]
+	if strings.HasPrefix(source, "{") {
+		return w, []byte(source), nil
 	}
-	return os.ReadFile(arg)
+	if !filepath.IsAbs(source) {
+		source = filepath.Join(in.dir, source)
+	}
+	text, err := os.ReadFile(source)
+	return w, text, err
 }
 
 func createFromJSON(in *invocation) error {
-	w, args, err := in.newWriter(newFlags(), "SERVICE JSON")
-	if err != nil {
-		return err
-	}
-	text, err := in.readJSON(args[1])
+	w, text, err := in.newJSONWriter()
 	if err != nil {
 		return err
 	}
@@ -111,11 +113,7 @@ func createFromJSON(in *invocation) error {
 }
 
 func patchFromJSON(in *invocation) error {
-	w, args, err := in.newWriter(newFlags(), "SERVICE JSON")
-	if err != nil {
-		return err
-	}
-	text, err := in.readJSON(args[1])
+	w, text, err := in.newJSONWriter()
 	if err != nil {
 		return err
 	}

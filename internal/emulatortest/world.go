@@ -117,7 +117,7 @@ func (w *world) resolve(service string) (string, error) {
 	})
 	switch len(matches) {
 	case 0:
-		ids := append([]string{w.project, w.region}[:3-len(given)], given...)
+		ids := slices.Concat([]string{w.project, w.region}[:3-len(given)], given)
 		return fmt.Sprintf("projects/%s/locations/%s/services/%s", ids[0], ids[1], ids[2]), nil
 	case 1:
 		return matches[0], nil
