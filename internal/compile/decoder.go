@@ -2,6 +2,7 @@ package compile
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 
 	"cuelang.org/go/cue"
@@ -49,7 +50,7 @@ func (d *decoder) want(v cue.Value, kinds cue.Kind, description string) (cue.Val
 		if subject == "" {
 			subject = "a service"
 		}
-		d.fail(checkType, v, "%s must be %s, not %s%s", subject, description, kindNames[kind], conversionHint(kind, kinds))
+		d.fail(checkType, v, "%s must be %s, not %s%s", subject, description, kindNames[kind], conversionHint(value, kinds))
 	}
 	return value, false
 }
@@ -59,12 +60,15 @@ var kindNames = map[cue.Kind]string{
 	cue.StringKind: "a string", cue.BytesKind: "bytes", cue.StructKind: "a struct", cue.ListKind: "a list",
 }
 
-func conversionHint(got, wanted cue.Kind) string {
+var readsBare = regexp.MustCompile(`^(true|false|-?[\d.]+)$`)
+
+func conversionHint(v cue.Value, wanted cue.Kind) string {
 	const bare = cue.NumberKind | cue.BoolKind
-	switch {
+	text, _ := v.String()
+	switch got := v.Kind(); {
 	case got&bare != 0 && wanted&cue.StringKind != 0:
 		return "; put it in quotes"
-	case got == cue.StringKind && wanted&bare != 0:
+	case readsBare.MatchString(text) && wanted&bare != 0:
 		return "; write it without quotes"
 	case got != cue.NullKind && wanted == cue.ListKind:
 		return "; put it in [ ]"

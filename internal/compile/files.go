@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,20 +20,23 @@ import (
 // whether it belongs to one service or to something that many share.
 type files struct {
 	workDir string
-	marked  map[string]bool      // files that start with a byte order mark
 	syntax  map[string]*ast.File // the root package's files
 	// shared gives, for each of those files, the sorted spans of its patterns,
 	// definitions and hidden fields.
 	shared map[string]func() []span
 }
 
-const byteOrderMark = "\uFEFF"
+// readFile returns a file's content as CUE's loader sees it, without a byte order mark.
+func readFile(name string) ([]byte, error) {
+	content, err := os.ReadFile(name)
+	return bytes.TrimPrefix(content, []byte("\uFEFF")), err
+}
 
 type span struct{ start, end int }
 
 func newFiles() *files {
 	workDir, _ := os.Getwd() // without it, names stay as they are
-	return &files{workDir: workDir, marked: map[string]bool{}, syntax: map[string]*ast.File{}, shared: map[string]func() []span{}}
+	return &files{workDir: workDir, syntax: map[string]*ast.File{}, shared: map[string]func() []span{}}
 }
 
 // own records the root package's files.
@@ -64,9 +68,6 @@ func (f *files) pos(p token.Pos) diag.Pos {
 		return diag.Pos{}
 	}
 	position := p.Position()
-	if position.Line == 1 && f.marked[position.Filename] {
-		position.Column = max(1, position.Column-len(byteOrderMark))
-	}
 	return diag.Pos{File: f.relative(position.Filename), Line: position.Line, Column: position.Column}
 }
 

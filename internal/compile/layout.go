@@ -85,7 +85,7 @@ func isIgnoreAttribute(decl ast.Decl) bool {
 
 // head parses a file up to its package clause, or reports why it cannot.
 func (l *loader) head(name string) *ast.File {
-	content, err := os.ReadFile(name)
+	content, err := readFile(name)
 	if err != nil {
 		l.unreadable(name, err)
 		return nil
@@ -94,7 +94,6 @@ func (l *loader) head(name string) *ast.File {
 		l.diags.Errorf(checkLoad, diag.Pos{File: l.files.relative(name), Line: 1, Column: 1}, "", "the file is UTF-16; save it as UTF-8")
 		return nil
 	}
-	l.files.marked[name] = bytes.HasPrefix(content, []byte(byteOrderMark))
 	file, err := parser.ParseFile(name, content, parser.PackageClauseOnly)
 	if err != nil {
 		l.syntaxError(err)
@@ -122,7 +121,7 @@ func (l *loader) syntaxError(err error) {
 func (l *loader) checkSyntax(names []string) bool {
 	before := len(l.diags)
 	for _, name := range names {
-		content, err := os.ReadFile(name)
+		content, err := readFile(name)
 		if err != nil {
 			continue
 		}
@@ -206,7 +205,7 @@ func PackageName(dir string) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	name := l.checkFiles(slices.DeleteFunc(names, isSavedPrelude), true)
+	name := l.checkFiles(slices.DeleteFunc(names, IsSavedPrelude), true)
 	if len(l.diags) > 0 {
 		return "", fmt.Errorf("%s: %s", l.diags[0].Pos, l.diags[0].Message)
 	}

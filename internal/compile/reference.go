@@ -3,7 +3,6 @@ package compile
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -98,7 +97,7 @@ var hyphenatedKey = regexp.MustCompile(`\b(services|external)\.(\w+(?:-\w+)+)([.
 // hyphenHint recognises services.my-api.#url at p, or returns "". CUE reads that
 // as a subtraction, which fails in one of several ways, so the text is the best guide.
 func hyphenHint(p token.Pos) string {
-	content, _ := os.ReadFile(p.Filename()) // the hint is optional
+	content, _ := readFile(p.Filename()) // the hint is optional
 	for _, m := range hyphenatedKey.FindAllSubmatchIndex(content, -1) {
 		if m[0] <= p.Offset() && p.Offset() <= m[1] {
 			return "; a key with a hyphen needs quotes: " + string(hyphenatedKey.Expand(nil, []byte(`$1."$2"$3`), content, m))

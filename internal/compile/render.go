@@ -21,7 +21,7 @@ func render(err error, name string) string {
 	for ; err != nil; err = errors.Unwrap(err) {
 		e, ok := err.(cueerrors.Error) //nolint:errorlint // each link of the chain is worded by itself
 		if !ok {
-			parts = append(parts, err.Error())
+			parts = append(parts, showable(err.Error(), name))
 			break
 		}
 		text, args := e.Msg()
@@ -43,29 +43,32 @@ type verbatim string
 
 func (v verbatim) Format(f fmt.State, _ rune) { fmt.Fprint(f, string(v)) }
 
-const maxArgument = 120
+const maxArgument = 200
 
 var holdsLiteral = regexp.MustCompile(`^-?\d|["']`)
 
 // arguments returns the values that an error mentions, as they may be shown.
 func arguments(e cueerrors.Error, name string) []string {
 	_, args := e.Msg()
-	shown := make([]string, len(args))
+	texts := make([]string, len(args))
 	for i, arg := range args {
-		switch text := fmt.Sprint(arg); {
-		case strings.HasPrefix(text, "["):
-			shown[i] = "[...]"
-		case strings.HasPrefix(text, "{") || strings.Contains(text, "{") && strings.Contains(text, `:"`):
-			shown[i] = "{...}"
-		case secret.InValue(text) || secret.InValue(strings.Trim(text, `"`)) || holdsLiteral.MatchString(text) && secret.Possible(name, text):
-			shown[i] = "(hidden)"
-		case len(text) > maxArgument:
-			shown[i] = strings.ToValidUTF8(text[:maxArgument], "") + "..."
-		default:
-			shown[i] = text
-		}
+		texts[i] = showable(fmt.Sprint(arg), name)
 	}
-	return shown
+	return texts
+}
+
+func showable(text, name string) string {
+	switch {
+	case strings.HasPrefix(text, "["):
+		return "[...]"
+	case strings.HasPrefix(text, "{") || strings.Contains(text, "{") && strings.Contains(text, `:"`):
+		return "{...}"
+	case secret.InValue(strings.Trim(text, `"`)) || holdsLiteral.MatchString(text) && secret.Possible(name, text):
+		return "(hidden)"
+	case len(text) > maxArgument:
+		return strings.ToValidUTF8(text[:maxArgument], "") + "..."
+	}
+	return text
 }
 
 // secretName returns the name by which to judge whether the value at a path is

@@ -91,7 +91,7 @@ func wanted(dir string) (map[string][]byte, error) {
 	}
 
 	saved := filepath.Join(dir, compile.PreludeFile)
-	if old, err := os.ReadFile(saved); err == nil && !compile.IsGenerated(old) {
+	if _, err := os.Lstat(saved); err == nil && !compile.IsSavedPrelude(saved) {
 		return nil, fmt.Errorf("%s is not one that runcue wrote; rename it and run init again", saved)
 	}
 	contents[saved], err = format.Source(fmt.Appendf(nil, savedPrelude, compile.GeneratedHeader, name, schema.ImportPath, compile.Prelude()))
