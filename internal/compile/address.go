@@ -69,7 +69,7 @@ func (e *entry) requireLocation() {
 }
 
 func (e *entry) host() (string, error) {
-	return e.value.LookupPath(cue.MakePath(cue.Def("host"))).String()
+	return selectFrom(e.value, cue.Def("host")).String()
 }
 
 // hostDiffers reports whether references to the entry saw another host than its address gives.

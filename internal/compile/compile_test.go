@@ -183,6 +183,7 @@ func TestHostFollowsTheAddress(t *testing.T) {
 		`if _yes {services: %[1]q: %[2]s: %[3]q}`,
 		`services: %[1]q: {_value: {%[2]s: %[3]q}.%[2]s, %[2]s: %[3]q}`,
 		`services: %[1]q: {#Closed: {%[2]s: %[3]q, ...}}.#Closed`,
+		`services: %[1]q: *{%[2]s: %[3]q} | {%[2]s: "unused"}`,
 	}
 	keys := []string{"api", "my-api", "project", "region", "services", "name", "for", "if", "null", "K", "external"}
 	random := rand.New(rand.NewPCG(1, 2))

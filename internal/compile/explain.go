@@ -91,7 +91,7 @@ var wordings = []struct{ text, rule, advice string }{
 	{"conflicting values", checkConflict, ""},
 	{"undefined field", checkReference, ""},
 	{"incomplete bool", checkIncomplete, "; an `if` here cannot be decided, so give its condition a value, or set its tag with -t"},
-	{"incompatible list lengths", checkConflict, "; lists merge by position, so write shared items in the form keyed by name"},
+	{"incompatible list lengths", checkConflict, "; lists merge item by item and never grow, so use list.Concat, or the form keyed by name"},
 	{"invalid value", checkConflict, ""},
 	{"matches none of", checkConflict, ""},
 	{"structural cycle", checkEvaluation, "; a value cannot contain itself"},

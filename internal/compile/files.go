@@ -72,9 +72,13 @@ func (f *files) pos(p token.Pos) diag.Pos {
 }
 
 // isUsers reports whether the position is in a file of the user's, and not in
-// the prelude or the schema.
+// the prelude, the schema or one of CUE's own packages.
 func isUsers(p token.Pos) bool {
-	return p.IsValid() && filepath.IsAbs(p.Filename()) && !strings.HasSuffix(filepath.ToSlash(filepath.Dir(p.Filename())), "/"+schema.ImportPath)
+	name := p.Filename()
+	if extension := filepath.Ext(name); extension != ".cue" {
+		return extension != "" // data that @embed brought in
+	}
+	return filepath.IsAbs(name) && !strings.HasSuffix(filepath.ToSlash(filepath.Dir(name)), "/"+schema.ImportPath)
 }
 
 // positions returns the places in the user's files that led to an error.

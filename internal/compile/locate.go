@@ -98,7 +98,6 @@ func descend(v cue.Value, path fieldpath.Path) (trail []cue.Value, complete bool
 
 // child finds a field, or an item of a list by its text, its name or its index.
 func child(v cue.Value, segment string) cue.Value {
-	v, _ = v.Default()
 	if field := lookup(v, segment); field.Exists() {
 		return field
 	}
@@ -112,12 +111,18 @@ func child(v cue.Value, segment string) cue.Value {
 		}
 	}
 	if index, err := strconv.Atoi(segment); err == nil && index >= 0 {
-		return v.LookupPath(cue.MakePath(cue.Index(index)))
+		return selectFrom(v, cue.Index(index))
 	}
 	return cue.Value{}
 }
 
-func lookup(v cue.Value, name string) cue.Value { return v.LookupPath(cue.MakePath(cue.Str(name))) }
+func lookup(v cue.Value, name string) cue.Value { return selectFrom(v, cue.Str(name)) }
+
+// selectFrom selects as a reference in CUE does: from the default, if there is one.
+func selectFrom(v cue.Value, selector cue.Selector) cue.Value {
+	v, _ = v.Default()
+	return v.LookupPath(cue.MakePath(selector))
+}
 
 // nearestOwn returns where the service itself declares the deepest of the
 // values, which is where a missing field would be added.

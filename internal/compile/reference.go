@@ -57,7 +57,7 @@ func (r *reader) undefined(chain []string, name string, at token.Pos) (rule, mes
 	case len(chain) > 0 && chain[len(chain)-1] == "#tagUrl":
 		var tags []string
 		if ofEntry {
-			tags = labels(lookup(lookup(r.root, chain[0]), chain[1]).LookupPath(cue.MakePath(cue.Def("tagUrl"))))
+			tags = labels(selectFrom(lookup(lookup(r.root, chain[0]), chain[1]), cue.Def("tagUrl")))
 		}
 		return checkTagURL, fmt.Sprintf("#tagUrl has no tag %q%s", name, cmp.Or(diag.DidYouMean(name, tags), "; declare it in that service's traffic"))
 	case ofEntry && len(chain) == 2:
