@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/build"
 	cueerrors "cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/token"
 
@@ -20,6 +21,7 @@ import (
 // whether it belongs to one service or to something that many share.
 type files struct {
 	workDir string
+	module  string               // the root, from which CUE names embedded data
 	syntax  map[string]*ast.File // the root package's files
 	// shared gives, for each of those files, the sorted spans of its patterns,
 	// definitions and hidden fields.
@@ -40,8 +42,9 @@ func newFiles() *files {
 }
 
 // own records the root package's files.
-func (f *files) own(syntax []*ast.File) {
-	for _, file := range syntax {
+func (f *files) own(instance *build.Instance) {
+	f.module = instance.Root
+	for _, file := range instance.Files {
 		f.syntax[file.Filename] = file
 		f.shared[file.Filename] = sync.OnceValue(func() []span { return sharedSpans(file) })
 	}
@@ -68,6 +71,9 @@ func (f *files) pos(p token.Pos) diag.Pos {
 		return diag.Pos{}
 	}
 	position := p.Position()
+	if !filepath.IsAbs(position.Filename) {
+		position.Filename = filepath.Join(f.module, position.Filename)
+	}
 	return diag.Pos{File: f.relative(position.Filename), Line: position.Line, Column: position.Column}
 }
 

@@ -62,7 +62,7 @@ func (l *loader) load(paths []string, opts Options) *Source {
 		l.report(instance.Err, names, paths[0])
 		return nil
 	}
-	l.files.own(instance.Files)
+	l.files.own(instance)
 	l.checkTags(instance, opts.Tags)
 	if whole {
 		l.checkSubdirectories(dir, instance)
