@@ -33,11 +33,12 @@ func samples(message protoreflect.MessageDescriptor, seen map[protoreflect.FullN
 	bodies := []string{"{}", with(message, "noSuchField", "1")}
 	for _, f := range shape.Fields(message) {
 		values := slices.Clone(probes)
-		if f.Refusal != "" {
+		switch {
+		case f.Refusal != "":
 			values = []string{`"a"`, `1`, `true`, `{}`, `[]`}
-		} else if f.Enum() != nil {
+		case f.Enum() != nil:
 			values = append(values, fmt.Sprintf("%q", shape.Choices(f.Enum())[0]), fmt.Sprintf("%q", f.Enum().Values().Get(0).Name()))
-		} else if f.Nested() != nil {
+		case f.Nested() != nil:
 			for _, nested := range append(samples(f.Nested(), seen), with(f.Nested(), "", "")) {
 				if f.Keyed {
 					values = append(values, "{a: "+nested+"}")

@@ -141,10 +141,11 @@ func (l *loader) checkSubdirectories(dir string, instance *build.Instance) {
 	for _, imported := range instance.Dependencies() {
 		done[imported.Dir] = true
 	}
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+	// What cannot be read is no part of the fleet, so errors do not count.
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, _ error) error {
 		name := filepath.Join(dir, path)
 		switch {
-		case err != nil || path == ".": // what cannot be read is no part of the fleet
+		case path == ".":
 		case entry.IsDir():
 			if isIgnored(entry.Name()) || entry.Name() == "cue.mod" || entry.Name() == "node_modules" || strings.Count(path, "/") >= maxDepth {
 				return fs.SkipDir

@@ -36,21 +36,23 @@ type generator struct {
 	strings.Builder
 	docs  map[string]string // those not yet used
 	queue []protoreflect.Descriptor
+	seen  map[protoreflect.Descriptor]bool
 	errs  []error
 }
 
 // generate returns a definition for Service and for each message and enum that
 // can be written below it. It fails unless every field has exactly one doc.
 func generate() ([]byte, error) {
-	g := &generator{docs: map[string]string{}, queue: []protoreflect.Descriptor{shape.Service()}}
+	g := &generator{docs: map[string]string{}, seen: map[protoreflect.Descriptor]bool{}}
+	g.refer(shape.Service())
 	for line := range strings.Lines(docs) {
 		if id, doc, ok := strings.Cut(strings.TrimSpace(line), " "); ok {
 			g.docs[id] = doc
 		}
 	}
 	g.WriteString(header)
-	for i := 0; i < len(g.queue); i++ { // the queue grows
-		switch d := g.queue[i].(type) {
+	for ; len(g.queue) > 0; g.queue = g.queue[1:] {
+		switch d := g.queue[0].(type) {
 		case protoreflect.MessageDescriptor:
 			g.message(d)
 		case protoreflect.EnumDescriptor:
@@ -68,8 +70,8 @@ func generate() ([]byte, error) {
 
 // refer returns the name of a definition, which it queues if it is new.
 func (g *generator) refer(d protoreflect.Descriptor) string {
-	if !slices.Contains(g.queue, d) {
-		g.queue = append(g.queue, d)
+	if !g.seen[d] {
+		g.seen[d], g.queue = true, append(g.queue, d)
 	}
 	return "#" + string(d.Name())
 }
@@ -95,7 +97,7 @@ func (g *generator) message(message protoreflect.MessageDescriptor) {
 		}
 		delete(g.docs, id)
 		marker := "?"
-		if f.Required && !(f.Name() == "name" && shape.IsKeyed(message)) { // a key can stand for the name
+		if givenByKey := f.Name() == "name" && shape.IsKeyed(message); f.Required && !givenByKey {
 			marker = "!"
 		}
 		fmt.Fprintf(g, "// %s\n%s%s: %s\n", doc, f.JSONName(), marker, g.fieldType(f))
