@@ -16,6 +16,11 @@ import (
 // longPoll is how long the server is asked to hold a WaitOperation.
 const longPoll = readTimeout - 2*time.Second
 
+// An OperationError is the reason for a failed operation whose service shows no failure.
+type OperationError string
+
+func (e OperationError) Error() string { return "the operation failed: " + string(e) }
+
 // Await returns the service once it has settled, well or badly, or nil if it no
 // longer exists. A later write may have superseded the rollout, which the
 // service's generation shows.
@@ -36,7 +41,7 @@ func (c *Client) Await(ctx context.Context, r *Rollout) (*runpb.Service, error) 
 			return &svc, nil
 		}
 	}
-	failure := errors.New("the operation failed: " + oneLine(op.GetError().GetMessage()))
+	failure := OperationError(oneLine(op.GetError().GetMessage()))
 	if r.deleting && op.GetError() != nil {
 		return nil, failure
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/fleet"
 )
 
 // Reconciling reports whether a live service's last write is still rolling out.
@@ -67,6 +69,22 @@ func Serving(svc *runpb.Service) Routing {
 
 // Serves reports whether a live service answers requests.
 func Serves(svc *runpb.Service) bool { return len(Serving(svc).Split) > 0 }
+
+// URLs returns the deterministic URLs of a live service and of its tags, as far as they serve.
+func URLs(id fleet.ID, svc *runpb.Service) (url string, tags map[string]string) {
+	const longestLabel = 63
+	a := fleet.Address{ID: id, Number: id.NumberIn(svc.GetUrls())}
+	if a.Number == "" || !Serves(svc) {
+		return "", nil
+	}
+	tags = map[string]string{}
+	for tag := range Serving(svc).Tags {
+		if len(tag+"---"+a.Name+"-"+a.Number) <= longestLabel {
+			tags[tag] = a.TagURL(tag)
+		}
+	}
+	return a.URL(), tags
+}
 
 // ShortName returns the last segment of a resource name, or "" for none.
 func ShortName(resource string) string {

@@ -1,0 +1,105 @@
+// Package apply carries out a plan. It takes the approved steps and a client, and
+// gives a result for each step.
+//
+// A service starts the moment that all it depends on is ready, and a failure
+// skips only what depends on it. Revocations and deletions come last. The
+// package never decides what to write: after each new read it asks the plan.
+package apply
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/fleet"
+	"github.com/runcue/runcue/internal/graph"
+	"github.com/runcue/runcue/internal/plan"
+)
+
+// Options say how to carry out a plan.
+type Options struct {
+	Parallelism int           // rollouts in flight
+	Timeout     time.Duration // for each rollout
+	Version     string        // runcue's own, for clientVersion
+	// Order is the fleet's graph. If it is nil, no step waits for another.
+	Order *graph.Graph
+	// Usage reads afresh who holds whose URL, before a revocation or a deletion.
+	Usage func(context.Context) (*plan.Usage, error)
+	// Observer is told what happens, from any goroutine.
+	Observer Observer
+}
+
+// An Observer follows an apply.
+type Observer interface {
+	// Started is called when a step takes its turn, which a retry does again.
+	Started(*plan.Step)
+	// Throttled is called now and then while a location's write quota holds steps back.
+	Throttled(fleet.Location)
+	// Finished is called when a step ends, and again if its revocation then fails.
+	Finished(Result)
+}
+
+type runner struct {
+	Options
+	client *cloudrun.Client
+}
+
+// Run carries out the plan, and returns the results in the order of its steps.
+// When ctx ends it starts nothing new and returns at once, leaving rollouts to the server.
+func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) []Result {
+	r := &runner{o, client}
+	var deploys, deletions []*task
+	for _, step := range p.Steps {
+		t := &task{runner: r, approved: step, result: Result{Step: step}}
+		if step.Action == plan.Delete {
+			deletions = append(deletions, t)
+		} else {
+			deploys = append(deploys, t)
+		}
+	}
+
+	r.schedule(ctx, orderDeploys(deploys, o.Order))
+	r.revoke(ctx, deploys)
+	if r.prune(ctx, deploys, deletions) {
+		r.revoke(ctx, deploys) // a deleted caller needs its grant no more
+	}
+
+	var results []Result
+	for _, t := range slices.Concat(deploys, deletions) {
+		results = append(results, t.conclude())
+	}
+	return results
+}
+
+// prune runs the deletions if all else has succeeded, and reports whether it ran any.
+func (r *runner) prune(ctx context.Context, deploys, deletions []*task) bool {
+	if len(deletions) == 0 {
+		return false
+	}
+	var usage *plan.Usage
+	err := context.Cause(ctx)
+	if i := slices.IndexFunc(deploys, func(t *task) bool { return !t.result.OK() }); i >= 0 && err == nil {
+		err = errors.New(deploys[i].approved.Key + " did not succeed")
+	}
+	if err == nil {
+		usage, err = r.Usage(ctx)
+	}
+	going := map[fleet.ID]bool{}
+	for _, t := range deletions {
+		going[t.approved.ID] = true
+	}
+	for _, t := range deletions {
+		if err != nil {
+			t.skip("not deleted: " + err.Error())
+			r.Observer.Finished(t.result)
+		} else if why := usage.Holds(t.approved.Live, going); why != "" {
+			t.obstacle = errors.New("not deleted: " + why)
+		}
+	}
+	if err == nil {
+		r.schedule(ctx, orderDeletions(deletions))
+	}
+	return err == nil
+}

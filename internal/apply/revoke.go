@@ -1,0 +1,76 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/runcue/runcue/internal/plan"
+)
+
+// revoke makes the revocations of the steps that succeeded. A derived grant
+// stays while a fresh read shows that a revision still needs it.
+func (r *runner) revoke(ctx context.Context, tasks []*task) {
+	usage := sync.OnceValues(func() (*plan.Usage, error) { return r.Usage(ctx) })
+	var g errgroup.Group
+	g.SetLimit(r.Parallelism)
+	for _, t := range tasks {
+		if len(t.revoke) == 0 || !t.result.OK() {
+			continue
+		}
+		g.Go(func() error {
+			if err := t.revokeUnused(ctx, usage); err != nil {
+				t.end(fmt.Errorf("a revocation is not finished, and stays in the next plan: %w", err))
+				r.Observer.Finished(t.result)
+			}
+			return nil
+		})
+	}
+	_ = g.Wait() // a task's failure is its result, not the group's
+}
+
+func (t *task) revokeUnused(ctx context.Context, usage func() (*plan.Usage, error)) error {
+	var members []string
+	t.held = map[string]string{}
+	for _, r := range t.revoke {
+		if r.Derived {
+			u, err := usage()
+			if err != nil {
+				return err
+			}
+			if why := u.Needs(r.Member, t.settled); why != "" {
+				t.held[r.Member] = why
+				continue
+			}
+		}
+		members = append(members, r.Member)
+	}
+	if len(members) == 0 {
+		return nil
+	}
+	if err := t.client.EditPolicy(ctx, t.approved.ID, func(p *iampb.Policy) bool { return plan.RemoveInvokers(p, members) }); err != nil {
+		return err
+	}
+	t.revoke = slices.DeleteFunc(slices.Clone(t.revoke), func(r plan.Revocation) bool { return slices.Contains(members, r.Member) })
+
+	// Only now may the members leave the record.
+	forget := t.approved.Forget(members, t.Version)
+	for w := new(writer); ; {
+		_, _, err := w.write(ctx, t.runner, forget, nil, func(*plan.Step) error { return nil })
+		retry, again := errors.AsType[*retryError](err)
+		if !again {
+			return err
+		}
+		select {
+		case <-time.After(retry.after):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
