@@ -39,14 +39,18 @@ func samples(message protoreflect.MessageDescriptor, seen map[protoreflect.FullN
 		case f.Enum() != nil:
 			values = append(values, fmt.Sprintf("%q", shape.Choices(f.Enum())[0]), fmt.Sprintf("%q", f.Enum().Values().Get(0).Name()))
 		case f.Nested() != nil:
-			for _, nested := range append(samples(f.Nested(), seen), with(f.Nested(), "", "")) {
-				if f.Keyed {
+			for i, nested := range append(samples(f.Nested(), seen), with(f.Nested(), "", "")) {
+				// The two forms differ in the name alone, so other samples take turns.
+				both := !strings.Contains(nested, ":") || strings.HasPrefix(nested, "{name:") && !strings.Contains(nested, ",")
+				if f.Keyed && (both || i%2 == 0) {
 					values = append(values, "{a: "+nested+"}")
 				}
-				if f.IsList() {
-					nested = "[" + nested + "]"
+				switch {
+				case !f.IsList():
+					values = append(values, nested)
+				case !f.Keyed || both || i%2 == 1:
+					values = append(values, "["+nested+"]")
 				}
-				values = append(values, nested)
 			}
 		}
 		for _, value := range values {
@@ -130,6 +134,7 @@ func agree(t *testing.T, bodies []string, checkRules bool) {
 }
 
 func TestSchemaAgreesOnShape(t *testing.T) {
+	t.Parallel()
 	bodies := samples(shape.Service(), map[protoreflect.FullName]bool{})
 	for _, probe := range probes {
 		for _, own := range []string{"project", "region", "dependsOn", "unmanaged", "invokers", "allowCallers", "preventDelete", "skipRules"} {
@@ -171,6 +176,7 @@ func TestSchemaAgreesOnLimits(t *testing.T) {
 // Whatever compiles gives the same payload through the imported schema, through
 // a definition that extends it, and from that payload's own JSON.
 func TestEveryFormGivesTheSamePayload(t *testing.T) {
+	t.Parallel()
 	all := samples(shape.Service(), map[protoreflect.FullName]bool{})
 	compileAll := func(head string, bodies map[string]string) map[string]proto.Message {
 		for _, key := range slices.Sorted(maps.Keys(bodies)) {

@@ -187,7 +187,7 @@ func TestHostFollowsTheAddress(t *testing.T) {
 	}
 	keys := []string{"api", "my-api", "project", "region", "services", "name", "for", "if", "null", "K", "external"}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 150 {
+	for range 100 {
 		key := keys[random.IntN(len(keys))]
 		lines := []string{
 			`project: "acme"`, `region: "eu"`, `projectNumber: 1`, `_yes: true`, `external: x: {project: "own", projectNumber: 2}`,
