@@ -46,12 +46,16 @@ type action func(ctx context.Context, c *console, args []string) error
 
 func commands() []command {
 	return []command{
+		initCommand(),
+		importCommand(),
 		vetCommand(),
 		exportCommand(),
-		importCommand(),
 		graphCommand(),
+		planCommand(),
+		applyCommand(),
+		statusCommand(),
+		rollbackCommand(),
 		emulatorCommand(),
-		initCommand(),
 		completionCommand(),
 		versionCommand(),
 		helpCommand(),

@@ -3,7 +3,7 @@ package cli
 import (
 	"io"
 	"os"
-	"slices"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -17,18 +17,24 @@ type console struct {
 	stdout, stderr io.Writer
 	outStyle       report.Style
 	errStyle       report.Style
-	// json is set if JSON was asked for. It is read off the raw arguments, so
-	// that even a mistake in another flag is answered with a JSON document.
-	json bool
+	// format is read off the raw arguments, so that even a mistake in another
+	// flag is answered in the format that a script expects.
+	format string
 }
 
 func newConsole(args []string) *console {
-	i := slices.Index(args, "--format")
-	return &console{
+	c := &console{
 		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
 		outStyle: styleOf(os.Stdout), errStyle: styleOf(os.Stderr),
-		json: slices.Contains(args, "--format=json") || i >= 0 && i+1 < len(args) && args[i+1] == "json",
 	}
+	for i, arg := range args {
+		if value, joined := strings.CutPrefix(arg, "--format="); joined {
+			c.format = value
+		} else if i > 0 && args[i-1] == "--format" {
+			c.format = arg
+		}
+	}
+	return c
 }
 
 func styleOf(f *os.File) report.Style {
@@ -41,15 +47,18 @@ func styleOf(f *os.File) report.Style {
 }
 
 // diagnose writes diagnostics as text. If one is an error it returns
-// exitFailure, and also writes the JSON document if one is expected.
+// exitFailure, and also writes the document that a script expects.
 func (c *console) diagnose(list diag.List) error {
 	list = list.Sorted()
 	report.Diagnostics(c.stderr, list, c.errStyle)
 	if !list.HasErrors() {
 		return nil
 	}
-	if c.json {
-		report.Failure(c.stdout, list)
+	switch c.format { // the command fails whether or not this can be written
+	case "json":
+		_ = report.DiagnosticsJSON(c.stdout, list)
+	case "markdown":
+		_ = report.DiagnosticsMarkdown(c.stdout, list)
 	}
 	return exitFailure
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/graph"
+	"github.com/runcue/runcue/internal/rules"
 )
 
 // A Source says which CUE to read, and how.
@@ -56,4 +57,4 @@ func Vet(src Source) (*Compiled, diag.List) {
 	return c, append(diags, c.check()...)
 }
 
-func (c *Compiled) check() diag.List { return nil }
+func (c *Compiled) check() diag.List { return rules.Check(c.Fleet, c.Graph) }

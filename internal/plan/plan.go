@@ -51,7 +51,9 @@ type Input struct {
 	Fleet    *fleet.Fleet
 	Graph    *graph.Graph
 	Selected []string // keys, sorted
-	Live     Live
+	// FindLeftovers asks for the services that have left the configuration.
+	FindLeftovers bool
+	Live          Live
 	Options
 }
 
@@ -146,6 +148,9 @@ func (p *planner) checkRevisions(step *Step) {
 	}
 }
 
+// RuleNotServing is the ID of the error about a dependency that is neither selected nor serving.
+const RuleNotServing = "not-serving"
+
 // checkUnselected makes sure that what the selected services need, and the plan leaves out, is there.
 func (p *planner) checkUnselected() {
 	for _, key := range p.Graph.Closure(p.Selected) {
@@ -154,7 +159,7 @@ func (p *planner) checkUnselected() {
 		}
 		s := p.Fleet.Service(key)
 		if !meaning.Serves(p.Live.Services[s.ID]) {
-			p.Diagnostics.Errorf("not-serving", s.Source.Locate(nil), key,
+			p.Diagnostics.Errorf(RuleNotServing, s.Source.Locate(nil), key,
 				"a selected service depends on %s, which is not serving; add it to --only, or use --with-deps", key)
 		}
 		p.warnOfMissingGrants(s)

@@ -65,7 +65,7 @@ func (p *planner) prune() []*Step {
 
 // findLeftovers also counts the live services that carry the fleet's label.
 func (p *planner) findLeftovers() (leftovers []fleet.ID, members int) {
-	if p.Fleet.Name == "" || len(p.Selected) < len(p.Fleet.Services) {
+	if p.Fleet.Name == "" || !p.FindLeftovers {
 		return nil, 0
 	}
 	configured := map[fleet.ID]bool{}

@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/runcue/runcue/internal/plan"
+	"github.com/runcue/runcue/internal/rules"
+)
+
+// Plan vets the fleet, reads what is live, and works out the changes. It writes nothing.
+func Plan(ctx context.Context, r Request) *Session {
+	s := &Session{request: r, vetted: true}
+	return s.run(ctx,
+		s.compile,
+		s.checkPrune,
+		s.connect,
+		func(ctx context.Context) error { return s.sweep(ctx, s.survey) },
+		s.read,
+		s.resolveNumbers,
+		s.plan,
+		s.checkPlan,
+	)
+}
+
+// checkPrune refuses to prune where "not in the configuration" does not mean "unwanted".
+// A fleet with no services does not compile.
+func (s *Session) checkPrune(context.Context) error {
+	switch r := s.request; {
+	case !r.Prune && len(r.PruneRegions) > 0:
+		return errors.New("--prune-region needs --prune")
+	case !r.Prune:
+	case s.Fleet.Name == "":
+		return errors.New(`--prune needs the fleet's name, which marks its live services; add fleet: "NAME" and apply`)
+	case len(r.Selection.Only) > 0:
+		return errors.New("--prune does not go with --only; prune with the whole fleet")
+	case slices.ContainsFunc(r.PruneRegions, func(region string) bool { return region == "" || region == "-" || region == "global" }):
+		return errors.New("--prune-region takes the name of one region")
+	}
+	return nil
+}
+
+func (s *Session) plan(ctx context.Context) (err error) {
+	in := s.input()
+	if in.Live.Policies, err = s.readPolicies(ctx); err != nil {
+		return err
+	}
+	p := plan.Make(in)
+	for ; len(p.Unread) > 0; p = plan.Make(in) {
+		if err := s.readRevisions(ctx, in.Live, p.Unread); err != nil {
+			return err
+		}
+	}
+	s.Plan = p
+	return nil
+}
+
+func (s *Session) checkPlan(context.Context) error {
+	s.Diagnostics = append(s.Diagnostics, s.Plan.Diagnostics...)
+	for _, step := range s.Plan.Steps {
+		if step.Action == plan.Create {
+			s.Diagnostics = append(s.Diagnostics, rules.CheckCreate(s.Fleet, s.Fleet.Service(step.Key))...)
+		}
+	}
+	return nil
+}
+
+// ServerCheck sends each planned create and update with validateOnly, and adds
+// what the server refuses to the diagnostics.
+func (s *Session) ServerCheck(ctx context.Context) {
+	steps := slices.DeleteFunc(slices.Clone(s.Plan.Steps), func(step *plan.Step) bool { return step.Write == nil || step.Action == plan.Delete })
+	// A refusal is a value, so that one does not cancel the other checks.
+	refusals, _ := readAll(ctx, steps, func(ctx context.Context, step *plan.Step) (refusal, _ error) {
+		return s.client.Validate(ctx, step.ID, step.Write), nil
+	})
+	for _, step := range steps {
+		if err := refusals[step]; err != nil {
+			s.Diagnostics.Errorf("server-check", s.Fleet.Service(step.Key).Source.Locate(nil), step.Key, "%v", err)
+		}
+	}
+}

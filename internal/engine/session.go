@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/fleet"
+	"github.com/runcue/runcue/internal/plan"
+)
+
+// A Request is what a command that reads live services was asked for.
+type Request struct {
+	Source    Source
+	Selection Selection
+	Target    Target
+	plan.Options
+}
+
+// A Session is a compiled fleet with a connection, and what has been read
+// through it. The zero Session has only Diagnostics. Close it when done.
+type Session struct {
+	*Compiled
+	Plan *plan.Plan
+	// Diagnostics holds all findings so far. After an error, the rest may be missing.
+	Diagnostics diag.List
+
+	request    Request
+	keys       []string // the selected ones
+	vetted     bool     // whether the rules apply
+	client     *cloudrun.Client
+	survey     *cloudrun.Survey
+	disconnect func()
+}
+
+// Close ends the connection, if there is one.
+func (s *Session) Close() {
+	if s.disconnect != nil {
+		s.disconnect()
+	}
+}
+
+// run takes the steps in order, until one fails or reports an error.
+func (s *Session) run(ctx context.Context, steps ...func(context.Context) error) *Session {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			s.Diagnostics.Errorf("", diag.Pos{}, "", "%v", err)
+		}
+		if s.Diagnostics.HasErrors() {
+			break
+		}
+	}
+	return s
+}
+
+func (s *Session) compile(context.Context) error {
+	s.adopt(Compile(s.request.Source))
+	return nil
+}
+
+// adopt makes a compiled fleet the session's. Its diagnostics replace those of an earlier one.
+func (s *Session) adopt(c *Compiled, diags diag.List) {
+	s.Compiled, s.Diagnostics = c, diags
+	if c != nil && s.vetted {
+		s.Diagnostics = append(s.Diagnostics, c.check()...)
+	}
+	if !s.Diagnostics.HasErrors() {
+		s.keys, diags = c.Select(s.request.Selection)
+		s.Diagnostics = append(s.Diagnostics, diags...)
+	}
+}
+
+func (s *Session) connect(ctx context.Context) (err error) {
+	if s.client, s.disconnect, err = s.request.Target.connect(ctx, s.Fleet); err == nil {
+		s.survey = s.client.NewSurvey()
+	}
+	return err
+}
+
+func (s *Session) ids(keys []string) []fleet.ID {
+	ids := make([]fleet.ID, len(keys))
+	for i, key := range keys {
+		ids[i] = s.Fleet.Service(key).ID
+	}
+	return ids
+}
+
+// whole reports whether the plan is for all of a named fleet, and so looks for leftovers.
+func (s *Session) whole() bool { return s.Fleet.Name != "" && len(s.request.Selection.Only) == 0 }
+
+// sweep lists the fleet's projects, and makes sure of each region that --prune may delete in.
+func (s *Session) sweep(ctx context.Context, survey *cloudrun.Survey) error {
+	if !s.whole() {
+		return nil
+	}
+	locations := plan.PruneLocations(s.Fleet, s.request.PruneRegions)
+	projects := map[string]bool{}
+	for _, l := range locations {
+		projects[l.Project] = true
+	}
+	survey.Sweep(ctx, slices.Collect(maps.Keys(projects)))
+	if !s.request.Prune {
+		return nil
+	}
+	if err := survey.List(ctx, locations); err != nil {
+		return err
+	}
+	for _, l := range locations {
+		if err := survey.Unlisted[l]; err != nil {
+			return fmt.Errorf("--prune must see all services: %w", err)
+		}
+	}
+	return nil
+}
+
+// read reads the selected services and what they depend on. Where access
+// follows the callers, any service may be one or have been one, so it reads all.
+func (s *Session) read(ctx context.Context) error {
+	needed := s.Graph.Closure(s.keys)
+	if err := s.survey.Read(ctx, s.ids(needed)); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(s.keys, func(key string) bool { return plan.AdmitsCallers(s.Fleet.Service(key), s.live(key)) }) {
+		return s.survey.Read(ctx, s.ids(s.Fleet.Keys()))
+	}
+	return nil
+}
+
+func (s *Session) live(key string) *runpb.Service { return s.survey.Services[s.Fleet.Service(key).ID] }
+
+func (s *Session) input() plan.Input {
+	return plan.Input{
+		Fleet: s.Fleet, Graph: s.Graph, Selected: s.keys, FindLeftovers: s.whole(), Options: s.request.Options,
+		Live: plan.Live{Services: s.survey.Services, Revisions: map[plan.RevisionID]*runpb.Revision{}},
+	}
+}
+
+func (s *Session) readPolicies(ctx context.Context) (map[fleet.ID]*iampb.Policy, error) {
+	keys := slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return !plan.ManagesAccess(s.Fleet.Service(key), s.live(key)) })
+	return readAll(ctx, s.ids(keys), s.client.Policy)
+}
+
+func (s *Session) readRevisions(ctx context.Context, into plan.Live, ids []plan.RevisionID) error {
+	revisions, err := readAll(ctx, ids, func(ctx context.Context, id plan.RevisionID) (*runpb.Revision, error) {
+		return s.client.Revision(ctx, id.Service, id.Name)
+	})
+	maps.Copy(into.Revisions, revisions)
+	return err
+}
+
+// readAll reads each distinct key, concurrently.
+func readAll[K comparable, V any](ctx context.Context, keys []K, read func(context.Context, K) (V, error)) (map[K]V, error) {
+	var mu sync.Mutex
+	values := make(map[K]V, len(keys))
+	for _, key := range keys {
+		values[key] = *new(V)
+	}
+	err := cloudrun.Each(ctx, slices.Collect(maps.Keys(values)), func(ctx context.Context, key K) error {
+		value, err := read(ctx, key)
+		mu.Lock()
+		defer mu.Unlock()
+		values[key] = value
+		return err
+	})
+	return values, err
+}

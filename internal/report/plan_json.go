@@ -1,0 +1,92 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"slices"
+
+	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/plan"
+)
+
+// The fields of these documents are public: add to them, but never rename or remove one.
+type (
+	planDocument struct {
+		Version     int            `json:"version"`
+		Digest      string         `json:"digest"`
+		Diagnostics diag.List      `json:"diagnostics"`
+		Services    []stepJSON     `json:"services"`
+		Leftovers   []leftoverJSON `json:"leftovers,omitempty"`
+	}
+	stepJSON struct {
+		Key         string       `json:"key"`
+		Name        string       `json:"name"`
+		Action      plan.Action  `json:"action"`
+		NewRevision bool         `json:"newRevision"`
+		DependsOn   []string     `json:"dependsOn"`
+		Warnings    []string     `json:"warnings"`
+		Changes     []changeJSON `json:"changes"`
+
+		Result     apply.Outcome     `json:"result,omitempty"`
+		URL        string            `json:"url,omitempty"`
+		TagURLs    map[string]string `json:"tagUrls,omitempty"`
+		Revision   string            `json:"revision,omitempty"`
+		Error      string            `json:"error,omitempty"`
+		RollingOut bool              `json:"rollingOut,omitempty"`
+		LogURL     string            `json:"logUrl,omitempty"`
+	}
+	changeJSON struct {
+		Path    string          `json:"path"`
+		Before  json.RawMessage `json:"before,omitempty"`
+		After   json.RawMessage `json:"after,omitempty"`
+		Hidden  bool            `json:"hidden,omitempty"`
+		Impact  plan.Impact     `json:"impact,omitempty"`
+		Callers []string        `json:"callers,omitempty"`
+	}
+	leftoverJSON struct {
+		Name   string `json:"name"`
+		Reason string `json:"reason"`
+	}
+)
+
+// PlanJSON writes a plan as one document. Results is nil, or has one for each step.
+func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List, showValues bool) error {
+	doc := planDocument{Version: 1, Digest: p.Digest(), Diagnostics: orEmpty(diags), Services: []stepJSON{}}
+	for i, step := range p.Steps {
+		s := stepJSON{
+			Key: step.Key, Name: step.ID.Resource(), Action: step.Action, NewRevision: step.NewRevision,
+			DependsOn: orEmpty(step.DependsOn), Warnings: orEmpty(step.Warnings), Changes: []changeJSON{},
+		}
+		for _, c := range step.Changes {
+			before, after := c.Values(showValues)
+			s.Changes = append(s.Changes, changeJSON{c.Path, before, after, c.Secret && !showValues, c.Impact, c.Callers})
+		}
+		if results != nil {
+			r := results[i]
+			s.Result, s.URL, s.TagURLs, s.Revision = r.Outcome, r.URL, r.TagURLs, r.Revision
+			s.Error, s.RollingOut, s.LogURL = r.Error, r.RollingOut, r.LogURL
+			s.Warnings = orEmpty(slices.Concat(s.Warnings, r.Warnings))
+		}
+		doc.Services = append(doc.Services, s)
+	}
+	for _, l := range p.Leftovers {
+		doc.Leftovers = append(doc.Leftovers, leftoverJSON{l.ID.Resource(), l.Reason})
+	}
+	return writeJSON(w, doc)
+}
+
+// orEmpty makes a nil list encode as [], not as null.
+func orEmpty[S ~[]E, E any](list S) S {
+	if list == nil {
+		return S{}
+	}
+	return list
+}
+
+func writeJSON[T any](w io.Writer, doc T) error {
+	e := json.NewEncoder(w)
+	e.SetEscapeHTML(false)
+	e.SetIndent("", "  ")
+	return e.Encode(doc)
+}

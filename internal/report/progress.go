@@ -1,0 +1,175 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/fleet"
+	"github.com/runcue/runcue/internal/meaning"
+	"github.com/runcue/runcue/internal/plan"
+)
+
+const (
+	heartbeat = 30 * time.Second
+	redraw    = 200 * time.Millisecond
+)
+
+// Progress shows an apply as it runs. On a terminal it keeps a live view below
+// the finished services. Elsewhere it writes a line for each event, and a
+// heartbeat so that a CI job is not taken for dead.
+type Progress struct {
+	w     io.Writer
+	style Style
+	stop  chan struct{}
+	ended sync.WaitGroup
+
+	mu        sync.Mutex
+	start     time.Time
+	total     int
+	waiting   []*plan.Step // in the plan's order
+	running   []rollout    // the oldest first
+	failures  int
+	throttled time.Time // when a quota last held steps back
+	drawn     int       // lines of the live view that are on the screen
+}
+
+type rollout struct {
+	step  *plan.Step
+	since time.Time
+}
+
+// NewProgress starts showing the plan's progress. Call Stop at the end.
+func NewProgress(w io.Writer, p *plan.Plan, style Style) *Progress {
+	v := &Progress{w: w, style: style, stop: make(chan struct{}), start: time.Now()}
+	for _, step := range p.Steps {
+		if step.Action != plan.None || meaning.Reconciling(step.Live) {
+			v.waiting = append(v.waiting, step)
+		}
+	}
+	v.total = len(v.waiting)
+	interval := heartbeat
+	if style.Terminal {
+		interval = redraw
+	}
+	v.ended.Go(func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				v.tick()
+			case <-v.stop:
+				return
+			}
+		}
+	})
+	return v
+}
+
+// Stop ends the progress, and takes the live view off the screen.
+func (v *Progress) Stop() {
+	close(v.stop)
+	v.ended.Wait()
+	fmt.Fprint(v.w, v.erase())
+}
+
+// Started implements apply.Observer.
+func (v *Progress) Started(step *plan.Step) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	i := slices.Index(v.waiting, step)
+	if i < 0 {
+		return
+	}
+	v.waiting = slices.Delete(v.waiting, i, i+1)
+	v.running = append(v.running, rollout{step, time.Now()})
+	if !v.style.Terminal {
+		v.say(fmt.Sprintf("%s: %s", Plain(step.Key), activity(step)))
+	}
+}
+
+// Throttled implements apply.Observer.
+func (v *Progress) Throttled(l fleet.Location) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.throttled = time.Now()
+	v.say(Plain(fmt.Sprintf("waiting for the write quota of %s in %s", l.Project, l.Region)))
+}
+
+// Finished implements apply.Observer.
+func (v *Progress) Finished(r apply.Result) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	before := len(v.waiting) + len(v.running)
+	v.waiting = slices.DeleteFunc(v.waiting, func(s *plan.Step) bool { return s == r.Step })
+	v.running = slices.DeleteFunc(v.running, func(o rollout) bool { return o.step == r.Step })
+	key := Plain(r.Step.Key)
+	switch {
+	case r.Outcome == apply.Skipped:
+		if !v.style.Terminal { // there, the summary that follows is on the same screen
+			v.say(fmt.Sprintf("%s: skipped: %s", key, Plain(r.Error)))
+		}
+	case !r.OK():
+		v.failures++
+		v.say(v.style.red(fmt.Sprintf("%s: %s: %s", key, r.Outcome, Plain(r.Error))))
+	case len(v.waiting)+len(v.running) < before:
+		v.say(fmt.Sprintf("%s: %s in %s", key, v.style.green(outcome(r)), seconds(r.Took)))
+	}
+}
+
+func activity(step *plan.Step) string {
+	return map[plan.Action]string{
+		plan.Create: "creating", plan.Update: "updating", plan.Retry: "retrying", plan.Adopt: "adopting",
+		plan.Delete: "deleting", plan.None: "waiting for a rollout in progress",
+	}[step.Action]
+}
+
+func seconds(d time.Duration) string {
+	if d >= time.Minute {
+		return d.Round(time.Second).String()
+	}
+	return fmt.Sprintf("%.1fs", d.Seconds())
+}
+
+// say writes a line that stays. The next tick draws the live view below it.
+func (v *Progress) say(line string) { fmt.Fprint(v.w, v.erase()+line+"\n") }
+
+func (v *Progress) erase() string {
+	if v.drawn == 0 {
+		return ""
+	}
+	up := v.drawn
+	v.drawn = 0
+	return fmt.Sprintf("\x1b[%dA\r\x1b[J", up)
+}
+
+func (v *Progress) tick() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.style.Terminal {
+		lines := v.view()
+		fmt.Fprint(v.w, v.erase()+strings.Join(lines, "\n")+"\n")
+		v.drawn = len(lines)
+		return
+	}
+	var names []string
+	for _, o := range v.running {
+		names = append(names, fmt.Sprintf("%s (%s)", Plain(o.step.Key), seconds(time.Since(o.since))))
+	}
+	v.say(strings.TrimSuffix(fmt.Sprintf("still applying: %s; rolling out: %s", v.counts(), some(names, 5)), "; rolling out: "))
+}
+
+func (v *Progress) finished() int { return v.total - len(v.waiting) - len(v.running) }
+
+func (v *Progress) counts() string {
+	text := fmt.Sprintf("%d/%d finished", v.finished(), v.total)
+	if v.failures > 0 {
+		text += fmt.Sprintf(", %d failed", v.failures)
+	}
+	return text + ", " + seconds(time.Since(v.start))
+}
