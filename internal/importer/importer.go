@@ -11,6 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/document"
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/meaning"
+	"github.com/runcue/runcue/internal/plan"
 )
 
 // The rules of this package's diagnostics, besides those of package document.
@@ -18,6 +19,7 @@ const (
 	ruleSkipped     = "import-skipped"
 	rulePlace       = "import-location"
 	rulePlaceholder = "import-placeholder"
+	ruleFailed      = "import-failed-rollout"
 	ruleCredential  = "import-credential"
 )
 
@@ -49,6 +51,8 @@ type service struct {
 	Source
 	key    string
 	number string // of its project; empty if unknown
+	// declared must be declared again, or the first plan would undo it.
+	declared plan.Declaration
 
 	spec *runpb.Service // what is worth declaring
 	own  *document.Node // runcue's own fields
@@ -73,7 +77,7 @@ func Import(sources []Source, fallback meaning.Scope) (*Fleet, diag.List) {
 			diags.Notef(ruleSkipped, source.pos, source.Name, "skipped, because %s manages it", manager)
 			continue
 		}
-		services = append(services, &service{Source: source, own: document.NewMap()})
+		services = append(services, &service{Source: source, declared: plan.Declared(source.Service), own: document.NewMap()})
 	}
 	if len(services) == 0 {
 		diags.Errorf(ruleSkipped, diag.Pos{}, "", "found no Cloud Run service to import")
@@ -87,6 +91,7 @@ func Import(sources []Source, fallback meaning.Scope) (*Fleet, diag.List) {
 	f.placeFleet(&diags)
 	for _, s := range services {
 		s.tidy(&diags)
+		s.redeclare(&diags)
 		if err := s.shape(); err != nil {
 			diags.Errorf(document.RuleValue, s.pos, s.key, "%v", err)
 		}

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -10,13 +11,14 @@ import (
 
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/document"
+	"github.com/runcue/runcue/internal/fieldpath"
 	"github.com/runcue/runcue/internal/meaning"
 )
 
 // What the server is known to fill in where its default varies. A plan keeps
 // such a value when it is not declared, so a wrong guess changes nothing live.
 const (
-	usualConcurrency = 80 // at 1 CPU
+	usualConcurrency = 80 // for each CPU
 	usualRevisionMax = 100
 	usualServiceMax  = 20
 )
@@ -39,7 +41,7 @@ func (s *service) tidy(diags *diag.List) {
 	s.dropToolKeys(diags)
 	s.tidyTraffic(diags)
 	s.dropUsualScaling()
-	if s.Live && s.spec.GetBuildConfig() != nil {
+	if s.Live && s.spec.GetBuildConfig() != nil && !s.declared.Has(fieldpath.Of("buildConfig")) {
 		s.spec.BuildConfig = nil
 		diags.Notef(document.RuleDropped, s.pos, s.key, "buildConfig belongs to the last source deploy and is left out; runcue keeps it")
 	}
@@ -47,20 +49,29 @@ func (s *service) tidy(diags *diag.List) {
 		vpc.Connector = s.scope().FullConnector(vpc.GetConnector())
 	}
 	meaning.DropDefaults(s.spec, s.scope())
+	if s.Live && s.Service.GetTerminalCondition().GetState() == runpb.Condition_CONDITION_FAILED {
+		diags.Warnf(ruleFailed, s.pos, s.key, "its last rollout failed, so the CUE holds the settings that failed, and a plan will retry them")
+	}
 }
 
 func (s *service) dropToolKeys(diags *diag.List) {
-	keyed := func(svc *runpb.Service) []map[string]string {
-		return []map[string]string{svc.GetLabels(), svc.GetAnnotations(), svc.GetTemplate().GetLabels(), svc.GetTemplate().GetAnnotations()}
-	}
+	found, spec := s.Service, s.spec
 	dropped := map[string]bool{}
-	for i, found := range keyed(s.Service) {
-		kept := keyed(s.spec)[i]
-		for key := range found {
-			if toolKey.MatchString(key) || cloudDeployKey.MatchString(key) && found["delivery-pipeline-id"] != "" {
-				delete(kept, key)
+	for _, m := range []struct {
+		path        string
+		found, kept map[string]string
+	}{
+		{"labels", found.GetLabels(), spec.GetLabels()},
+		{"annotations", found.GetAnnotations(), spec.GetAnnotations()},
+		{"template.labels", found.GetTemplate().GetLabels(), spec.GetTemplate().GetLabels()},
+		{"template.annotations", found.GetTemplate().GetAnnotations(), spec.GetTemplate().GetAnnotations()},
+	} {
+		for key := range m.found {
+			tools := toolKey.MatchString(key) || cloudDeployKey.MatchString(key) && m.found["delivery-pipeline-id"] != ""
+			if tools && !s.declared.Has(fieldpath.Of(m.path).Child(key)) {
+				delete(m.kept, key)
 			}
-			_, stays := kept[key]
+			_, stays := m.kept[key]
 			if !stays && key != meaning.FleetLabel && key != meaning.RecordAnnotation && !strings.HasPrefix(key, "client.knative.dev/") {
 				dropped[key] = true
 			}
@@ -76,13 +87,20 @@ func (s *service) tidyTraffic(diags *diag.List) {
 	// A pipeline tags the revisions that it makes, and moves the tags at will.
 	var tags []string
 	for _, t := range s.spec.GetTraffic() {
-		if s.observed() && t.GetRevision() != "" && t.GetTag() != "" {
+		if s.observed() && t.GetRevision() != "" && t.GetTag() != "" && !slices.Contains(s.declared.Tags, t.GetTag()) {
 			tags, t.Tag = append(tags, t.GetTag()), ""
 		}
 	}
 	if len(tags) > 0 {
 		s.spec.Traffic = slices.DeleteFunc(s.spec.Traffic, func(t *runpb.TrafficTarget) bool { return t.GetPercent() == 0 && t.GetTag() == "" })
 		diags.Notef(document.RuleDropped, s.find(tags[0]), s.key, "left out the tags of single revisions, which runcue keeps on a live service: %s", strings.Join(tags, ", "))
+	}
+
+	// A rollback is a state of the service, which its record keeps.
+	if s.declared.RolledBack {
+		routing := meaning.RoutingOf(s.spec.GetTraffic())
+		routing.Split = meaning.RoutingOf(nil).Split
+		s.spec.Traffic = routing.Targets()
 	}
 
 	// runcue lets Cloud Run name revisions, so the template's own can only be reached as the latest.
@@ -103,31 +121,22 @@ func (s *service) tidyTraffic(diags *diag.List) {
 }
 
 func (s *service) dropUsualScaling() {
+	undeclared := func(path string) bool { return !s.declared.Has(fieldpath.Of(path)) }
 	t := s.spec.GetTemplate()
-	if len(t.GetContainers()) == 1 && t.GetMaxInstanceRequestConcurrency() == usualConcurrency {
-		if cpu, given := meaning.Milli(t.GetContainers()[0].GetResources().GetLimits()["cpu"]); !given || cpu == 1000 {
-			t.MaxInstanceRequestConcurrency = 0
-		}
+	cpu, _ := meaning.Milli(meaning.Ingress(t).GetResources().GetLimits()["cpu"])
+	cpus := cmp.Or(cpu, 1000) / 1000
+	certain := cpus == 1 && len(t.GetContainers()) == 1
+	if (certain || s.observed()) && cpus > 0 && int64(t.GetMaxInstanceRequestConcurrency()) == usualConcurrency*cpus &&
+		undeclared("template.maxInstanceRequestConcurrency") {
+		t.MaxInstanceRequestConcurrency = 0
 	}
-	// A maximum in a hand-written file is a choice, whatever its value.
-	if s.observed() && t.GetScaling().GetMaxInstanceCount() == usualRevisionMax {
+	if !s.observed() {
+		return // A maximum in a hand-written file is a choice, whatever its value.
+	}
+	if t.GetScaling().GetMaxInstanceCount() == usualRevisionMax && undeclared("template.scaling.maxInstanceCount") {
 		t.Scaling.MaxInstanceCount = 0
 	}
-	if s.observed() && s.spec.GetScaling().GetMaxInstanceCount() == usualServiceMax {
+	if s.spec.GetScaling().GetMaxInstanceCount() == usualServiceMax && undeclared("scaling.maxInstanceCount") {
 		s.spec.Scaling.MaxInstanceCount = 0
-	}
-}
-
-// nameFleet carries over the fleet label of services that runcue has deployed.
-func (f *Fleet) nameFleet(diags *diag.List) {
-	labelOf := func(s *service) string { return s.Service.GetLabels()[meaning.FleetLabel] }
-	name := commonest(f.services, labelOf)
-	if name != "" {
-		f.header.Put(document.Text(name), "fleet")
-	}
-	for _, s := range f.services {
-		if other := labelOf(s); other != "" && other != name {
-			diags.Warnf(rulePlace, s.pos, s.key, "belongs to the fleet %q, not %q; import it apart with --only, or apply with --take-over", other, name)
-		}
 	}
 }
