@@ -97,8 +97,8 @@ func (b *bench) planUnchanged(ctx context.Context) (result, error) {
 		r.atLeast(ratio(theirs.Wall, ours.Wall), 15, "%.1f times as fast as OpenTofu")
 	}
 	pages := (b.services + emulator.DefaultPageSize - 1) / emulator.DefaultPageSize
-	r.atMost(float64(ours.calls["ListServices"]), float64(pages), "%.0f list calls")
-	r.atMost(float64(ours.requests()-ours.calls["ListServices"]), 0, "%.0f other calls")
+	r.atMost(float64(ours.calls["ListServices"]), float64(pages), "list calls: %.0f")
+	r.atMost(float64(ours.requests()-ours.calls["ListServices"]), 0, "other calls: %.0f")
 	return r, err
 }
 
