@@ -159,6 +159,9 @@ func (policy) write(n *document.Node) (*document.Node, error) {
 	if n.Get("useDefault").Scalar() == "true" {
 		return document.Text("default"), nil
 	}
+	if n.Get("policy").Scalar() == "default" {
+		return nil, errors.New("useDefault, or a policy's full name")
+	}
 	return n.Get("policy"), nil
 }
 
