@@ -8,12 +8,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/runcue/runcue/internal/document"
 )
+
+// oldestGcloud is known to have every field that the test uses. An older one refuses those that it lacks.
+const oldestGcloud = 588
 
 // gcloudParser reads a service as "gcloud run services replace" does, and prints it as JSON.
 const gcloudParser = `
@@ -37,8 +42,10 @@ func TestGcloudAcceptsExport(t *testing.T) {
 		t.Fatal(err)
 	}
 	lib := filepath.Join(filepath.Dir(gcloud), "..", "lib")
-	if _, err := os.Stat(filepath.Join(lib, "googlecloudsdk")); err != nil {
-		t.Skip("gcloud's library is not beside it")
+	version, _ := os.ReadFile(filepath.Join(lib, "..", "VERSION"))
+	major, _, _ := strings.Cut(string(version), ".")
+	if release, _ := strconv.Atoi(major); release < oldestGcloud {
+		t.Skipf("%s is not the Cloud SDK %d or newer", gcloud, oldestGcloud)
 	}
 	nowhere := httptest.NewServer(http.NotFoundHandler())
 	defer nowhere.Close()
