@@ -18,7 +18,7 @@ import (
 // What the server is known to fill in where its default varies. A plan keeps
 // such a value when it is not declared, so a wrong guess changes nothing live.
 const (
-	usualConcurrency = 80 // for each CPU
+	usualConcurrency = 80 // in all or for each CPU, depending on the client
 	usualRevisionMax = 100
 	usualServiceMax  = 20
 )
@@ -124,10 +124,10 @@ func (s *service) dropUsualScaling() {
 	undeclared := func(path string) bool { return !s.declared.Has(fieldpath.Of(path)) }
 	t := s.spec.GetTemplate()
 	cpu, _ := meaning.Milli(meaning.Ingress(t).GetResources().GetLimits()["cpu"])
-	cpus := cmp.Or(cpu, 1000) / 1000
+	cpus, concurrency := cmp.Or(cpu, 1000)/1000, int64(t.GetMaxInstanceRequestConcurrency())
+	usual := cpus > 0 && (concurrency == usualConcurrency || concurrency == usualConcurrency*cpus)
 	certain := cpus == 1 && len(t.GetContainers()) == 1
-	if (certain || s.observed()) && cpus > 0 && int64(t.GetMaxInstanceRequestConcurrency()) == usualConcurrency*cpus &&
-		undeclared("template.maxInstanceRequestConcurrency") {
+	if usual && (certain || s.observed()) && undeclared("template.maxInstanceRequestConcurrency") {
 		t.MaxInstanceRequestConcurrency = 0
 	}
 	if !s.observed() {
