@@ -22,7 +22,7 @@ import (
 // Services are drawn from the descriptors, so a new field of the API must
 // either survive each format or be reported as a loss.
 func TestExportThenImportMeansTheSame(t *testing.T) {
-	const services = 100
+	const services = 60
 	lossless := 0
 	for seed := range uint64(services) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

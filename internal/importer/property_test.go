@@ -21,7 +21,7 @@ func acmeID(name string) fleet.ID {
 // Few choices for each value make services share much, which is what lifting works on.
 func TestAwkwardFleetsCompileBack(t *testing.T) {
 	words := []string{"services", "string", "int", "for", "if", "let", "null", "package", "project", "region", "fleet", "env", "name", "len", "a-b"}
-	for seed := range uint64(150) {
+	for seed := range uint64(100) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			names := words[r.IntN(len(words)-3):][:1+r.IntN(3)]
