@@ -1,14 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -26,8 +25,33 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, params(t))
 }
 
+// TestScriptsTheOtherWay runs the scripts that use an emulator again, over REST
+// and with each uncertain behaviour of the API switched to its alternative.
+func TestScriptsTheOtherWay(t *testing.T) {
+	p := params(t)
+	files, err := filepath.Glob(filepath.Join(p.Dir, "*.txtar"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range files {
+		if text, err := os.ReadFile(file); err != nil {
+			t.Fatal(err)
+		} else if bytes.Contains(text, []byte("\nemulator start")) {
+			p.Files = append(p.Files, file)
+		}
+	}
+	setup := p.Setup
+	p.Dir, p.UpdateScripts = "", false
+	p.Setup = func(env *testscript.Env) error {
+		env.Setenv("RUNCUE_TEST_VARIANT", "--transport rest --switch all")
+		return setup(env)
+	}
+	testscript.Run(t, p)
+}
+
 // params sets up what every script has: $EXAMPLES, $RUNCUE_TEST_DATA with the
-// condition [data], the command "exits", and no way to Google's metadata server.
+// condition [data], the commands of commands_test.go, and
+// no way to Google's metadata server.
 func params(t *testing.T) testscript.Params {
 	root, err := filepath.Abs(filepath.Join("..", ".."))
 	if err != nil {
@@ -38,7 +62,7 @@ func params(t *testing.T) testscript.Params {
 	data := os.Getenv("RUNCUE_TEST_DATA")
 
 	commands := emulatortest.Commands()
-	commands["exits"] = exits
+	commands["exits"], commands["capture"], commands["signal"], commands["exited"] = exits, capture, signal, exited
 	return testscript.Params{
 		Dir:                 filepath.Join(root, "testdata", "script"),
 		UpdateScripts:       *update,
@@ -49,6 +73,7 @@ func params(t *testing.T) testscript.Params {
 			env.Setenv("RUNCUE_TEST_DATA", data)
 			env.Setenv("GCE_METADATA_HOST", metadata.Listener.Addr().String())
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Values[signalled{}] = &signalled{}
 			emulatortest.Setup(env)
 			return nil
 		},
@@ -58,23 +83,5 @@ func params(t *testing.T) testscript.Params {
 			}
 			return data != "", nil
 		},
-	}
-}
-
-// exits is "exec" with an exact exit code: exits CODE PROGRAM [ARG...].
-func exits(ts *testscript.TestScript, neg bool, args []string) {
-	if neg || len(args) < 2 {
-		ts.Fatalf("usage: exits CODE PROGRAM [ARG...]")
-	}
-	code := 0
-	if err := ts.Exec(args[1], args[2:]...); err != nil {
-		exit, ok := errors.AsType[*exec.ExitError](err)
-		if !ok {
-			ts.Fatalf("%v", err)
-		}
-		code = exit.ExitCode()
-	}
-	if strconv.Itoa(code) != args[0] {
-		ts.Fatalf("exit code %d, want %s", code, args[0])
 	}
 }

@@ -118,7 +118,7 @@ func (w *writer) send(ctx context.Context, r *runner, step *plan.Step, permit *c
 		w.conflicts++
 		return nil, &retryError{err, time.Duration(w.conflicts-1) * 100 * time.Millisecond}
 	case exists && update.GetUpdateMask() != nil:
-		return nil, fmt.Errorf("%w (another tool named the revision; --force gets past it, with a new revision)", err)
+		return nil, fmt.Errorf("%w (another tool named the revision; apply --force gets past it, with a new revision)", err)
 	}
 	return rollout, err
 }

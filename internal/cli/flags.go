@@ -6,10 +6,10 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/runcue/runcue/internal/compile"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/engine"
 	"github.com/runcue/runcue/internal/meaning"
@@ -19,8 +19,8 @@ import (
 // it returns gives the source, once the flags are parsed.
 func sourceFlags(flags *pflag.FlagSet) func(c *console, paths []string) engine.Source {
 	tags := flags.StringArrayP("tag", "t", nil, "set a CUE tag, as `key=value`; may repeat")
-	timeout := flags.Duration("eval-timeout", time.Minute, "refuse CUE that takes longer to evaluate")
-	memory := &byteSize{text: "4GiB", bytes: 4 << 30}
+	timeout := flags.Duration("eval-timeout", compile.DefaultTimeout, "refuse CUE that takes longer to evaluate")
+	memory := &byteSize{text: fmt.Sprintf("%dGiB", compile.DefaultMemory>>30), bytes: compile.DefaultMemory}
 	flags.Var(memory, "eval-memory", "refuse CUE that needs more memory")
 	return func(c *console, paths []string) engine.Source {
 		src := engine.Source{Paths: paths}

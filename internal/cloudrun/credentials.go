@@ -11,6 +11,7 @@ import (
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
+	"cloud.google.com/go/compute/metadata"
 	run "cloud.google.com/go/run/apiv2"
 )
 
@@ -50,7 +51,11 @@ func findCredentials(ctx context.Context, accessToken string) (*auth.Credentials
 
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	if _, err := found.Token(ctx); err != nil {
+	_, err = found.Token(ctx)
+	if _, noAccount := errors.AsType[metadata.NotDefinedError](err); noAccount {
+		return nil, errors.New("no Google credentials found; " + loginHint)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the Google credentials gave no token (%s); %s", oneLine(err.Error()), loginHint)
 	}
 	return found, nil

@@ -86,7 +86,7 @@ func (r *reader) keyHint(key, group, other string) string {
 
 // derivedHint proposes the derived field of a service that name stands for, or returns "".
 func derivedHint(name, service string) string {
-	if field := derived[fold(strings.TrimPrefix(name, "#"))]; field != "" {
+	if field := derived[diag.Fold(strings.TrimPrefix(name, "#"))]; field != "" {
 		return "; did you mean " + service + "." + field + "?"
 	}
 	return ""

@@ -53,7 +53,7 @@ func didYouMean(word string) string { return fmt.Sprintf("; did you mean %q?", w
 
 // suggestAmong proposes one of the names for an unknown field, or returns "".
 func suggestAmong(word string, names []string) string {
-	if name := foreignFields[fold(word)]; slices.Contains(names, name) {
+	if name := foreignFields[diag.Fold(word)]; slices.Contains(names, name) {
 		return didYouMean(name)
 	}
 	return diag.DidYouMean(word, names)
@@ -63,7 +63,7 @@ func suggestAmong(word string, names []string) string {
 // field may be misspelt, come from another tool, or stand at the wrong level.
 func unknownField(message protoreflect.MessageDescriptor, word string) string {
 	unknown, names := fmt.Sprintf("unknown field %q", word), fieldNames(message)
-	translated := cmp.Or(foreignFields[fold(word)], word)
+	translated := cmp.Or(foreignFields[diag.Fold(word)], word)
 	if name := cmp.Or(spelt(word, names), spelt(translated, names)); name != "" {
 		return unknown + didYouMean(name)
 	}
@@ -101,7 +101,7 @@ func fieldNames(message protoreflect.MessageDescriptor) []string {
 
 // spelt returns the name that differs from word only in case and separators, or "".
 func spelt(word string, names []string) string {
-	if i := slices.IndexFunc(names, func(name string) bool { return fold(name) == fold(word) }); i >= 0 {
+	if i := slices.IndexFunc(names, func(name string) bool { return diag.Fold(name) == diag.Fold(word) }); i >= 0 {
 		return names[i]
 	}
 	return ""
@@ -136,16 +136,11 @@ func find(message protoreflect.MessageDescriptor, word string) fieldpath.Path {
 
 // suggestValue proposes a value of the enum, or else lists them all.
 func suggestValue(enum protoreflect.EnumDescriptor, word string) string {
-	choices, folded := shape.Choices(enum), fold(word)
+	choices, folded := shape.Choices(enum), diag.Fold(word)
 	for _, choice := range choices {
-		if choice == foreignValues[folded] || len(folded) > 1 && strings.HasSuffix(fold(choice), folded) {
+		if choice == foreignValues[folded] || len(folded) > 1 && strings.HasSuffix(diag.Fold(choice), folded) {
 			return didYouMean(choice)
 		}
 	}
 	return cmp.Or(diag.DidYouMean(word, choices), "; use one of "+strings.Join(choices, ", "))
-}
-
-// fold drops what differs between camelCase, snake_case and kebab-case.
-func fold(word string) string {
-	return strings.ToLower(strings.Join(strings.FieldsFunc(word, func(r rune) bool { return r == '_' || r == '-' }), ""))
 }

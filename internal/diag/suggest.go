@@ -10,10 +10,10 @@ import (
 // Closest returns the candidate that word most likely misspells, or "" if none
 // is close. Case, hyphens and underscores do not count as differences.
 func Closest(word string, candidates []string) string {
-	word = fold(word)
+	word = Fold(word)
 	best, bestDistance := "", max(2, len(word)/3)+1
 	for _, c := range candidates {
-		d := levenshtein.ComputeDistance(word, fold(c))
+		d := levenshtein.ComputeDistance(word, Fold(c))
 		if d < len(word) && (d < bestDistance || d == bestDistance && c < best) {
 			best, bestDistance = c, d
 		}
@@ -29,6 +29,7 @@ func DidYouMean(word string, candidates []string) string {
 	return ""
 }
 
-var separators = strings.NewReplacer("_", "", "-", "")
-
-func fold(s string) string { return separators.Replace(strings.ToLower(s)) }
+// Fold drops what differs between camelCase, snake_case and kebab-case.
+func Fold(word string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(word), "_", ""), "-", "")
+}

@@ -79,8 +79,8 @@ type External struct {
 // that a fleet without errors pays nothing for positions.
 type Locator interface {
 	// Locate returns the position of the field, or of the nearest field above it
-	// that was written. The empty path gives the service itself. An item of a
-	// list may be named by its index in the compiled list, or by its name; an
+	// that the service itself wrote. The empty path gives the service. An item of
+	// a list may be named by its index in the compiled list, or by its name; an
 	// item of a list of strings, by its text.
 	Locate(fieldpath.Path) diag.Pos
 }

@@ -112,8 +112,9 @@ func (p pass) service(svc *runpb.Service) {
 		return
 	}
 	visitMessage(p, &t.Timeout, durationpb.New(defaultTimeout))
-	if v := t.GetVpcAccess(); v.GetConnector() != "" || len(v.GetNetworkInterfaces()) > 0 {
-		visit(p, &v.Egress, runpb.VpcAccess_PRIVATE_RANGES_ONLY)
+	if v := t.GetVpcAccess(); v != nil {
+		attached := v.GetConnector() != "" || len(v.GetNetworkInterfaces()) > 0 // else it is as good as absent
+		visit(pass{fill: p.fill && attached}, &v.Egress, runpb.VpcAccess_PRIVATE_RANGES_ONLY)
 		for _, n := range v.GetNetworkInterfaces() {
 			visit(p, &n.Subnetwork, n.GetNetwork())
 		}

@@ -29,7 +29,9 @@ type Status struct {
 	// Image is that of the revision with the most traffic, which after a rollback
 	// or a failed deploy is not the template's.
 	Image string
-	Pin   string // the revision that a rollback pinned
+	// IdleImage is the template's image, if its revision has no share of the traffic.
+	IdleImage string
+	Pin       string // the revision that a rollback pinned
 	// Drift holds the paths that an apply would change.
 	Drift []string
 }
@@ -82,6 +84,9 @@ func Statuses(in Input, p *Plan) []Status {
 			template = &runpb.RevisionTemplate{Containers: in.Live.Revisions[revision].GetContainers()}
 		}
 		s.Image = meaning.Ingress(template).GetImage()
+		if meaning.Serves(live) && meaning.Serving(live).Split[meaning.ShortName(live.GetLatestCreatedRevision())] == 0 {
+			s.IdleImage = meaning.Ingress(live.GetTemplate()).GetImage()
+		}
 		statuses[i] = s
 	}
 	for _, step := range p.Steps {

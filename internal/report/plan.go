@@ -114,6 +114,9 @@ func (v PlanView) details(step *plan.Step) []string {
 	for _, c := range step.Changes {
 		mark := " "
 		before, after := c.Values(v.ShowValues)
+		if step.Live != nil && string(before)+string(after) == "true" { // the API leaves false out
+			before, after = orFalse(before), orFalse(after)
+		}
 		from, to := narrow(value(c.Path, before), value(c.Path, after))
 		text := from + " -> " + to
 		switch {

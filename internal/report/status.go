@@ -46,6 +46,9 @@ func Status(w io.Writer, statuses []plan.Status, style Style) error {
 		if s.Pin != "" {
 			fmt.Fprintln(&notes, style.yellow(Plain(fmt.Sprintf("%s is rolled back to %s", s.Key, s.Pin))))
 		}
+		if s.IdleImage != "" {
+			fmt.Fprintln(&notes, style.yellow(Plain(fmt.Sprintf("%s has a newer revision that serves 0%%, with image %s", s.Key, s.IdleImage))))
+		}
 		if s.State == plan.Broken {
 			fmt.Fprintln(&notes, style.red(Plain(fmt.Sprintf("%s failed: %s", s.Key, meaning.Reason(s.Live)))))
 		}
@@ -84,6 +87,7 @@ type (
 		TagURLs      map[string]string `json:"tagUrls,omitempty"`
 		Traffic      []shareJSON       `json:"traffic"`
 		Image        string            `json:"image,omitempty"`
+		IdleImage    string            `json:"idleImage,omitempty"`
 		RolledBackTo string            `json:"rolledBackTo,omitempty"`
 		LastModifier string            `json:"lastModifier,omitempty"`
 		Client       string            `json:"client,omitempty"`
@@ -111,7 +115,8 @@ func StatusJSON(w io.Writer, statuses []plan.Status, diags diag.List) error {
 	for _, s := range statuses {
 		j := statusJSON{
 			Key: s.Key, Name: s.ID.Resource(), State: s.State, Ready: s.State == plan.Ready, Traffic: splitOf(s), Image: s.Image,
-			RolledBackTo: s.Pin, LastModifier: s.Live.GetLastModifier(), Client: s.Live.GetClient(), Drifted: len(s.Drift) > 0, Drift: s.Drift,
+			IdleImage: s.IdleImage, RolledBackTo: s.Pin, LastModifier: s.Live.GetLastModifier(), Client: s.Live.GetClient(),
+			Drifted: len(s.Drift) > 0, Drift: s.Drift,
 		}
 		j.URL, j.TagURLs = meaning.URLs(s.ID, s.Live)
 		if s.State == plan.Broken {

@@ -42,6 +42,13 @@ func value(path string, raw json.RawMessage) string {
 	return string(raw)
 }
 
+func orFalse(raw json.RawMessage) json.RawMessage {
+	if raw == nil {
+		return json.RawMessage("false")
+	}
+	return raw
+}
+
 // narrow cuts two long values down to the part where they first differ. The JSON report has them whole.
 func narrow(before, after string) (string, string) {
 	const longest, context = 240, 40

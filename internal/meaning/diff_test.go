@@ -1,0 +1,77 @@
+package meaning
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/encoding/protojson"
+)
+
+var here = Scope{Project: "p", Number: "42", Region: "r"}
+
+// service reads a service's JSON, in which C{...} abbreviates a template with that one container.
+func service(t *testing.T, text string) *runpb.Service {
+	t.Helper()
+	if rest, short := strings.CutPrefix(text, "C"); short {
+		text = `{"template": {"containers": [` + rest + `]}}`
+	}
+	var svc runpb.Service
+	if err := protojson.Unmarshal([]byte(text), &svc); err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return &svc
+}
+
+func TestDiff(t *testing.T) {
+	secret := func(name string) string {
+		return `C{"env": [{"name": "A", "valueSource": {"secretKeyRef": {"secret": "` + name + `"}}}]}`
+	}
+	for _, c := range []struct{ name, live, want, diff string }{
+		{"quantities", `C{"resources": {"limits": {"cpu": "1000m", "memory": "1024Mi"}}}`, `C{"resources": {"limits": {"cpu": "1", "memory": "1Gi"}}}`, ""},
+		{"decimal and binary units", `C{"resources": {"limits": {"memory": "1G"}}}`, `C{"resources": {"limits": {"memory": "1Gi"}}}`, `template.containers.0.resources.limits.memory "1G" "1Gi"`},
+		{"a limit that the server chose to fit", `C{"resources": {"limits": {"cpu": "4", "memory": "2Gi"}}}`, `C{"resources": {"limits": {"cpu": "4"}}}`, ""},
+		{"empty resources switch cpuIdle off", `C{}`, `C{"resources": {}}`, `template.containers.0.resources.cpuIdle true `},
+		{"a secret by project", secret("projects/p/secrets/s"), secret("s"), ""},
+		{"a secret by number", secret("projects/42/secrets/s"), secret("s"), ""},
+		{"another project's secret", secret("projects/q/secrets/s"), secret("s"),
+			`template.containers.0.env.A {"secretKeyRef":{"secret":"projects/q/secrets/s","version":"latest"}} {"secretKeyRef":{"secret":"s","version":"latest"}}`},
+		{"a connector", `{"template": {"vpcAccess": {"connector": "c"}}}`, `{"template": {"vpcAccess": {"connector": "projects/p/locations/r/connectors/c"}}}`, ""},
+		{"the default account", `{"template": {"serviceAccount": "42-compute@developer.gserviceaccount.com"}}`, `{"template": {}}`, ""},
+		{"another project's default account", `{"template": {"serviceAccount": "7-compute@developer.gserviceaccount.com"}}`, `{"template": {}}`,
+			`template.serviceAccount "7-compute@developer.gserviceaccount.com" `},
+		{"env order and empty values", `C{"env": [{"name": "A", "value": ""}, {"name": "B"}]}`, `C{"env": [{"name": "B", "value": ""}, {"name": "A"}]}`, ""},
+		{"an empty variable is still one", `C{}`, `C{"env": [{"name": "A"}]}`, `template.containers.0.env.A  ""`},
+		{"the order of args", `C{"args": ["a", "b"]}`, `C{"args": ["b", "a"]}`, `template.containers.0.args ["a","b"] ["b","a"]`},
+		{"a volume mounted twice", `C{"volumeMounts": [{"name": "v", "mountPath": "/a"}, {"name": "v", "mountPath": "/b"}]}`,
+			`C{"volumeMounts": [{"name": "v", "mountPath": "/a"}]}`, `template.containers.0.volumeMounts.v[2].mountPath "/b" `},
+		{"an empty member of a oneof", `{"template": {"volumes": [{"name": "v"}]}}`, `{"template": {"volumes": [{"name": "v", "gcs": {}}]}}`,
+			"template.volumes.v {} \ntemplate.volumes.v.gcs  {}"},
+		{"the serving container's name", `C{"name": "old", "image": "i"}`, `C{"name": "app", "image": "i"}`, ""},
+		{"a stage that is not needed", `{"launchStage": "GA"}`, `{"launchStage": "BETA"}`, ""},
+		{"a stage that is needed", `{"launchStage": "BETA"}`, `{"launchStage": "GA"}`, `launchStage "BETA" "GA"`},
+		{"a zero that counts", `{}`, `{"scaling": {"manualInstanceCount": 0}}`, `scaling.manualInstanceCount  0`},
+		{"other clients' marks", `{"client": "gcloud", "template": {"revision": "r", "labels": {"client.knative.dev/nonce": "x"}}}`, `{"template": {}}`, ""},
+		{"traffic in another grouping", `{"traffic": [{"percent": 100, "tag": "t"}]}`, `{"traffic": [{"tag": "t"}, {"percent": 60}, {"percent": 40}]}`, ""},
+	} {
+		var lines []string
+		for _, d := range Diff(service(t, c.live), service(t, c.want), here) {
+			lines = append(lines, fmt.Sprintf("%s %s %s", d.Path, d.Before, d.After))
+		}
+		if got := strings.Join(lines, "\n"); got != c.diff {
+			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.diff)
+		}
+	}
+}
+
+func TestMilli(t *testing.T) {
+	for text, want := range map[string]int64{
+		"1": 1000, "1.0": 1000, ".5": 500, "80m": 80, "1e3": 1e6, "1Ki": 1024000, "1.5Gi": 1500 << 30, "0.0001": 1, "010": 10000,
+		"": -1, "-1": -1, "1 Gi": -1, "1GB": -1, "1gi": -1, "1/2": -1, "0x10": -1, "99999999999Pi": -1,
+	} {
+		if got, ok := Milli(text); ok != (want >= 0) || ok && got != want {
+			t.Errorf("Milli(%q) = %d, %v; want %d", text, got, ok, want)
+		}
+	}
+}
