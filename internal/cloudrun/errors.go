@@ -80,6 +80,10 @@ func classify(err error) *Error {
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		e.Code = codes.DeadlineExceeded
 	}
+	// gRPC keeps only the text of this error. Trying again would not mend it.
+	if e.Code == codes.Unavailable && strings.Contains(e.Message, "x509: ") {
+		e.Code, e.fix = codes.FailedPrecondition, "check --endpoint, or set SSL_CERT_FILE if a proxy has its own certificate authority"
+	}
 	e.Message = oneLine(e.Message)
 	return e
 }

@@ -1,0 +1,112 @@
+package engine_test
+
+import (
+	"context"
+	"path"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/runcue/runcue/internal/emulator"
+)
+
+// The times in these tests are simulated, so they are the same on any machine.
+
+func TestQuotaIsUsedButNotPassed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{
+			Latency: 50 * time.Millisecond, Rollout: 2 * time.Second, WriteQuota: 180, ReadQuota: 3000, Switches: emulator.PollsUseQuota,
+		})
+		s.configure("app:1", flat("s", 400, ""))
+		// The 361st write cannot come before two minutes. The last 40 then take two rounds of 32.
+		if took := s.apply(); took < 2*time.Minute || took > 2*time.Minute+5*time.Second {
+			t.Errorf("took %v", took)
+		}
+		if n := s.answered(codes.ResourceExhausted); n > 0 {
+			t.Errorf("%d calls were over the quota", n)
+		}
+		if n := len(s.Calls()); n > 1+2*400 {
+			t.Errorf("made %d calls, where a list, 400 creates and 400 waits will do", n)
+		}
+	})
+}
+
+func TestOthersUseUpTheQuota(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Latency: 50 * time.Millisecond, Rollout: 2 * time.Second, WriteQuota: 180})
+		s.configure("app:1", flat("s", 100, "")+flat("other", 64, `region: "us-east1"`))
+		s.SpendWrites("acme-prod", "europe-west1", 180)
+		start := time.Now()
+		if took := s.apply(); took > 90*time.Second {
+			t.Errorf("took %v, although the quota was free after a minute", took)
+		}
+		if n := s.answered(codes.ResourceExhausted); n == 0 || n > 60 {
+			t.Errorf("%d calls were refused; want it to slow down after the first round", n)
+		}
+		for _, call := range s.Calls() {
+			if strings.Contains(call.Resource, "us-east1") && call.Time.Sub(start) > 5*time.Second {
+				t.Fatalf("%s waited %v for another region", call.Resource, call.Time.Sub(start))
+			}
+		}
+	})
+}
+
+func TestAQuotaThatNeverFreesEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{})
+		s.configure("app:1", flat("s", 100, ""))
+		session := s.plan()
+		s.SetHook(func(context.Context, emulator.Call) error { return emulator.FaultQuota })
+		start := time.Now()
+		for _, r := range session.Apply(t.Context(), s.options) {
+			if r.OK() || !strings.Contains(r.Error, "Quota exceeded") {
+				t.Fatalf("%s: %s: %s", r.Step.Key, r.Outcome, r.Error)
+			}
+		}
+		if took := time.Since(start); took > 6*time.Minute {
+			t.Errorf("took %v to give up", took)
+		}
+	})
+}
+
+func TestLongestPathGoesFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Rollout: 10 * time.Second})
+		s.configure("app:1", flat("a", 10, "")+layered(10, 1, ""))
+		s.options.Parallelism = 2
+		// One slot follows the chain while the other takes the rest.
+		if took := s.apply(); took > 101*time.Second {
+			t.Errorf("took %v, where the chain takes 100s", took)
+		}
+	})
+}
+
+func TestThereAreNoWaves(t *testing.T) {
+	for name, switches := range map[string]emulator.Switches{"waiting": 0, "polling": emulator.NoWaitOperation} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				// Two chains of two, one slow at the bottom and one at the top.
+				seconds := map[string]time.Duration{"s0": 20, "s2": 1, "s1": 1, "s3": 20}
+				s := simulate(t, emulator.Config{Switches: switches, RolloutFor: func(name string) time.Duration { return seconds[path.Base(name)] * time.Second }})
+				s.configure("app:1", layered(4, 2, ""))
+				if took := s.apply(); took > 21*time.Second*115/100 {
+					t.Errorf("took %v, where the critical path takes 21s", took)
+				}
+			})
+		})
+	}
+}
+
+func TestParallelismCountsRollouts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Rollout: 10 * time.Second})
+		s.configure("app:1", flat("s", 12, ""))
+		s.options.Parallelism = 4
+		if took := s.apply(); took < 30*time.Second || took > 31*time.Second {
+			t.Errorf("took %v, want three rounds of 10s", took)
+		}
+	})
+}

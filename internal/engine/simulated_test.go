@@ -1,0 +1,146 @@
+package engine_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/test/bufconn"
+
+	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/emulator"
+	"github.com/runcue/runcue/internal/engine"
+	"github.com/runcue/runcue/internal/fleet"
+	"github.com/runcue/runcue/internal/plan"
+)
+
+// A simulation is an emulator behind an in-memory connection, so that it and
+// Google's client can run on the simulated clock of a synctest bubble.
+type simulation struct {
+	*testing.T
+	*emulator.Emulator
+	request engine.Request
+	options apply.Options
+}
+
+func simulate(t *testing.T, config emulator.Config) *simulation {
+	e, listener := emulator.New(config), bufconn.Listen(1<<20)
+	go func() { _ = e.Serve(listener) }() // it returns nil at Close
+	t.Cleanup(e.Close)
+	s := &simulation{T: t, Emulator: e, options: apply.Options{Parallelism: 32, Timeout: 10 * time.Minute, Observer: silent{}}}
+	s.request.Target.Options = cloudrun.Options{
+		Endpoint: "grpc://127.0.0.1:1", WriteRate: cloudrun.DefaultWriteRate,
+		Dialer: func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) },
+	}
+	return s
+}
+
+type silent struct{}
+
+func (silent) Started(*plan.Step)       {}
+func (silent) Throttled(fleet.Location) {}
+func (silent) Finished(apply.Result)    {}
+
+// configure writes a fleet, whose services all have the image.
+func (s *simulation) configure(image, services string) {
+	text := fmt.Sprintf(`package p
+fleet: "f", project: "acme-prod", projectNumber: "123456789012", region: "europe-west1"
+services: [string]: template: containers: app: image: %q
+%s`, image, services)
+	file := filepath.Join(s.TempDir(), "fleet.cue")
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+		s.Fatal(err)
+	}
+	s.request.Source.Paths = []string{file}
+}
+
+// flat declares n services that do not refer to each other.
+func flat(prefix string, n int, fields string) string {
+	var b strings.Builder
+	for i := range n {
+		fmt.Fprintf(&b, "services: %s%d: {%s}\n", prefix, i, fields)
+	}
+	return b.String()
+}
+
+// layered declares n services, each of which refers to the one that is width before it.
+func layered(n, width int, fields string) string {
+	text := flat("s", n, fields)
+	for i := width; i < n; i++ {
+		text += fmt.Sprintf("services: s%d: template: containers: app: env: NEXT: services.s%d.#url\n", i, i-width)
+	}
+	return text
+}
+
+func resource(name string) string {
+	return "projects/acme-prod/locations/europe-west1/services/" + name
+}
+
+func (s *simulation) plan() *engine.Session {
+	session := engine.Plan(s.Context(), s.request)
+	s.Cleanup(session.Close)
+	if session.Diagnostics.HasErrors() {
+		s.Fatal(session.Diagnostics)
+	}
+	return session
+}
+
+// apply plans and applies, wants every service to succeed, and returns how long applying took.
+func (s *simulation) apply() time.Duration {
+	s.Helper()
+	session := s.plan()
+	start := time.Now()
+	for _, r := range session.Apply(s.Context(), s.options) {
+		if !r.OK() {
+			s.Errorf("%s: %s: %s", r.Step.Key, r.Outcome, r.Error)
+		}
+	}
+	return time.Since(start)
+}
+
+// answered counts the calls that got the code.
+func (s *simulation) answered(code codes.Code) int {
+	n := 0
+	for _, call := range s.Calls() {
+		if call.Status != nil && call.Status.Code() == code {
+			n++
+		}
+	}
+	return n
+}
+
+// watchOrder fails the test if a service is written before the one that it refers to has the image, and is ready.
+func (s *simulation) watchOrder(image string) {
+	s.SetHook(func(_ context.Context, call emulator.Call) error {
+		write, ok := call.Request.(interface{ GetService() *runpb.Service })
+		if !ok || write.GetService().GetTemplate() == nil {
+			return nil
+		}
+		for _, env := range write.GetService().GetTemplate().GetContainers()[0].GetEnv() {
+			name, _, _ := strings.Cut(strings.TrimPrefix(env.GetValue(), "https://"), "-")
+			callee := s.Service(resource(name))
+			if callee.GetTerminalCondition().GetState() != runpb.Condition_CONDITION_SUCCEEDED ||
+				callee.GetTemplate().GetContainers()[0].GetImage() != image || len(s.Policy(resource(name)).GetBindings()) == 0 {
+				s.Errorf("%s was written before %s was ready", call.Resource, name)
+			}
+		}
+		return nil
+	})
+}
+
+func (s *simulation) wantRevisions(n int) {
+	s.Helper()
+	for _, name := range s.Names() {
+		if got := len(s.Revisions(name)); got != n {
+			s.Errorf("%s has %d revisions, want %d", name, got, n)
+		}
+	}
+}
