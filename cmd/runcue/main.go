@@ -14,5 +14,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
 	}
+	// A crash that cannot be recovered would exit with 2, which means "there are changes".
+	debug.SetTraceback("crash")
 	os.Exit(cli.Main(os.Args[1:]))
 }

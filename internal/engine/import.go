@@ -82,24 +82,10 @@ func importSelected(sources []importer.Source, scope meaning.Scope, only []strin
 	for _, s := range sources {
 		names = append(names, s.Name)
 	}
-	var diags diag.List
-	for _, pattern := range only {
-		if !slices.ContainsFunc(names, func(name string) bool { return selects([]string{pattern}, name) }) {
-			diags.Errorf("unknown-service", diag.Pos{}, "", "no service matches %q%s", pattern, diag.DidYouMean(pattern, names))
-		}
-	}
-	if diags.HasErrors() {
+	if diags := unmatched(only, names); diags.HasErrors() {
 		return nil, diags
 	}
 	return importer.Import(slices.DeleteFunc(sources, func(s importer.Source) bool { return !selects(only, s.Name) }), scope)
-}
-
-// selects reports whether a name or a glob matches the name. No pattern at all selects everything.
-func selects(patterns []string, name string) bool {
-	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name) // a malformed glob matches nothing
-		return matched || pattern == name
-	})
 }
 
 // SaveImport writes the fleet's files to the directory: all of them, or none.

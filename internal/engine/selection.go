@@ -17,25 +17,29 @@ type Selection struct {
 // Select returns the selected keys, sorted.
 func (c *Compiled) Select(s Selection) ([]string, diag.List) {
 	all := c.Fleet.Keys()
-	if len(s.Only) == 0 {
-		return all, nil
-	}
-	var keys []string
-	var diags diag.List
-	for _, pattern := range s.Only {
-		before := len(keys)
-		for _, key := range all {
-			if matched, _ := path.Match(pattern, key); matched || key == pattern { // a malformed glob matches nothing
-				keys = append(keys, key)
-			}
-		}
-		if len(keys) == before {
-			diags.Errorf("unknown-service", diag.Pos{}, "", "no service matches %q%s", pattern, diag.DidYouMean(pattern, all))
-		}
-	}
+	diags := unmatched(s.Only, all)
+	keys := slices.DeleteFunc(all, func(key string) bool { return !selects(s.Only, key) })
 	if s.WithDeps {
-		return c.Graph.Closure(keys), diags
+		keys = c.Graph.Closure(keys)
 	}
-	slices.Sort(keys)
-	return slices.Compact(keys), diags
+	return keys, diags
+}
+
+// selects reports whether a name or a glob matches the name. No pattern at all selects everything.
+func selects(patterns []string, name string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // a malformed glob matches nothing
+		return matched || pattern == name
+	})
+}
+
+// unmatched reports each pattern that selects none of the names.
+func unmatched(patterns, names []string) diag.List {
+	var diags diag.List
+	for _, pattern := range patterns {
+		if !slices.ContainsFunc(names, func(name string) bool { return selects([]string{pattern}, name) }) {
+			diags.Errorf("unknown-service", diag.Pos{}, "", "no service matches %q%s", pattern, diag.DidYouMean(pattern, names))
+		}
+	}
+	return diags
 }

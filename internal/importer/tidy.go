@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -123,8 +122,7 @@ func (s *service) tidyTraffic(diags *diag.List) {
 func (s *service) dropUsualScaling() {
 	undeclared := func(path string) bool { return !s.declared.Has(fieldpath.Of(path)) }
 	t := s.spec.GetTemplate()
-	cpu, _ := meaning.Milli(meaning.Ingress(t).GetResources().GetLimits()["cpu"])
-	cpus, concurrency := cmp.Or(cpu, 1000)/1000, int64(t.GetMaxInstanceRequestConcurrency())
+	cpus, concurrency := meaning.TotalCPU(t)/1000, int64(t.GetMaxInstanceRequestConcurrency())
 	usual := cpus > 0 && (concurrency == usualConcurrency || concurrency == usualConcurrency*cpus)
 	certain := cpus == 1 && len(t.GetContainers()) == 1
 	if usual && (certain || s.observed()) && undeclared("template.maxInstanceRequestConcurrency") {

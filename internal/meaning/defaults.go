@@ -35,6 +35,16 @@ func Ingress(t *runpb.RevisionTemplate) *runpb.Container {
 	return nil
 }
 
+// TotalCPU returns the thousandths of a CPU that an instance gets.
+func TotalCPU(t *runpb.RevisionTemplate) int64 {
+	var total int64
+	for _, c := range t.GetContainers() {
+		cpu, _ := Milli(cmp.Or(c.GetResources().GetLimits()["cpu"], defaultCPU))
+		total += cpu
+	}
+	return total
+}
+
 func servingPort(t *runpb.RevisionTemplate) int32 {
 	if ports := Ingress(t).GetPorts(); len(ports) > 0 {
 		return cmp.Or(ports[0].GetContainerPort(), defaultPort)

@@ -21,7 +21,10 @@ func children(fd protoreflect.FieldDescriptor, v protoreflect.Value) iter.Seq[pr
 		switch {
 		case !holdsMessages(fd):
 		case fd.IsList():
-			for i := 0; i < v.List().Len() && yield(v.List().Get(i).Message()); i++ {
+			for i := range v.List().Len() {
+				if !yield(v.List().Get(i).Message()) {
+					return
+				}
 			}
 		default:
 			yield(v.Message())
@@ -85,7 +88,10 @@ func oneof(fd protoreflect.FieldDescriptor) protoreflect.OneofDescriptor {
 func fields(m protoreflect.Message) iter.Seq[protoreflect.FieldDescriptor] {
 	return func(yield func(protoreflect.FieldDescriptor) bool) {
 		all := m.Descriptor().Fields()
-		for i := 0; i < all.Len() && yield(all.Get(i)); i++ {
+		for i := range all.Len() {
+			if !yield(all.Get(i)) {
+				return
+			}
 		}
 	}
 }

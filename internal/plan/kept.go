@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -61,14 +60,7 @@ func noShutdown(want, live *runpb.Service) bool {
 // lone holds for a single container, whose limits have fixed defaults.
 func lone(want, _ *runpb.Service) bool { return len(want.GetTemplate().GetContainers()) == 1 }
 
-func belowOneCPU(svc *runpb.Service) bool {
-	var total int64
-	for _, c := range svc.GetTemplate().GetContainers() {
-		cpu, _ := meaning.Milli(c.GetResources().GetLimits()["cpu"])
-		total += cmp.Or(cpu, 1000)
-	}
-	return total < 1000
-}
+func belowOneCPU(svc *runpb.Service) bool { return meaning.TotalCPU(svc.GetTemplate()) < 1000 }
 
 // keptFields gives each container's limits, and then the service's own fields.
 func (d *draft) keptFields() []keptField {

@@ -94,7 +94,7 @@ func (d *draft) warnOfTraffic() {
 	}
 	switch {
 	case d.now.Pin != "":
-		d.warnf(`%s by a rollback%s; change the image, or run "runcue rollback %s --release"`, pinned, effect, d.Step.Key)
+		d.warnf(`%s by a rollback%s; change the image, or run "runcue rollback %s --release"`, pinned, effect, d.Key)
 	case !d.NewRevision || r.Split[meaning.Latest] > 0:
 	case d.declaresTraffic():
 		d.warnf("%s%s; give a share to a target without a revision to release it", pinned, effect)

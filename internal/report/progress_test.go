@@ -1,0 +1,67 @@
+package report
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/runcue/runcue/internal/apply"
+)
+
+// A screen is a writer that the test can read while the progress writes.
+type screen struct {
+	sync.Mutex
+	text strings.Builder
+}
+
+func (s *screen) Write(p []byte) (int, error) {
+	s.Lock()
+	defer s.Unlock()
+	return s.text.Write(p)
+}
+
+// watch returns what is shown of a thousand services, of which one finishes and the next takes long.
+func watch(t *testing.T, style Style) (shown string) {
+	synctest.Test(t, func(*testing.T) {
+		p, _ := creating(1000, "")
+		var s screen
+		v := NewProgress(&s, p, style)
+		v.Started(p.Steps[0])
+		v.Finished(apply.Result{Step: p.Steps[0], Outcome: apply.Done, Took: time.Second})
+		v.Started(p.Steps[1])
+		time.Sleep(heartbeat + time.Millisecond)
+		v.Stop()
+		shown = strings.ReplaceAll(s.text.String(), "service-with-a-rather-long-key-", "#")
+	})
+	return shown
+}
+
+func TestProgressInCI(t *testing.T) {
+	const want = `#0000: creating
+#0000: done in 1.0s
+#0001: creating
+still applying: 1/1000 finished, 30.0s; rolling out: #0001 (30.0s)
+`
+	if got := watch(t, Style{}); got != want {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestProgressOnATerminal(t *testing.T) {
+	const erase = "\x1b[8A\r\x1b[J"
+	const want = `
+[........................] 1/1000 finished, 30.0s
+  service-with-a-rather-lon... creating for 30.0s
+  service-with-a-rather-lon... waits for #0001
+  service-with-a-rather-lon... waits for #0002
+  service-with-a-rather-lon... waits for #0003
+  service-with-a-rather-lon... waits for #0004
+  ... and 994 more waiting
+`
+	frames := strings.Split(watch(t, Style{Terminal: true, Width: 80}), erase)
+	if last := len(frames) - 1; last < 1 || frames[last] != "" || frames[last-1] != want {
+		t.Errorf("the last frames are %q", frames[max(0, last-1):])
+	}
+}
