@@ -87,8 +87,7 @@ func describe(diffs []meaning.Difference) []Change {
 		}
 		// A literal that becomes a reference, or was one, is the secret itself.
 		swapped := x.Before != nil && x.After != nil && isSecretReference(x.Before) != isSecretReference(x.After)
-		name := userGivenName(x.Path)
-		c.Secret = swapped || holdsSecret(name, x.Before) || holdsSecret(name, x.After)
+		c.Secret = swapped || holdsSecret(x.Path, x.Before) || holdsSecret(x.Path, x.After)
 		changes[i] = c
 	}
 	return changes
@@ -107,21 +106,21 @@ func userGivenName(path fieldpath.Path) string {
 	return ""
 }
 
-func holdsSecret(name string, v json.RawMessage) bool {
-	var text string
-	if json.Unmarshal(v, &text) == nil {
-		return secret.Possible(name, text)
-	}
-	var args []string
-	_ = json.Unmarshal(v, &args) // any other value leaves args empty
-	for i, arg := range args {
-		flag, value, joined := strings.Cut(arg, "=")
-		if !joined && strings.HasPrefix(arg, "-") && i+1 < len(args) {
-			value = args[i+1]
-		}
-		if secret.InValue(arg) || secret.Possible(flag, value) {
-			return true
-		}
+func holdsSecret(path fieldpath.Path, v json.RawMessage) bool {
+	var (
+		file []byte
+		text string
+		args []string
+	)
+	switch {
+	case inlinedFilePath.Matches(path) && json.Unmarshal(v, &file) == nil:
+		return secret.Within(string(file))
+	case json.Unmarshal(v, &text) == nil:
+		return secret.Possible(userGivenName(path), text) || secret.Within(text)
+	case json.Unmarshal(v, &args) == nil:
+		return slices.ContainsFunc(args, secret.InValue) || secret.Within(strings.Join(args, " "))
 	}
 	return false
 }
+
+var inlinedFilePath = fieldpath.Of("template.containers.*.sourceCode.inlinedSource.sources.*.content")

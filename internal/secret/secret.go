@@ -39,6 +39,13 @@ var forms = []struct {
 	{[]string{"glpat-", "xox", "sk-"}, regexp.MustCompile(`\b(glpat-[\w-]{20,}|xox[abprs]-[\w-]{10,}|sk-[\w-]{20,})`)},
 }
 
+var (
+	// setting finds the name in NAME=x, "name": x, name: x and --name x.
+	setting = regexp.MustCompile(`([\w.-]+)["']?\s*=|([\w.-]+)(?:["']\s*:|:\s)|\B-([\w.-]+)\s`)
+	// userInfo finds a URL with a token for a user, or with a slash in its password.
+	userInfo = regexp.MustCompile(`://(?:[\w.~-]{20,}|[^/\s:@]*:\d*[^\d/\s]\S*)@`)
+)
+
 // Likely reports whether the value is probably a credential. It errs towards
 // no, and suits a warning.
 func Likely(name, value string) bool {
@@ -61,6 +68,13 @@ func InValue(text string) bool {
 		}
 	}
 	return false
+}
+
+// Within reports whether a credential could be part of the text, as in a command
+// line or a configuration file. It errs towards yes, and suits hiding.
+func Within(text string) bool {
+	return InValue(text) || userInfo.MatchString(text) ||
+		slices.ContainsFunc(setting.FindAllStringSubmatch(text, -1), func(m []string) bool { return namesSecret(words(m[1] + m[2] + m[3])) })
 }
 
 func namesSecret(words []string) bool {

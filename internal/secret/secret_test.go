@@ -41,3 +41,26 @@ func TestGuesses(t *testing.T) {
 		}
 	}
 }
+
+func TestWithin(t *testing.T) {
+	for text, want := range map[string]bool{
+		"exec app --verbose --db-password hunter2":         true,
+		"-Xmx1g -Dapp.signingKey=hunter2":                  true,
+		"DEBUG=1\nSECRET_KEY=hunter2":                      true,
+		"db:\n  password: hunter2":                         true,
+		`{"auth": "hunter2"}`:                              true,
+		"https://maps.example.com/?zoom=3&key=hunter2":     true,
+		"postgres://app:hun/ter2@10.0.0.3/shop":            true,
+		"https://" + strings.Repeat("a", 32) + "@git.test": true,
+
+		"europe-docker.pkg.dev/p/auth:1.4":            false,
+		"localhost:5000/token-service@sha256:abc":     false,
+		"https://auth:8443/team/a@example.com":        false,
+		"ssh://git@example.com/shop":                  false,
+		"serve the-auth service --port 80 --log=json": false,
+	} {
+		if got := Within(text); got != want {
+			t.Errorf("Within(%q) = %v", text, got)
+		}
+	}
+}
