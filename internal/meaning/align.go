@@ -23,14 +23,18 @@ func Container(t *runpb.RevisionTemplate, name string) *runpb.Container {
 // Align renames each container of live to the path segment of its counterpart
 // in want, so that one path names the same container in both.
 //
-// Containers pair up by name. Of the rest, the two that take requests pair up,
-// and then the unnamed ones in their order.
-func Align(live, want *runpb.RevisionTemplate) {
+// Containers pair up by name. Of the rest, the two that take requests pair up.
+// An unnamed one then pairs with one of the same image, which the server or the
+// console may have named, and else with the next unnamed one.
+//
+// It returns the former names by the new ones.
+func Align(live, want *runpb.RevisionTemplate) map[string]string {
 	spare := slices.Clone(live.GetContainers())
 	pairs := map[int]*runpb.Container{}
 	for _, match := range []func(l, w *runpb.Container) bool{
 		func(l, w *runpb.Container) bool { return w.GetName() != "" && l.GetName() == w.GetName() },
 		func(l, w *runpb.Container) bool { return l == Ingress(live) && w == Ingress(want) },
+		func(l, w *runpb.Container) bool { return w.GetName() == "" && l.GetImage() == w.GetImage() },
 		func(l, w *runpb.Container) bool { return l.GetName() == "" && w.GetName() == "" },
 	} {
 		for i, w := range want.GetContainers() {
@@ -42,10 +46,11 @@ func Align(live, want *runpb.RevisionTemplate) {
 		}
 	}
 
-	renamed := map[string]string{}
+	renamed, former := map[string]string{}, map[string]string{}
 	for i, l := range pairs {
 		name := segment(want.GetContainers()[i], i)
-		renamed[l.GetName()], l.Name = name, name
+		renamed[l.GetName()], former[name] = name, l.GetName()
+		l.Name = name
 	}
 	for _, c := range live.GetContainers() {
 		for i, old := range c.GetDependsOn() {
@@ -54,4 +59,5 @@ func Align(live, want *runpb.RevisionTemplate) {
 			}
 		}
 	}
+	return former
 }

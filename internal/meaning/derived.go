@@ -18,6 +18,7 @@ func inheritDerived(want, live *runpb.RevisionTemplate) {
 		}
 	}
 
+	InheritLimits(want, live)
 	volume, wantMounts := cloudSQLMounts(want)
 	_, liveMounts := cloudSQLMounts(live)
 	for i, c := range want.GetContainers() {
@@ -25,18 +26,21 @@ func inheritDerived(want, live *runpb.RevisionTemplate) {
 		if m := liveMounts[counterpart]; m != nil && volume != "" && len(wantMounts) == 0 {
 			c.VolumeMounts = append(c.VolumeMounts, proto.CloneOf(m))
 		}
-		inheritLimit(c.GetResources().GetLimits(), counterpart.GetResources().GetLimits())
 		if c != Ingress(want) {
 			inheritProbePorts(c, counterpart, servingPort(live))
 		}
 	}
 }
 
-// inheritLimit covers a limit too large to go with the default of the other.
-func inheritLimit(want, live map[string]string) {
-	for given, other := range map[string]string{"cpu": "memory", "memory": "cpu"} {
-		if !fitsDefaults(want) && want[other] == "" && live[other] != "" && sameQuantity(want[given], live[given]) {
-			want[other] = live[other]
+// InheritLimits gives a limit that is too large to go with the other's default
+// the live value of that other, as long as it stays the same. Live must be aligned.
+func InheritLimits(want, live *runpb.RevisionTemplate) {
+	for i, c := range want.GetContainers() {
+		to, from := c.GetResources().GetLimits(), Container(live, segment(c, i)).GetResources().GetLimits()
+		for given, other := range map[string]string{"cpu": "memory", "memory": "cpu"} {
+			if !fitsDefaults(to) && to[other] == "" && from[other] != "" && sameQuantity(to[given], from[given]) {
+				to[other] = from[other]
+			}
 		}
 	}
 }

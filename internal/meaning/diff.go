@@ -50,11 +50,17 @@ func Diff(live, want *runpb.Service, s Scope) []Difference {
 			diffs = append(diffs, Difference{l.path, l.json(), nil})
 		}
 	}
+	// cpuIdle is the whole instance's, so a container that comes or goes does not change it.
+	diffs = slices.DeleteFunc(diffs, func(x Difference) bool {
+		return cpuIdlePath.Matches(x.Path) && (Container(live.GetTemplate(), x.Path[2]) == nil || Container(want.GetTemplate(), x.Path[2]) == nil)
+	})
 	if rerouted {
 		diffs = append(diffs, Difference{fieldpath.Path{"traffic"}, encodeTraffic(from), encodeTraffic(to)})
 	}
 	return sorted(diffs)
 }
+
+var cpuIdlePath = fieldpath.Of("template.containers.*.resources.cpuIdle")
 
 // Contents returns every value that svc declares, as differences from nothing.
 func Contents(svc *runpb.Service) []Difference {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -25,7 +26,7 @@ type Revocation struct {
 // it declares access, or has declared it before.
 func ManagesAccess(s *fleet.Service, live *runpb.Service) bool {
 	was, _ := readRecord(live) // a refusal is reported by Make
-	declared := len(s.Invokers)+len(was.Invokers)+len(was.Callers) > 0 || s.AllowCallers
+	declared := len(s.Invokers)+len(was.members()) > 0 || s.AllowCallers
 	return live != nil && declared && !s.Unmanaged.Covers(fieldpath.Path{invokersField})
 }
 
@@ -92,9 +93,8 @@ func (d *draft) planAccess() {
 		}
 	}
 
-	for _, member := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.was.Invokers, d.was.Callers)))) {
-		// Without the policy, which was not needed when it was read, nothing is forgotten.
-		if hasMember(wanted, member) || unmanaged(member) || d.policy != nil && !hasMember(granted, member) {
+	for _, member := range d.was.members() {
+		if hasMember(wanted, member) || unmanaged(member) || hasMember(d.lapsed, member) {
 			continue
 		}
 		derived := slices.Contains(d.was.Callers, member)
@@ -145,8 +145,11 @@ func (p *planner) holdGrants(deletions []*Step) {
 func (p *planner) warnOfMissingGrants(callee *fleet.Service) {
 	was, _ := readRecord(p.Live.Services[callee.ID]) // it is not written, so it is not refused
 	for member, keys := range p.callerMembers(callee) {
+		if hasMember(was.members(), member) || callee.Unmanaged.Covers(fieldpath.Path{invokersField, member}) {
+			continue
+		}
 		for _, key := range keys {
-			if step := p.steps[key]; step != nil && !hasMember(slices.Concat(was.Callers, was.Invokers), member) {
+			if step := p.steps[key]; step != nil {
 				step.warnf("%s is not selected, so it will not admit %s yet; add it to --only, or use --with-deps", callee.Key, member)
 			}
 		}
@@ -158,7 +161,8 @@ func (d *draft) warnIfPublic() {
 		return svc.GetInvokerIamDisabled() || hasMember(members, "allUsers") || hasMember(members, "allAuthenticatedUsers")
 	}
 	reachable := func(svc *runpb.Service) bool {
-		return svc.GetIngress() == runpb.IngressTraffic_INGRESS_TRAFFIC_ALL || svc.GetIngress() == runpb.IngressTraffic_INGRESS_TRAFFIC_UNSPECIFIED
+		const all = runpb.IngressTraffic_INGRESS_TRAFFIC_ALL
+		return cmp.Or(svc.GetIngress(), all) == all && !svc.GetDefaultUriDisabled()
 	}
 	staying := slices.DeleteFunc(invokers(d.policy), func(member string) bool {
 		return slices.ContainsFunc(d.Revoke, func(r Revocation) bool { return r.Member == member })
@@ -172,6 +176,8 @@ func (d *draft) warnIfPublic() {
 		d.warnf("becomes public: callers are no longer checked")
 	case open(d.want, staying) && reachable(d.want) && !reachable(d.live):
 		d.warnf("becomes public: it admits anyone, and is opened to the internet")
+	case open(d.want, staying) && !d.want.GetIapEnabled() && d.live.GetIapEnabled():
+		d.warnf("becomes public: it admits anyone, and IAP no longer stands in front of it")
 	}
 }
 

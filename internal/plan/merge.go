@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/runcue/runcue/internal/fieldpath"
 	"github.com/runcue/runcue/internal/fleet"
@@ -20,6 +19,7 @@ func (d *draft) merge() {
 	d.keepUndeclared()
 	d.keepForeignKeys()
 	d.keepSources()
+	meaning.InheritLimits(d.want.GetTemplate(), d.live.GetTemplate())
 	d.settleCPUIdle()
 }
 
@@ -27,14 +27,6 @@ func (d *draft) keepUnmanaged() {
 	for _, pattern := range d.Unmanaged {
 		if pattern[0] != invokersField && !meaning.Graft(d.want, d.live, pattern) {
 			d.warnf("unmanaged %s matches nothing in the live service", pattern)
-		}
-	}
-	// A container that was copied whole must not take its index for a name.
-	for i, written := range d.Written.GetTemplate().GetContainers() {
-		if c := meaning.Container(d.want.GetTemplate(), fieldpath.Item("", i)); c != nil && written.GetName() == "" {
-			j := slices.Index(d.want.Template.Containers, c)
-			d.want.Template.Containers[j] = proto.CloneOf(c)
-			d.want.Template.Containers[j].Name = ""
 		}
 	}
 }

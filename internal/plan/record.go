@@ -63,6 +63,11 @@ func (r record) String() string {
 
 func (r record) declared(path fieldpath.Path) bool { return slices.Contains(r.Fields, path.String()) }
 
+// members returns the IAM members of both kinds, sorted.
+func (r record) members() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Invokers, r.Callers))))
+}
+
 // claim reads the record of a service that is to be written, or says why it must not be.
 func claim(live *runpb.Service, fleetName string, takeOver bool) (record, *refusal) {
 	if len(live.GetMultiRegionSettings().GetRegions()) > 0 || live.GetMultiRegionSettings().GetMultiRegionId() != "" {

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
+	"github.com/runcue/runcue/internal/fieldpath"
 	"github.com/runcue/runcue/internal/meaning"
 )
 
@@ -20,6 +21,7 @@ const Client = "runcue"
 func (d *draft) body() *runpb.Service {
 	svc := proto.CloneOf(d.want)
 	meaning.KeepUnknown(svc, d.live)
+	d.unalign(svc.GetTemplate())
 	if v := svc.GetTemplate().GetVpcAccess(); v != nil {
 		v.Connector = d.scope.FullConnector(v.GetConnector())
 	}
@@ -32,6 +34,25 @@ func (d *draft) body() *runpb.Service {
 		svc.Labels = with(svc.GetLabels(), meaning.FleetLabel, d.fleet)
 	}
 	return svc
+}
+
+// unalign removes the index that stands for an unnamed container's name in what
+// was copied from live. If a sidecar waits for it, it gets its live name back.
+func (d *draft) unalign(t *runpb.RevisionTemplate) {
+	for i, written := range d.Written.GetTemplate().GetContainers() {
+		segment := fieldpath.Item("", i)
+		c := meaning.Container(t, segment)
+		if c == nil || written.GetName() != "" {
+			continue
+		}
+		c.Name = ""
+		for _, sidecar := range t.GetContainers() {
+			if j := slices.Index(sidecar.GetDependsOn(), segment); j >= 0 {
+				c.Name = d.liveNames[segment]
+				sidecar.DependsOn[j] = c.GetName()
+			}
+		}
+	}
 }
 
 func with(m map[string]string, key, value string) map[string]string {

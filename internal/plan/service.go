@@ -21,6 +21,9 @@ type intent struct {
 	callers     map[string][]string // member to the keys of the callers that run as it
 	held        map[string]string   // member to why its grant must stay for now
 	policy      *iampb.Policy
+	// lapsed holds the recorded members that the policy lacked. One that is
+	// recorded later may have been granted since, and must not be forgotten.
+	lapsed []string
 }
 
 // A draft is a step in the making.
@@ -31,6 +34,8 @@ type draft struct {
 	// live is the live spec, with its containers named as in want.
 	live *runpb.Service
 	want *runpb.Service
+	// liveNames holds what those containers are really called.
+	liveNames map[string]string
 	// was is the record as read, and now the one to write.
 	was, now record
 	// tolerated holds differences that alone are no reason to write.
@@ -60,7 +65,7 @@ func (in *intent) draft(live *runpb.Service, was record) *draft {
 		Step:  &Step{Key: in.Key, ID: in.ID, DependsOn: in.dependsOn, ReferredURL: in.referredURL, Live: live, again: in.plan},
 		scope: scopeOf(in.Address, live), live: meaning.Spec(live), want: meaning.Spec(in.Written),
 	}
-	meaning.Align(d.live.GetTemplate(), d.want.GetTemplate())
+	d.liveNames = meaning.Align(d.live.GetTemplate(), d.want.GetTemplate())
 	return d
 }
 
@@ -134,6 +139,12 @@ func (d *draft) warnOfState(diffs []meaning.Difference, forced bool) {
 		d.warnf("the last rollout failed: %s", meaning.Reason(d.Live))
 	case d.referredURL != "" && d.want.GetDefaultUriDisabled():
 		d.warnf("other services refer to its URL, which is switched off; declare defaultUriDisabled: false")
+	}
+	if owner := d.Live.GetLabels()[meaning.FleetLabel]; owner != "" && owner != d.fleet {
+		d.warnf("it is taken over from fleet %q", owner)
+	}
+	if d.was.PreventDelete && !d.now.PreventDelete {
+		d.warnf("it is no longer marked preventDelete")
 	}
 	if d.was.damaged {
 		d.warnf("the annotation %s is damaged: it is written anew, and what was declared before is treated as someone else's", meaning.RecordAnnotation)
