@@ -68,23 +68,27 @@ func (p *planner) findLeftovers() (leftovers []fleet.ID, members int) {
 	if p.Fleet.Name == "" || !p.FindLeftovers {
 		return nil, 0
 	}
-	configured := map[fleet.ID]bool{}
+	// Services go by uid, since a project that is named by its ID and by its number shows each twice.
+	counted, wanted := map[string]bool{}, map[string]bool{}
 	for _, s := range p.Fleet.Services {
-		configured[s.ID] = true
+		wanted[p.Live.Services[s.ID].GetUid()] = true
 	}
 	for _, e := range p.Fleet.External {
-		configured[e.ID] = true
+		wanted[p.Live.Services[e.ID].GetUid()] = true
 	}
-	for id, live := range p.Live.Services {
-		if live.GetLabels()[meaning.FleetLabel] == p.Fleet.Name {
-			if members++; !configured[id] {
+	for _, id := range slices.SortedFunc(maps.Keys(p.Live.Services), compareIDs) {
+		live := p.Live.Services[id]
+		if live.GetLabels()[meaning.FleetLabel] == p.Fleet.Name && !counted[live.GetUid()] {
+			counted[live.GetUid()] = true
+			if !wanted[live.GetUid()] {
 				leftovers = append(leftovers, id)
 			}
 		}
 	}
-	slices.SortFunc(leftovers, func(a, b fleet.ID) int { return cmp.Compare(a.Resource(), b.Resource()) })
-	return leftovers, members
+	return leftovers, len(counted)
 }
+
+func compareIDs(a, b fleet.ID) int { return cmp.Compare(a.Resource(), b.Resource()) }
 
 func (p *planner) whyNotDelete(id fleet.ID, locations []fleet.Location) string {
 	was, refused := claim(p.Live.Services[id], p.Fleet.Name, false)

@@ -53,7 +53,7 @@ func (p *planner) usageAfter(deletions []*Step) *Usage {
 func usage(live Live, steps map[fleet.ID]*Step) *Usage {
 	u := &Usage{users: map[string][]user{}}
 	ids := slices.AppendSeq(slices.Collect(maps.Keys(live.Services)), maps.Keys(steps))
-	slices.SortFunc(ids, func(a, b fleet.ID) int { return cmp.Compare(a.Resource(), b.Resource()) })
+	slices.SortFunc(ids, compareIDs)
 	for _, id := range slices.Compact(ids) {
 		svc := live.Services[id]
 		spec, routing, current := svc, meaning.Serving(svc), meaning.ShortName(svc.GetLatestCreatedRevision())
