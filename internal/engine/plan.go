@@ -16,7 +16,7 @@ func Plan(ctx context.Context, r Request) *Session {
 		s.compile,
 		s.checkPrune,
 		s.connect,
-		func(ctx context.Context) error { return s.sweep(ctx, s.survey) },
+		s.readLeftovers,
 		s.read,
 		s.resolveNumbers,
 		s.plan,
@@ -39,6 +39,13 @@ func (s *Session) checkPrune(context.Context) error {
 		return errors.New("--prune-region takes the name of one region")
 	}
 	return nil
+}
+
+func (s *Session) readLeftovers(ctx context.Context) error {
+	if !s.whole() {
+		return nil
+	}
+	return s.sweepOnce(ctx)
 }
 
 func (s *Session) plan(ctx context.Context) (err error) {

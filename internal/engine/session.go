@@ -37,6 +37,7 @@ type Session struct {
 	vetted     bool     // whether the rules apply
 	client     *cloudrun.Client
 	survey     *cloudrun.Survey
+	swept      bool
 	disconnect func()
 }
 
@@ -95,11 +96,17 @@ func (s *Session) ids(keys []string) []fleet.ID {
 // whole reports whether the plan is for all of a named fleet, and so looks for leftovers.
 func (s *Session) whole() bool { return s.Fleet.Name != "" && len(s.request.Selection.Only) == 0 }
 
-// sweep lists the fleet's projects, and makes sure of each region that --prune may delete in.
-func (s *Session) sweep(ctx context.Context, survey *cloudrun.Survey) error {
-	if !s.whole() {
+// sweepOnce sweeps for the session's own survey, unless it has already.
+func (s *Session) sweepOnce(ctx context.Context) error {
+	if s.swept {
 		return nil
 	}
+	s.swept = true
+	return s.sweep(ctx, s.survey)
+}
+
+// sweep lists the fleet's projects, and makes sure of each region that --prune may delete in.
+func (s *Session) sweep(ctx context.Context, survey *cloudrun.Survey) error {
 	locations := plan.PruneLocations(s.Fleet, s.request.PruneRegions)
 	projects := map[string]bool{}
 	for _, l := range locations {
@@ -127,10 +134,13 @@ func (s *Session) read(ctx context.Context) error {
 	if err := s.survey.Read(ctx, s.ids(needed)); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(s.keys, func(key string) bool { return plan.AdmitsCallers(s.Fleet.Service(key), s.live(key)) }) {
-		return s.survey.Read(ctx, s.ids(s.Fleet.Keys()))
+	if !slices.ContainsFunc(s.keys, func(key string) bool { return plan.AdmitsCallers(s.Fleet.Service(key), s.live(key)) }) {
+		return nil
 	}
-	return nil
+	if err := s.sweepOnce(ctx); err != nil {
+		return err
+	}
+	return s.survey.Read(ctx, s.ids(s.Fleet.Keys()))
 }
 
 func (s *Session) live(key string) *runpb.Service { return s.survey.Services[s.Fleet.Service(key).ID] }
