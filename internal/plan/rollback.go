@@ -130,7 +130,7 @@ func (in *intent) reroute(live *runpb.Service, pin string) (*Step, *refusal) {
 		step.Write = rerecord(live, now, step.after.GetTraffic(), in.Version)
 	}
 	if pin != meaning.Latest {
-		step.warnf(`traffic stays on %s until an apply changes an image, or you run "runcue rollback %s --release"`, pin, in.Key)
+		step.warnf("traffic stays on %s until it is released; %s", pin, in.howToRelease())
 	}
 	return step, nil
 }
@@ -148,5 +148,12 @@ func (s *Step) Achieved(settled *runpb.Service) bool {
 	if !s.reroutes || !meaning.Broken(settled) {
 		return !meaning.Broken(settled)
 	}
-	return s.after == nil || maps.Equal(meaning.Serving(settled).Split, meaning.RoutingOf(s.after.GetTraffic()).Split)
+	if s.after == nil {
+		return true
+	}
+	want := map[string]int32{}
+	for revision, percent := range meaning.RoutingOf(s.after.GetTraffic()).Split {
+		want[cmp.Or(revision, meaning.ShortName(settled.GetLatestReadyRevision()))] += percent
+	}
+	return maps.Equal(meaning.Serving(settled).Split, want)
 }

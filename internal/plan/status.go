@@ -34,6 +34,8 @@ type Status struct {
 	Pin       string // the revision that a rollback pinned
 	// Drift holds the paths that an apply would change.
 	Drift []string
+	// Refused is set if no apply would touch the service, so that Drift says nothing.
+	Refused bool
 }
 
 // Healthy reports whether the service exists, and its last rollout has not failed.
@@ -60,14 +62,14 @@ func OlderServing(in Input) []RevisionID {
 	return ids
 }
 
-// Statuses describes the selected services, given their plan.
+// Statuses describes the selected services, given their plan without --prune.
 func Statuses(in Input, p *Plan) []Status {
 	statuses := make([]Status, len(in.Selected))
 	for i, key := range in.Selected {
 		id := in.Fleet.Service(key).ID
 		live := in.Live.Services[id]
 		was, _ := readRecord(live) // the plan reports a refusal
-		s := Status{Key: key, ID: id, State: Ready, Live: live}
+		s := Status{Key: key, ID: id, State: Ready, Live: live, Refused: true}
 		switch {
 		case live == nil:
 			s.State = Missing
@@ -90,7 +92,9 @@ func Statuses(in Input, p *Plan) []Status {
 		statuses[i] = s
 	}
 	for _, step := range p.Steps {
-		if i, selected := slices.BinarySearch(in.Selected, step.Key); selected && step.Action == Update {
+		i, _ := slices.BinarySearch(in.Selected, step.Key)
+		statuses[i].Refused = false
+		if step.Action == Update {
 			for _, c := range step.Changes {
 				statuses[i].Drift = append(statuses[i].Drift, c.Path)
 			}

@@ -85,6 +85,19 @@ func revisionsOf(r meaning.Routing) []string {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == meaning.Latest })
 }
 
+// howToRelease says what ends a rollback. No apply changes an image that is unmanaged.
+func (in *intent) howToRelease() string {
+	release := `run "runcue rollback ` + in.Key + ` --release"`
+	t := in.Written.GetTemplate()
+	if c := meaning.Ingress(t); c != nil {
+		segment := fieldpath.Item(c.GetName(), slices.Index(t.GetContainers(), c))
+		if in.Unmanaged.Covers(containerPath(segment, "image")) {
+			return "the image is unmanaged, so once its fix is deployed, " + release
+		}
+	}
+	return "change the image, or " + release
+}
+
 func (d *draft) warnOfTraffic() {
 	r := meaning.RoutingOf(d.want.GetTraffic())
 	pinned := "traffic is pinned to " + strings.Join(revisionsOf(meaning.Routing{Split: r.Split}), " and ")
@@ -94,7 +107,11 @@ func (d *draft) warnOfTraffic() {
 	}
 	switch {
 	case d.now.Pin != "":
-		d.warnf(`%s by a rollback%s; change the image, or run "runcue rollback %s --release"`, pinned, effect, d.Key)
+		cause := "by a rollback"
+		if r.Split[d.now.Pin] == 0 {
+			cause = "by hand, after the rollback to " + d.now.Pin
+		}
+		d.warnf("%s %s%s; %s", pinned, cause, effect, d.howToRelease())
 	case !d.NewRevision || r.Split[meaning.Latest] > 0:
 	case d.declaresTraffic():
 		d.warnf("%s%s; give a share to a target without a revision to release it", pinned, effect)

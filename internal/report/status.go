@@ -27,7 +27,7 @@ func Status(w io.Writer, statuses []plan.Status, style Style) error {
 			shares = append(shares, fmt.Sprintf("%d%% %s", t.Percent, t.Revision))
 		}
 		switch {
-		case s.State == plan.Missing:
+		case s.State == plan.Missing || s.Refused:
 			drift = "-"
 		case len(s.Drift) > 0:
 			drift = "yes"
