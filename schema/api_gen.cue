@@ -63,15 +63,15 @@ import (
 
 #BinaryAuthorization: {
 	// Use the project's own policy.
-	useDefault?: bool
+	useDefault?: bool | null
 	// The resource name of the policy to use.
-	policy?: string
+	policy?: string | null
 	// Deploy against the policy, recording this reason.
 	breakglassJustification?: string
 
 	_binauthz_method: list.MaxItems(1) & [
-		if useDefault != _|_ {"useDefault"},
-		if policy != _|_ {"policy"},
+		if useDefault != _|_ if useDefault != null {"useDefault"},
+		if policy != _|_ if policy != null {"policy"},
 	]
 }
 
@@ -230,22 +230,22 @@ import (
 	// The name that mounts refer to. In the keyed form it is the key.
 	name?: string
 	// A secret, as files.
-	secret?: #SecretVolumeSource
+	secret?: #SecretVolumeSource | null
 	// Sockets for Cloud SQL. The volume must be named "cloudsql".
-	cloudSqlInstance?: #CloudSqlInstance
+	cloudSqlInstance?: #CloudSqlInstance | null
 	// Scratch space that lasts as long as the instance.
-	emptyDir?: #EmptyDirVolumeSource
+	emptyDir?: #EmptyDirVolumeSource | null
 	// An NFS share.
-	nfs?: #NFSVolumeSource
+	nfs?: #NFSVolumeSource | null
 	// A Cloud Storage bucket.
-	gcs?: #GCSVolumeSource
+	gcs?: #GCSVolumeSource | null
 
 	_volume_type: list.MaxItems(1) & [
-		if secret != _|_ {"secret"},
-		if cloudSqlInstance != _|_ {"cloudSqlInstance"},
-		if emptyDir != _|_ {"emptyDir"},
-		if nfs != _|_ {"nfs"},
-		if gcs != _|_ {"gcs"},
+		if secret != _|_ if secret != null {"secret"},
+		if cloudSqlInstance != _|_ if cloudSqlInstance != null {"cloudSqlInstance"},
+		if emptyDir != _|_ if emptyDir != null {"emptyDir"},
+		if nfs != _|_ if nfs != null {"nfs"},
+		if gcs != _|_ if gcs != null {"gcs"},
 	]
 }
 
@@ -311,13 +311,13 @@ import (
 
 #SourceCode: {
 	// An archive in Cloud Storage.
-	cloudStorageSource?: #CloudStorageSource
+	cloudStorageSource?: #CloudStorageSource | null
 	// Files given in place.
-	inlinedSource?: #InlinedSource
+	inlinedSource?: #InlinedSource | null
 
 	_source_type: list.MaxItems(1) & [
-		if cloudStorageSource != _|_ {"cloudStorageSource"},
-		if inlinedSource != _|_ {"inlinedSource"},
+		if cloudStorageSource != _|_ if cloudStorageSource != null {"cloudStorageSource"},
+		if inlinedSource != _|_ if inlinedSource != null {"inlinedSource"},
 	]
 }
 
@@ -325,13 +325,13 @@ import (
 	// The variable's name. In the keyed form it is the key.
 	name?: string
 	// A literal value.
-	value?: string
+	value?: string | null
 	// A value that is read when an instance starts.
-	valueSource?: #EnvVarSource
+	valueSource?: #EnvVarSource | null
 
 	_values: list.MaxItems(1) & [
-		if value != _|_ {"value"},
-		if valueSource != _|_ {"valueSource"},
+		if value != _|_ if value != null {"value"},
+		if valueSource != _|_ if valueSource != null {"valueSource"},
 	]
 }
 
@@ -370,16 +370,16 @@ import (
 	// How many failures in a row fail the probe.
 	failureThreshold?: int32
 	// Check with an HTTP request.
-	httpGet?: #HTTPGetAction
+	httpGet?: #HTTPGetAction | null
 	// Check by opening a connection.
-	tcpSocket?: #TCPSocketAction
+	tcpSocket?: #TCPSocketAction | null
 	// Check with the gRPC health protocol.
-	grpc?: #GRPCAction
+	grpc?: #GRPCAction | null
 
 	_probe_type: list.MaxItems(1) & [
-		if httpGet != _|_ {"httpGet"},
-		if tcpSocket != _|_ {"tcpSocket"},
-		if grpc != _|_ {"grpc"},
+		if httpGet != _|_ if httpGet != null {"httpGet"},
+		if tcpSocket != _|_ if tcpSocket != null {"tcpSocket"},
+		if grpc != _|_ if grpc != null {"grpc"},
 	]
 }
 

@@ -27,6 +27,9 @@ func (d *decoder) location(v cue.Value, l fleet.Location, declared map[string]de
 		d.fail(checkMultiRegion, region, "region %q is refused: %s", l.Region, shape.MultiRegionRefusal)
 	}
 
+	if project := lookup(v, "project"); project.Exists() && fleet.IsNumber(l.Project) {
+		declared[l.Project] = declaredNumber{l.Project, project}
+	}
 	field := lookup(v, "projectNumber")
 	if !field.Exists() {
 		return l
@@ -58,7 +61,11 @@ func (e *entry) requireLocation() {
 			at = lookup(e.root, field.name)
 		}
 		if !at.Exists() {
-			at = e.value
+			// One line at the top level mends them all, so they share one place.
+			if !e.unplaced[field.name].Exists() {
+				e.unplaced[field.name] = e.value
+			}
+			at = e.unplaced[field.name]
 		} else if _, err := at.String(); err != nil { // reported where it is declared
 			e.failed = true
 			continue
@@ -66,6 +73,19 @@ func (e *entry) requireLocation() {
 		e.fail(checkMissingField, at, "no %s; set `%[1]s` at the top level or on the service", field.name)
 	}
 	e.failed = e.failed || isMultiRegion(e.address.Region)
+}
+
+// shortenName takes the service ID out of a full resource name, which is how
+// the API writes it. That never moves a service to another project or region.
+func (e *entry) shortenName() {
+	id, full := fleet.ParseID(e.address.Name)
+	if !full {
+		return
+	}
+	if e.address.Name = id.Name; id.Location != e.address.Location && !e.failed {
+		e.fail(checkNameMismatch, lookup(e.value, "name"), "the name is in %s, but the service is in %s; shorten it to %q, or set project and region to match",
+			id.Parent(), e.address.Parent(), id.Name)
+	}
 }
 
 func (e *entry) host() (string, error) {

@@ -13,6 +13,7 @@ const (
 	checkLeftOut      = "file-left-out"
 	checkSubdirectory = "subdirectory-left-out"
 	checkTag          = "tag-not-received"
+	checkHiddenEnv    = "env-hidden"
 	checkEvalLimit    = "eval-limit"
 	checkEvaluation   = "evaluation"
 	checkConflict     = "conflict"
@@ -40,6 +41,7 @@ var Checks = []Check{
 	{checkLeftOut, "No `.cue` file is left out for want of a package clause."},
 	{checkSubdirectory, "No subdirectory has the fleet's package name, since its files are not read (a warning)."},
 	{checkTag, "No imported package declares a tag that `-t` sets, since it cannot receive it (a warning)."},
+	{checkHiddenEnv, "An env var whose name starts with `_` stands in quotes, since CUE would hide it (a warning)."},
 	{checkEvalLimit, "Evaluation stays within `--eval-timeout` and `--eval-memory`."},
 	{checkEvaluation, "CUE can evaluate every expression."},
 	{checkConflict, "Each value agrees with every other declaration of its field, such as a policy's."},
@@ -53,7 +55,7 @@ var Checks = []Check{
 	{checkType, "Each value has its field's type."},
 	{checkEnum, "An enum field holds one of the API's values."},
 	{checkOneof, "At most one of a set of alternatives is set."},
-	{checkNameMismatch, "An item written under its name has no other `name`."},
+	{checkNameMismatch, "An item written under its name has no other `name`, and a full resource name is in the service's project and region."},
 	{checkMultiRegion, "The region is neither `global` nor `-`."},
 	{checkNumber, "A project number is made of digits, and each project has only one."},
 	{checkPathSyntax, "Each `unmanaged` entry is a well-formed path."},

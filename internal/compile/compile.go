@@ -50,8 +50,9 @@ func (s *Source) Compile(numbers map[string]string) (f *fleet.Fleet, diags diag.
 	s.opts.guard(&diags, func() {
 		f, diags = s.compile(numbers, s.evaluate)
 		if diags.HasErrors() && s.schema() != nil {
-			_, plain := s.compile(numbers, s.evaluateWithoutSchema)
-			diags = prefer(plain, diags)
+			if plain, better := s.compile(numbers, s.evaluateWithoutSchema); plain != nil {
+				diags = prefer(better, plain.Broken, diags)
+			}
 		}
 	})
 	return f, diags.Sorted()
@@ -74,12 +75,17 @@ func (s *Source) compile(learnt map[string]string, evaluate evaluator) (*fleet.F
 	return f, r.diags
 }
 
-// prefer returns the better diagnostics for each service that has any, and the
-// others for the rest. An error in a template is told through its services.
-func prefer(better, others diag.List) diag.List {
+// prefer returns the better diagnostics for the services that they show to be
+// broken, and the others for the rest. An error in a template is told through its services.
+func prefer(better diag.List, broken []string, others diag.List) diag.List {
 	explained := map[string]bool{}
 	for _, d := range better {
-		explained[d.Service], explained[""] = true, true
+		if d.Severity == diag.Error {
+			explained[d.Service], explained[""] = true, true
+		}
+	}
+	for _, key := range broken {
+		explained[key] = true
 	}
 	return append(better, slices.DeleteFunc(others, func(d diag.Diagnostic) bool { return explained[d.Service] })...)
 }

@@ -70,7 +70,9 @@ func conversionHint(v cue.Value, wanted cue.Kind) string {
 		return "; put it in quotes"
 	case readsBare.MatchString(text) && wanted&bare != 0:
 		return "; write it without quotes"
-	case got != cue.NullKind && wanted == cue.ListKind:
+	case got == cue.NullKind:
+		return "; leave it out"
+	case wanted == cue.ListKind:
 		return "; put it in [ ]"
 	}
 	return ""
@@ -110,12 +112,25 @@ func (d *decoder) structFields(v cue.Value) iter.Seq2[string, cue.Value] {
 				return
 			}
 		}
-		for fields, _ := value.Fields(); fields.Next(); {
+		isEnv := len(d.path) > 0 && d.path[len(d.path)-1] == "env"
+		for fields, _ := value.Fields(cue.Hidden(isEnv)); fields.Next(); {
 			// A list that holds an error has no kind either.
-			if label := fields.Selector(); label.IsString() && !yield(label.Unquoted(), fields.Value()) {
+			if label := fields.Selector(); !label.IsString() {
+				d.warnIfVariable(label.String(), fields.Value())
+			} else if !yield(label.Unquoted(), fields.Value()) {
 				return
 			}
 		}
+	}
+}
+
+var hiddenVariable = regexp.MustCompile(`^_+[A-Z][A-Z0-9_]*$`)
+
+// warnIfVariable warns of an env var such as _JAVA_OPTIONS, which CUE takes for a helper.
+func (d *decoder) warnIfVariable(label string, v cue.Value) {
+	if hiddenVariable.MatchString(label) && !d.probing {
+		d.diags.Warnf(checkHiddenEnv, d.files.pos(d.files.declaration(v)), d.key,
+			"CUE hides a name that starts with _, so %s is not set; write %[1]q in quotes, or give a helper a lower-case name", label)
 	}
 }
 

@@ -30,7 +30,15 @@ func (r *reader) explain(err error) {
 		return
 	}
 	for _, f := range faults(err) {
-		r.diags = append(r.diags, r.describe(f))
+		d := r.describe(f)
+		// A helper's error comes again from each service that uses the helper.
+		if helper := f.path.String(); d.Service == "" && helper != "" && d.Rule == checkConflict {
+			if r.explained[helper] {
+				continue
+			}
+			r.explained[helper] = true
+		}
+		r.diags = append(r.diags, d)
 	}
 }
 
@@ -40,6 +48,9 @@ func faults(err error) []*fault {
 	var all []*fault
 	byPlace := map[string]*fault{}
 	for _, e := range cueerrors.Errors(err) {
+		if format(e) == "invalid interpolation" && e.Position().Filename() == preludeName {
+			continue // a name, project or region of the wrong type, which the decoder reports
+		}
 		path := pathOf(e)
 		place := path.String()
 		if isUnresolved(e) { // these carry the path of the scope, if any
@@ -50,13 +61,10 @@ func faults(err error) []*fault {
 			f = &fault{path: path}
 			byPlace[place], all = f, append(all, f)
 		}
-		if strings.Contains(format(e), "errors in empty disjunction") {
-			f.alternatives = true
-			if cueerrors.Unwrap(e) == nil {
-				continue
-			}
+		f.alternatives = f.alternatives || isHeading(e) || isHeading(cause(e))
+		if !isHeading(cause(e)) {
+			f.errors = append(f.errors, e)
 		}
-		f.errors = append(f.errors, e)
 	}
 	hasDeeper := map[string]bool{}
 	for _, f := range all {
@@ -65,6 +73,11 @@ func faults(err error) []*fault {
 		}
 	}
 	return slices.DeleteFunc(all, func(f *fault) bool { return f.errors == nil || f.alternatives && hasDeeper[f.path.String()] })
+}
+
+// isHeading reports whether the error only announces those of a disjunction's branches.
+func isHeading(e cueerrors.Error) bool {
+	return strings.Contains(format(e), "errors in empty disjunction")
 }
 
 func pathOf(e cueerrors.Error) fieldpath.Path {
@@ -97,6 +110,7 @@ var wordings = []struct{ text, rule, advice string }{
 	{"structural cycle", checkEvaluation, "; a value cannot contain itself"},
 	{"incomplete value _", checkIncomplete, "; if it refers to a field of the same name further out, that name now means this field, so go through a hidden field"},
 	{"incomplete", checkIncomplete, giveValue},
+	{"non-ground", checkIncomplete, giveValue},
 	{"non-concrete", checkIncomplete, giveValue},
 	{"invalid interpolation", checkIncomplete, "; something in it does not exist or has no value"},
 	{"unresolved disjunction", checkIncomplete, giveValue},
@@ -117,12 +131,22 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 		return d
 	}
 
+	if d.Service == "" && len(path) > 0 && strings.HasPrefix(path[0], "_") {
+		if declared := r.files.within(places, path[0]); len(declared) > 0 {
+			places = declared // and not every use of the helper
+		}
+	}
 	trail, _ := descend(scope, path)
 	message, advice := summarize(f, secretName(path, trail)), ""
 	for _, w := range wordings {
 		if strings.Contains(message, w.text) {
 			d.Rule, advice = w.rule, w.advice
 			break
+		}
+	}
+	if d.Rule == checkIncomplete {
+		if tag, unset := r.unsetTagAt(places); unset {
+			return tag
 		}
 	}
 	if d.Rule == checkUnknownField && d.Service != "" {
@@ -144,6 +168,8 @@ func (r *reader) blame(d diag.Diagnostic, trail []cue.Value, fieldExists bool, p
 	switch {
 	case len(places) > 0 && d.Service == "":
 		return places[max(own, 0)]
+	case d.Rule == checkConflict && len(places) > 1 && len(r.files.within(places, "services", anyLabel)) == len(places):
+		return places[0] // templates disagree, whatever the service says
 	case own >= 0 && (!fieldExists || d.Rule == checkIncomplete || d.Rule == checkEvaluation):
 		return places[own]
 	}

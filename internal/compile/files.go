@@ -138,6 +138,32 @@ func isShared(n ast.Node) bool {
 	return false
 }
 
+// labelsAt returns the labels of the fields that hold the position, outermost
+// first, with anyLabel for a pattern.
+func (f *files) labelsAt(p token.Pos) []string {
+	var labels []string
+	for _, n := range f.enclosing(p) {
+		if field, ok := n.(*ast.Field); ok {
+			name, _, _ := ast.LabelName(field.Label)
+			if _, pattern := field.Label.(*ast.ListLit); pattern {
+				name = anyLabel
+			}
+			labels = append(labels, name)
+		}
+	}
+	return labels
+}
+
+const anyLabel = "[_]"
+
+// within returns those of the places that stand in the top-level field at the path.
+func (f *files) within(places []token.Pos, path ...string) []token.Pos {
+	return slices.DeleteFunc(slices.Clone(places), func(p token.Pos) bool {
+		labels := f.labelsAt(p)
+		return len(labels) < len(path) || !slices.Equal(labels[:len(path)], path)
+	})
+}
+
 // enclosing returns the nodes that hold the position, outermost first.
 func (f *files) enclosing(p token.Pos) []ast.Node {
 	file := f.syntax[p.Filename()]

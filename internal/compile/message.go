@@ -31,7 +31,7 @@ func (d *decoder) message(m protoreflect.Message, v cue.Value) {
 	for name, value := range d.structFields(v) {
 		d.field(m, name, value)
 	}
-	if len(d.diags) > reported { // a misspelt field is not missing as well
+	if d.diags[reported:].HasErrors() { // a misspelt field is not missing as well
 		return
 	}
 	for _, f := range d.fieldsOf(m.Descriptor()) {
@@ -61,6 +61,9 @@ func (d *decoder) field(m protoreflect.Message, name string, v cue.Value) {
 		d.fail(checkRefusedField, v, "remove %s: %s", d.path, f.Refusal)
 		return
 	}
+	if f.IsAlternative() && isNull(v) {
+		return
+	}
 	if oneof := fd.ContainingOneof(); oneof != nil && m.WhichOneof(oneof) != nil {
 		d.fail(checkOneof, v, "%s cannot be set together with %s; keep one", d.path, m.WhichOneof(oneof).JSONName())
 		return
@@ -82,6 +85,11 @@ func (d *decoder) field(m protoreflect.Message, name string, v cue.Value) {
 	if !m.Has(fd) {
 		d.zeros = append(d.zeros, slices.Clone(d.path))
 	}
+}
+
+func isNull(v cue.Value) bool {
+	v, _ = v.Default()
+	return v.Kind() == cue.NullKind
 }
 
 func (d *decoder) stringMap(m protoreflect.Map, f shape.Field, v cue.Value) {

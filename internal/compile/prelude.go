@@ -35,7 +35,10 @@ func prelude(numbers map[string]string) string {
 // standIn returns the made-up number of the nth project whose number is not known.
 func standIn(n int) string { return fmt.Sprintf("%012d", n+1) }
 
-const preludeHead = `project?:       _
+const preludeHead = `import "regexp"
+
+_runcueFullName: "^projects/[^/]*/locations/[^/]*/services/([^/]*)$"
+project?:       _
 projectNumber?: _
 region?:        _
 _runcueNumbers: {%s}
@@ -51,7 +54,11 @@ const derivedFields = `[K=_]: S={
 	_runcueKeys: (K): true
 	let keys = __len(S._runcueKeys)
 	let key = [if keys > 1 for k, _ in S._runcueKeys if __len(%[1]s[k]._runcueKeys) == keys {k}, K][0]
-	let N = [if S.name != _|_ {S.name}, for f, v in S if f == "name" {v}, key][0]
+	let N = [
+		if S.name != _|_ {regexp.ReplaceAll(_runcueFullName, "\(S.name)", "$1")},
+		for f, v in S if f == "name" {regexp.ReplaceAll(_runcueFullName, "\(v)", "$1")},
+		key,
+	][0]
 	let R = [if S.region != _|_ {S.region}, for f, v in S if f == "region" {v}, if region != _|_ {region}, ""][0]
 	let P = [if S.project != _|_ {S.project}, for f, v in S if f == "project" {v}, if project != _|_ {project}, ""][0]
 	let num = [

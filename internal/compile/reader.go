@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"cuelang.org/go/cue"
@@ -33,7 +34,11 @@ type reader struct {
 	entries []*entry          // services, then external ones, each sorted by key
 	numbers map[string]string // by project, stand-ins included
 	fields  map[protoreflect.MessageDescriptor][]shape.Field
-	diags   diag.List
+
+	diags     diag.List
+	explained map[string]bool                   // paths outside the services whose conflict is reported
+	unsetTags func() map[string]diag.Diagnostic // see findUnsetTags
+	unplaced  map[string]cue.Value              // the first entry that lacks a project, or a region
 }
 
 // An entry is a field of `services` or of `external`.
@@ -45,7 +50,12 @@ type entry struct {
 }
 
 func (s *Source) newReader(root cue.Value) *reader {
-	return &reader{Source: s, root: root, fields: map[protoreflect.MessageDescriptor][]shape.Field{}}
+	r := &reader{
+		Source: s, root: root, fields: map[protoreflect.MessageDescriptor][]shape.Field{},
+		explained: map[string]bool{}, unplaced: map[string]cue.Value{},
+	}
+	r.unsetTags = sync.OnceValue(r.findUnsetTags)
+	return r
 }
 
 // readAddresses finds the entries and settles their addresses. It reports
@@ -75,6 +85,7 @@ func (r *reader) readAddresses(learnt map[string]string) bool {
 		e.address.ID = fleet.ID{Location: e.location(e.value, defaults, declared), Name: e.key}
 		e.override(e.value, "name", &e.address.Name)
 		e.requireLocation()
+		e.shortenName()
 	}
 	r.settleNumbers(declared, learnt)
 	return true

@@ -138,7 +138,8 @@ func find(message protoreflect.MessageDescriptor, word string) fieldpath.Path {
 func suggestValue(enum protoreflect.EnumDescriptor, word string) string {
 	choices, folded := shape.Choices(enum), diag.Fold(word)
 	for _, choice := range choices {
-		if choice == foreignValues[folded] || len(folded) > 1 && strings.HasSuffix(diag.Fold(choice), folded) {
+		number := enum.Values().ByName(protoreflect.Name(choice)).Number()
+		if choice == foreignValues[folded] || word == fmt.Sprint(number) || len(folded) > 1 && strings.HasSuffix(diag.Fold(choice), folded) {
 			return didYouMean(choice)
 		}
 	}

@@ -103,3 +103,32 @@ func (l List) Sorted() List {
 	})
 	return slices.Compact(sorted)
 }
+
+// Folded returns the diagnostics with one in place of all that say the same of
+// the same line, as a mistake in a shared template does for every service. The
+// Service of that one names the first few, so the result is only for people to read.
+func (l List) Folded() List {
+	var folded List
+	services := map[Diagnostic][]string{}
+	shared := func(d Diagnostic) Diagnostic {
+		if d.Line > 0 {
+			d.Service = ""
+		}
+		return d
+	}
+	for _, d := range l {
+		if services[shared(d)] == nil {
+			folded = append(folded, d)
+		}
+		services[shared(d)] = append(services[shared(d)], d.Service)
+	}
+	for i, d := range folded {
+		const named = 3
+		keys := slices.DeleteFunc(slices.Compact(services[shared(d)]), func(key string) bool { return key == "" })
+		folded[i].Service = strings.Join(keys[:min(named, len(keys))], ", ")
+		if len(keys) > named {
+			folded[i].Service += fmt.Sprintf(" and %d more", len(keys)-named)
+		}
+	}
+	return folded
+}

@@ -13,11 +13,11 @@ import (
 	"github.com/runcue/runcue/internal/secret"
 )
 
-// Diagnostics writes one line for each diagnostic, in the order given. On a
+// Diagnostics writes one line for each finding, in the order given. On a
 // terminal it adds the source line and a caret, unless that could show a credential.
 func Diagnostics(w io.Writer, list diag.List, style Style) {
 	files := sources{}
-	for _, d := range list {
+	for _, d := range list.Folded() {
 		paint := style.severity(d.Severity)
 		label := string(d.Severity) + ":"
 		line := Plain(d.String())

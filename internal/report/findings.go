@@ -18,13 +18,13 @@ func DiagnosticsJSON(w io.Writer, list diag.List) error {
 	}{1, append(diag.List{}, list...)})
 }
 
-// Annotations writes a GitHub Actions workflow command for each diagnostic.
+// Annotations writes a GitHub Actions workflow command for each finding.
 // Files are named relative to root, the top of the repository, if that is not empty.
 func Annotations(w io.Writer, list diag.List, root string) error {
 	commands := map[diag.Severity]string{diag.Error: "error", diag.Warning: "warning", diag.Note: "notice"}
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	var b strings.Builder
-	for _, d := range list {
+	for _, d := range list.Folded() {
 		fmt.Fprintf(&b, "::%s ", commands[d.Severity])
 		if d.File != "" {
 			fmt.Fprintf(&b, "file=%s,", property.Replace(Plain(relativeTo(root, d.File))))

@@ -91,7 +91,7 @@ func PlanMarkdown(w io.Writer, p *plan.Plan, g *graph.Graph, diags diag.List, sh
 func findings(list diag.List) []string {
 	marks := map[diag.Severity]string{diag.Error: ":x: ", diag.Warning: ":warning: "}
 	var items []string
-	for _, d := range list {
+	for _, d := range list.Folded() {
 		items = append(items, "- "+marks[d.Severity]+code(d.String())+"\n")
 	}
 	return items

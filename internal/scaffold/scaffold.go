@@ -106,10 +106,9 @@ const savedPrelude = `%s
 package %s
 
 import %q
-
+%s
 services: [string]: schema.#Service
-
-%s`
+`
 
 func write(name string, content []byte) (Outcome, error) {
 	outcome := Updated

@@ -82,6 +82,12 @@ func (f Field) IsDuration() bool {
 	return f.Message() != nil && f.Message().FullName() == "google.protobuf.Duration"
 }
 
+// IsAlternative reports whether the field is one of several of which at most one
+// is set. Some clients write the others as null, so that is allowed.
+func (f Field) IsAlternative() bool {
+	return f.ContainingOneof() != nil && f.ContainingOneof().Fields().Len() > 1
+}
+
 // Nested returns the message whose fields are written inside this one, or nil.
 func (f Field) Nested() protoreflect.MessageDescriptor {
 	if f.IsMap() || f.IsDuration() {

@@ -118,7 +118,7 @@ func (g *generator) oneof(oneof protoreflect.OneofDescriptor) {
 	}
 	cases := make([]string, members.Len())
 	for i := range cases {
-		cases[i] = fmt.Sprintf("if %s != _|_ {%[1]q}", members.Get(i).JSONName())
+		cases[i] = fmt.Sprintf("if %s != _|_ if %[1]s != null {%[1]q}", members.Get(i).JSONName())
 	}
 	fmt.Fprintf(g, "\n_%s: list.MaxItems(1) & [\n%s,\n]\n", oneof.Name(), strings.Join(cases, ",\n"))
 }
@@ -139,6 +139,8 @@ func (g *generator) fieldType(f shape.Field) string {
 			keyed = "#EnvValue | " + keyed
 		}
 		return fmt.Sprintf("[...%s] | {[Name=string]: %s}", listed, keyed)
+	case f.IsAlternative():
+		return g.itemType(f) + " | null"
 	case f.IsList():
 		return "[..." + g.itemType(f) + "]"
 	}
