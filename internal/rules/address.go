@@ -48,7 +48,7 @@ func serviceName(s *subject) {
 }
 
 func serviceNameLength(s *subject) {
-	if n := len(s.Name); n > 49 && n <= maxLabel {
+	if n := len(s.Name); n > 49 && n <= maxLabel && nameForm.MatchString(s.Name) {
 		s.reportf(at("name"), "the name has %d characters, and a new service may have at most 49", n)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/fieldpath"
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/graph"
+	"github.com/runcue/runcue/internal/meaning"
 )
 
 // item gives the path of an item of one of runcue's own lists, which may be written as sets.
@@ -104,7 +105,7 @@ func ownMark(s *subject) {
 	for _, m := range s.metadata() {
 		for key := range m.entries {
 			switch {
-			case key == "runcue-fleet" || key == "runcue-owned":
+			case key == meaning.FleetLabel || key == meaning.RecordAnnotation:
 				s.reportf(m.at(key), "runcue writes %q itself; remove it", key)
 			case strings.HasPrefix(key, clientNamespace):
 				s.reportf(m.at(key), "%s is a deploying client's own note, which runcue never compares; remove it", show(key))
