@@ -19,8 +19,10 @@ const aliasCost = 64
 
 var (
 	placeholder = regexp.MustCompile(`\$\{[A-Za-z_][^{}\n]*\}|%[A-Z_][A-Z0-9_]{2,}%|\$?\{\{[^{}\n]+\}\}`)
-	tightColon  = regexp.MustCompile(`([{,] *[\w.-]+:)([\[{])`)
-	yamlLine    = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	// barePlaceholder also takes a %name% that elsewhere may be part of an escaped URL.
+	barePlaceholder = regexp.MustCompile(placeholder.String() + `|%[\w.-]+%`)
+	tightColon      = regexp.MustCompile(`([{,] *[\w.-]+:)([\[{])`)
+	yamlLine        = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 )
 
 // Placeholder returns the first ${VAR}, %VAR% or {{ var }} in the text, or "".
@@ -35,7 +37,7 @@ func parseYAML(file, text string) ([]*Node, diag.List, error) {
 		return docs, diags, err
 	}
 	hide := strings.NewReplacer("%", "\uE000", "{", "\uE001", "}", "\uE002")
-	mended := placeholder.ReplaceAllStringFunc(text, hide.Replace)
+	mended := barePlaceholder.ReplaceAllStringFunc(text, hide.Replace)
 	mended = tightColon.ReplaceAllString(mended, "${1}"+addedSpace+"${2}")
 	if mended == text {
 		return nil, nil, err

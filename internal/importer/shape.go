@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,12 @@ func (s *service) shape() (err error) {
 	}
 	nameServing(containers)
 	byName(template, "containers")
+	for _, v := range template.Get("volumes").Elements() {
+		writeOctal(v.Get("secret", "defaultMode"))
+		for _, item := range v.Get("secret", "items").Elements() {
+			writeOctal(item.Get("mode"))
+		}
+	}
 	byName(template, "volumes")
 	for _, field := range []string{"timeout", "encryptionKeyShutdownDuration"} {
 		shortenDuration(template.Get(field))
@@ -127,6 +134,12 @@ func shortenDuration(n *document.Node) {
 		n.Text = strconv.Itoa(int(length.Hours())) + "h"
 	case length%time.Minute == 0:
 		n.Text = strconv.Itoa(int(length.Minutes())) + "m"
+	}
+}
+
+func writeOctal(mode *document.Node) {
+	if bits, err := strconv.Atoi(mode.Scalar()); err == nil {
+		mode.Text = fmt.Sprintf("%O", bits)
 	}
 }
 

@@ -74,17 +74,24 @@ func (r *reader) mapping(v1 *document.Node, rows []row) *document.Node {
 		if row.driver != "" && v1.Get(row.v1...).Get("driver").Scalar() != row.driver {
 			continue
 		}
-		if value := r.value(v1.Take(row.v1...), row); value != nil {
-			v2.Put(value, row.v2...)
-		}
-	}
-	for path, n := range leftovers(v1, nil, rows, func(r row) fieldpath.Path { return r.v1 }) {
-		next := keysAfter(path, rows)
-		if len(next) > 0 {
-			r.Mismatch(n, "a mapping")
+		value := r.value(v1.Take(row.v1...), row)
+		if value == nil {
 			continue
 		}
-		r.Unknown(n, keysAfter(path[:len(path)-1], rows))
+		if other := v2.Get(row.v2...); other.IsScalar() && other.Text != value.Text {
+			r.Drop(other, "%q is left out, because %q sets the same thing", other.Name, value.Name)
+		}
+		v2.Put(value, row.v2...)
+	}
+	for path, n := range leftovers(v1, nil, rows, func(r row) fieldpath.Path { return r.v1 }) {
+		switch {
+		case len(keysAfter(path, rows)) > 0:
+			r.Mismatch(n, "a mapping")
+		case slices.ContainsFunc(rows, func(row row) bool { return slices.Equal(row.v1, path) }):
+			r.Drop(n, "Cloud Run has no CSI driver %q, so this source is left out", n.Get("driver").Scalar())
+		default:
+			r.Unknown(n, keysAfter(path[:len(path)-1], rows))
+		}
 	}
 	return v2
 }
