@@ -76,6 +76,8 @@ func exportDocument(s *fleet.Service, format ExportFormat, diags *diag.List) (*d
 	}{
 		{"invokers", len(s.Invokers) > 0, "grant roles/run.invoker another way"},
 		{"allowCallers", s.AllowCallers, "grant roles/run.invoker another way"},
+		{"dependsOn", len(s.DependsOn) > 0, "deploy the files in the order that `runcue graph` shows"},
+		{"preventDelete", s.PreventDelete, "other tools can delete the service"},
 		{"unmanaged", len(s.Unmanaged) > 0, "deploying this file overwrites those fields"},
 	} {
 		if own.set {
