@@ -132,6 +132,34 @@ func (l *loader) checkSyntax(names []string) bool {
 	return len(l.diags) > before
 }
 
+// checkSuffixes warns of each file that declares services under a name that CUE
+// keeps for tests and tools, and so does not read.
+func (l *loader) checkSuffixes(names []string) {
+	for _, name := range names {
+		if !strings.HasSuffix(name, "_test.cue") && !strings.HasSuffix(name, "_tool.cue") {
+			continue
+		}
+		content, _ := readFile(name) // what cannot be read or parsed declares nothing
+		file, _ := parser.ParseFile(name, content)
+		if file == nil || slices.ContainsFunc(file.Decls, isIgnoreAttribute) {
+			continue
+		}
+		if i := slices.IndexFunc(file.Decls, declaresServices); i >= 0 {
+			l.diags.Warnf(checkLeftOut, l.files.pos(file.Decls[i].Pos()), "",
+				"CUE leaves out a file whose name ends in _test.cue or _tool.cue, and these services with it; rename the file")
+		}
+	}
+}
+
+func declaresServices(decl ast.Decl) bool {
+	field, ok := decl.(*ast.Field)
+	if !ok {
+		return false
+	}
+	name, _, _ := ast.LabelName(field.Label)
+	return name == "services"
+}
+
 // maxDepth bounds the search for subdirectories, which may be a whole repository.
 const maxDepth = 3
 

@@ -65,6 +65,7 @@ func (l *loader) load(paths []string, opts Options) *Source {
 	l.files.own(instance)
 	l.checkTags(instance, opts.Tags)
 	if whole {
+		l.checkSuffixes(names)
 		l.checkSubdirectories(dir, instance)
 	}
 	return &Source{opts: opts, path: paths[0], instance: instance, files: l.files}
