@@ -147,6 +147,8 @@ func TestSchemaAgreesOnShape(t *testing.T) {
 		`{template: containers: a: env: A: {secret: "s", version: "1"}}`,
 		`{template: containers: a: env: A: {secret: "s", value: "1"}}`,
 		`{template: containers: a: env: A: {version: "1"}}`,
+		`{template: containers: a: startupProbe: {httpGet: null, tcpSocket: {}, grpc: null}}`,
+		`{name: "projects/acme-prod/locations/europe-west1/services/web"}`,
 	), false)
 }
 
