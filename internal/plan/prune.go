@@ -135,7 +135,7 @@ func (p *planner) deletions(going map[fleet.ID]bool, usage *Usage) []*Step {
 // written since may well be wanted again.
 func deletion(id fleet.ID, read *runpb.Service) *Step {
 	step := &Step{
-		Key: id.Name, ID: id, Action: Delete, Live: read,
+		Key: id.Name, ID: id, Action: Delete, Live: read, marks: fmt.Sprint(read.GetGeneration()),
 		Write: &runpb.DeleteServiceRequest{Name: id.Resource(), Etag: read.GetEtag()},
 	}
 	step.again = func(live *runpb.Service) (*Step, *refusal) {

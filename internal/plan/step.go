@@ -54,7 +54,7 @@ type Step struct {
 	reroutes bool
 
 	after *runpb.Service // the spec once the step is done
-	marks string         // runcue's marks, if the step changes them
+	marks string         // for the digest: runcue's marks if they change, or the generation that is deleted
 	again func(*runpb.Service) (*Step, *refusal)
 }
 
