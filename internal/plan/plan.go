@@ -188,6 +188,10 @@ func (p *Plan) Digest() string {
 		}
 	}
 	slices.Sort(lines)
+	return digest(lines)
+}
+
+func digest(lines []string) string {
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
 	return fmt.Sprintf("%x", sum[:8])
 }

@@ -29,6 +29,8 @@ type record struct {
 	PreventDelete bool              `json:"preventDelete,omitempty"`
 	// Pin is the revision that a rollback sent the traffic to.
 	Pin string `json:"pin,omitempty"`
+	// Shunned is a digest of the images that the rollback left.
+	Shunned string `json:"shunned,omitempty"`
 
 	damaged bool
 }
@@ -66,6 +68,16 @@ func (r record) declared(path fieldpath.Path) bool { return slices.Contains(r.Fi
 // members returns the IAM members of both kinds, sorted.
 func (r record) members() []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Invokers, r.Callers))))
+}
+
+// imagesDigest identifies a service's images, whatever the containers' names and order.
+func imagesDigest(svc *runpb.Service) string {
+	var images []string
+	for _, c := range svc.GetTemplate().GetContainers() {
+		images = append(images, c.GetImage())
+	}
+	slices.Sort(images)
+	return digest(images)
 }
 
 // claim reads the record of a service that is to be written, or says why it must not be.

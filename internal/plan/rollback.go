@@ -122,7 +122,10 @@ func (in *intent) reroute(live *runpb.Service, pin string) (*Step, *refusal) {
 	}
 
 	now := was
-	now.Pin = pin
+	now.Pin, now.Shunned = pin, ""
+	if pin != meaning.Latest {
+		now.Shunned = imagesDigest(live)
+	}
 	step.after = &runpb.Service{Traffic: spell(want, live.GetTraffic())}
 	step.Changes = describe(trafficDiff(live.GetTraffic(), step.after.GetTraffic()))
 	if len(step.Changes) > 0 || now.Pin != was.Pin {

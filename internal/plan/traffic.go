@@ -27,7 +27,8 @@ func (in *intent) declaresTraffic() bool {
 // mergeTraffic decides want's traffic, which depends on whether an image
 // changes. It returns diffs with the difference in traffic brought up to date.
 func (d *draft) mergeTraffic(diffs []meaning.Difference) []meaning.Difference {
-	newImage := slices.ContainsFunc(diffs, func(x meaning.Difference) bool {
+	// Undoing someone's edit of the image is no fix, if it restores the one that was rolled back.
+	newImage := imagesDigest(d.want) != d.was.Shunned && slices.ContainsFunc(diffs, func(x meaning.Difference) bool {
 		return imagePath.Matches(x.Path) && x.Before != nil && x.After != nil
 	})
 	live := meaning.RoutingOf(d.live.GetTraffic())
@@ -40,7 +41,7 @@ func (d *draft) mergeTraffic(diffs []meaning.Difference) []meaning.Difference {
 		d.warnf("the new image releases the rollback to %s", pin)
 		want = d.routing(live, true)
 	default:
-		d.now.Pin, want.Split = pin, live.Split
+		d.now.Pin, d.now.Shunned, want.Split = pin, d.was.Shunned, live.Split
 	}
 	d.want.Traffic = spell(want, d.live.GetTraffic(), d.Written.GetTraffic())
 
