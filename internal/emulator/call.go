@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -134,6 +135,9 @@ func (e *Emulator) answer(ctx context.Context, m *method, call *Call, hook Hook)
 	answer, err := m.serve(e, ctx, call)
 	if call.Fault == FaultLostAnswer {
 		return nil, errUnavailable()
+	}
+	if op, ok := answer.(*longrunningpb.Operation); ok && err == nil && e.config.has(BareOperations) {
+		op.Metadata = nil
 	}
 	return answer, err
 }

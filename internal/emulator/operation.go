@@ -65,7 +65,7 @@ func (e *Emulator) waitOperation(ctx context.Context, call *Call, request *longr
 	e.mu.Lock()
 	op := e.operations[request.GetName()]
 	e.mu.Unlock()
-	if op != nil {
+	if op != nil && (!e.config.has(WaitReturnsAtOnce) || call.outsider != "") {
 		var timeout <-chan time.Time
 		if request.GetTimeout() != nil {
 			timeout = time.After(request.GetTimeout().AsDuration())

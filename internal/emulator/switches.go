@@ -38,6 +38,9 @@ const (
 	ReverseLists
 	PollsUseQuota
 	IAMUsesQuota
+	BareOperations
+	WaitReturnsAtOnce
+	SlowDelete
 
 	// AllSwitches has every switch on.
 	AllSwitches Switches = 1<<iota - 1
@@ -75,6 +78,9 @@ var switchNames = []namedSwitch{
 	{"reverse-lists", ReverseLists},
 	{"polls-use-quota", PollsUseQuota},
 	{"iam-uses-quota", IAMUsesQuota},
+	{"bare-operations", BareOperations},
+	{"wait-returns-at-once", WaitReturnsAtOnce},
+	{"slow-delete", SlowDelete},
 }
 
 // Set turns on the switches in a comma-separated list of names. The name "all"

@@ -28,13 +28,13 @@ func (e *Emulator) createService(call *Call, request *runpb.CreateServiceRequest
 	if request.GetService().GetName() != "" {
 		return nil, errInvalid("service.name", "service.name must be empty on CreateServiceRequest.")
 	}
-	if e.services[call.Resource] != nil {
-		return nil, status.Errorf(codes.AlreadyExists, "Resource '%s' already exists.", request.GetServiceId())
-	}
 	return e.create(request.GetServiceId(), write{call: call, spec: proto.CloneOf(request.GetService()), validateOnly: request.GetValidateOnly()})
 }
 
 func (e *Emulator) create(id string, w write) (*longrunningpb.Operation, error) {
+	if e.services[w.call.Resource] != nil {
+		return nil, status.Errorf(codes.AlreadyExists, "Resource '%s' already exists.", id)
+	}
 	r := parseResource(w.call.Resource)
 	if !regionForm.MatchString(r.region) {
 		return nil, errUnsupportedRegion(r.region)
@@ -48,7 +48,7 @@ func (e *Emulator) create(id string, w write) (*longrunningpb.Operation, error) 
 func (e *Emulator) updateService(call *Call, request *runpb.UpdateServiceRequest) (*longrunningpb.Operation, error) {
 	sent, mask := proto.CloneOf(request.GetService()), request.GetUpdateMask().GetPaths()
 	w := write{call: call, spec: sent, force: request.GetForceNewRevision(), validateOnly: request.GetValidateOnly()}
-	s, err := e.find(call.Resource)
+	s, err := e.findWritable(call.Resource)
 	switch {
 	case err != nil && !request.GetAllowMissing():
 		return nil, err
@@ -191,7 +191,7 @@ func (e *Emulator) acceptedStatus(s *service, w write) *runpb.Service {
 }
 
 func (e *Emulator) deleteService(call *Call, request *runpb.DeleteServiceRequest) (*longrunningpb.Operation, error) {
-	s, err := e.find(call.Resource)
+	s, err := e.findWritable(call.Resource)
 	if err != nil {
 		return nil, err
 	}
@@ -207,8 +207,30 @@ func (e *Emulator) deleteService(call *Call, request *runpb.DeleteServiceRequest
 	}
 	s.stopTimer()
 	s.finishWaiting(status.Convert(errNotFound("SERVICE", s.service, s.resource)))
-	delete(e.services, call.Resource)
-	e.deleted, e.operations[op.name] = append(e.deleted, view), op
-	defer op.finish(view, nil)
+	e.operations[op.name] = op
+	remove := func() {
+		delete(e.services, call.Resource)
+		e.deleted = append(e.deleted, view)
+		op.finish(view, nil)
+	}
+	if duration := e.config.rolloutTime(call.Resource); duration > 0 && e.config.has(SlowDelete) {
+		s.view = view
+		time.AfterFunc(duration, func() {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			remove()
+		})
+	} else {
+		defer remove()
+	}
 	return op.message()
+}
+
+// findWritable is find, for which a service that is being deleted is gone already.
+func (e *Emulator) findWritable(name string) (*service, error) {
+	s, err := e.find(name)
+	if err == nil && s.view.GetDeleteTime() != nil {
+		return nil, errNotFound("SERVICE", s.service, s.resource)
+	}
+	return s, err
 }
