@@ -29,13 +29,15 @@ type Options struct {
 	Usage func(context.Context) (*plan.Usage, error)
 	// Observer is told what happens, from any goroutine.
 	Observer Observer
+	// Deferred, if set, is told when a step that has started must wait again, with nothing rolling out.
+	Deferred func(*plan.Step)
 }
 
 // An Observer follows an apply.
 type Observer interface {
 	// Started is called when a step takes its turn, which a retry does again.
 	Started(*plan.Step)
-	// Throttled is called now and then while a location's write quota holds steps back.
+	// Throttled is called now and then while a location's quota holds steps back.
 	Throttled(fleet.Location)
 	// Finished is called when a step ends, and again if its revocation then fails.
 	Finished(Result)
@@ -86,20 +88,32 @@ func (r *runner) prune(ctx context.Context, deploys, deletions []*task) bool {
 	if err == nil {
 		usage, err = r.Usage(ctx)
 	}
+	if err != nil {
+		for _, t := range deletions {
+			t.skip("not deleted: " + err.Error())
+			r.Observer.Finished(t.result)
+		}
+		return false
+	}
+	spareUsed(deletions, usage)
+	r.schedule(ctx, orderDeletions(deletions))
+	return true
+}
+
+// spareUsed fails the deletion of each service that has come into use since
+// the plan. One that stays may in turn hold the URL of another.
+func spareUsed(deletions []*task, usage *plan.Usage) {
 	going := map[fleet.ID]bool{}
 	for _, t := range deletions {
 		going[t.approved.ID] = true
 	}
-	for _, t := range deletions {
-		if err != nil {
-			t.skip("not deleted: " + err.Error())
-			r.Observer.Finished(t.result)
-		} else if why := usage.Holds(t.approved.Live, going); why != "" {
-			t.obstacle = errors.New("not deleted: " + why)
+	for before := 0; before != len(going); {
+		before = len(going)
+		for _, t := range deletions {
+			if why := usage.Holds(t.approved.Live, going); why != "" && going[t.approved.ID] {
+				t.end(errors.New("not deleted: " + why))
+				delete(going, t.approved.ID)
+			}
 		}
 	}
-	if err == nil {
-		r.schedule(ctx, orderDeletions(deletions))
-	}
-	return err == nil
 }

@@ -11,6 +11,8 @@ import (
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/plan"
 )
 
@@ -18,21 +20,30 @@ import (
 // stays while a fresh read shows that a revision still needs it.
 func (r *runner) revoke(ctx context.Context, tasks []*task) {
 	usage := sync.OnceValues(func() (*plan.Usage, error) { return r.Usage(ctx) })
-	var g errgroup.Group
-	g.SetLimit(r.Parallelism)
+	byLocation := map[fleet.Location][]*task{} // so that a throttled one does not hold up another
 	for _, t := range tasks {
-		if len(t.revoke) == 0 || !t.result.OK() {
-			continue
+		if l := t.approved.ID.Location; len(t.revoke) > 0 && t.result.OK() {
+			byLocation[l] = append(byLocation[l], t)
 		}
-		g.Go(func() error {
-			if err := t.revokeUnused(ctx, usage); err != nil {
-				t.end(fmt.Errorf("a revocation is not finished, and stays in the next plan: %w", err))
-				r.Observer.Finished(t.result)
+	}
+	var locations sync.WaitGroup
+	for _, tasks := range byLocation {
+		locations.Go(func() {
+			var g errgroup.Group
+			g.SetLimit(r.Parallelism)
+			for _, t := range tasks {
+				g.Go(func() error {
+					if err := t.revokeUnused(ctx, usage); err != nil {
+						t.end(fmt.Errorf("a revocation is not finished, and stays in the next plan: %w", err))
+						r.Observer.Finished(t.result)
+					}
+					return nil
+				})
 			}
-			return nil
+			_ = g.Wait() // a task's failure is its result, not the group's
 		})
 	}
-	_ = g.Wait() // a task's failure is its result, not the group's
+	locations.Wait()
 }
 
 func (t *task) revokeUnused(ctx context.Context, usage func() (*plan.Usage, error)) error {
@@ -62,7 +73,11 @@ func (t *task) revokeUnused(ctx context.Context, usage func() (*plan.Usage, erro
 	// Only now may the members leave the record.
 	forget := t.approved.Forget(members, t.Version)
 	for w := new(writer); ; {
-		_, _, err := w.write(ctx, t.runner, forget, nil, func(*plan.Step) error { return nil })
+		// The permit comes first, or the read would be stale by the time of the write.
+		permit, err := t.client.AwaitWrite(ctx, forget.ID.Location)
+		if err == nil {
+			_, _, err = w.write(ctx, t.runner, forget, cloudrun.Turn{Write: permit}, func(*plan.Step) {})
+		}
 		retry, again := errors.AsType[*retryError](err)
 		if !again {
 			return err

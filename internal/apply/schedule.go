@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sort"
 	"time"
@@ -71,6 +72,8 @@ func (s *scheduler) open(n *node) {
 	case n.cause != "":
 		t.skip(n.cause + " failed")
 		s.finish(n)
+	case t.result.Outcome != "": // refused at the last moment
+		s.finish(n)
 	default:
 		i := sort.Search(len(s.ready), func(i int) bool { return s.ready[i].depth < n.depth })
 		s.ready = slices.Insert(s.ready, i, n)
@@ -99,23 +102,24 @@ func (s *scheduler) pass(n *node) {
 // dispatch starts what can start. If a quota holds a task back, it returns a
 // channel that fires when asking again makes sense.
 func (s *scheduler) dispatch(ctx context.Context) <-chan time.Time {
-	full := map[fleet.Location]bool{}
+	type need struct {
+		fleet.Location
+		write bool
+	}
+	full := map[need]bool{}
 	soonest := time.Hour
 	s.ready = slices.DeleteFunc(s.ready, func(n *node) (started bool) {
-		step := n.task.approved
-		if s.slots == 0 || step.Write != nil && full[step.ID.Location] {
+		needs := need{n.task.approved.ID.Location, n.task.approved.Write != nil}
+		if s.slots == 0 || full[needs] {
 			return false
 		}
-		var permit *cloudrun.Permit
-		if step.Write != nil {
-			var wait time.Duration
-			if permit, wait = s.client.TryWrite(step.ID.Location); permit == nil {
-				full[step.ID.Location], soonest = true, min(soonest, wait)
-				s.noteThrottled(step.ID.Location, wait)
-				return false
-			}
+		turn, wait := s.client.TryTurn(needs.Location, needs.write)
+		if wait > 0 {
+			full[needs], soonest = true, min(soonest, wait)
+			s.noteThrottled(needs.Location, wait)
+			return false
 		}
-		s.start(ctx, n, permit)
+		s.start(ctx, n, turn)
 		return true
 	})
 	if len(full) == 0 {
@@ -131,7 +135,7 @@ func (s *scheduler) noteThrottled(l fleet.Location, wait time.Duration) {
 	}
 }
 
-func (s *scheduler) start(ctx context.Context, n *node, permit *cloudrun.Permit) {
+func (s *scheduler) start(ctx context.Context, n *node, turn cloudrun.Turn) {
 	s.slots--
 	s.running++
 	s.Observer.Started(n.task.approved)
@@ -142,8 +146,11 @@ func (s *scheduler) start(ctx context.Context, n *node, permit *cloudrun.Permit)
 			held = 0
 			s.events <- func() { s.slots += freed }
 		}
-		delay, again := n.task.run(ctx, permit, release)
+		delay, again := n.task.run(ctx, turn, release)
 		if again {
+			if s.Deferred != nil && !n.task.inFlight {
+				s.Deferred(n.task.approved)
+			}
 			release()
 			select {
 			case <-time.After(delay):
@@ -155,6 +162,9 @@ func (s *scheduler) start(ctx context.Context, n *node, permit *cloudrun.Permit)
 			s.running--
 			switch {
 			case again:
+				if n.task.inFlight { // its rollout may be under way, unwatched and uncounted
+					n.depth = math.MaxInt
+				}
 				s.open(n)
 			case n.task.result.Outcome != "": // else it was interrupted, and fails no one
 				s.finish(n)

@@ -22,7 +22,6 @@ type task struct {
 	*runner
 	approved *plan.Step
 	onCycle  bool
-	obstacle error // a reason found at the last moment not to run at all
 	writer
 
 	started time.Time
@@ -46,35 +45,31 @@ func (t *task) usable() bool {
 
 // run makes one attempt, and says whether another should follow, and when.
 // It calls release when it goes on working without a rollout in flight.
-func (t *task) run(ctx context.Context, permit *cloudrun.Permit, release func()) (time.Duration, bool) {
+func (t *task) run(ctx context.Context, turn cloudrun.Turn, release func()) (time.Duration, bool) {
 	if t.started.IsZero() {
 		t.started = time.Now()
 	}
-	err := t.deploy(ctx, permit, release)
+	err := t.deploy(ctx, turn, release)
 	if retry, ok := errors.AsType[*retryError](err); ok {
 		return retry.after, true
 	}
-	if err != nil && ctx.Err() != nil {
+	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 		return 0, false
 	}
 	if _, broken := errors.AsType[rolloutError](err); broken {
+		release()
 		t.result.LogURL = t.logURL(ctx)
 	}
 	t.end(err)
 	return 0, false
 }
 
-func (t *task) deploy(ctx context.Context, permit *cloudrun.Permit, release func()) error {
-	defer permit.Return()
-	if t.obstacle != nil {
-		return t.obstacle
-	}
+func (t *task) deploy(ctx context.Context, turn cloudrun.Turn, release func()) error {
 	// On a cycle the members may call each other while they start, so grants cannot wait for rollouts.
-	step, settled, err := t.write(ctx, t.runner, t.approved, permit, func(step *plan.Step) error {
-		if !t.onCycle {
-			return nil
+	step, settled, err := t.write(ctx, t.runner, t.approved, turn, func(step *plan.Step) {
+		if t.onCycle {
+			_ = t.grant(ctx, step) // it is tried again below, where a failure counts
 		}
-		return t.grant(ctx, step)
 	})
 	if err != nil || step.Action == plan.Delete {
 		return err
@@ -160,8 +155,10 @@ func (t *task) abandon(cause error) {
 	switch {
 	case t.inFlight:
 		t.end(fmt.Errorf("%w while still rolling out: it may still finish", cause))
-	case t.sent:
+	case t.settled != nil:
 		t.end(fmt.Errorf("%w before its grants were made", cause))
+	case t.sent:
+		t.end(fmt.Errorf("%w before it could repeat an unanswered write", cause))
 	default:
 		t.skip(fmt.Sprintf("%v before it started", cause))
 	}

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,11 +40,12 @@ type writer struct {
 // write makes one attempt: read, plan again, send, wait. It returns the step as
 // last planned and the service at rest, which is nil after a deletion. It calls
 // accepted between sending and waiting.
-func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, permit *cloudrun.Permit, accepted func(*plan.Step) error) (*plan.Step, *runpb.Service, error) {
+func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, turn cloudrun.Turn, accepted func(*plan.Step)) (*plan.Step, *runpb.Service, error) {
+	defer turn.Return()
 	step := approved
 	// The plan's read can be minutes old, and not every etag is known to be checked.
 	if approved.Action != plan.Create || w.sent || w.conflicts > 0 {
-		live, err := w.read(ctx, r, approved)
+		live, err := w.read(ctx, r, approved, turn, accepted)
 		switch {
 		case err != nil:
 			return nil, nil, err
@@ -53,18 +55,17 @@ func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, perm
 		if step, err = approved.Again(live); err != nil {
 			return nil, nil, err
 		}
-		// With --force or a retry the plan asks for a revision however many there are.
-		landed := w.sent && step.Stored && live.GetLatestCreatedRevision() != w.base.GetLatestCreatedRevision()
-		if step.Write == nil || landed {
+		if step.Write == nil || w.landed(step) {
 			return step, live, nil
 		}
 	}
+	turn.Read.Return()
 
-	rollout, err := w.send(ctx, r, step, permit)
+	rollout, err := w.send(ctx, r, step, turn.Write)
 	if err != nil {
 		return nil, nil, err
 	}
-	sideError := accepted(step)
+	accepted(step)
 	settled, err := w.await(ctx, r, rollout)
 	switch {
 	case err != nil:
@@ -72,36 +73,51 @@ func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, perm
 	case step.Action == plan.Delete:
 	case settled == nil:
 		return nil, nil, errors.New("it was deleted while it rolled out")
-	case rollout.Accepted != nil && settled.GetGeneration() > rollout.Accepted.GetGeneration():
+	case settled.GetGeneration() > rollout.Generation:
 		// A later write that built on this one leaves it in force.
 		if next, err := approved.Again(settled); err != nil || !next.Stored {
-			return nil, nil, fmt.Errorf("superseded while it rolled out, by a write from %s; plan again", plan.LastWriter(settled))
+			return nil, nil, fmt.Errorf("superseded while it rolled out, by a write from %s; plan again", cmp.Or(plan.LastWriter(settled), "someone else"))
 		}
 	}
-	return step, settled, sideError
+	return step, settled, nil
+}
+
+// landed reports whether the step's read shows that an unanswered write was
+// applied. The plan cannot tell: with --force, or after a failed rollout, it
+// asks for a revision however many there are.
+func (w *writer) landed(step *plan.Step) bool {
+	live := step.Live
+	return w.sent && step.Stored && live.GetGeneration() > w.base.GetGeneration() &&
+		(live.GetLatestCreatedRevision() != w.base.GetLatestCreatedRevision() || meaning.Broken(live) && live.GetClient() == plan.Client)
 }
 
 // read returns the service at rest, having waited for a rollout in progress.
-func (w *writer) read(ctx context.Context, r *runner, step *plan.Step) (*runpb.Service, error) {
-	live, err := r.client.Get(ctx, step.ID)
-	switch {
-	case err != nil:
-		return nil, err
-	case meaning.Reconciling(live):
-		return w.await(ctx, r, cloudrun.RolloutOf(step.ID, live))
-	}
-	w.inFlight = false
-	return live, nil
-}
-
-func (w *writer) send(ctx context.Context, r *runner, step *plan.Step, permit *cloudrun.Permit) (rollout *cloudrun.Rollout, err error) {
-	if permit == nil {
-		if permit, err = r.client.AwaitWrite(ctx, step.ID.Location); err != nil {
-			return nil, err
+// It calls accepted if that rollout is of a write whose answer was lost.
+func (w *writer) read(ctx context.Context, r *runner, approved *plan.Step, turn cloudrun.Turn, accepted func(*plan.Step)) (*runpb.Service, error) {
+	live, err := r.client.GetInTurn(ctx, turn.Read, approved.ID)
+	if cloudrun.Is(err, codes.ResourceExhausted) {
+		if delay, again := w.backoff.After(err); again {
+			return nil, &retryError{err, delay}
 		}
 	}
-	rollout, err = r.client.Send(ctx, permit, step.ID, step.Write)
-	if err == nil || cloudrun.Unanswered(err) || ctx.Err() != nil {
+	if err != nil {
+		return nil, err
+	}
+	if !meaning.Reconciling(live) && live.GetDeleteTime() == nil {
+		w.inFlight = false
+		return live, nil
+	}
+	if w.sent {
+		if step, err := approved.Again(live); err == nil && step.Stored {
+			accepted(step)
+		}
+	}
+	return w.await(ctx, r, cloudrun.RolloutOf(approved.ID, live, approved.Action == plan.Delete && live.GetDeleteTime() != nil))
+}
+
+func (w *writer) send(ctx context.Context, r *runner, step *plan.Step, permit *cloudrun.Permit) (*cloudrun.Rollout, error) {
+	rollout, err := r.client.Send(ctx, permit, step.ID, step.Live, step.Write)
+	if cloudrun.MayHaveApplied(err) {
 		w.sent, w.base, w.inFlight = true, step.Live, true
 	}
 	if delay, again := w.backoff.After(err); again {

@@ -32,22 +32,21 @@ func (c *Client) Await(ctx context.Context, r *Rollout) (*runpb.Service, error) 
 	if err != nil {
 		return nil, err
 	}
-	if op.GetResponse() != nil {
-		var svc runpb.Service
-		if r.deleting {
-			return nil, nil
-		}
-		if op.GetResponse().UnmarshalTo(&svc) == nil && !meaning.Reconciling(&svc) && svc.GetDeleteTime() == nil {
-			return &svc, nil
-		}
-	}
 	failure := OperationError(oneLine(op.GetError().GetMessage()))
-	if r.deleting && op.GetError() != nil {
+	var response runpb.Service
+	switch {
+	case r.deleting && op.GetError() != nil:
 		return nil, failure
+	case r.deleting && op.GetDone():
+		return nil, nil
+	case op.GetResponse().UnmarshalTo(&response) == nil && meaning.Ready(&response) && response.GetDeleteTime() == nil:
+		return &response, nil
 	}
-	svc, err := c.awaitService(ctx, r)
-	ours := svc != nil && svc.GetGeneration() == r.Accepted.GetGeneration()
-	if err == nil && op.GetError() != nil && ours && meaning.Ready(svc) {
+	svc, err := c.awaitService(ctx, r, op.GetDone())
+	switch {
+	case err != nil || op.GetError() == nil:
+	case svc == nil && codes.Code(op.GetError().GetCode()) != codes.NotFound,
+		svc != nil && (svc.GetGeneration() < r.Generation || svc.GetGeneration() == r.Generation && meaning.Ready(svc)):
 		return nil, failure
 	}
 	return svc, err
@@ -61,15 +60,15 @@ func (c *Client) awaitOperation(ctx context.Context, r *Rollout) (*longrunningpb
 	for pace := newPace(); ; {
 		long := !c.noWaitOperation.Load()
 		op, err := c.askOperation(ctx, r, long)
+		_, refused := errors.AsType[*Error](err)
 		switch {
 		case op.GetDone():
 			return op, nil
 		case long && Is(err, codes.Unimplemented, codes.InvalidArgument):
 			c.noWaitOperation.Store(true)
-		case err != nil && !transient(err):
-			if _, answered := errors.AsType[*Error](err); answered { // it has vanished, or may not be read
-				return nil, nil
-			}
+		case refused: // it has vanished, may not be read, or keeps failing
+			return nil, nil
+		case err != nil:
 			return nil, err
 		}
 		if err := pace.wait(ctx); err != nil {
@@ -79,7 +78,7 @@ func (c *Client) awaitOperation(ctx context.Context, r *Rollout) (*longrunningpb
 }
 
 func (c *Client) askOperation(ctx context.Context, r *Rollout, long bool) (op *longrunningpb.Operation, err error) {
-	ask := request{method: "GetOperation", resource: r.operation, Location: r.ID.Location}
+	ask := request{method: "GetOperation", resource: r.operation, Location: r.id.Location, patience: readTimeout}
 	if long {
 		ask.method = "WaitOperation"
 	}
@@ -94,17 +93,22 @@ func (c *Client) askOperation(ctx context.Context, r *Rollout, long bool) (op *l
 	return op, err
 }
 
-// awaitService polls the service itself.
-func (c *Client) awaitService(ctx context.Context, r *Rollout) (*runpb.Service, error) {
+// awaitService polls the service itself. Until the operation is known to have
+// ended, an older generation is taken for a stale read.
+func (c *Client) awaitService(ctx context.Context, r *Rollout, ended bool) (*runpb.Service, error) {
 	for pace := newPace(); ; {
-		svc, err := c.Get(ctx, r.ID)
+		svc, err := c.Get(ctx, r.id)
 		switch {
-		case err != nil && !transient(err):
-			return nil, err
+		case unanswered(err) || Is(err, codes.ResourceExhausted):
+			// The rollout goes on regardless. The caller's timeout and the pulse bound the wait.
 		case err != nil:
-		case svc == nil || r.Accepted.GetUid() != "" && svc.GetUid() != r.Accepted.GetUid():
+			return nil, err
+		case svc == nil || r.uid != "" && svc.GetUid() != r.uid:
 			return nil, nil
-		case !r.deleting && !meaning.Reconciling(svc) && svc.GetGeneration() >= r.Accepted.GetGeneration():
+		case r.deleting:
+		case svc.GetDeleteTime() != nil:
+			return nil, nil
+		case !meaning.Reconciling(svc) && (ended || svc.GetGeneration() >= r.Generation):
 			return svc, nil
 		}
 		if err := pace.wait(ctx); err != nil {
@@ -112,10 +116,6 @@ func (c *Client) awaitService(ctx context.Context, r *Rollout) (*runpb.Service, 
 		}
 	}
 }
-
-// transient reports whether a wait should outlast the error. The rollout goes on
-// regardless, and the caller's timeout and the client's pulse bound the wait.
-func transient(err error) bool { return Unanswered(err) || Is(err, codes.ResourceExhausted) }
 
 // A pace spaces polls by a tenth of the time waited so far, so that a rollout is
 // noticed at most that much late. The time that a long poll took counts.

@@ -2,10 +2,8 @@ package cloudrun
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/googleapis/gax-go/v2"
@@ -21,11 +19,6 @@ const (
 	// Tries of one call, for each kind of failure.
 	maxUnanswered = 12
 	maxThrottled  = 30
-
-	// An endpoint is dead after this many calls in a row, over this long, with
-	// no answer to any. Three reads that hang end within 30 seconds.
-	deadCalls = 3
-	deadAfter = 15 * time.Second
 )
 
 // A request describes a call for tracing, quota and error messages.
@@ -33,7 +26,11 @@ type request struct {
 	method, resource string
 	fleet.Location
 	write bool
-	tries int // if fewer than maxUnanswered
+	// patience, if set, is the time after which an unanswered call is not made again.
+	patience time.Duration
+	// permit, if set, is for the first try. Its holder waits for the quota in
+	// its own way, so a 429 is not tried again.
+	permit *Permit
 }
 
 // noRetry switches off the client library's own retries, which know no quota.
@@ -41,17 +38,12 @@ func noRetry() gax.CallOption { return gax.WithRetry(func() gax.Retryer { return
 
 // call makes a call that is safe to repeat, until it is answered.
 func (c *Client) call(ctx context.Context, r request, send func(context.Context) error) error {
-	backoff := Backoff{tries: r.tries}
-	for {
-		permit, err := c.quotas.of(r.Location, r.write).await(ctx)
-		if err != nil {
-			return err
-		}
-		if err = c.once(ctx, r, permit, send); err == nil {
-			return nil
-		}
+	var backoff Backoff
+	for start, permit := time.Now(), r.permit; ; permit = nil {
+		err := c.once(ctx, r, permit, send)
 		delay, again := backoff.After(err)
-		if !again {
+		impatient := r.patience > 0 && unanswered(err) && time.Since(start) >= r.patience
+		if !again || impatient || r.permit != nil && Is(err, codes.ResourceExhausted) {
 			return err
 		}
 		if err := sleep(ctx, delay); err != nil {
@@ -60,53 +52,65 @@ func (c *Client) call(ctx context.Context, r request, send func(context.Context)
 	}
 }
 
-// once sends a call, and spends the permit.
-func (c *Client) once(ctx context.Context, r request, permit *Permit, send func(context.Context) error) error {
-	if err := c.pulse.check(); err != nil {
-		permit.Return()
-		return err
+// once sends a call and spends the permit, for which it waits if it is given none.
+func (c *Client) once(ctx context.Context, r request, permit *Permit, send func(context.Context) error) (err error) {
+	ctx, unbind := c.pulses.of(r.Location).bind(ctx)
+	defer unbind()
+	if permit == nil {
+		if permit, err = c.quotas.of(r.Location, r.write).await(ctx); err != nil {
+			return err
+		}
 	}
+	if ctx.Err() != nil {
+		permit.Return()
+		return context.Cause(ctx)
+	}
+	start := time.Now()
+	err = c.exchange(ctx, r, send)
+	hopeless := permit.spend(Is(err, codes.ResourceExhausted))
+	switch {
+	case err == nil:
+	case ctx.Err() != nil && unanswered(err):
+		return cutShortError{context.Cause(ctx)}
+	case hopeless:
+		return fmt.Errorf("%s (still so after %v; raise the quota, or try later)", err.Error(), quotaPatience)
+	case silence(err):
+		c.suspect(r.Location, start, err)
+	}
+	return err
+}
+
+// exchange makes one request within its time, and traces it. Its error is an *Error.
+func (c *Client) exchange(ctx context.Context, r request, send func(context.Context) error) error {
 	timeout := readTimeout
 	if r.write {
 		timeout = writeTimeout
 	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	start := time.Now()
-	err := send(limited)
-
 	outcome := &Error{Code: codes.OK}
-	if err != nil {
+	if err := send(ctx); err != nil {
 		outcome = classify(err)
 		outcome.advise(r)
 	}
 	if c.trace != nil {
 		c.trace(Call{r.method, r.resource, time.Since(start), outcome.Code.String()})
 	}
-	hopeless := permit.spend(outcome.Code == codes.ResourceExhausted)
-	switch {
-	case err == nil:
-		c.pulse.answered()
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case hopeless:
-		return fmt.Errorf("%s (still so after %v; raise the quota, or try later)", outcome.Error(), quotaPatience)
-	case outcome.Code == codes.Unavailable || outcome.Code == codes.DeadlineExceeded:
+	if silence(outcome) {
 		outcome.Message = fmt.Sprintf("no answer from %s: %s", c.endpoint.address, outcome.Message)
 		outcome.fix = "check the network and --endpoint, and try again"
-		if dead := c.pulse.unanswered(start, outcome); dead != nil {
-			return dead
-		}
-	default:
-		c.pulse.answered()
+	} else if outcome.Code != codes.Canceled {
+		c.pulses.of(r.Location).answers.Add(1)
+	}
+	if outcome.Code == codes.OK {
+		return nil
 	}
 	return outcome
 }
 
 // A Backoff counts the failures of one call. The zero value is ready for use.
 type Backoff struct {
-	tries                 int
 	unanswered, throttled int
 }
 
@@ -116,9 +120,9 @@ func (b *Backoff) After(err error) (delay time.Duration, again bool) {
 	case Is(err, codes.ResourceExhausted):
 		b.throttled++
 		return jitter(250*time.Millisecond, b.throttled, 16*time.Second), b.throttled < maxThrottled
-	case Unanswered(err):
+	case unanswered(err):
 		b.unanswered++
-		return jitter(50*time.Millisecond, b.unanswered, 1500*time.Millisecond), b.unanswered < maxUnanswered && b.unanswered != b.tries
+		return jitter(50*time.Millisecond, b.unanswered, 1500*time.Millisecond), b.unanswered < maxUnanswered
 	}
 	return 0, false
 }
@@ -138,38 +142,4 @@ func sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-}
-
-// A pulse tells a dead endpoint from an unlucky call: a thousand services must
-// not each wait out their own retries.
-type pulse struct {
-	mu     sync.Mutex
-	since  time.Time
-	silent int
-	dead   error
-}
-
-func (p *pulse) answered() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.silent = 0
-}
-
-// unanswered returns an error, which is final, if the endpoint now counts as dead.
-func (p *pulse) unanswered(start time.Time, cause *Error) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.silent++; p.silent == 1 {
-		p.since = start
-	}
-	if p.dead == nil && p.silent >= deadCalls && time.Since(p.since) >= deadAfter {
-		p.dead = errors.New(cause.Error()) // without the code, so that nothing tries again
-	}
-	return p.dead
-}
-
-func (p *pulse) check() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.dead
 }

@@ -21,6 +21,8 @@ import (
 	"google.golang.org/api/option"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/runcue/runcue/internal/fleet"
 )
 
 // Options say where to connect, and how fast to go.
@@ -56,7 +58,7 @@ type Client struct {
 	trace     func(Call)
 
 	quotas quotas
-	pulse  pulse
+	pulses pulses
 	// What has been learnt about waiting, so that each rollout need not learn it again.
 	noWaitOperation atomic.Bool
 }
@@ -69,6 +71,7 @@ func Dial(ctx context.Context, o Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{endpoint: e, trace: o.Trace, quotas: quotas{writeRate: o.WriteRate}}
+	c.quotas.all, c.pulses.all = map[quotaKey]*quota{}, map[fleet.Location]*pulse{}
 	options, err := c.transport(ctx, o)
 	if err != nil {
 		return nil, err
@@ -133,6 +136,7 @@ func (c *Client) transport(ctx context.Context, o Options) ([]option.ClientOptio
 
 // Close ends the connections.
 func (c *Client) Close() {
+	c.pulses.close()
 	// Nothing is buffered, and the two may share a connection, so errors mean nothing.
 	_, _ = c.services.Close(), c.revisions.Close()
 	c.web.CloseIdleConnections()

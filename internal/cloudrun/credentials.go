@@ -49,9 +49,11 @@ func findCredentials(ctx context.Context, accessToken string) (*auth.Credentials
 		return nil, errors.New("no Google credentials found; " + loginHint)
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	limited, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	_, err = found.Token(ctx)
+	if _, err = found.Token(limited); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	if _, noAccount := errors.AsType[metadata.NotDefinedError](err); noAccount {
 		return nil, errors.New("no Google credentials found; " + loginHint)
 	}

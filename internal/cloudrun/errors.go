@@ -39,9 +39,23 @@ func Is(err error, wanted ...codes.Code) bool {
 	return ok && slices.Contains(wanted, e.Code)
 }
 
-// Unanswered reports whether the call may or may not have taken effect.
-func Unanswered(err error) bool {
+// unanswered reports whether the call may or may not have taken effect.
+func unanswered(err error) bool {
 	return Is(err, codes.Unavailable, codes.DeadlineExceeded, codes.Internal, codes.Unknown, codes.Canceled)
+}
+
+// silence reports whether the call found no working server at all.
+func silence(err error) bool { return Is(err, codes.Unavailable, codes.DeadlineExceeded) }
+
+// A cutShortError is why runcue stopped waiting for the answer to a call that it had sent.
+type cutShortError struct{ error }
+
+func (e cutShortError) Unwrap() error { return e.error }
+
+// MayHaveApplied reports whether a write that ended with err, which may be nil, may have taken effect.
+func MayHaveApplied(err error) bool {
+	_, cutShort := errors.AsType[cutShortError](err)
+	return err == nil || cutShort || unanswered(err)
 }
 
 // denied reports whether the caller lacks a permission, which another call may not need.
@@ -79,6 +93,8 @@ func classify(err error) *Error {
 		e.Code, e.Message = s.Code(), s.Message()
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		e.Code = codes.DeadlineExceeded
+	} else if errors.Is(err, context.Canceled) {
+		e.Code = codes.Canceled
 	}
 	// gRPC keeps only the text of this error. Trying again would not mend it.
 	if e.Code == codes.Unavailable && strings.Contains(e.Message, "x509: ") {

@@ -21,7 +21,7 @@ func (c *Client) ProjectNumber(ctx context.Context, project string) (string, err
 		base = c.endpoint.url()
 	}
 	var answer struct{ Name string }
-	r := request{method: "GetProject", resource: "projects/" + project, Location: fleet.Location{Project: project}}
+	r := request{method: "GetProject", resource: "projects/" + project, Location: fleet.Location{Project: project}, patience: deadAfter}
 	err := c.call(ctx, r, func(ctx context.Context) error {
 		get, err := http.NewRequestWithContext(ctx, http.MethodGet, base+"/v3/projects/"+url.PathEscape(project), nil)
 		if err != nil {

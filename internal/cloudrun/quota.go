@@ -38,9 +38,6 @@ func (q *quotas) of(l fleet.Location, write bool) *quota {
 	defer q.mu.Unlock()
 	key := quotaKey{l, write}
 	if q.all[key] == nil {
-		if q.all == nil {
-			q.all = map[quotaKey]*quota{}
-		}
 		q.all[key] = &quota{rate: readRate}
 		if write {
 			q.all[key].rate = q.writeRate
@@ -58,29 +55,55 @@ func (q *quotas) of(l fleet.Location, write bool) *quota {
 type quota struct {
 	rate int // 0 is no limit
 
-	mu           sync.Mutex
-	held         int         // permits that are out
-	frees        []time.Time // when each spent permit comes back, in order
-	waiting      int         // callers of await, who go before callers of try
-	gap          time.Duration
-	next         time.Time // no permit before this
-	refusedSince time.Time
+	mu      sync.Mutex
+	held    int         // permits that are out
+	frees   []time.Time // when each spent permit comes back, in order
+	waiting int         // callers of await, who go before callers of TryTurn
+	gap     time.Duration
+	next    time.Time // no permit before this
+	// The first and the last of the refusals since the last call that got through.
+	refusedSince, refusedLast time.Time
 }
 
 // A Permit allows one call within the quota.
 type Permit struct{ quota *quota }
 
-// TryWrite returns a permit for one write at the location. If there is none it
-// returns nil, and how long it is pointless to ask again.
-func (c *Client) TryWrite(l fleet.Location) (*Permit, time.Duration) {
-	q := c.quotas.of(l, true)
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.take(q.waiting)
+// A Turn is the permits for reading a service and then writing it. Either may be nil.
+type Turn struct{ Read, Write *Permit }
+
+// Return gives back the permits that were not used.
+func (t Turn) Return() {
+	t.Read.Return()
+	t.Write.Return()
+}
+
+// TryTurn returns a turn at the location, with a permit to write if that is asked for.
+// If a quota has none to give, it returns how long it is pointless to ask again.
+func (c *Client) TryTurn(l fleet.Location, write bool) (turn Turn, wait time.Duration) {
+	if c.pulses.of(l).alive.Err() != nil {
+		return Turn{}, 0 // each call fails at once, which is not worth waiting for
+	}
+	reads, writes := c.quotas.of(l, false), c.quotas.of(l, true)
+	reads.mu.Lock()
+	defer reads.mu.Unlock()
+	writes.mu.Lock()
+	defer writes.mu.Unlock()
+	if wait = reads.delay(reads.waiting); write {
+		wait = max(wait, writes.delay(writes.waiting))
+	}
+	if wait > 0 {
+		return Turn{}, wait
+	}
+	if turn.Read = reads.take(); write {
+		turn.Write = writes.take()
+	}
+	return turn, 0
 }
 
 // AwaitWrite returns a permit for one write at the location, once there is one.
 func (c *Client) AwaitWrite(ctx context.Context, l fleet.Location) (*Permit, error) {
+	ctx, unbind := c.pulses.of(l).bind(ctx)
+	defer unbind()
 	return c.quotas.of(l, true).await(ctx)
 }
 
@@ -90,9 +113,9 @@ func (q *quota) await(ctx context.Context) (*Permit, error) {
 	q.waiting++
 	defer func() { q.waiting-- }()
 	for {
-		permit, wait := q.take(0)
-		if permit != nil {
-			return permit, nil
+		wait := q.delay(0)
+		if wait == 0 {
+			return q.take(), nil
 		}
 		q.mu.Unlock()
 		err := sleep(ctx, wait)
@@ -103,30 +126,32 @@ func (q *quota) await(ctx context.Context) (*Permit, error) {
 	}
 }
 
-// take gives out a permit, provided that reserved more remain.
-func (q *quota) take(reserved int) (*Permit, time.Duration) {
+// delay returns 0 if a permit can be given out and reserved more remain, and else when to ask again.
+func (q *quota) delay(reserved int) time.Duration {
 	now := time.Now()
 	for len(q.frees) > 0 && !q.frees[0].After(now) {
 		q.frees = q.frees[1:]
 	}
 	if wait := q.next.Sub(now); wait > 0 && !q.hopeless() {
-		return nil, wait
+		return wait
 	}
 	if q.rate > 0 && q.held+len(q.frees)+reserved >= q.rate {
 		wait := time.Second // a permit that is out may be returned unused
 		if len(q.frees) > 0 {
 			wait = min(wait, q.frees[0].Sub(now))
 		}
-		return nil, wait
+		return wait
 	}
-	q.held++
-	q.next = now.Add(q.gap)
-	return &Permit{q}, 0
+	return 0
 }
 
-func (q *quota) hopeless() bool {
-	return !q.refusedSince.IsZero() && time.Since(q.refusedSince) > quotaPatience
+func (q *quota) take() *Permit {
+	q.held++
+	q.next = time.Now().Add(q.gap)
+	return &Permit{q}
 }
+
+func (q *quota) hopeless() bool { return q.refusedLast.Sub(q.refusedSince) > quotaPatience }
 
 // Return gives back a permit that was not used. It does nothing to any other, or to nil.
 func (p *Permit) Return() {
@@ -148,15 +173,16 @@ func (p *Permit) spend(refused bool) (hopeless bool) {
 	q.held--
 	if refused {
 		q.gap = min(max(2*q.gap, minGap), maxGap)
-		if q.refusedSince.IsZero() {
+		if now.Sub(q.refusedLast) > quotaWindow {
 			q.refusedSince = now
 		}
+		q.refusedLast = now
 		return q.hopeless()
 	}
 	if q.gap /= 2; q.gap < minGap {
 		q.gap = 0
 	}
-	q.refusedSince = time.Time{}
+	q.refusedSince, q.refusedLast = time.Time{}, time.Time{}
 	if q.rate > 0 {
 		q.frees = append(q.frees, now.Add(quotaWindow))
 	}

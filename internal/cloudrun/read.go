@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/grpc/codes"
@@ -13,14 +14,20 @@ import (
 )
 
 const (
-	pageSize   = 500
-	allRegions = "-"
+	minPageSize, maxPageSize = 50, 500
+	allRegions               = "-"
 )
 
 // Get reads one service. It returns nil if the service does not exist.
 func (c *Client) Get(ctx context.Context, id fleet.ID) (*runpb.Service, error) {
+	return c.GetInTurn(ctx, nil, id)
+}
+
+// GetInTurn is Get with a permit, if that is not nil. It then returns a 429
+// instead of waiting it out, so that the caller can let others go first.
+func (c *Client) GetInTurn(ctx context.Context, permit *Permit, id fleet.ID) (*runpb.Service, error) {
 	var svc *runpb.Service
-	err := c.call(ctx, request{method: "GetService", resource: id.Resource(), Location: id.Location}, func(ctx context.Context) (err error) {
+	err := c.call(ctx, request{method: "GetService", resource: id.Resource(), Location: id.Location, permit: permit}, func(ctx context.Context) (err error) {
 		svc, err = c.services.GetService(ctx, &runpb.GetServiceRequest{Name: id.Resource()}, noRetry())
 		return err
 	})
@@ -45,12 +52,12 @@ func (c *Client) List(ctx context.Context, l fleet.Location) ([]*runpb.Service, 
 func (c *Client) list(ctx context.Context, l fleet.Location) (services []*runpb.Service, unreachable []string, err error) {
 	r := request{method: "ListServices", resource: l.Parent(), Location: l}
 	if l.Region == allRegions {
-		r.tries = 4 // there is another way
+		r.patience = time.Second // there is another way
 	}
 	// Next would hide an empty page, and with it the regions that it calls unreachable.
-	err = c.pages(ctx, r, func(ctx context.Context, token string) (string, error) {
+	err = c.pages(ctx, r, func(ctx context.Context, size int, token string) (string, error) {
 		it := c.services.ListServices(ctx, &runpb.ListServicesRequest{Parent: l.Parent()}, noRetry())
-		page, next, err := it.InternalFetch(pageSize, token)
+		page, next, err := it.InternalFetch(size, token)
 		response, _ := it.Response.(*runpb.ListServicesResponse)
 		services = append(services, page...)
 		for _, location := range response.GetUnreachable() {
@@ -62,14 +69,16 @@ func (c *Client) list(ctx context.Context, l fleet.Location) (services []*runpb.
 }
 
 // pages fetches page after page. Only the want of a next token ends a list: a page may be short, or empty.
-func (c *Client) pages(ctx context.Context, r request, fetch func(ctx context.Context, token string) (next string, err error)) error {
+func (c *Client) pages(ctx context.Context, r request, fetch func(ctx context.Context, size int, token string) (next string, err error)) error {
 	const maxRepeats = 100
-	token, seen := "", map[string]int{}
+	size, token, seen := maxPageSize, "", map[string]int{}
 	for {
 		err := c.call(ctx, r, func(ctx context.Context) error {
-			next, err := fetch(ctx, token)
+			next, err := fetch(ctx, size, token)
 			if err == nil {
 				token = next
+			} else if ctx.Err() != nil { // a smaller page may come in time
+				size = max(size/2, minPageSize)
 			}
 			return err
 		})
@@ -100,9 +109,9 @@ func (c *Client) Revision(ctx context.Context, id fleet.ID, name string) (*runpb
 func (c *Client) Revisions(ctx context.Context, id fleet.ID) ([]*runpb.Revision, error) {
 	var revisions []*runpb.Revision
 	r := request{method: "ListRevisions", resource: id.Resource(), Location: id.Location}
-	err := c.pages(ctx, r, func(ctx context.Context, token string) (string, error) {
+	err := c.pages(ctx, r, func(ctx context.Context, size int, token string) (string, error) {
 		it := c.revisions.ListRevisions(ctx, &runpb.ListRevisionsRequest{Parent: id.Resource()}, noRetry())
-		page, next, err := it.InternalFetch(pageSize, token)
+		page, next, err := it.InternalFetch(size, token)
 		revisions = append(revisions, page...)
 		return next, err
 	})

@@ -57,6 +57,7 @@ func (s *Survey) Sweep(ctx context.Context, projects []string) {
 func (s *Survey) List(ctx context.Context, locations []fleet.Location) error {
 	var missing []fleet.Location
 	for _, l := range locations {
+		s.client.pulses.of(l) // so that it is examined with the rest, though no call has gone there yet
 		unreachable, swept := s.swept[l.Project]
 		if !s.listed[l] && (!swept || slices.Contains(unreachable, l.Region)) {
 			missing = append(missing, l)

@@ -1,6 +1,7 @@
 package cloudrun
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -12,16 +13,20 @@ import (
 
 // A Rollout is a write that the server has accepted.
 type Rollout struct {
-	ID fleet.ID
-	// Accepted is the service as the write left it. It may be nil.
-	Accepted *runpb.Service
+	// Generation is the one that the write gave the service.
+	Generation int64
 
+	id        fleet.ID
+	uid       string // empty if it is not known
 	operation string // empty if there is none to ask about
 	deleting  bool
 }
 
 // RolloutOf returns the rollout that a live service is in, whoever started it.
-func RolloutOf(id fleet.ID, live *runpb.Service) *Rollout { return &Rollout{ID: id, Accepted: live} }
+// If deleting is set, it ends only once the service is gone.
+func RolloutOf(id fleet.ID, live *runpb.Service, deleting bool) *Rollout {
+	return &Rollout{Generation: live.GetGeneration(), id: id, uid: live.GetUid(), deleting: deleting}
+}
 
 // An operation is what the client library returns for any write.
 type operation interface {
@@ -29,9 +34,10 @@ type operation interface {
 	Metadata() (*runpb.Service, error)
 }
 
-// Send sends a create, update or delete request once, and spends the permit.
-// If the error is Unanswered, the write may have been applied.
-func (c *Client) Send(ctx context.Context, permit *Permit, id fleet.ID, write proto.Message) (*Rollout, error) {
+// Send sends a create, update or delete request once, and spends the permit, for
+// which it waits if that is nil. Live is the read that the write rests on, or nil.
+// After an error, MayHaveApplied says whether the write may have been made.
+func (c *Client) Send(ctx context.Context, permit *Permit, id fleet.ID, live *runpb.Service, write proto.Message) (*Rollout, error) {
 	var op operation
 	err := c.once(ctx, writeRequest(id, write), permit, func(ctx context.Context) (err error) {
 		op, err = c.start(ctx, write)
@@ -40,9 +46,12 @@ func (c *Client) Send(ctx context.Context, permit *Permit, id fleet.ID, write pr
 	if err != nil {
 		return nil, err
 	}
-	accepted, _ := op.Metadata() // without it, the rollout is followed all the same
+	accepted, _ := op.Metadata() // without it, the read says what to expect
 	_, deleting := write.(*runpb.DeleteServiceRequest)
-	return &Rollout{ID: id, Accepted: accepted, operation: op.Name(), deleting: deleting}, nil
+	return &Rollout{
+		Generation: cmp.Or(accepted.GetGeneration(), live.GetGeneration()+1),
+		id:         id, uid: cmp.Or(accepted.GetUid(), live.GetUid()), operation: op.Name(), deleting: deleting,
+	}, nil
 }
 
 // Validate asks whether the server would accept a write, and changes nothing.

@@ -1,20 +1,21 @@
 package engine_test
 
 import (
-	"context"
+	"flag"
 	"fmt"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/runcue/runcue/internal/emulator"
-	"github.com/runcue/runcue/internal/engine"
 )
 
+var seeds = flag.Int("seeds", 2, "how many seeds to inject faults with")
+
 func TestAFifthOfAllCallsFail(t *testing.T) {
-	for seed, switches := range []emulator.Switches{0, emulator.AllSwitches} {
+	for seed := range *seeds {
+		switches := []emulator.Switches{0, emulator.AllSwitches}[seed%2]
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s := simulate(t, emulator.Config{
@@ -49,54 +50,6 @@ func TestTwoAppliesAtOnce(t *testing.T) {
 		}
 		if s.plan().Plan.Writes() {
 			t.Error("did not converge")
-		}
-	})
-}
-
-func TestDeadEndpoint(t *testing.T) {
-	for name, hook := range map[string]emulator.Hook{
-		"refusing": func(context.Context, emulator.Call) error { return emulator.FaultUnavailable },
-		"hanging":  func(ctx context.Context, _ emulator.Call) error { <-ctx.Done(); return ctx.Err() },
-	} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				s := simulate(t, emulator.Config{})
-				s.configure("app:1", flat("s", 500, ""))
-				s.request.Target.WriteRate = 0
-				planned := s.plan()
-				s.SetHook(hook)
-
-				start := time.Now()
-				session := engine.Plan(t.Context(), s.request)
-				defer session.Close()
-				if took := time.Since(start); took > 30*time.Second || !strings.Contains(fmt.Sprint(session.Diagnostics), "no answer from 127.0.0.1:1") {
-					t.Errorf("plan took %v and said %v", took, session.Diagnostics)
-				}
-
-				start = time.Now()
-				for _, r := range planned.Apply(t.Context(), s.options) {
-					if !strings.Contains(r.Error, "no answer from 127.0.0.1:1") {
-						t.Fatalf("%s: %s: %s", r.Step.Key, r.Outcome, r.Error)
-					}
-				}
-				if took := time.Since(start); took > 30*time.Second {
-					t.Errorf("apply took %v", took)
-				}
-			})
-		})
-	}
-}
-
-func TestOneRegionIsDown(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := simulate(t, emulator.Config{Rollout: 2 * time.Second})
-		s.configure("app:1", flat("down", 100, `region: "us-east1"`)+layered(20, 1, ""))
-		session := s.plan()
-		s.Break(emulator.RegionOutage, "us-east1")
-		for _, r := range session.Apply(t.Context(), s.options) {
-			if r.OK() != (r.Step.ID.Region == "europe-west1") {
-				t.Errorf("%s: %s: %s", r.Step.Key, r.Outcome, r.Error)
-			}
 		}
 	})
 }

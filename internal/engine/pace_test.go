@@ -85,7 +85,7 @@ func TestLongestPathGoesFirst(t *testing.T) {
 }
 
 func TestThereAreNoWaves(t *testing.T) {
-	for name, switches := range map[string]emulator.Switches{"waiting": 0, "polling": emulator.NoWaitOperation} {
+	for name, switches := range map[string]emulator.Switches{"waiting": 0, "polling": emulator.NoWaitOperation, "impatient": emulator.WaitReturnsAtOnce} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				// Two chains of two, one slow at the bottom and one at the top.
@@ -108,5 +108,48 @@ func TestParallelismCountsRollouts(t *testing.T) {
 		if took := s.apply(); took < 30*time.Second || took > 31*time.Second {
 			t.Errorf("took %v, want three rounds of 10s", took)
 		}
+	})
+}
+
+func TestThrottledReadsHoldUpNoOtherRegion(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Latency: 50 * time.Millisecond, Rollout: 2 * time.Second})
+		services := flat("a", 64, "") + flat("other", 64, `region: "us-east1"`)
+		s.configure("app:1", services)
+		s.apply()
+		s.configure("app:2", services)
+		start := time.Now()
+		s.SetHook(func(_ context.Context, call emulator.Call) error {
+			elsewhere := strings.Contains(call.Resource, "us-east1")
+			if waited := time.Since(start); elsewhere && waited > 10*time.Second {
+				t.Errorf("%s waited %v for another region", call.Resource, waited)
+			} else if !elsewhere && call.Method == "GetService" && waited < time.Minute {
+				return emulator.FaultQuota
+			}
+			return nil
+		})
+		s.apply()
+	})
+}
+
+func TestThrottledRevocationsHoldUpNoOtherRegion(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{})
+		const public = `invokers: ["allUsers"], `
+		s.options.Parallelism = 2
+		s.configure("app:1", flat("a", 4, public)+flat("other", 4, public+`region: "us-east1"`))
+		s.apply()
+		s.configure("app:1", flat("a", 4, "")+flat("other", 4, `region: "us-east1"`))
+		start := time.Now()
+		s.SetHook(func(_ context.Context, call emulator.Call) error {
+			elsewhere := strings.Contains(call.Resource, "us-east1")
+			if waited := time.Since(start); elsewhere && waited > time.Second {
+				t.Errorf("%s waited %v for another region", call.Resource, waited)
+			} else if !elsewhere && call.Method == "SetIamPolicy" && waited < time.Minute {
+				return emulator.FaultQuota
+			}
+			return nil
+		})
+		s.apply()
 	})
 }

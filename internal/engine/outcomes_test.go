@@ -1,0 +1,171 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/emulator"
+)
+
+// once runs act at the first call of the method.
+func (s *simulation) once(method string, act func() error) {
+	var done atomic.Bool
+	s.SetHook(func(_ context.Context, call emulator.Call) error {
+		if call.Method != method || done.Swap(true) {
+			return nil
+		}
+		return act()
+	})
+}
+
+func TestSupersededIsNeverDone(t *testing.T) {
+	for _, switches := range []emulator.Switches{0, emulator.BareOperations, emulator.BareOperations | emulator.SupersededAborts} {
+		t.Run(switches.String(), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := simulate(t, emulator.Config{Rollout: 2 * time.Second, Switches: switches})
+				s.configure("app:1", flat("s", 1, ""))
+				s.apply()
+				old := s.Service(resource("s0"))
+				old.Etag = ""
+				s.once("WaitOperation", func() error { return s.Put(old) })
+				s.configure("app:2", flat("s", 1, ""))
+				if r := s.plan().Apply(t.Context(), s.options)[0]; !strings.HasPrefix(r.Error, "superseded") || r.URL != "" {
+					t.Errorf("%s: %s %s", r.Outcome, r.Error, r.URL)
+				}
+			})
+		})
+	}
+}
+
+func TestALateWriteMakesOneRevision(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Rollout: 2 * time.Second})
+		s.configure("app:1", flat("s", 1, ""))
+		s.apply()
+		// The first write arrives after runcue has given up on it and read again, just before the second.
+		var writes atomic.Int32
+		s.SetHook(func(_ context.Context, call emulator.Call) error {
+			if call.Method == "UpdateService" {
+				time.Sleep([]time.Duration{16 * time.Second, 2 * time.Second, 0}[min(writes.Add(1), 3)-1])
+			}
+			return nil
+		})
+		s.request.Force = true
+		s.apply()
+		s.wantRevisions(2)
+	})
+}
+
+func TestACycleIsGrantedEarlyAfterALostAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Rollout: time.Minute})
+		s.configure("app:1", layered(2, 1, "allowCallers: true")+"services: s0: template: containers: app: env: NEXT: services.s1.#url")
+		s.once("CreateService", func() error { return emulator.FaultLostAnswer })
+		time.AfterFunc(10*time.Second, func() {
+			for _, name := range s.Names() {
+				if len(s.Policy(name).GetBindings()) == 0 {
+					t.Errorf("%s has no grant while it rolls out", name)
+				}
+			}
+		})
+		s.apply()
+	})
+}
+
+func TestWhatStaysKeepsWhatItCalls(t *testing.T) {
+	for _, wanted := range []string{"s0", "s1"} {
+		t.Run(wanted, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := simulate(t, emulator.Config{})
+				s.configure("app:1", flat("keep", 3, "")+layered(2, 1, "")+"services: s0: template: containers: app: env: NEXT: services.s1.#url")
+				s.apply()
+				s.configure("app:1", flat("keep", 3, ""))
+				s.request.Prune = true
+				session := s.plan()
+
+				// After the plan, someone starts to call one of the pair.
+				caller := s.Service(resource(map[string]string{"s0": "s1", "s1": "s0"}[wanted]))
+				caller.Name, caller.Etag, caller.Labels = resource("newcomer"), "", nil
+				if err := s.Put(caller); err != nil {
+					t.Fatal(err)
+				}
+				if results := session.Apply(t.Context(), s.options); apply.Succeeded(results) || len(s.Names()) != 6 {
+					t.Errorf("these remain: %v", s.Names())
+				}
+			})
+		})
+	}
+}
+
+func TestInterruptedAtEachCall(t *testing.T) {
+	const unrevoked = "failed: a revocation is not finished, and stays in the next plan: cannot list the services of acme-prod in europe-west1: interrupted"
+	for method, want := range map[string]string{
+		"GetService":    "skipped: interrupted before it started",
+		"UpdateService": "failed: interrupted while still rolling out: it may still finish",
+		"WaitOperation": "failed: interrupted while still rolling out: it may still finish",
+		"SetIamPolicy":  "failed: interrupted before its grants were made",
+		"ListServices":  unrevoked,
+		"DeleteService": unrevoked, // the caller needs its grant until it is gone
+	} {
+		t.Run(method, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := simulate(t, emulator.Config{Latency: 50 * time.Millisecond, Rollout: 2 * time.Second})
+				s.configure("app:1", layered(2, 1, "allowCallers: true"))
+				s.apply()
+				s.configure("app:2", flat("s", 1, `invokers: ["allUsers"]`))
+				s.request.Prune = true
+				session := s.plan()
+
+				ctx, interrupt := context.WithCancelCause(t.Context())
+				defer interrupt(nil)
+				s.once(method, func() error { interrupt(errors.New("interrupted")); return nil })
+				results := session.Apply(ctx, s.options)
+				if got := string(results[0].Outcome) + ": " + results[0].Error; got != want || results[1].OK() {
+					t.Errorf("got %q, and the deletion is %s", got, results[1].Outcome)
+				}
+				if s.apply(); s.plan().Plan.Writes() {
+					t.Error("applying again did not complete the work")
+				}
+			})
+		})
+	}
+}
+
+func TestAServiceThatIsBeingDeletedIsNeverDone(t *testing.T) {
+	for method, want := range map[string]string{"GetService": "it was deleted", "WaitOperation": "it was deleted while it rolled out"} {
+		t.Run(method, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := simulate(t, emulator.Config{Rollout: time.Minute, Switches: emulator.SlowDelete})
+				s.configure("app:1", flat("s", 1, ""))
+				s.apply()
+				s.once(method, func() error { return s.Delete(resource("s0")) })
+				s.configure("app:2", flat("s", 1, ""))
+				start := time.Now()
+				r := s.plan().Apply(t.Context(), s.options)[0]
+				if took := time.Since(start); !strings.Contains(r.Error, want) || took > time.Second {
+					t.Errorf("after %v, %s: %s", took, r.Outcome, r.Error)
+				}
+			})
+		})
+	}
+}
+
+func TestCallersAreGoneBeforeWhatTheyCall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Rollout: 10 * time.Second, Switches: emulator.SlowDelete})
+		s.configure("app:1", flat("keep", 1, "")+layered(3, 1, ""))
+		s.apply()
+		s.configure("app:1", flat("keep", 1, ""))
+		s.request.Prune = true
+		s.once("DeleteService", func() error { return emulator.FaultLostAnswer })
+		if took := s.apply(); took < 30*time.Second || len(s.Names()) != 1 {
+			t.Errorf("after %v, these remain: %v", took, s.Names())
+		}
+	})
+}
