@@ -82,7 +82,7 @@ func (e *execution) execute(ctx context.Context, c *console, r engine.Request, m
 		style := c.errStyle
 		style.Terminal = style.Terminal && r.Target.Trace == nil // the call log would tear the live view
 		progress := report.NewProgress(c.stderr, s.Plan, style)
-		e.Observer = progress
+		e.Observer, e.Deferred = progress, progress.Deferred
 		results = s.Apply(ctx, e.Options)
 		progress.Stop()
 	} else {

@@ -28,14 +28,19 @@ type Progress struct {
 	stop  chan struct{}
 	ended sync.WaitGroup
 
-	mu        sync.Mutex
-	start     time.Time
-	total     int
-	waiting   []*plan.Step // in the plan's order
-	running   []rollout    // the oldest first
-	failures  int
-	throttled time.Time // when a quota last held steps back
-	drawn     int       // lines of the live view that are on the screen
+	mu       sync.Mutex
+	start    time.Time
+	total    int
+	keyWidth int
+	waiting  []*plan.Step // each after those that it waits for
+	running  []rollout    // the oldest first
+	failures int
+	skips    int
+	revokes  bool // whether revocations follow the rollouts
+	// throttled holds when each location's quota last held steps back.
+	throttled map[fleet.Location]time.Time
+	unsaid    strings.Builder // lines that wait for the next frame
+	drawn     int             // lines of the live view that are on the screen
 }
 
 type rollout struct {
@@ -45,10 +50,12 @@ type rollout struct {
 
 // NewProgress starts showing the plan's progress. Call Stop at the end.
 func NewProgress(w io.Writer, p *plan.Plan, style Style) *Progress {
-	v := &Progress{w: w, style: style, stop: make(chan struct{}), start: time.Now()}
+	v := &Progress{w: w, style: style, stop: make(chan struct{}), start: time.Now(), throttled: map[fleet.Location]time.Time{}}
 	for _, step := range p.Steps {
+		v.revokes = v.revokes || len(step.Revoke) > 0
 		if step.Action != plan.None || meaning.Reconciling(step.Live) {
 			v.waiting = append(v.waiting, step)
+			v.keyWidth = max(v.keyWidth, len(shorten(step.Key)))
 		}
 	}
 	v.total = len(v.waiting)
@@ -75,7 +82,7 @@ func NewProgress(w io.Writer, p *plan.Plan, style Style) *Progress {
 func (v *Progress) Stop() {
 	close(v.stop)
 	v.ended.Wait()
-	fmt.Fprint(v.w, v.erase())
+	v.draw(nil)
 }
 
 // Started implements apply.Observer.
@@ -93,12 +100,20 @@ func (v *Progress) Started(step *plan.Step) {
 	}
 }
 
+// Deferred puts a step that has started back among those that wait.
+func (v *Progress) Deferred(step *plan.Step) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.running = slices.DeleteFunc(v.running, func(o rollout) bool { return o.step == step })
+	v.waiting = slices.Insert(v.waiting, 0, step)
+}
+
 // Throttled implements apply.Observer.
 func (v *Progress) Throttled(l fleet.Location) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.throttled = time.Now()
-	v.say(Plain(fmt.Sprintf("waiting for the write quota of %s in %s", l.Project, l.Region)))
+	v.throttled[l] = time.Now()
+	v.say(Plain(fmt.Sprintf("waiting for the quota of %s in %s", l.Project, l.Region)))
 }
 
 // Finished implements apply.Observer.
@@ -111,12 +126,13 @@ func (v *Progress) Finished(r apply.Result) {
 	key := Plain(r.Step.Key)
 	switch {
 	case r.Outcome == apply.Skipped:
+		v.skips++
 		if !v.style.Terminal { // there, the summary that follows is on the same screen
 			v.say(fmt.Sprintf("%s: skipped: %s", key, Plain(r.Error)))
 		}
 	case !r.OK():
 		v.failures++
-		v.say(v.style.red(fmt.Sprintf("%s: %s: %s", key, r.Outcome, Plain(r.Error))))
+		v.say(v.style.red(fmt.Sprintf("%s: %s: %s", key, verdict(r), Plain(r.Error))))
 	case len(v.waiting)+len(v.running) < before:
 		v.say(fmt.Sprintf("%s: %s in %s", key, v.style.green(outcome(r)), seconds(r.Took)))
 	}
@@ -136,25 +152,34 @@ func seconds(d time.Duration) string {
 	return fmt.Sprintf("%.1fs", d.Seconds())
 }
 
-// say writes a line that stays. The next tick draws the live view below it.
-func (v *Progress) say(line string) { fmt.Fprint(v.w, v.erase()+line+"\n") }
-
-func (v *Progress) erase() string {
-	if v.drawn == 0 {
-		return ""
+// say writes a line that stays. On a terminal it goes out with the next frame,
+// or a busy apply would leave the live view erased most of the time.
+func (v *Progress) say(line string) {
+	if v.unsaid.WriteString(line + "\n"); !v.style.Terminal {
+		v.draw(nil)
 	}
-	up := v.drawn
-	v.drawn = 0
-	return fmt.Sprintf("\x1b[%dA\r\x1b[J", up)
+}
+
+// draw replaces the live view with the lines that stay and a new view, in one write.
+func (v *Progress) draw(view []string) {
+	var frame strings.Builder
+	if v.drawn > 0 {
+		fmt.Fprintf(&frame, "\x1b[%dA\r\x1b[J", v.drawn)
+	}
+	frame.WriteString(v.unsaid.String())
+	for _, line := range view {
+		frame.WriteString(line + "\n")
+	}
+	fmt.Fprint(v.w, frame.String())
+	v.unsaid.Reset()
+	v.drawn = len(view)
 }
 
 func (v *Progress) tick() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.style.Terminal {
-		lines := v.view()
-		fmt.Fprint(v.w, v.erase()+strings.Join(lines, "\n")+"\n")
-		v.drawn = len(lines)
+		v.draw(v.view())
 		return
 	}
 	var names []string
@@ -170,6 +195,9 @@ func (v *Progress) counts() string {
 	text := fmt.Sprintf("%d/%d finished", v.finished(), v.total)
 	if v.failures > 0 {
 		text += fmt.Sprintf(", %d failed", v.failures)
+	}
+	if v.skips > 0 {
+		text += fmt.Sprintf(", %d skipped", v.skips)
 	}
 	return text + ", " + seconds(time.Since(v.start))
 }

@@ -53,15 +53,31 @@ func TestProgressOnATerminal(t *testing.T) {
 	const erase = "\x1b[8A\r\x1b[J"
 	const want = `
 [........................] 1/1000 finished, 30.0s
-  service-with-a-rather-lon... creating for 30.0s
-  service-with-a-rather-lon... waits for #0001
-  service-with-a-rather-lon... waits for #0002
-  service-with-a-rather-lon... waits for #0003
-  service-with-a-rather-lon... waits for #0004
-  ... and 994 more waiting
+  service-wit...-long-key-0001  creating for 30.0s
+  service-wit...-long-key-0002  waits for service-wit...-long-key-0001
+  service-wit...-long-key-0003  waits for service-wit...-long-key-0002
+  service-wit...-long-key-0004  waits for service-wit...-long-key-0003
+  service-wit...-long-key-0005  waits for service-wit...-long-key-0004
+  ... and 994 more waiting for other services
 `
 	frames := strings.Split(watch(t, Style{Terminal: true, Width: 80}), erase)
 	if last := len(frames) - 1; last < 1 || frames[last] != "" || frames[last-1] != want {
 		t.Errorf("the last frames are %q", frames[max(0, last-1):])
 	}
+}
+
+func TestAThrottledStepIsNotShownAsRollingOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, _ := creating(1, "")
+		var s screen
+		v, step := NewProgress(&s, p, Style{Terminal: true}), p.Steps[0]
+		v.Started(step)
+		v.Deferred(step)
+		v.Throttled(step.ID.Location)
+		time.Sleep(redraw + time.Millisecond)
+		v.Stop()
+		if got := s.text.String(); strings.Contains(got, "creating") || !strings.Contains(got, "  1 waiting for the quota of "+step.ID.Region+"\n") {
+			t.Errorf("got:\n%s", got)
+		}
+	})
 }

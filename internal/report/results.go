@@ -15,7 +15,7 @@ import (
 // Results writes how an apply ended: the services that serve with their URLs,
 // the counts, what was skipped, and last of all what failed.
 func Results(w io.Writer, results []apply.Result, style Style) error {
-	var b, warnings, skipped, rolling, failed strings.Builder
+	var b, warnings strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	counts := map[string]int{}
 	for _, r := range results {
@@ -24,20 +24,10 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 		for _, warning := range r.Warnings {
 			fmt.Fprintln(&warnings, style.yellow("! "+key+": "+Plain(warning)))
 		}
-		switch {
-		case r.OK():
+		if r.OK() {
 			fmt.Fprintln(table, strings.TrimSuffix(key+"\t"+state+"\t"+Plain(r.URL), "\t"))
 			for _, tag := range slices.Sorted(maps.Keys(r.TagURLs)) {
 				fmt.Fprintf(table, "\ttag %s\t%s\n", Plain(tag), Plain(r.TagURLs[tag]))
-			}
-		case r.Outcome == apply.Skipped:
-			fmt.Fprintf(&skipped, "%s %s: %s\n", style.yellow("skipped"), key, Plain(r.Error))
-		case r.RollingOut:
-			fmt.Fprintf(&rolling, "%s %s: %s\n", style.red("unfinished"), style.bold(key), Plain(r.Error))
-		default:
-			fmt.Fprintf(&failed, "%s %s: %s\n", style.red("failed"), style.bold(key), Plain(r.Error))
-			if r.LogURL != "" {
-				fmt.Fprintf(&failed, "  logs: %s\n", Plain(r.LogURL))
 			}
 		}
 	}
@@ -53,8 +43,46 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 			parts = append(parts, fmt.Sprintf("%d %s", n, state))
 		}
 	}
-	_, err := fmt.Fprintf(w, "\n%s%s\n%s%s%s", &b, style.bold("Result: "+strings.Join(parts, ", ")+"."), &skipped, &rolling, &failed)
+	fmt.Fprintln(&b, style.bold("Result: "+strings.Join(parts, ", ")+"."))
+	writeSetbacks(&b, results, "skipped", style.yellow, style)
+	writeSetbacks(&b, results, "unfinished", style.red, style)
+	writeSetbacks(&b, results, "failed", style.red, style)
+	_, err := fmt.Fprintf(w, "\n%s", &b)
 	return err
+}
+
+// writeSetbacks writes the results that have the verdict. On a terminal, many with
+// one reason share a line, so that the counts and the failures stay on the screen.
+func writeSetbacks(b *strings.Builder, results []apply.Result, wanted string, paint func(string) string, style Style) {
+	const mostNamed = 3
+	type reason struct{ error, logURL string }
+	results = slices.DeleteFunc(slices.Clone(results), func(r apply.Result) bool { return verdict(r) != wanted })
+	keys := map[reason][]string{}
+	for _, r := range results {
+		why := reason{r.Error, r.LogURL}
+		keys[why] = append(keys[why], r.Step.Key)
+	}
+	for _, r := range results {
+		who := r.Step.Key
+		if all := keys[reason{r.Error, r.LogURL}]; style.Terminal && len(all) > mostNamed {
+			if who != all[0] {
+				continue
+			}
+			who = some(all, mostNamed)
+		}
+		fmt.Fprintf(b, "%s %s: %s\n", paint(wanted), style.bold(Plain(who)), Plain(r.Error))
+		if r.LogURL != "" {
+			fmt.Fprintf(b, "  logs: %s\n", Plain(r.LogURL))
+		}
+	}
+}
+
+// verdict is the outcome, but for a failure that is only the end of waiting.
+func verdict(r apply.Result) string {
+	if r.RollingOut {
+		return "unfinished"
+	}
+	return string(r.Outcome)
 }
 
 func outcome(r apply.Result) string {
