@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -80,6 +81,9 @@ var httpCodes = map[int]codes.Code{
 
 func classify(err error) *Error {
 	e := &Error{Code: codes.Unavailable, Message: err.Error()} // the connection failed
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		e.Message = failed.Err.Error() // the URL is long, and may be another service's by the time it is shown
+	}
 	if detailed, ok := apierror.FromError(err); ok {
 		e.reason = detailed.Reason()
 	}
