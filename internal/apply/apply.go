@@ -15,6 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/cloudrun"
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/graph"
+	"github.com/runcue/runcue/internal/meaning"
 	"github.com/runcue/runcue/internal/plan"
 )
 
@@ -55,6 +56,7 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 	var deploys, deletions []*task
 	for _, step := range p.Steps {
 		t := &task{runner: r, approved: step, result: Result{Step: step}}
+		t.inFlight = step.Action == plan.None && meaning.Reconciling(step.Live) // until a read shows otherwise
 		if step.Action == plan.Delete {
 			deletions = append(deletions, t)
 		} else {

@@ -169,3 +169,17 @@ func TestCallersAreGoneBeforeWhatTheyCall(t *testing.T) {
 		}
 	})
 }
+
+func TestAnInterruptedWaitIsStillRollingOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Rollout: time.Hour})
+		s.configure("app:1", flat("s", 1, ""))
+		s.plan().Apply(t.Context(), s.options) // it gives up at the timeout
+		session := s.plan()
+		ctx, interrupt := context.WithCancel(t.Context())
+		interrupt()
+		if r := session.Apply(ctx, s.options)[0]; !r.RollingOut {
+			t.Errorf("%s: %s", r.Outcome, r.Error)
+		}
+	})
+}
