@@ -28,21 +28,28 @@ type Options struct {
 	Order *graph.Graph
 	// Usage reads afresh who holds whose URL, before a revocation or a deletion.
 	Usage func(context.Context) (*plan.Usage, error)
-	// Observer is told what happens, from any goroutine.
+	// Observer, if set, is told what happens, from any goroutine.
 	Observer Observer
-	// Deferred, if set, is told when a step that has started must wait again, with nothing rolling out.
-	Deferred func(*plan.Step)
 }
 
 // An Observer follows an apply.
 type Observer interface {
 	// Started is called when a step takes its turn, which a retry does again.
 	Started(*plan.Step)
+	// Deferred is called when a step that has started must wait again, with nothing rolling out.
+	Deferred(*plan.Step)
 	// Throttled is called now and then while a location's quota holds steps back.
 	Throttled(fleet.Location)
 	// Finished is called when a step ends, and again if its revocation then fails.
 	Finished(Result)
 }
+
+type unobserved struct{}
+
+func (unobserved) Started(*plan.Step)       {}
+func (unobserved) Deferred(*plan.Step)      {}
+func (unobserved) Throttled(fleet.Location) {}
+func (unobserved) Finished(Result)          {}
 
 type runner struct {
 	Options
@@ -52,6 +59,9 @@ type runner struct {
 // Run carries out the plan, and returns the results in the order of its steps.
 // When ctx ends it starts nothing new and returns at once, leaving rollouts to the server.
 func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) []Result {
+	if o.Observer == nil {
+		o.Observer = unobserved{}
+	}
 	r := &runner{o, client}
 	var deploys, deletions []*task
 	for _, step := range p.Steps {

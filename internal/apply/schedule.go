@@ -148,8 +148,8 @@ func (s *scheduler) start(ctx context.Context, n *node, turn cloudrun.Turn) {
 		}
 		delay, again := n.task.run(ctx, turn, release)
 		if again {
-			if s.Deferred != nil && !n.task.inFlight {
-				s.Deferred(n.task.approved)
+			if !n.task.inFlight {
+				s.Observer.Deferred(n.task.approved)
 			}
 			release()
 			select {

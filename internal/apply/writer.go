@@ -112,7 +112,9 @@ func (w *writer) read(ctx context.Context, r *runner, approved *plan.Step, turn 
 			accepted(step)
 		}
 	}
-	return w.await(ctx, r, cloudrun.RolloutOf(approved.ID, live, approved.Action == plan.Delete && live.GetDeleteTime() != nil))
+	// For an update, a service that is being deleted is as good as gone. A create needs its name to be free.
+	untilGone := live.GetDeleteTime() != nil && (approved.Action == plan.Delete || approved.Action == plan.Create)
+	return w.await(ctx, r, cloudrun.RolloutOf(approved.ID, live, untilGone))
 }
 
 func (w *writer) send(ctx context.Context, r *runner, step *plan.Step, permit *cloudrun.Permit) (*cloudrun.Rollout, error) {

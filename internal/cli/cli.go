@@ -95,7 +95,7 @@ func Main(args []string) (code int) {
 			code = int(c.fail(fmt.Errorf("internal error, please report it: %v", r)))
 		}
 	}()
-	ctx := interruptible()
+	ctx := interruptible(c)
 	err := dispatch(ctx, c, args)
 	if err == nil {
 		return int(exitOK)
@@ -112,7 +112,7 @@ func Main(args []string) (code int) {
 
 // interruptible returns a context that ends on Ctrl-C or SIGTERM. A second
 // signal ends the process, as does work that cannot be cancelled, such as CUE's.
-func interruptible() context.Context {
+func interruptible(c *console) context.Context {
 	const timeToReport = 3 * time.Second
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)
@@ -123,6 +123,7 @@ func interruptible() context.Context {
 		select {
 		case <-signals:
 		case <-time.After(timeToReport):
+			c.fail(context.Cause(ctx))
 		}
 		os.Exit(int(exitInterrupted))
 	}()

@@ -37,7 +37,8 @@ func executionFlags(flags *pflag.FlagSet) *execution {
 	e.format = formatFlag(flags, "text", "json")
 	flags.IntVar(&e.Parallelism, "parallelism", 32, "rollouts in flight")
 	flags.IntVar(&e.writeRate, "write-rate", cloudrun.DefaultWriteRate, "writes a minute for each project and region; 0 for no limit")
-	flags.DurationVar(&e.Timeout, "timeout", 10*time.Minute, "how long to wait for each rollout")
+	e.Timeout = 10 * time.Minute
+	flags.Var((*duration)(&e.Timeout), "timeout", "how long to wait for each rollout")
 	return e
 }
 
@@ -47,8 +48,6 @@ func (e *execution) check() error {
 		return errors.New("--parallelism must be at least 1")
 	case e.writeRate < 0:
 		return errors.New("--write-rate must not be negative")
-	case e.Timeout <= 0:
-		return errors.New("--timeout must be above 0")
 	case e.flags.Changed("expect") && e.expect == "": // an unset variable must not pass for "no check"
 		return errors.New("--expect needs the digest that plan printed")
 	}
@@ -82,7 +81,7 @@ func (e *execution) execute(ctx context.Context, c *console, r engine.Request, m
 		style := c.errStyle
 		style.Terminal = style.Terminal && r.Target.Trace == nil // the call log would tear the live view
 		progress := report.NewProgress(c.stderr, s.Plan, style)
-		e.Observer, e.Deferred = progress, progress.Deferred
+		e.Observer = progress
 		results = s.Apply(ctx, e.Options)
 		progress.Stop()
 	} else {

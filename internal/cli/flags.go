@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -19,12 +20,13 @@ import (
 // it returns gives the source, once the flags are parsed.
 func sourceFlags(flags *pflag.FlagSet) func(c *console, paths []string) engine.Source {
 	tags := flags.StringArrayP("tag", "t", nil, "set a CUE tag, as `key=value`; may repeat")
-	timeout := flags.Duration("eval-timeout", compile.DefaultTimeout, "refuse CUE that takes longer to evaluate")
+	timeout := duration(compile.DefaultTimeout)
+	flags.Var(&timeout, "eval-timeout", "refuse CUE that takes longer to evaluate")
 	memory := &byteSize{text: fmt.Sprintf("%dGiB", compile.DefaultMemory>>30), bytes: compile.DefaultMemory}
 	flags.Var(memory, "eval-memory", "refuse CUE that needs more memory")
 	return func(c *console, paths []string) engine.Source {
 		src := engine.Source{Paths: paths}
-		src.Tags, src.Timeout, src.Memory = *tags, *timeout, memory.bytes
+		src.Tags, src.Timeout, src.Memory = *tags, time.Duration(timeout), memory.bytes
 		src.Abort = func(d diag.Diagnostic) { // an evaluation cannot be cancelled
 			_ = c.diagnose(diag.List{d})
 			os.Exit(int(exitFailure))
@@ -79,6 +81,21 @@ func (c *choice) Set(value string) error {
 		return fmt.Errorf("use one of %s", strings.Join(c.allowed, ", "))
 	}
 	c.value = value
+	return nil
+}
+
+// A duration is a flag that takes a time above zero.
+type duration time.Duration
+
+func (d *duration) String() string { return time.Duration(*d).String() }
+func (d *duration) Type() string   { return "duration" }
+
+func (d *duration) Set(value string) error {
+	parsed, err := time.ParseDuration(value)
+	if err != nil || parsed <= 0 {
+		return errors.New("give a time above zero, such as 90s or 5m")
+	}
+	*d = duration(parsed)
 	return nil
 }
 

@@ -21,6 +21,8 @@ type Survey struct {
 	Services map[fleet.ID]*runpb.Service
 	// Unlisted holds the locations that the caller may not list, with the refusal.
 	Unlisted map[fleet.Location]error
+	// Unswept holds the projects that Sweep could not list.
+	Unswept []string
 
 	client *Client
 	mu     sync.Mutex
@@ -48,6 +50,8 @@ func (s *Survey) Sweep(ctx context.Context, projects []string) {
 		if err == nil {
 			s.swept[project] = unreachable
 			s.add(project, services, unreachable)
+		} else {
+			s.Unswept = append(s.Unswept, project)
 		}
 		return nil
 	})
@@ -100,7 +104,7 @@ func (s *Survey) Read(ctx context.Context, ids []fleet.ID) error {
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if svc != nil {
+		if exists(svc) {
 			s.Services[id] = svc
 		}
 		return nil
@@ -110,12 +114,15 @@ func (s *Survey) Read(ctx context.Context, ids []fleet.ID) error {
 // add records the services outside the unreachable regions.
 func (s *Survey) add(project string, services []*runpb.Service, unreachable []string) {
 	for _, svc := range services {
-		if id, ok := fleet.ParseID(svc.GetName()); ok && !slices.Contains(unreachable, id.Region) {
+		if id, ok := fleet.ParseID(svc.GetName()); ok && exists(svc) && !slices.Contains(unreachable, id.Region) {
 			id.Project = project // the server may answer with the number
 			s.Services[id] = svc
 		}
 	}
 }
+
+// exists leaves out a service that is being deleted: nothing can be built on it.
+func exists(svc *runpb.Service) bool { return svc != nil && svc.GetDeleteTime() == nil }
 
 // Each calls read for the items, several at a time, and stops at the first error.
 func Each[T any](ctx context.Context, items []T, read func(context.Context, T) error) error {

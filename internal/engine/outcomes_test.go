@@ -183,3 +183,19 @@ func TestAnInterruptedWaitIsStillRollingOut(t *testing.T) {
 		}
 	})
 }
+
+func TestAServiceThatIsBeingDeletedIsCreatedOnceItIsGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Rollout: time.Minute, Switches: emulator.SlowDelete})
+		s.configure("app:1", flat("s", 1, ""))
+		s.apply()
+		old := s.Service(resource("s0"))
+		if err := s.Delete(old.GetName()); err != nil {
+			t.Fatal(err)
+		}
+		s.apply()
+		if now := s.Service(old.GetName()); now.GetUid() == old.GetUid() || now.GetUri() == "" {
+			t.Errorf("the service is now %v", now)
+		}
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/plan"
 	"github.com/runcue/runcue/internal/rules"
 )
@@ -65,6 +66,12 @@ func (s *Session) plan(ctx context.Context) (err error) {
 
 func (s *Session) checkPlan(context.Context) error {
 	s.Diagnostics = append(s.Diagnostics, s.Plan.Diagnostics...)
+	for _, project := range s.survey.Unswept {
+		if s.request.Prune {
+			s.Diagnostics.Warnf("partial-listing", diag.Pos{}, "",
+				"the regions of %s could not be listed at once, so --prune sees only those that the configuration or --prune-region names", project)
+		}
+	}
 	for _, step := range s.Plan.Steps {
 		if step.Action == plan.Create {
 			s.Diagnostics = append(s.Diagnostics, rules.CheckCreate(s.Fleet, s.Fleet.Service(step.Key))...)
@@ -81,6 +88,10 @@ func (s *Session) ServerCheck(ctx context.Context) {
 	refusals, _ := readAll(ctx, steps, func(ctx context.Context, step *plan.Step) (refusal, _ error) {
 		return s.client.Validate(ctx, step.ID, step.Write), nil
 	})
+	if err := context.Cause(ctx); err != nil {
+		s.Diagnostics.Errorf("", diag.Pos{}, "", "%v", err)
+		return
+	}
 	for _, step := range steps {
 		if err := refusals[step]; err != nil {
 			s.Diagnostics.Errorf("server-check", s.Fleet.Service(step.Key).Source.Locate(nil), step.Key, "%v", err)

@@ -18,8 +18,6 @@ import (
 	"github.com/runcue/runcue/internal/cloudrun"
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/engine"
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // A simulation is an emulator behind an in-memory connection, so that it and
@@ -35,19 +33,13 @@ func simulate(t *testing.T, config emulator.Config) *simulation {
 	e, listener := emulator.New(config), bufconn.Listen(1<<20)
 	go func() { _ = e.Serve(listener) }() // it returns nil at Close
 	t.Cleanup(e.Close)
-	s := &simulation{T: t, Emulator: e, options: apply.Options{Parallelism: 32, Timeout: 10 * time.Minute, Observer: silent{}}}
+	s := &simulation{T: t, Emulator: e, options: apply.Options{Parallelism: 32, Timeout: 10 * time.Minute}}
 	s.request.Target.Options = cloudrun.Options{
 		Endpoint: "grpc://127.0.0.1:1", WriteRate: cloudrun.DefaultWriteRate,
 		Dialer: func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) },
 	}
 	return s
 }
-
-type silent struct{}
-
-func (silent) Started(*plan.Step)       {}
-func (silent) Throttled(fleet.Location) {}
-func (silent) Finished(apply.Result)    {}
 
 // configure writes a fleet, whose services all have the image.
 func (s *simulation) configure(image, services string) {

@@ -157,7 +157,7 @@ func (r *reader) dropForeignKeys(service, template *document.Node) {
 	}
 	for _, here := range places {
 		for _, f := range here.node.Entries() {
-			if !isSystemKey(f.Key) || slices.Contains(here.keys, f.Key) {
+			if !meaning.Reserved(f.Key) || slices.Contains(here.keys, f.Key) {
 				continue
 			}
 			here.node.Take(f.Key)
@@ -168,11 +168,6 @@ func (r *reader) dropForeignKeys(service, template *document.Node) {
 			}
 		}
 	}
-}
-
-func isSystemKey(key string) bool {
-	namespace, _, _ := strings.Cut(key, "/")
-	return slices.Contains([]string{"run.googleapis.com", "cloud.googleapis.com", "serving.knative.dev", "autoscaling.knative.dev"}, namespace)
 }
 
 // suggestKey compares names without their namespaces, which would make all keys look alike.

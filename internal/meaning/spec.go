@@ -17,11 +17,11 @@ const (
 	FleetLabel       = "runcue-fleet"
 )
 
-// bookkeeping lists the namespaces of labels and annotations that clients and
-// the server use for themselves.
-var bookkeeping = []string{
-	"client.knative.dev", "serving.knative.dev", "autoscaling.knative.dev",
-	"run.googleapis.com", "cloud.googleapis.com",
+// Reserved reports whether a label's or annotation's key is in one of the
+// namespaces that Cloud Run keeps for itself, and refuses in a write.
+func Reserved(key string) bool {
+	namespace, _, _ := strings.Cut(key, "/")
+	return slices.Contains([]string{"run.googleapis.com", "cloud.googleapis.com", "serving.knative.dev", "autoscaling.knative.dev"}, namespace)
 }
 
 // Spec returns a copy of svc with only what a user may declare. Fields that the
@@ -45,10 +45,7 @@ func Spec(svc *runpb.Service) *runpb.Service {
 
 func dropBookkeeping(sets ...map[string]string) {
 	for _, set := range sets {
-		maps.DeleteFunc(set, func(key, _ string) bool {
-			namespace, _, found := strings.Cut(key, "/")
-			return found && slices.Contains(bookkeeping, namespace)
-		})
+		maps.DeleteFunc(set, func(key, _ string) bool { return Reserved(key) || strings.HasPrefix(key, "client.knative.dev/") })
 	}
 }
 

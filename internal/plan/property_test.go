@@ -57,16 +57,10 @@ func newWorld(t *testing.T, switches emulator.Switches) world {
 
 func (w world) live() *runpb.Service { return w.Service(address.Resource()) }
 
-type silent struct{}
-
-func (silent) Started(*plan.Step)       {}
-func (silent) Throttled(fleet.Location) {}
-func (silent) Finished(apply.Result)    {}
-
 func (w world) apply(s *fleet.Service) *plan.Step {
 	w.Helper()
 	p := planFor(s, w.live())
-	results := apply.Run(w.Context(), w.client, p, apply.Options{Parallelism: 1, Timeout: time.Minute, Observer: silent{}})
+	results := apply.Run(w.Context(), w.client, p, apply.Options{Parallelism: 1, Timeout: time.Minute})
 	if len(results) != 1 || !results[0].OK() {
 		w.Fatalf("apply: %+v %v", results, p.Diagnostics)
 	}

@@ -100,7 +100,7 @@ func (v *Progress) Started(step *plan.Step) {
 	}
 }
 
-// Deferred puts a step that has started back among those that wait.
+// Deferred implements apply.Observer.
 func (v *Progress) Deferred(step *plan.Step) {
 	v.mu.Lock()
 	defer v.mu.Unlock()

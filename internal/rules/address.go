@@ -83,8 +83,16 @@ func (s *subject) reportSharedf(field, format string, args ...any) {
 
 func serviceDuplicate(s *subject) {
 	byID := make(map[fleet.ID][]*fleet.Service, len(s.fleet.Services))
+	projects := map[string]bool{}
 	for _, service := range s.fleet.Services {
-		byID[service.ID] = append(byID[service.ID], service)
+		projects[service.Project] = true
+	}
+	for _, service := range s.fleet.Services {
+		id := service.ID
+		if projects[service.Number] { // another service names the same project by its number
+			id.Project = service.Number
+		}
+		byID[id] = append(byID[id], service)
 	}
 	for id, services := range byID {
 		if len(services) == 1 {

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/genproto/googleapis/api"
 
 	"github.com/runcue/runcue/internal/fieldpath"
+	"github.com/runcue/runcue/internal/meaning"
 )
 
 var (
@@ -41,15 +42,10 @@ func (s *subject) metadata() []metadata {
 	return append(s.labels(), metadata{"annotations", s.payload.GetAnnotations()}, metadata{"template.annotations", s.template.GetAnnotations()})
 }
 
-func isReserved(key string) bool {
-	namespace, _, _ := strings.Cut(key, "/")
-	return slices.Contains([]string{"run.googleapis.com", "cloud.googleapis.com", "serving.knative.dev", "autoscaling.knative.dev"}, namespace)
-}
-
 func reservedNamespace(s *subject) {
 	for _, m := range s.metadata() {
 		for key := range m.entries {
-			if isReserved(key) {
+			if meaning.Reserved(key) {
 				s.reportf(m.at(key), `%s is in a namespace that Cloud Run reserves; set the service's own field instead, as "runcue import" does for Knative YAML`, show(key))
 			}
 		}
@@ -71,7 +67,7 @@ func label(s *subject) {
 		}
 		for key, value := range m.entries {
 			switch {
-			case isReserved(key) || strings.HasPrefix(key, clientNamespace): // other rules report these
+			case meaning.Reserved(key) || strings.HasPrefix(key, clientNamespace): // other rules report these
 			case !isLabelText(key) || strings.IndexFunc(key, isLabelLetter) != 0:
 				s.reportf(m.at(key), "the label key %s needs 1 to 63 lower-case letters, digits, _ and -, with a letter first", show(key))
 			case !isLabelText(value):

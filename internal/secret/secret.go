@@ -20,7 +20,7 @@ var (
 		`HEADER|TYPE|MODE|METHOD|PROVIDER|ISSUER|AUDIENCE|VERSION|PREFIX|ALGORITHM|USER|USERNAME|REF)$|` +
 		`(^|_)(PUBLIC|PUBLISHABLE|SITE|CACHE|PARTITION|SORT|ROUTING|PRIMARY|KMS)_KEY`)
 	// These values are a setting, a reference or a placeholder.
-	harmlessValue = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|none|\d{0,6}|/[\w.-]+(/[\w.-]+)+|projects/\S+|\$\{.*\}|%\w+%|\{\{.*\}\})$`)
+	harmlessValue = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|none|enabled|disabled|required|optional|\d{0,6}|/[\w.-]+(/[\w.-]+)+|\.?/[\w-]+\.\w+|projects/\S+|\$\{.*\}|%\w+%|\{\{.*\}\})$`)
 )
 
 // forms lists what a credential looks like. A pattern is tried only on text that

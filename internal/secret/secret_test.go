@@ -23,6 +23,8 @@ func TestGuesses(t *testing.T) {
 		{"X", "-----BEGIN RSA PRIVATE KEY-----", true, true},
 
 		{"AUTH_URL", "https://auth.example.com", true, false},
+		{"AUTH", "disabled", true, false},
+		{"GOOGLE_APPLICATION_CREDENTIALS", "/key.json", true, false},
 		{"TOKEN_TTL", "3600", true, false},
 		{"SECRET_NAME", "db-password", true, false},
 		{"API_KEY", "${API_KEY}", true, false},
