@@ -16,8 +16,9 @@ const (
 	readTimeout  = 9 * time.Second
 	writeTimeout = 15 * time.Second
 
-	// Tries of one call, for each kind of failure.
-	maxUnanswered = 12
+	// Tries of one call, for each kind of failure. A connection that drops takes
+	// every call on it along, so a busy run needs many. Their pauses add up to about 20 s at most.
+	maxUnanswered = 25
 	maxThrottled  = 30
 )
 
@@ -122,7 +123,7 @@ func (b *Backoff) After(err error) (delay time.Duration, again bool) {
 		return jitter(250*time.Millisecond, b.throttled, 16*time.Second), b.throttled < maxThrottled
 	case unanswered(err):
 		b.unanswered++
-		return jitter(50*time.Millisecond, b.unanswered, 1500*time.Millisecond), b.unanswered < maxUnanswered
+		return jitter(50*time.Millisecond, b.unanswered, time.Second), b.unanswered < maxUnanswered
 	}
 	return 0, false
 }
