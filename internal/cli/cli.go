@@ -123,7 +123,7 @@ func interruptible(c *console) context.Context {
 		select {
 		case <-signals:
 		case <-time.After(timeToReport):
-			c.fail(context.Cause(ctx))
+			_ = c.fail(context.Cause(ctx))
 		}
 		os.Exit(int(exitInterrupted))
 	}()

@@ -10,7 +10,7 @@ import "slices"
 func Components(keys []string, next func(string) []string) [][]string {
 	type vertex struct {
 		key        string
-		todo       []string // the edges not yet followed
+		pending    []string // the edges not yet followed
 		order, low int      // when it was reached, and the earliest open vertex that it reaches
 		closed     bool     // it is in a component
 	}
@@ -26,7 +26,7 @@ func Components(keys []string, next func(string) []string) [][]string {
 	)
 	enter := func(v *vertex) {
 		reached++
-		v.order, v.low, v.todo = reached, reached, next(v.key)
+		v.order, v.low, v.pending = reached, reached, next(v.key)
 		path, open = append(path, v), append(open, v)
 	}
 	leave := func(v *vertex) {
@@ -52,12 +52,12 @@ func Components(keys []string, next func(string) []string) [][]string {
 		}
 		for len(path) > 0 {
 			v := path[len(path)-1]
-			if len(v.todo) == 0 {
+			if len(v.pending) == 0 {
 				leave(v)
 				continue
 			}
-			w := vertices[v.todo[0]]
-			v.todo = v.todo[1:]
+			w := vertices[v.pending[0]]
+			v.pending = v.pending[1:]
 			switch {
 			case w == nil || w.closed:
 			case w.order == 0:
