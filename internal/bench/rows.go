@@ -80,18 +80,14 @@ func (b *bench) vetOne(ctx context.Context) (result, error) {
 	return r, err
 }
 
-func (b *bench) plan(ctx context.Context, tools ...tool) (result, error) {
-	return b.compare("`plan`, "+services(b.services)+", no change", tools, func(t tool) (cost, error) {
+func (b *bench) planUnchanged(ctx context.Context) (result, error) {
+	r, err := b.compare("`plan`, "+services(b.services)+", no change", []tool{runcue, tofu}, func(t tool) (cost, error) {
 		s, err := b.deployment(ctx, t, b.services)
 		if err != nil {
 			return cost{}, err
 		}
 		return s.repeat(ctx, planStep())
 	})
-}
-
-func (b *bench) planUnchanged(ctx context.Context) (result, error) {
-	r, err := b.plan(ctx, runcue, tofu)
 	ours := r.costs[runcue]
 	if theirs, ok := r.costs[tofu]; ok {
 		r.atLeast(ratio(theirs.Wall, ours.Wall), 15, "%.1f times as fast as OpenTofu")
@@ -129,22 +125,31 @@ func (b *bench) applyUneven(ctx context.Context) (result, error) {
 	return r, err
 }
 
+// applyChange pairs each apply with a plan just before it, since the machine's
+// speed drifts by more than the difference that is being measured.
 func (b *bench) applyChange(ctx context.Context) (result, error) {
-	plan, err := b.plan(ctx, runcue)
-	if err != nil {
-		return plan, err
-	}
+	var extras []time.Duration
 	r, err := b.compare("`apply`, one change among "+services(b.services), []tool{runcue}, func(t tool) (cost, error) {
-		s := b.deployed[sizedTool{t, b.services}]
+		s, err := b.deployment(ctx, t, b.services)
+		if err != nil {
+			return cost{}, err
+		}
 		return median(b.runs, func() (cost, error) {
+			planned, err := s.run(ctx, planStep()[t]...)
+			if err != nil {
+				return planned, err
+			}
 			if err := s.describe(s.fleet.changed()); err != nil {
 				return cost{}, err
 			}
-			return s.apply(ctx)
+			applied, err := s.apply(ctx)
+			extras = append(extras, applied.Wall-planned.Wall)
+			return applied, err
 		})
 	})
-	// One rollout takes a read for the etag, the write and a wait.
-	r.atMost((r.costs[runcue].Wall - plan.costs[runcue].Wall).Seconds(), (rollout + 3*latency).Seconds(), "%.2f s more than the plan")
+	if err == nil { // One rollout takes a read for the etag, the write and a wait.
+		r.atMost(middle(extras).Seconds(), (rollout + 3*latency).Seconds(), "%.2f s more than the plan")
+	}
 	return r, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/runcue/runcue/internal/fieldpath"
 	"github.com/runcue/runcue/internal/meaning"
@@ -82,9 +83,16 @@ func (d *draft) varies(path fieldpath.Path) bool {
 	return slices.ContainsFunc(d.keptFields(), func(k keptField) bool { return !k.protects && k.path.Covers(path) })
 }
 
+// deliberate reports whether the live value at the path is more than a default.
+func (d *draft) deliberate(path fieldpath.Path) bool {
+	part := &runpb.Service{}
+	meaning.Graft(part, d.live, path)
+	part = proto.CloneOf(part)
+	meaning.DropDefaults(part, d.scope)
+	return meaning.Has(part, path)
+}
+
 func (d *draft) keepUndeclared() {
-	deliberate := meaning.Spec(d.live)
-	meaning.DropDefaults(deliberate, d.scope)
 	for _, k := range d.keptFields() {
 		switch {
 		case d.declares(k) || d.Unmanaged.Covers(k.path) || d.was.declared(k.path) || !meaning.Has(d.live, k.path):
@@ -95,7 +103,7 @@ func (d *draft) keepUndeclared() {
 			}
 		default:
 			meaning.Graft(d.want, d.live, k.path)
-			if k.protects && meaning.Has(deliberate, k.path) {
+			if k.protects && d.deliberate(k.path) {
 				d.warnf("%s is set but not declared, and is kept because it protects the service; declare it, or list it in unmanaged", k.path)
 			}
 		}
