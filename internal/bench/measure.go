@@ -92,7 +92,7 @@ func median(runs int, once func() (cost, error)) (cost, error) {
 	return cost{middle(walls), middle(cpus), middle(peaks), calls}, nil
 }
 
-func middle[T ~int64](values []T) T {
+func middle[T ~int64 | ~float64](values []T) T {
 	slices.Sort(values)
 	return values[len(values)/2]
 }

@@ -62,15 +62,36 @@ func (b *bench) vetFleet(ctx context.Context) (result, error) {
 	return r, err
 }
 
+// vetLarge pairs each run with one of the small fleet just before it, for the reason that applyChange gives.
 func (b *bench) vetLarge(ctx context.Context) (result, error) {
-	base, err := b.vet(ctx, b.services, runcue)
+	small, err := b.newSite(ctx, runcue, newFleet(b.services))
 	if err != nil {
-		return base, err
+		return result{}, err
 	}
-	r, err := b.vet(ctx, 10*b.services, runcue, cue)
-	ours := r.costs[runcue]
-	r.atMost(ratio(ours.Wall, base.costs[runcue].Wall), 13, "%.1f times the time of "+services(b.services))
-	r.atMost(float64(ours.PeakMiB), 1536, "%.0f MiB")
+	var ratios []float64
+	r, err := b.compare("`vet`, "+services(10*b.services), []tool{runcue, cue}, func(t tool) (cost, error) {
+		large, err := b.newSite(ctx, t, newFleet(10*b.services))
+		switch {
+		case err != nil:
+			return cost{}, err
+		case t != runcue:
+			return large.repeat(ctx, vetStep())
+		}
+		return median(b.runs, func() (cost, error) {
+			base, err := small.repeat(ctx, vetStep())
+			if err != nil {
+				return base, err
+			}
+			c, err := large.run(ctx, vetStep()[t]...)
+			ratios = append(ratios, ratio(c.Wall, base.Wall))
+			return c, err
+		})
+	})
+	if err != nil {
+		return r, err
+	}
+	r.atMost(middle(ratios), 13, "%.1f times the time of "+services(b.services))
+	r.atMost(float64(r.costs[runcue].PeakMiB), 1536, "%.0f MiB")
 	return r, err
 }
 
