@@ -123,12 +123,16 @@ func (l List) Folded() List {
 		services[shared(d)] = append(services[shared(d)], d.Service)
 	}
 	for i, d := range folded {
-		const named = 3
 		keys := slices.DeleteFunc(slices.Compact(services[shared(d)]), func(key string) bool { return key == "" })
-		folded[i].Service = strings.Join(keys[:min(named, len(keys))], ", ")
-		if len(keys) > named {
-			folded[i].Service += fmt.Sprintf(" and %d more", len(keys)-named)
-		}
+		folded[i].Service = Abridge(keys, 3)
 	}
 	return folded
+}
+
+// Abridge joins up to n items for a message, and counts the rest.
+func Abridge(items []string, n int) string {
+	if len(items) > n {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:n], ", "), len(items)-n)
+	}
+	return strings.Join(items, ", ")
 }

@@ -28,7 +28,11 @@ func (s *Session) readUsage(ctx context.Context) (*plan.Usage, error) {
 		return nil, err
 	}
 	live := plan.Live{Services: survey.Services, Revisions: map[plan.RevisionID]*runpb.Revision{}}
-	if err := s.readRevisions(ctx, live, plan.UsageOf(live).Unread); err != nil {
+	usage := plan.UsageOf(live)
+	if len(usage.Unread) == 0 {
+		return usage, nil
+	}
+	if err := s.readRevisions(ctx, live, usage.Unread); err != nil {
 		return nil, err
 	}
 	return plan.UsageOf(live), nil

@@ -7,11 +7,10 @@ import (
 	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
-	"google.golang.org/genproto/googleapis/api/annotations"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/runcue/runcue/internal/fieldpath"
+	"github.com/runcue/runcue/internal/shape"
 )
 
 // A Mention is a run.app host in a service's fields.
@@ -53,7 +52,7 @@ func (w *walker) message(m protoreflect.Message) {
 		w.field(fd, v)
 		w.pop()
 		// Reading a field's options is slow, and few fields hold a host.
-		if len(w.found) > before && outputOnly(fd) {
+		if len(w.found) > before && shape.OutputOnly(fd) {
 			w.found = w.found[:before]
 		}
 		return true
@@ -109,9 +108,4 @@ func itemName(fd protoreflect.FieldDescriptor, item protoreflect.Value, index in
 		}
 	}
 	return strconv.Itoa(index)
-}
-
-func outputOnly(fd protoreflect.FieldDescriptor) bool {
-	behaviours, _ := proto.GetExtension(fd.Options(), annotations.E_FieldBehavior).([]annotations.FieldBehavior)
-	return slices.Contains(behaviours, annotations.FieldBehavior_OUTPUT_ONLY)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/runcue/runcue/internal/document"
 	"github.com/runcue/runcue/internal/knative"
 	"github.com/runcue/runcue/internal/meaning"
+	"github.com/runcue/runcue/internal/shape"
 )
 
 // Services are drawn from the descriptors, so a new field of the API must
@@ -103,7 +104,7 @@ func (g *generator) fill(m protoreflect.Message) {
 		behaviours, _ := proto.GetExtension(fd.Options(), annotations.E_FieldBehavior).([]annotations.FieldBehavior)
 		required := slices.Contains(behaviours, annotations.FieldBehavior_REQUIRED) || fd.Name() == "name" || fd.Name() == "secret_key_ref"
 		switch {
-		case meaning.OutputOnly(fd) || !required && g.IntN(2) == 0:
+		case shape.OutputOnly(fd) || !required && g.IntN(2) == 0:
 		case fd.IsMap():
 			m.Mutable(fd).Map().Set(g.value(fd.MapKey(), m.NewField(fd)).MapKey(), g.value(fd.MapValue(), m.NewField(fd)))
 		case fd.IsList():

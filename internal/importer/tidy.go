@@ -71,7 +71,7 @@ func (s *service) dropToolKeys(diags *diag.List) {
 				delete(m.kept, key)
 			}
 			_, stays := m.kept[key]
-			if !stays && key != meaning.FleetLabel && key != meaning.RecordAnnotation && !strings.HasPrefix(key, "client.knative.dev/") {
+			if !stays && key != meaning.FleetLabel && key != meaning.RecordAnnotation && !strings.HasPrefix(key, meaning.ClientNamespace) {
 				dropped[key] = true
 			}
 		}

@@ -14,7 +14,8 @@ type Scope struct {
 	Region  string
 }
 
-const defaultAccountSuffix = "-compute@developer.gserviceaccount.com"
+// DefaultAccountSuffix follows the project's number in the email of its default service account.
+const DefaultAccountSuffix = "-compute@developer.gserviceaccount.com"
 
 // Account returns the email of the service account that a template's
 // serviceAccount stands for, or "" if that takes a number that s lacks.
@@ -23,7 +24,7 @@ func (s Scope) Account(written string) string {
 	case written == "" && s.Number == "":
 		return ""
 	case written == "":
-		return s.Number + defaultAccountSuffix
+		return s.Number + DefaultAccountSuffix
 	case strings.Contains(written, "@"):
 		return written
 	}
@@ -37,7 +38,7 @@ func (s Scope) Account(written string) string {
 // DefaultAccountNumber returns the project number in the email of a default
 // service account, or "" for any other email.
 func DefaultAccountNumber(email string) string {
-	if number, ok := strings.CutSuffix(email, defaultAccountSuffix); ok && fleet.IsNumber(number) {
+	if number, ok := strings.CutSuffix(email, DefaultAccountSuffix); ok && fleet.IsNumber(number) {
 		return number
 	}
 	return ""

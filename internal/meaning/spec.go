@@ -6,9 +6,10 @@ import (
 	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
-	"google.golang.org/genproto/googleapis/api/annotations"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/shape"
 )
 
 // The two marks that runcue stores on a live service.
@@ -16,6 +17,9 @@ const (
 	RecordAnnotation = "runcue-owned"
 	FleetLabel       = "runcue-fleet"
 )
+
+// ClientNamespace starts the keys of the labels and annotations that gcloud and the console leave for themselves.
+const ClientNamespace = "client.knative.dev/"
 
 // Reserved reports whether a label's or annotation's key is in one of the
 // namespaces that Cloud Run keeps for itself, and refuses in a write.
@@ -45,19 +49,13 @@ func Spec(svc *runpb.Service) *runpb.Service {
 
 func dropBookkeeping(sets ...map[string]string) {
 	for _, set := range sets {
-		maps.DeleteFunc(set, func(key, _ string) bool { return Reserved(key) || strings.HasPrefix(key, "client.knative.dev/") })
+		maps.DeleteFunc(set, func(key, _ string) bool { return Reserved(key) || strings.HasPrefix(key, ClientNamespace) })
 	}
-}
-
-// OutputOnly reports whether only the server may set the field.
-func OutputOnly(fd protoreflect.FieldDescriptor) bool {
-	behaviours, _ := proto.GetExtension(fd.Options(), annotations.E_FieldBehavior).([]annotations.FieldBehavior)
-	return slices.Contains(behaviours, annotations.FieldBehavior_OUTPUT_ONLY)
 }
 
 func clearOutputOnly(m protoreflect.Message) {
 	m.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
-		if OutputOnly(fd) {
+		if shape.OutputOnly(fd) {
 			m.Clear(fd)
 			return true
 		}

@@ -25,14 +25,14 @@ type Revocation struct {
 // ManagesAccess reports whether planning the live service takes its IAM policy:
 // it declares access, or has declared it before.
 func ManagesAccess(s *fleet.Service, live *runpb.Service) bool {
-	was, _ := readRecord(live) // a refusal is reported by Make
+	was := recordOf(live)
 	declared := len(s.Invokers)+len(was.members()) > 0 || s.AllowCallers
 	return live != nil && declared && !s.Unmanaged.Covers(fieldpath.Path{invokersField})
 }
 
 // AdmitsCallers reports whether the service's access depends on other services.
 func AdmitsCallers(s *fleet.Service, live *runpb.Service) bool {
-	was, _ := readRecord(live) // a refusal is reported by Make
+	was := recordOf(live)
 	return s.AllowCallers || len(was.Callers) > 0
 }
 
@@ -60,7 +60,7 @@ func (p *planner) callerMembers(s *fleet.Service) map[string][]string {
 // empty if that is the default one, and the project number is not known.
 func Account(s *fleet.Service, live *runpb.Service) string {
 	path := fieldpath.Of("template.serviceAccount")
-	was, _ := readRecord(live) // a refusal is reported by Make
+	was := recordOf(live)
 	account := s.Written.GetTemplate().GetServiceAccount()
 	undeclared := account == "" && !s.Zeros.Covers(path) && !was.declared(path)
 	if live != nil && (undeclared || s.Unmanaged.Covers(path)) {
@@ -143,7 +143,7 @@ func (p *planner) holdGrants(deletions []*Step) {
 
 // warnOfMissingGrants tells the selected callers of an unselected service if it does not admit them yet.
 func (p *planner) warnOfMissingGrants(callee *fleet.Service) {
-	was, _ := readRecord(p.Live.Services[callee.ID]) // it is not written, so it is not refused
+	was := recordOf(p.Live.Services[callee.ID])
 	for member, keys := range p.callerMembers(callee) {
 		if hasMember(was.members(), member) || callee.Unmanaged.Covers(fieldpath.Path{invokersField, member}) {
 			continue

@@ -20,7 +20,7 @@ type Declaration struct {
 
 // Declared returns what a live service's record says, which is nothing if it cannot be read.
 func Declared(live *runpb.Service) Declaration {
-	r, _ := readRecord(live) // a refusal is reported by Make
+	r := recordOf(live)
 	return Declaration{r.Tags, r.Invokers, r.Callers, r.PreventDelete, r.Pin != "", r.Fields}
 }
 

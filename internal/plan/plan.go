@@ -105,7 +105,7 @@ func (p *planner) intent(s *fleet.Service) *intent {
 		Service: s, Options: p.Options, fleet: p.Fleet.Name, dependsOn: p.Graph.DependsOn(s.Key),
 		callers: p.callerMembers(s), policy: p.Live.Policies[s.ID],
 	}
-	was, _ := readRecord(p.Live.Services[s.ID]) // planService reports a refusal
+	was := recordOf(p.Live.Services[s.ID])
 	granted := invokers(in.policy)
 	in.lapsed = slices.DeleteFunc(was.members(), func(member string) bool { return hasMember(granted, member) })
 	if !s.StandIn && (len(p.Graph.Callers(s.Key)) > 0 || p.Graph.RefersToSelf(s.Key)) {

@@ -54,6 +54,13 @@ func readRecord(live *runpb.Service) (record, *refusal) {
 	return r, nil
 }
 
+// recordOf is readRecord for a look at a service that need not be written. A
+// newer record reads as empty: claim refuses it before any write.
+func recordOf(live *runpb.Service) record {
+	r, _ := readRecord(live)
+	return r
+}
+
 func (r record) String() string {
 	r.Version = recordVersion
 	for _, list := range []*[]string{&r.Fields, &r.Tags, &r.Invokers, &r.Callers} {

@@ -7,6 +7,7 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/meaning"
 )
 
@@ -45,7 +46,7 @@ func planRollback(in *intent, live *runpb.Service, revisions []*runpb.Revision, 
 	case r.To != "":
 		i := slices.IndexFunc(revisions, func(v *runpb.Revision) bool { return meaning.ShortName(v.GetName()) == r.To })
 		if i < 0 || readiness(revisions[i]) != runpb.Condition_CONDITION_SUCCEEDED {
-			return nil, refuse("missing-revision", "%s is not a ready revision; those are: %s", r.To, cmp.Or(abridge(readyRevisions(revisions)), "none"))
+			return nil, refuse("missing-revision", "%s is not a ready revision; those are: %s", r.To, cmp.Or(diag.Abridge(readyRevisions(revisions), 3), "none"))
 		}
 		return in.reroute(live, r.To)
 	case meaning.Reconciling(live):
@@ -53,7 +54,7 @@ func planRollback(in *intent, live *runpb.Service, revisions []*runpb.Revision, 
 	case meaning.RevisionFailed(live) && len(serving.Split) > 0:
 		step := in.stay(live)
 		step.warnf("the last deploy failed, and %s still serves: there is nothing to roll back; use --to to go further back",
-			abridge(slices.Sorted(maps.Keys(serving.Split))))
+			diag.Abridge(slices.Sorted(maps.Keys(serving.Split)), 3))
 		return step, nil
 	}
 

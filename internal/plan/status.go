@@ -68,7 +68,7 @@ func Statuses(in Input, p *Plan) []Status {
 	for i, key := range in.Selected {
 		id := in.Fleet.Service(key).ID
 		live := in.Live.Services[id]
-		was, _ := readRecord(live) // the plan reports a refusal
+		was := recordOf(live)
 		s := Status{Key: key, ID: id, State: Ready, Live: live, Refused: true}
 		switch {
 		case live == nil:

@@ -9,6 +9,7 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/meaning"
 )
@@ -88,7 +89,7 @@ func (s *Step) Again(live *runpb.Service) (*Step, error) {
 	case s.Live == nil && len(beyond) > 0:
 		return nil, changed(live, "it was created")
 	case len(beyond) > 0:
-		return nil, changed(live, abridge(beyond))
+		return nil, changed(live, diag.Abridge(beyond, 3))
 	case next.NewRevision && !s.NewRevision:
 		return nil, changed(live, "a rollout has failed: "+meaning.Reason(live))
 	}
@@ -106,13 +107,4 @@ func changed(live *runpb.Service, how string) error {
 func LastWriter(live *runpb.Service) string {
 	known := slices.DeleteFunc([]string{live.GetLastModifier(), live.GetClient()}, func(s string) bool { return s == "" })
 	return strings.Join(known, " with ")
-}
-
-// abridge joins the first few items, and counts the rest.
-func abridge(items []string) string {
-	const shown = 3
-	if len(items) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-	}
-	return strings.Join(items, ", ")
 }

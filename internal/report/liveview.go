@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/plan"
 )
 
@@ -44,7 +45,7 @@ func (v *Progress) view() []string {
 		for i, key := range b.needs {
 			b.needs[i] = shorten(key)
 		}
-		row(b.step, "waits for "+some(b.needs, 1))
+		row(b.step, "waits for "+diag.Abridge(b.needs, 1))
 	}
 	more(len(blocked)-shownBlocked, "waiting for other services")
 	for _, what := range slices.Sorted(maps.Keys(queues))[:min(len(queues), shownQueues)] {

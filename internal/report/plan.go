@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/plan"
 )
 
@@ -88,17 +89,9 @@ func effect(step *plan.Step) string {
 		text = string(step.Action) + ", " + text
 	}
 	if len(step.DependsOn) > 0 {
-		text += ", after " + some(step.DependsOn, 5)
+		text += ", after " + diag.Abridge(step.DependsOn, 5)
 	}
 	return Plain(text)
-}
-
-// some joins up to n items, and counts the rest.
-func some(items []string, n int) string {
-	if len(items) > n {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:n], ", "), len(items)-n)
-	}
-	return strings.Join(items, ", ")
 }
 
 // details gives a line for each change and each warning, each starting with its mark.
@@ -126,7 +119,7 @@ func (v PlanView) details(step *plan.Step) []string {
 			mark, text = v.red("-"), from
 		}
 		if len(c.Callers) > 0 {
-			text += ", for " + some(c.Callers, 5)
+			text += ", for " + diag.Abridge(c.Callers, 5)
 		}
 		line := fmt.Sprintf("%s %-*s  %s", mark, width, Plain(c.Path), Plain(text))
 		if c.Impact != "" {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/meaning"
 	"github.com/runcue/runcue/internal/plan"
@@ -186,7 +187,7 @@ func (v *Progress) tick() {
 	for _, o := range v.running {
 		names = append(names, fmt.Sprintf("%s (%s)", Plain(o.step.Key), seconds(time.Since(o.since))))
 	}
-	v.say(strings.TrimSuffix(fmt.Sprintf("still applying: %s; rolling out: %s", v.counts(), some(names, 5)), "; rolling out: "))
+	v.say(strings.TrimSuffix(fmt.Sprintf("still applying: %s; rolling out: %s", v.counts(), diag.Abridge(names, 5)), "; rolling out: "))
 }
 
 func (v *Progress) finished() int { return v.total - len(v.waiting) - len(v.running) }

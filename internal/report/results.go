@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/plan"
 )
 
@@ -68,7 +69,7 @@ func writeSetbacks(b *strings.Builder, results []apply.Result, wanted string, pa
 			if who != all[0] {
 				continue
 			}
-			who = some(all, mostNamed)
+			who = diag.Abridge(all, mostNamed)
 		}
 		fmt.Fprintf(b, "%s %s: %s\n", paint(wanted), style.bold(Plain(who)), Plain(r.Error))
 		if r.LogURL != "" {

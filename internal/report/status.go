@@ -31,7 +31,7 @@ func Status(w io.Writer, statuses []plan.Status, style Style) error {
 			drift = "-"
 		case len(s.Drift) > 0:
 			drift = "yes"
-			fmt.Fprintln(&notes, style.yellow(Plain(fmt.Sprintf("%s has drifted: %s", s.Key, some(s.Drift, 3)))))
+			fmt.Fprintln(&notes, style.yellow(Plain(fmt.Sprintf("%s has drifted: %s", s.Key, diag.Abridge(s.Drift, 3)))))
 		}
 		cell := func(text string) string { return Plain(cmp.Or(text, "-")) }
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", key, s.State, cell(strings.Join(shares, ", ")), cell(shortImage(s.Image)), cell(plan.LastWriter(s.Live)), drift)

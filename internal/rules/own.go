@@ -107,14 +107,12 @@ func ownMark(s *subject) {
 			switch {
 			case key == meaning.FleetLabel || key == meaning.RecordAnnotation:
 				s.reportf(m.at(key), "runcue writes %q itself; remove it", key)
-			case strings.HasPrefix(key, clientNamespace):
+			case strings.HasPrefix(key, meaning.ClientNamespace):
 				s.reportf(m.at(key), "%s is a deploying client's own note, which runcue never compares; remove it", show(key))
 			}
 		}
 	}
 }
-
-const clientNamespace = "client.knative.dev/"
 
 var memberForm = regexp.MustCompile(`^(allUsers|allAuthenticatedUsers|(deleted:)?(` +
 	`(user|group|serviceAccount):[^\s@:]+@[^\s@]+\.[^\s@]+|serviceAccount:\S+\.svc\.id\.goog\[\S+\]|` +

@@ -83,8 +83,6 @@ func urlInternal(s *subject) {
 	}
 }
 
-const defaultAccountSuffix = "-compute@developer.gserviceaccount.com"
-
 // account returns the email address of the account that the service runs as,
 // or "" if another tool decides that.
 func (s *subject) account() string {
@@ -107,7 +105,7 @@ func callerNotInvoker(s *subject) {
 		account := s.account()
 		admits := func(member string) bool {
 			// Without the project number, any default account may be this one.
-			unsure := s.StandIn && strings.HasSuffix(account, defaultAccountSuffix) && strings.HasSuffix(member, defaultAccountSuffix)
+			unsure := s.StandIn && strings.HasSuffix(account, meaning.DefaultAccountSuffix) && strings.HasSuffix(member, meaning.DefaultAccountSuffix)
 			return unsure || member == "allUsers" || member == "allAuthenticatedUsers" || strings.EqualFold(member, "serviceAccount:"+account)
 		}
 		if account != "" && !slices.ContainsFunc(callee.Invokers, admits) {
@@ -119,7 +117,7 @@ func callerNotInvoker(s *subject) {
 
 func callerDefaultAccount(s *subject) {
 	for callee, refs := range s.callees() {
-		if callee.AllowCallers && strings.HasSuffix(s.account(), defaultAccountSuffix) {
+		if callee.AllowCallers && strings.HasSuffix(s.account(), meaning.DefaultAccountSuffix) {
 			s.reportf(refs[0].Path, "allowCallers on %q would admit the project's default account, and so all that runs as it; "+
 				"give this service its own template.serviceAccount", callee.Key)
 		}

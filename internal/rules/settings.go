@@ -67,7 +67,7 @@ func label(s *subject) {
 		}
 		for key, value := range m.entries {
 			switch {
-			case meaning.Reserved(key) || strings.HasPrefix(key, clientNamespace): // other rules report these
+			case meaning.Reserved(key) || strings.HasPrefix(key, meaning.ClientNamespace): // other rules report these
 			case !isLabelText(key) || strings.IndexFunc(key, isLabelLetter) != 0:
 				s.reportf(m.at(key), "the label key %s needs 1 to 63 lower-case letters, digits, _ and -, with a letter first", show(key))
 			case !isLabelText(value):

@@ -1,6 +1,6 @@
 // Package shape says which fields of the API's messages a configuration may
 // hold, and in which forms. It takes protobuf descriptors and gives answers
-// that the compiler and the schema's generator share. It never sees a value.
+// that the schema, the compiler and the planner share. It never sees a value.
 package shape
 
 import (
@@ -37,19 +37,28 @@ func Fields(message protoreflect.MessageDescriptor) []Field {
 	for i := range fields {
 		fd := message.Fields().Get(i)
 		id := string(message.Name()) + "." + fd.JSONName()
-		behaviors := proto.GetExtension(fd.Options(), annotations.E_FieldBehavior).([]annotations.FieldBehavior)
 		fields[i] = Field{
 			FieldDescriptor: fd,
 			Refusal:         refusals[id],
-			Required:        slices.Contains(behaviors, annotations.FieldBehavior_REQUIRED) && !slices.Contains(leftToRules, id),
+			Required:        behaves(fd, annotations.FieldBehavior_REQUIRED) && !slices.Contains(leftToRules, id),
 			Keyed:           fd.IsList() && fd.Message() != nil && IsKeyed(fd.Message()),
 			Quantities:      id == "ResourceRequirements.limits",
 		}
-		if slices.Contains(behaviors, annotations.FieldBehavior_OUTPUT_ONLY) {
+		if OutputOnly(fd) {
 			fields[i].Refusal = "it is output only, and Cloud Run fills it in"
 		}
 	}
 	return fields
+}
+
+// OutputOnly reports whether only the server may set the field.
+func OutputOnly(fd protoreflect.FieldDescriptor) bool {
+	return behaves(fd, annotations.FieldBehavior_OUTPUT_ONLY)
+}
+
+func behaves(fd protoreflect.FieldDescriptor, how annotations.FieldBehavior) bool {
+	behaviors, _ := proto.GetExtension(fd.Options(), annotations.E_FieldBehavior).([]annotations.FieldBehavior)
+	return slices.Contains(behaviors, how)
 }
 
 // MultiRegionRefusal is why no service may span regions.
