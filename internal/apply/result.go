@@ -36,6 +36,8 @@ type Result struct {
 	URL      string
 	TagURLs  map[string]string
 	Revision string
+	// Percent is the share of the traffic that Revision has.
+	Percent int32
 }
 
 // OK reports whether the service is as planned.

@@ -145,6 +145,7 @@ func (t *task) end(err error) {
 		r.Outcome = Done
 	}
 	r.Revision = t.approved.Revision(t.settled)
+	r.Percent = meaning.Serving(t.settled).Split[r.Revision]
 	r.URL, r.TagURLs = meaning.URLs(t.approved.ID, t.settled)
 }
 

@@ -9,7 +9,7 @@ import (
 // Switches is a set of departures from the emulator's default behaviour. Each
 // stands for something about the real API that is not established or that has
 // varied, so a client should work with it on or off. It is a flag value.
-type Switches uint32
+type Switches uint64
 
 // The switches. docs/emulator.md says what each does when on and when off.
 const (
@@ -41,6 +41,8 @@ const (
 	BareOperations
 	WaitReturnsAtOnce
 	SlowDelete
+	IAMNeedsREST
+	IdleRevisionStarts
 
 	// AllSwitches has every switch on.
 	AllSwitches Switches = 1<<iota - 1
@@ -81,6 +83,8 @@ var switchNames = []namedSwitch{
 	{"bare-operations", BareOperations},
 	{"wait-returns-at-once", WaitReturnsAtOnce},
 	{"slow-delete", SlowDelete},
+	{"iam-needs-rest", IAMNeedsREST},
+	{"idle-revision-starts", IdleRevisionStarts},
 }
 
 // Set turns on the switches in a comma-separated list of names. The name "all"

@@ -8,10 +8,7 @@
 package plan
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
-	"strings"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -59,6 +56,8 @@ type Input struct {
 
 // A Plan is the steps for the selected services.
 type Plan struct {
+	// FleetName is the name of the fleet, if it has one.
+	FleetName string
 	// Steps has each service after those that it depends on, and deletions last.
 	Steps []*Step
 	// Leftovers carry the fleet's label, have left the configuration, and stay.
@@ -81,6 +80,7 @@ type planner struct {
 // Make plans the selected services.
 func Make(in Input) *Plan {
 	p := &planner{Input: in, intents: map[string]*intent{}, steps: map[string]*Step{}}
+	p.FleetName = in.Fleet.Name
 	for _, key := range in.Selected {
 		p.intents[key] = p.intent(in.Fleet.Service(key))
 		p.planService(key)
@@ -172,26 +172,4 @@ func (p *planner) checkUnselected() {
 // Writes reports whether applying the plan would write anything.
 func (p *Plan) Writes() bool {
 	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Action != None })
-}
-
-// Digest identifies the plan's changes. It leaves out all that runcue does not
-// own, such as etags, warnings, and unmanaged or foreign values.
-func (p *Plan) Digest() string {
-	var lines []string
-	for _, s := range p.Steps {
-		if s.Action == None {
-			continue
-		}
-		lines = append(lines, fmt.Sprintf("%q %s %t %q", s.ID.Resource(), s.Action, s.NewRevision, s.marks))
-		for _, c := range s.Changes {
-			lines = append(lines, fmt.Sprintf("%q %q %q %q", s.ID.Resource(), c.Path, c.before, c.after))
-		}
-	}
-	slices.Sort(lines)
-	return digest(lines)
-}
-
-func digest(lines []string) string {
-	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
-	return fmt.Sprintf("%x", sum[:8])
 }

@@ -19,7 +19,7 @@ type Rollback struct {
 
 // MakeRollback plans a rollback of the selected services. It takes all their revisions in in.Live.
 func MakeRollback(in Input, r Rollback) *Plan {
-	p := &Plan{}
+	p := &Plan{FleetName: in.Fleet.Name}
 	for _, key := range in.Selected {
 		s := in.Fleet.Service(key)
 		var revisions []*runpb.Revision

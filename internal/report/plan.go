@@ -34,6 +34,7 @@ var actions = []struct {
 // Plan writes the steps that change something or have a warning, and a summary.
 func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 	var b strings.Builder
+	fmt.Fprintf(&b, "%s\n\n", v.bold(Heading(p)))
 	place := placer(p)
 	for _, step := range p.Steps {
 		if step.Action == plan.None && len(step.Warnings) == 0 {

@@ -32,6 +32,7 @@ type (
 		URL        string            `json:"url,omitempty"`
 		TagURLs    map[string]string `json:"tagUrls,omitempty"`
 		Revision   string            `json:"revision,omitempty"`
+		Percent    *int32            `json:"percent,omitempty"`
 		Error      string            `json:"error,omitempty"`
 		RollingOut bool              `json:"rollingOut,omitempty"`
 		LogURL     string            `json:"logUrl,omitempty"`
@@ -65,6 +66,9 @@ func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List
 		if results != nil {
 			r := results[i]
 			s.Result, s.URL, s.TagURLs, s.Revision = r.Outcome, r.URL, r.TagURLs, r.Revision
+			if r.Revision != "" {
+				s.Percent = &r.Percent
+			}
 			s.Error, s.RollingOut, s.LogURL = r.Error, r.RollingOut, r.LogURL
 			s.Warnings = orEmpty(slices.Concat(s.Warnings, r.Warnings))
 		}

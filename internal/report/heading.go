@@ -1,0 +1,27 @@
+package report
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/plan"
+)
+
+// Heading says what a plan is for, as in "Fleet shop in acme-prod, europe-west1",
+// so that staging cannot pass for production.
+func Heading(p *plan.Plan) string {
+	const mostRegions = 4
+	regions := map[string][]string{}
+	for _, step := range p.Steps {
+		regions[step.ID.Project] = append(regions[step.ID.Project], step.ID.Region)
+	}
+	var places []string
+	for _, project := range slices.Sorted(maps.Keys(regions)) {
+		distinct := slices.Compact(slices.Sorted(slices.Values(regions[project])))
+		places = append(places, project+", "+diag.Abridge(distinct, mostRegions))
+	}
+	subject := strings.TrimSpace("Fleet " + p.FleetName)
+	return Plain(subject + " in " + strings.Join(places, "; "))
+}
