@@ -3,6 +3,7 @@ package cli
 import (
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/term"
@@ -38,12 +39,24 @@ func newConsole(args []string) *console {
 }
 
 func styleOf(f *os.File) report.Style {
-	fd := int(f.Fd())
-	if !term.IsTerminal(fd) || os.Getenv("TERM") == "dumb" {
-		return report.Style{}
+	style := report.Style{Width: widthOf(f)}
+	if term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
+		style.Terminal = true
+		style.Color = os.Getenv("NO_COLOR") == ""
 	}
-	width, _, _ := term.GetSize(fd) // 0 stands for unknown
-	return report.Style{Terminal: true, Color: os.Getenv("NO_COLOR") == "", Width: width}
+	return style
+}
+
+// widthOf returns $COLUMNS if that is a positive number, else the terminal's width, else 0.
+func widthOf(f *os.File) int {
+	if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil && columns > 0 {
+		return columns
+	}
+	width, _, err := term.GetSize(int(f.Fd()))
+	if err != nil {
+		return 0
+	}
+	return width
 }
 
 // diagnose writes diagnostics as text. If one is an error it returns
