@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/httptransport"
 	run "cloud.google.com/go/run/apiv2"
 	"google.golang.org/api/option"
@@ -37,7 +38,7 @@ type Options struct {
 	WriteRate int
 	// Trace, if set, is told of each call once it has ended. It must be safe for concurrent use.
 	Trace func(Call)
-	// Dialer, if set, makes the connections to a plain-text gRPC endpoint.
+	// Dialer, if set, makes the connections to a plain-text endpoint, for gRPC and for REST.
 	Dialer func(ctx context.Context, address string) (net.Conn, error)
 }
 
@@ -54,13 +55,17 @@ type Client struct {
 	endpoint  endpoint
 	services  *run.ServicesClient
 	revisions *run.RevisionsClient
-	web       *http.Client
-	trace     func(Call)
+	// restServices speaks REST whatever the endpoint's form, for the IAM calls that gRPC does not take.
+	restServices *run.ServicesClient
+	web          *http.Client
+	connections  *http.Transport // under web
+	trace        func(Call)
 
 	quotas quotas
 	pulses pulses
-	// What has been learnt about waiting, so that each rollout need not learn it again.
+	// What has been learnt about the server, so that each call need not learn it again.
 	noWaitOperation atomic.Bool
+	iamNeedsREST    atomic.Bool
 }
 
 // Dial finds credentials, unless the endpoint is plain text, and makes a client.
@@ -72,66 +77,95 @@ func Dial(ctx context.Context, o Options) (*Client, error) {
 	}
 	c := &Client{endpoint: e, trace: o.Trace, quotas: quotas{writeRate: o.WriteRate}}
 	c.quotas.all, c.pulses.all = map[quotaKey]*quota{}, map[fleet.Location]*pulse{}
-	options, err := c.transport(ctx, o)
-	if err != nil {
-		return nil, err
+	var credentials *auth.Credentials
+	if !e.plain {
+		if credentials, err = findCredentials(ctx, o.AccessToken); err != nil {
+			return nil, err
+		}
 	}
-	// The library's debug log would print tokens and env values.
-	options = append(options, option.WithLogger(slog.New(slog.DiscardHandler)), option.WithTelemetryDisabled())
-
-	newServices, newRevisions := run.NewServicesClient, run.NewRevisionsClient
-	if e.rest {
-		newServices, newRevisions = run.NewServicesRESTClient, run.NewRevisionsRESTClient
-	}
-	if c.services, err = newServices(ctx, options...); err != nil {
+	if err := c.connect(ctx, o, credentials); err != nil {
 		return nil, fmt.Errorf("cannot connect to %s: %w", e.address, err)
-	}
-	if c.revisions, err = newRevisions(ctx, options...); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot connect to %s: %w", e.address, err), c.services.Close())
 	}
 	return c, nil
 }
 
-// transport sets c.web, and returns the options that make the endpoint reachable.
-func (c *Client) transport(ctx context.Context, o Options) ([]option.ClientOption, error) {
-	e := c.endpoint
+// connect makes the library's clients. Credentials is nil for a plain-text endpoint.
+func (c *Client) connect(ctx context.Context, o Options, credentials *auth.Credentials) error {
+	rest, err := c.restOptions(o, credentials)
+	if err != nil {
+		return err
+	}
+	if c.restServices, err = run.NewServicesRESTClient(ctx, rest...); err != nil {
+		return err
+	}
+	if c.endpoint.rest {
+		c.services = c.restServices
+		c.revisions, err = run.NewRevisionsRESTClient(ctx, rest...)
+		return err
+	}
+
+	options, err := c.grpcOptions(o, credentials)
+	if err != nil {
+		return err
+	}
+	if c.services, err = run.NewServicesClient(ctx, options...); err != nil {
+		return err
+	}
+	if c.revisions, err = run.NewRevisionsClient(ctx, options...); err != nil {
+		return errors.Join(err, c.services.Close())
+	}
+	return nil
+}
+
+// quietly adds the options that switch off telemetry and the library's debug log, which would print tokens and env values.
+func quietly(options ...option.ClientOption) []option.ClientOption {
+	return append(options, option.WithLogger(slog.New(slog.DiscardHandler)), option.WithTelemetryDisabled())
+}
+
+// restOptions sets c.web, and returns the options that reach the endpoint through it.
+func (c *Client) restOptions(o Options, credentials *auth.Credentials) ([]option.ClientOption, error) {
 	// Each rollout holds a request open, so the default of two idle connections would churn.
-	base := &http.Transport{MaxIdleConnsPerHost: 256, ForceAttemptHTTP2: true}
-	c.web = &http.Client{Transport: base, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	rest := []option.ClientOption{option.WithEndpoint(e.url()), option.WithHTTPClient(c.web)}
-
+	c.connections = &http.Transport{MaxIdleConnsPerHost: 256, ForceAttemptHTTP2: true}
+	c.web = &http.Client{
+		Transport:     c.connections,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	switch {
-	case e.plain && e.rest:
-		return rest, nil
-	case e.plain:
-		dial := []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(), grpc.WithUserAgent(o.UserAgent)}
-		if o.Dialer != nil {
-			dial = append(dial, grpc.WithContextDialer(o.Dialer))
+	case !c.endpoint.plain:
+		c.connections.Proxy = http.ProxyFromEnvironment
+		signing, err := httptransport.NewClient(&httptransport.Options{
+			Credentials: credentials, BaseRoundTripper: c.connections, DisableTelemetry: true,
+			Headers: http.Header{"User-Agent": {o.UserAgent}}, Logger: slog.New(slog.DiscardHandler),
+		})
+		if err != nil {
+			return nil, err
 		}
-		conn, err := grpc.NewClient("passthrough:///"+e.address, append(dial, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1<<30)))...)
-		return []option.ClientOption{option.WithGRPCConn(conn)}, err
+		c.web.Transport = signing.Transport
+	case o.Dialer != nil:
+		c.connections.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) { return o.Dialer(ctx, address) }
 	}
+	return quietly(option.WithEndpoint(c.endpoint.url()), option.WithHTTPClient(c.web)), nil
+}
 
-	credentials, err := findCredentials(ctx, o.AccessToken)
-	if err != nil {
-		return nil, err
+// grpcOptions returns the options that reach the endpoint over gRPC.
+func (c *Client) grpcOptions(o Options, credentials *auth.Credentials) ([]option.ClientOption, error) {
+	routing := grpc.WithChainUnaryInterceptor(routeByLocation)
+	if !c.endpoint.plain {
+		return quietly(
+			option.WithEndpoint(c.endpoint.address), option.WithAuthCredentials(credentials), option.WithUserAgent(o.UserAgent),
+			option.WithGRPCDialOption(routing),
+			option.WithGRPCConnectionPool(4), // Google allows 100 streams on a connection
+		), nil
 	}
-	base.Proxy = http.ProxyFromEnvironment
-	signing, err := httptransport.NewClient(&httptransport.Options{
-		Credentials: credentials, BaseRoundTripper: base, DisableTelemetry: true,
-		Headers: http.Header{"User-Agent": {o.UserAgent}}, Logger: slog.New(slog.DiscardHandler),
-	})
-	if err != nil {
-		return nil, err
+	dial := []grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(), grpc.WithUserAgent(o.UserAgent),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1 << 30)), routing,
 	}
-	c.web.Transport = signing.Transport
-	if e.rest {
-		return rest, nil
+	if o.Dialer != nil {
+		dial = append(dial, grpc.WithContextDialer(o.Dialer))
 	}
-	return []option.ClientOption{
-		option.WithEndpoint(e.address), option.WithAuthCredentials(credentials), option.WithUserAgent(o.UserAgent),
-		option.WithGRPCConnectionPool(4), // Google allows 100 streams on a connection
-	}, nil
+	conn, err := grpc.NewClient("passthrough:///"+c.endpoint.address, dial...)
+	return quietly(option.WithGRPCConn(conn)), err
 }
 
 // Close ends the connections.
@@ -139,5 +173,5 @@ func (c *Client) Close() {
 	c.pulses.close()
 	// Nothing is buffered, and the two may share a connection, so errors mean nothing.
 	_, _ = c.services.Close(), c.revisions.Close()
-	c.web.CloseIdleConnections()
+	c.connections.CloseIdleConnections()
 }

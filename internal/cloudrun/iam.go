@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
+	run "cloud.google.com/go/run/apiv2"
 	"google.golang.org/grpc/codes"
 
 	"github.com/runcue/runcue/internal/fleet"
@@ -17,8 +18,9 @@ const policyVersion = 3
 // Policy reads a service's IAM policy.
 func (c *Client) Policy(ctx context.Context, id fleet.ID) (*iampb.Policy, error) {
 	var policy *iampb.Policy
-	err := c.call(ctx, request{method: "GetIamPolicy", resource: id.Resource(), Location: id.Location}, func(ctx context.Context) (err error) {
-		policy, err = c.services.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{
+	get := request{method: "GetIamPolicy", resource: id.Resource(), Location: id.Location}
+	err := c.callIAM(ctx, get, func(ctx context.Context, services *run.ServicesClient) (err error) {
+		policy, err = services.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{
 			Resource: id.Resource(), Options: &iampb.GetPolicyOptions{RequestedPolicyVersion: policyVersion},
 		}, noRetry())
 		return err
@@ -40,8 +42,9 @@ func (c *Client) EditPolicy(ctx context.Context, id fleet.ID, edit func(*iampb.P
 			return err
 		}
 		policy.Version = policyVersion
-		err = c.call(ctx, request{method: "SetIamPolicy", resource: id.Resource(), Location: id.Location, write: true}, func(ctx context.Context) error {
-			_, err := c.services.SetIamPolicy(ctx, &iampb.SetIamPolicyRequest{Resource: id.Resource(), Policy: policy}, noRetry())
+		set := request{method: "SetIamPolicy", resource: id.Resource(), Location: id.Location, write: true}
+		err = c.callIAM(ctx, set, func(ctx context.Context, services *run.ServicesClient) error {
+			_, err := services.SetIamPolicy(ctx, &iampb.SetIamPolicyRequest{Resource: id.Resource(), Policy: policy}, noRetry())
 			return err
 		})
 		if err == nil {
@@ -54,4 +57,17 @@ func (c *Client) EditPolicy(ctx context.Context, id fleet.ID, edit func(*iampb.P
 			return err
 		}
 	}
+}
+
+// callIAM makes an IAM call. Google's gRPC endpoint has been known not to implement
+// these. Once it says so, this call and all later ones go over REST.
+func (c *Client) callIAM(ctx context.Context, r request, send func(context.Context, *run.ServicesClient) error) error {
+	if !c.endpoint.rest && !c.iamNeedsREST.Load() {
+		err := c.call(ctx, r, func(ctx context.Context) error { return send(ctx, c.services) })
+		if !Is(err, codes.Unimplemented) {
+			return err
+		}
+		c.iamNeedsREST.Store(true)
+	}
+	return c.call(ctx, r, func(ctx context.Context) error { return send(ctx, c.restServices) })
 }

@@ -9,18 +9,61 @@ import (
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"google.golang.org/genproto/googleapis/type/expr"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"github.com/runcue/runcue/internal/emulator"
 )
 
+// routed gives a context whose calls name the region in their routing header.
+func routed(t *testing.T, region string) context.Context {
+	return metadata.AppendToOutgoingContext(t.Context(), "x-goog-request-params", "location="+region)
+}
+
+func TestIAMOverGRPCNeedsItsLocation(t *testing.T) {
+	outsider := metadata.AppendToOutgoingContext(t.Context(), emulator.OutsiderHeader, "dev@example.com")
+	for _, test := range []struct {
+		name     string
+		switches emulator.Switches
+		ctx      context.Context
+		want     codes.Code
+	}{
+		{"its location", 0, routed(t, "europe-west1"), codes.OK},
+		{"no location", 0, t.Context(), codes.Unimplemented},
+		{"another location", 0, routed(t, "us-east1"), codes.Unimplemented},
+		{"its location, but REST is needed", emulator.IAMNeedsREST, routed(t, "europe-west1"), codes.Unimplemented},
+		{"an outsider", emulator.IAMNeedsREST, outsider, codes.OK},
+	} {
+		c := connect(t, emulator.Config{Switches: test.switches})
+		must(c.create("web", minimal))
+		_, err := c.GetIamPolicy(test.ctx, &iampb.GetIamPolicyRequest{Resource: web})
+		equal(t, "get with "+test.name, status.Code(err), test.want)
+		_, err = c.SetIamPolicy(test.ctx, &iampb.SetIamPolicyRequest{Resource: web, Policy: &iampb.Policy{}})
+		equal(t, "set with "+test.name, status.Code(err), test.want)
+	}
+}
+
+func TestOnlyAddressesAndDomainsLoseTheirCase(t *testing.T) {
+	c := connect(t, emulator.Config{})
+	must(c.create("web", minimal))
+	kept := []string{"principal://iam.googleapis.com/Ann", "principalHierarchy://iam.googleapis.com/Ops", "principalSet://iam.googleapis.com/Ops"}
+	sent := append([]string{"allUsers", "domain:A.com", "group:Ops@a.com", "serviceAccount:CI@a.com", "user:Ann@a.com", "user:ANN@a.com"}, kept...)
+	policy := must(c.SetIamPolicy(routed(t, "europe-west1"), &iampb.SetIamPolicyRequest{
+		Resource: web, Policy: &iampb.Policy{Bindings: []*iampb.Binding{{Role: "roles/run.invoker", Members: sent}}},
+	}))
+	equal(t, "members", policy.GetBindings()[0].GetMembers(), []string{
+		"allUsers", "domain:a.com", "group:ops@a.com", kept[0], kept[1], kept[2], "serviceAccount:ci@a.com", "user:ann@a.com",
+	})
+}
+
 func TestPolicy(t *testing.T) {
 	onBothTransports(t, emulator.Config{}, func(t *testing.T, c *client) {
 		get := func(version int32) *iampb.Policy {
-			return must(c.GetIamPolicy(t.Context(), &iampb.GetIamPolicyRequest{Resource: web, Options: &iampb.GetPolicyOptions{RequestedPolicyVersion: version}}))
+			options := &iampb.GetPolicyOptions{RequestedPolicyVersion: version}
+			return must(c.GetIamPolicy(routed(t, "europe-west1"), &iampb.GetIamPolicyRequest{Resource: web, Options: options}))
 		}
 		set := func(policy *iampb.Policy) error {
-			_, err := c.SetIamPolicy(t.Context(), &iampb.SetIamPolicyRequest{Resource: web, Policy: policy})
+			_, err := c.SetIamPolicy(routed(t, "europe-west1"), &iampb.SetIamPolicyRequest{Resource: web, Policy: policy})
 			return err
 		}
 		policy := get(3)
@@ -70,7 +113,8 @@ func TestRefusedAccess(t *testing.T) {
 func TestTestPermissions(t *testing.T) {
 	onBothTransports(t, emulator.Config{}, func(t *testing.T, c *client) {
 		c.emulator.Break(emulator.DeniedPermission, "run.services.update")
-		held := must(c.TestIamPermissions(t.Context(), &iampb.TestIamPermissionsRequest{Resource: web, Permissions: []string{"run.services.get", "run.services.update"}}))
+		request := &iampb.TestIamPermissionsRequest{Resource: web, Permissions: []string{"run.services.get", "run.services.update"}}
+		held := must(c.TestIamPermissions(routed(t, "europe-west1"), request))
 		equal(t, "permissions", held.GetPermissions(), []string{"run.services.get"})
 	})
 }

@@ -3,6 +3,7 @@ package emulator
 import (
 	"context"
 	"net"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -29,6 +30,9 @@ func (e *Emulator) serveGRPC(_ any, stream grpc.ServerStream) error {
 	if err := stream.RecvMsg(call.Request); err != nil {
 		return err
 	}
+	if !e.routable(e.methods[i], call, metadata.ValueFromIncomingContext(ctx, "x-goog-request-params")) {
+		return status.Error(codes.Unimplemented, "Operation is not implemented, or supported, or enabled.")
+	}
 	answer, err := e.dispatch(ctx, e.methods[i], call)
 	if call.Fault == FaultDrop {
 		dropConnection(ctx)
@@ -37,6 +41,17 @@ func (e *Emulator) serveGRPC(_ any, stream grpc.ServerStream) error {
 		return err
 	}
 	return stream.SendMsg(answer)
+}
+
+// routable reports whether the global endpoint passes a gRPC call on to its region, given
+// the values of its routing header. A call that it turns away never arrives, so it is not logged and meets no hook.
+func (e *Emulator) routable(m *method, call *Call, routing []string) bool {
+	if call.outsider != "" || m.kind != kindGetPolicy && m.kind != kindSetPolicy {
+		return true
+	}
+	params, _ := url.ParseQuery(strings.Join(routing, "&")) // what cannot be parsed names no location
+	region := parseResource(stringAt(call.Request.ProtoReflect(), m.nameField)).region
+	return params.Get("location") == region && !e.config.has(IAMNeedsREST)
 }
 
 // dropConnection closes the call's connection. Under someone else's HTTP server

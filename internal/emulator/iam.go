@@ -86,9 +86,13 @@ func normalPolicy(sent *iampb.Policy) *iampb.Policy {
 			return b.GetRole() == binding.GetRole() && proto.Equal(b.GetCondition(), binding.GetCondition())
 		})
 		if i < 0 {
-			i, policy.Bindings = len(policy.Bindings), append(policy.Bindings, &iampb.Binding{Role: binding.GetRole(), Condition: binding.GetCondition()})
+			i = len(policy.Bindings)
+			policy.Bindings = append(policy.Bindings, &iampb.Binding{Role: binding.GetRole(), Condition: binding.GetCondition()})
 		}
-		members := slices.Concat(policy.Bindings[i].Members, binding.GetMembers())
+		members := policy.Bindings[i].Members
+		for _, member := range binding.GetMembers() {
+			members = append(members, normalMember(member))
+		}
 		slices.Sort(members)
 		policy.Bindings[i].Members = slices.Compact(members)
 		if binding.GetCondition() != nil {
@@ -97,6 +101,15 @@ func normalPolicy(sent *iampb.Policy) *iampb.Policy {
 	}
 	slices.SortStableFunc(policy.Bindings, func(a, b *iampb.Binding) int { return strings.Compare(a.GetRole(), b.GetRole()) })
 	return policy
+}
+
+// normalMember puts an address or a domain in lower case. Other members, such as a principalSet, keep their case.
+func normalMember(member string) string {
+	prefix, name, _ := strings.Cut(member, ":")
+	if slices.Contains([]string{"user", "serviceAccount", "group", "domain"}, prefix) {
+		return prefix + ":" + strings.ToLower(name)
+	}
+	return member
 }
 
 func isPublic(member string) bool { return member == "allUsers" || member == "allAuthenticatedUsers" }

@@ -1,0 +1,39 @@
+package cloudrun
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"regexp"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+)
+
+// routingHeader tells Google's global endpoint which region a gRPC call is for.
+const routingHeader = "x-goog-request-params"
+
+var locationInName = regexp.MustCompile(`^projects/[^/]+/locations/([^/]+)`)
+
+// routeByLocation adds the location to a routing header that has only a resource's name,
+// which is all that the client library sends for IAM policies and operations.
+// It rewrites the header, because the library would send a value from the context as a second one.
+func routeByLocation(
+	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
+	headers, _ := metadata.FromOutgoingContext(ctx)
+	for i, value := range headers[routingHeader] {
+		headers[routingHeader][i] = withLocation(value)
+	}
+	return invoke(metadata.NewOutgoingContext(ctx, headers), method, request, reply, conn, options...)
+}
+
+func withLocation(header string) string {
+	params, _ := url.ParseQuery(header) // the library has just encoded it
+	match := locationInName.FindStringSubmatch(cmp.Or(params.Get("resource"), params.Get("name")))
+	if match == nil {
+		return header
+	}
+	params.Set("location", match[1])
+	return params.Encode()
+}
