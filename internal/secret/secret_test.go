@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -13,6 +14,14 @@ func TestGuesses(t *testing.T) {
 		{"DB_PASSWORD", "correct horse", true, true},
 		{"stripeApiKey", "abcdefgh", true, true},
 		{"x-auth-token", "abcdefgh", true, true},
+		{"PGPASS", "abcdefgh", true, true},
+		{"DBPASS", "abcdefgh", true, true},
+		{"JWTKEY", "abcdefgh", true, true},
+		{"DB_PASSWORD", "83749201", true, true},
+		{"DB_PASSWORD", "$ecretPa55", true, true},
+		{"REPORT", "https://a.blob.core.windows.net/r?sv=1&sig=abc", true, true},
+		{"ALERTS", "https://discord.com/api/webhooks/1/abc", true, true},
+		{"ALERTS", "https://chat.googleapis.com/v1/spaces/A/messages?key=abc&token=def", true, true},
 		{"KEY2", "abcdefgh", true, true},
 		{"CACHE", "redis://:hunter2@10.0.0.3", true, true},
 		{"DB", "app:hunter2@tcp(10.0.0.3)/shop", true, true},
@@ -23,13 +32,26 @@ func TestGuesses(t *testing.T) {
 		{"X", "-----BEGIN RSA PRIVATE KEY-----", true, true},
 
 		{"AUTH_URL", "https://auth.example.com", true, false},
-		{"AUTH", "disabled", true, false},
 		{"GOOGLE_APPLICATION_CREDENTIALS", "/key.json", true, false},
-		{"TOKEN_TTL", "3600", true, false},
 		{"SECRET_NAME", "db-password", true, false},
-		{"API_KEY", "${API_KEY}", true, false},
+		{"API_KEY", "${API_KEY:-abc}", true, false},
+		{"PUBKEY", "abcdefgh", true, false},
 
 		{"DB_PASSWORD", "", false, false},
+		{"AUTH", "disabled", false, false},
+		{"USE_AUTH", "True", false, false},
+		{"TOKEN_TTL", "31536000", false, false},
+		{"MAX_TOKENS", "10000000", false, false},
+		{"TOKEN_RATE", "0.5", false, false},
+		{"API_KEY", "${API_KEY}", false, false},
+		{"API_KEY", "$(OTHER_KEY)", false, false},
+		{"API_KEY", "secret://projects/p/secrets/key", false, false},
+		{"FLAGS", "--token=secret://key --password=$PASSWORD --use-token=true", false, false},
+		{"DB", "postgres://app:$(DB_PASSWORD)@db/shop", false, false},
+		{"", "SHORT_TOKEN=$(echo \"$API_TOKEN\" | head -c 40)\nexec server\n", false, false},
+		{"BYPASS", "cache", false, false},
+		{"CHAOS_MONKEY", "latency", false, false},
+		{"VALKEY_HOST", "cache", false, false},
 		{"KEYBOARD", "qwerty", false, false},
 		{"TOKENIZER", "bpe", false, false},
 		{"CONTACT", "https://example.com:8443/team/a@example.com", false, false},
@@ -65,4 +87,89 @@ func TestWithin(t *testing.T) {
 			t.Errorf("Within(%q) = %v", text, got)
 		}
 	}
+}
+
+// unmark takes text in which «» enclose the credentials, and returns the text without the marks.
+var unmark = strings.NewReplacer("«", "", "»", "").Replace
+
+func mark(text string, spans []Span) string {
+	for _, s := range slices.Backward(spans) {
+		text = text[:s.Start] + "«" + text[s.Start:s.End] + "»" + text[s.End:]
+	}
+	return text
+}
+
+var markedTexts = []string{
+	"exec app --max-tokens=4096 --db-password «hunter2» --publish=true",
+	"app --no-auth serve --auth --publish --token \\\n  «hunter2» --key '«a b»' --pass «-Xy9»",
+	`PGPASSWORD=«hunter2» psql shop; TOKEN=«a,b;c»; TOKEN= run; sh -c "app --token=«x»" && publish`,
+	"TOKEN=$(cat /run/token) KEY=\"$key\" PASS=`pw` app --token $TOKEN --key=«${KEY:-hunter2}»",
+	`PASSWORD=«'it'\''s'» app; TOKEN=$(login --password «hunter2» --quiet)`,
+	`curl -u me:«hunter2» -H "Authorization: «Basic abc»" -H "X-Key: $KEY" -H "Authorization: Bearer $T" https://example.com`,
+	"# settings\r\nDEBUG=1\r\nPASSWORD=«correct horse»\r\nPUBLISH=true\r\n",
+	"[db]\npassword = «correct horse»\nkeys = [\"«a»\", \"«b»\"]\nport = 5432",
+	"db:\n  password: «correct horse»\n  max_tokens: 5 # a comment\n  host: db",
+	"key: |\n  «one\n\n  two: 2»\npublish: true",
+	"secrets:\n  stripe: «abc»\n  rotate: true\napi_keys:\n- «abc»\npublish: yes",
+	`{"max_tokens":4096,"password":"«a\"b»","auth":{"user":"«me»","on":true},"cmd":"x --token=«y»","publish":true}`,
+	`{\"password\":\"«hunter2»\",\"publish\":true}`,
+	`password = """«a "b" c»"""`,
+	`app --password «"never closed --publish»`,
+	"Server=db;Password=«correct horse»;Encrypt=true",
+	"--set=password=«hunter2»,publish=true",
+	"postgres://app:«hun@ter2»@10.0.0.3/shop?sslmode=require",
+	"app:«hunter2»@tcp(10.0.0.3)/shop",
+	"https://storage.googleapis.com/b/o?X-Goog-Expires=60&X-Goog-Signature=«abc»&design=1",
+	"https://hooks.slack.com/services/«T0/B0/abc» and https://hooks.slack.com/triggers/«T0/1/abc»",
+	"https://acme.webhook.office.com/webhookb2/«a@b/IncomingWebhook/c/d»",
+	"https://chat.googleapis.com/v1/spaces/A/messages?key=«abc»&token=«def%3D»",
+	"https://chat.example.com/hooks/«k3x9w8m2p7q4r6t1y5u0zabcde» https://example.com/webhooks/stripe",
+	"a\n«-----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY-----»\nb",
+	"jwt «eyJhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.c2lnbmF0dXJl» ends",
+	"--token=secret://projects/p/secrets/token --password secret://db",
+}
+
+func TestFindGivesOnlyTheValues(t *testing.T) {
+	for _, want := range markedTexts {
+		text := unmark(want)
+		if got := mark(text, Find("", text)); got != want {
+			t.Errorf("\n got %q\nwant %q", got, want)
+		}
+	}
+}
+
+func TestFindInArgs(t *testing.T) {
+	for _, want := range [][]string{
+		{"--max-tokens=4096", "--max-tokens", "4096", "--auth=false", "--token", "secret://token", "serve"},
+		{"--password", "«x»", "--publish=true"},
+		{"--password", "«correct horse»", "--api-key=«a b&c=d»", "-e", "TOKEN=«a b»"},
+		{"--auth", "--publish", "--no-auth", "serve", "token", "list"},
+		{"-c", "TOKEN=«x» exec app --publish"},
+		{"--header", "Authorization: «Basic abc»", "--db=postgres://app:«x»@db"},
+	} {
+		args := make([]string, len(want))
+		for i := range want {
+			args[i] = unmark(want[i])
+		}
+		for i, spans := range FindInArgs(args) {
+			if got := mark(args[i], spans); got != want[i] {
+				t.Errorf("%q: got %q, want %q", args, got, want[i])
+			}
+		}
+	}
+}
+
+func FuzzSpansAreInOrder(f *testing.F) {
+	for _, text := range markedTexts {
+		f.Add(unmark(text))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		end := -1
+		for _, s := range Find("", text) {
+			if s.Start <= end || s.End <= s.Start || s.End > len(text) {
+				t.Fatalf("%v after %d", s, end)
+			}
+			end = s.End
+		}
+	})
 }
