@@ -2,6 +2,7 @@ package cloudrun
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -73,6 +74,8 @@ func (c *Client) once(ctx context.Context, r request, permit *Permit, send func(
 	case err == nil:
 	case ctx.Err() != nil && unanswered(err):
 		return cutShortError{context.Cause(ctx)}
+	case ctx.Err() != nil && errors.As(err, new(tokenError)): // the credentials were given no time
+		return context.Cause(ctx)
 	case hopeless:
 		return fmt.Errorf("%s (still so after %v; raise the quota, or try later)", err.Error(), quotaPatience)
 	case silence(err):
@@ -81,7 +84,8 @@ func (c *Client) once(ctx context.Context, r request, permit *Permit, send func(
 	return err
 }
 
-// exchange makes one request within its time, and traces it. Its error is an *Error.
+// exchange makes one request within its time, and traces it. Its error is an *Error,
+// or a tokenError if the request could not be signed.
 func (c *Client) exchange(ctx context.Context, r request, send func(context.Context) error) error {
 	timeout := readTimeout
 	if r.write {
@@ -91,7 +95,11 @@ func (c *Client) exchange(ctx context.Context, r request, send func(context.Cont
 	defer cancel()
 	start := time.Now()
 	outcome := &Error{Code: codes.OK}
-	if err := send(ctx); err != nil {
+	err := send(ctx)
+	if unsent, ok := errors.AsType[tokenError](err); ok {
+		return unsent
+	}
+	if err != nil {
 		outcome = classify(err)
 		outcome.advise(r)
 	}

@@ -13,6 +13,8 @@ import (
 	"cloud.google.com/go/auth/credentials"
 	"cloud.google.com/go/compute/metadata"
 	run "cloud.google.com/go/run/apiv2"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 const loginHint = `run "gcloud auth application-default login", or set GOOGLE_APPLICATION_CREDENTIALS or GOOGLE_OAUTH_ACCESS_TOKEN`
@@ -22,6 +24,28 @@ type fixedToken string
 
 func (t fixedToken) Token(context.Context) (*auth.Token, error) {
 	return &auth.Token{Value: string(t), Type: "Bearer"}, nil
+}
+
+// A tokenError is a failure to get an access token, so the call that needed it was never sent.
+type tokenError struct{ cause error }
+
+func (e tokenError) Error() string {
+	return fmt.Sprintf("the Google credentials gave no token (%s); %s", oneLine(e.cause.Error()), loginHint)
+}
+
+// GRPCStatus makes gRPC return the error itself. Of any other it keeps only the text.
+func (e tokenError) GRPCStatus() *status.Status { return status.New(codes.Unauthenticated, e.Error()) }
+
+// markedTokens makes each failure of its provider a tokenError. Unmarked, it would
+// read as the server's refusal over gRPC, and as a failed connection over REST.
+type markedTokens struct{ provider auth.TokenProvider }
+
+func (m markedTokens) Token(ctx context.Context) (*auth.Token, error) {
+	token, err := m.provider.Token(ctx)
+	if err != nil {
+		return nil, tokenError{err}
+	}
+	return token, nil
 }
 
 // findCredentials returns credentials that have just produced a token, so that
@@ -58,7 +82,8 @@ func findCredentials(ctx context.Context, accessToken string) (*auth.Credentials
 		return nil, errors.New("no Google credentials found; " + loginHint)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the Google credentials gave no token (%s); %s", oneLine(err.Error()), loginHint)
+		return nil, tokenError{err}
 	}
+	found.TokenProvider = markedTokens{found.TokenProvider}
 	return found, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/googleapis/gax-go/v2/apierror"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/genproto/googleapis/rpc/code"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -22,8 +23,8 @@ import (
 // that ends with the fix, where one is known.
 type Error struct {
 	Code    codes.Code
-	Message string // the server's
-	reason  string // from the ErrorInfo detail
+	Message string                // the server's
+	info    *errdetails.ErrorInfo // nil if the server sent none
 	fix     string
 }
 
@@ -62,11 +63,7 @@ func MayHaveApplied(err error) bool {
 // denied reports whether the caller lacks a permission, which another call may not need.
 func denied(err error) bool {
 	e, ok := errors.AsType[*Error](err)
-	return ok && e.Code == codes.PermissionDenied && !e.disabled()
-}
-
-func (e *Error) disabled() bool {
-	return e.reason == "SERVICE_DISABLED" || strings.Contains(e.Message, "has not been used in project")
+	return ok && e.lacksPermission()
 }
 
 // httpCodes serves when the body names no status, as when a proxy wrote it.
@@ -84,17 +81,16 @@ func classify(err error) *Error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		e.Message = failed.Err.Error() // the URL is long, and may be another service's by the time it is shown
 	}
-	if detailed, ok := apierror.FromError(err); ok {
-		e.reason = detailed.Reason()
-	}
 	if rest, ok := errors.AsType[*googleapi.Error](err); ok {
 		// ABORTED and ALREADY_EXISTS share an HTTP code. Only the body tells them apart.
 		var body struct{ Error struct{ Status string } }
 		_ = json.Unmarshal([]byte(rest.Body), &body) // any other body leaves Status empty
 		e.Code = cmp.Or(codes.Code(code.Code_value[body.Error.Status]), httpCodes[rest.Code], codes.FailedPrecondition)
 		e.Message = cmp.Or(rest.Message, fmt.Sprintf("HTTP %d %s", rest.Code, http.StatusText(rest.Code)))
+		e.info = errorInfo(rest) // err itself also passes for a gRPC status, which has lost the details
 	} else if s, ok := status.FromError(err); ok {
 		e.Code, e.Message = s.Code(), s.Message()
+		e.info = errorInfo(s.Err())
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		e.Code = codes.DeadlineExceeded
 	} else if errors.Is(err, context.Canceled) {
@@ -108,38 +104,12 @@ func classify(err error) *Error {
 	return e
 }
 
-// roles gives the least role that holds each permission. The first match counts.
-var roles = []struct{ permission, role string }{
-	{"iam.serviceaccounts.actas", "roles/iam.serviceAccountUser on the service's account"},
-	{"artifactregistry.", "roles/artifactregistry.reader on the image's repository"},
-	{"setiampolicy", "run.services.setIamPolicy, which roles/run.admin has"},
-	{"getproject", "roles/browser on the project"},
-	{"createservice", "roles/run.developer on the project"},
-	{"updateservice", "roles/run.developer on the project"},
-	{"deleteservice", "roles/run.developer on the project"},
-	{"", "roles/run.viewer on the project to plan, or roles/run.developer to apply"},
-}
-
-// advise adds the fix for the errors that have a usual cause.
-func (e *Error) advise(r request) {
-	switch {
-	case e.disabled():
-		api := "run.googleapis.com"
-		if r.method == "GetProject" {
-			api = "cloudresourcemanager.googleapis.com"
-		}
-		// The server names the project that pays for the call, which may be another.
-		e.Message, _, _ = strings.Cut(e.Message, " Enable it by")
-		e.fix = fmt.Sprintf(`enable it with "gcloud services enable %s --project %s"`, api, r.Project)
-	case e.Code == codes.Unauthenticated:
-		e.Message, e.fix = "Google refused the credentials, which may have expired", loginHint
-	case e.Code == codes.PermissionDenied:
-		text := strings.ToLower(e.Message + r.method)
-		i := slices.IndexFunc(roles, func(row struct{ permission, role string }) bool { return strings.Contains(text, row.permission) })
-		e.fix = "grant the deploying account " + roles[i].role
-	case strings.Contains(e.Message, "permitted customer"):
-		e.fix = "the organisation policy iam.allowedPolicyMemberDomains forbids this member: ask for an exception, or drop it from invokers"
+func errorInfo(err error) *errdetails.ErrorInfo {
+	detailed, ok := apierror.FromError(err)
+	if !ok {
+		return nil
 	}
+	return detailed.Details().ErrorInfo
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

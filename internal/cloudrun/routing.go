@@ -30,10 +30,10 @@ func routeByLocation(
 
 func withLocation(header string) string {
 	params, _ := url.ParseQuery(header) // the library has just encoded it
-	match := locationInName.FindStringSubmatch(cmp.Or(params.Get("resource"), params.Get("name")))
-	if match == nil {
+	location := firstGroup(locationInName, cmp.Or(params.Get("resource"), params.Get("name")))
+	if location == "" {
 		return header
 	}
-	params.Set("location", match[1])
+	params.Set("location", location)
 	return params.Encode()
 }

@@ -97,6 +97,12 @@ func TestRefusedAccess(t *testing.T) {
 		{emulator.DeniedPermission, "run.services.setIamPolicy", "PERMISSION_DENIED", "Changes to invoker_iam_disabled require"},
 		{emulator.DeniedPermission, "iam.serviceAccounts.actAs", "PERMISSION_DENIED", "denied on service account 123456789012-compute@"},
 		{emulator.DisabledAPI, "run.googleapis.com", "PERMISSION_DENIED", "SERVICE_DISABLED"},
+		{emulator.DeniedConsumer, "acme", "PERMISSION_DENIED", "USER_PROJECT_DENIED"},
+		{emulator.InvalidConsumer, "acme", "PERMISSION_DENIED", "CONSUMER_INVALID"},
+		{emulator.DisabledBilling, "acme", "PERMISSION_DENIED", "BILLING_DISABLED"},
+		{emulator.NarrowScope, "", "PERMISSION_DENIED", "ACCESS_TOKEN_SCOPE_INSUFFICIENT"},
+		{emulator.ServicePerimeter, "acme", "PERMISSION_DENIED", "SECURITY_POLICY_VIOLATED"},
+		{emulator.RestrictedService, "acme", "PERMISSION_DENIED", "RESOURCE_USAGE_RESTRICTION_VIOLATED"},
 		{emulator.RegionOutage, "europe-west1", "UNAVAILABLE", "unavailable"},
 	} {
 		onBothTransports(t, emulator.Config{}, func(t *testing.T, c *client) {

@@ -35,13 +35,46 @@ func errDenied(permission, name string) error {
 	})
 }
 
-func errDisabled(a api, project string) error {
-	link := fmt.Sprintf("https://console.developers.google.com/apis/api/%s/overview?project=%s", a.host, project)
-	message := fmt.Sprintf("%s has not been used in project %s before or it is disabled. Enable it by visiting %s then retry.", a.title, project, link)
-	return detailed(codes.PermissionDenied, message, &errdetails.ErrorInfo{
-		Reason: "SERVICE_DISABLED", Domain: "googleapis.com",
-		Metadata: map[string]string{"service": a.host, "consumer": "projects/" + project, "activationUrl": link},
-	})
+// errFrontEnd is a 403 of Google's front end, which all APIs share. Consumer is empty if the reason names none.
+func errFrontEnd(reason string, a api, consumer, message string) error {
+	metadata := map[string]string{"service": a.host}
+	if consumer != "" {
+		metadata["consumer"] = "projects/" + consumer
+	}
+	return detailed(codes.PermissionDenied, message, &errdetails.ErrorInfo{Reason: reason, Domain: "googleapis.com", Metadata: metadata})
+}
+
+func errDisabled(a api, consumer string) error {
+	return errFrontEnd("SERVICE_DISABLED", a, consumer, fmt.Sprintf("%s has not been used in project %s before or it is disabled. "+
+		"Enable it by visiting https://console.developers.google.com/apis/api/%s/overview?project=%[2]s then retry.", a.title, consumer, a.host))
+}
+
+func errBilling(a api, consumer string) error {
+	return errFrontEnd("BILLING_DISABLED", a, consumer, fmt.Sprintf("This API method requires billing to be enabled. Please enable billing "+
+		"on project #%s by visiting https://console.developers.google.com/billing/enable?project=%[1]s then retry.", consumer))
+}
+
+func errDeniedConsumer(a api, consumer string) error {
+	return errFrontEnd("USER_PROJECT_DENIED", a, consumer, fmt.Sprintf("Caller does not have required permission to use project %s. "+
+		"Grant the caller the roles/serviceusage.serviceUsageConsumer role, and then retry.", consumer))
+}
+
+func errInvalidConsumer(a api, consumer string) error {
+	return errFrontEnd("CONSUMER_INVALID", a, consumer, fmt.Sprintf("Permission denied on resource project %s.", consumer))
+}
+
+func errScope(a api) error {
+	return errFrontEnd("ACCESS_TOKEN_SCOPE_INSUFFICIENT", a, "", "Request had insufficient authentication scopes.")
+}
+
+func errPerimeter(a api, project string) error {
+	return errFrontEnd("SECURITY_POLICY_VIOLATED", a, project,
+		"Request is prohibited by organization's policy. vpcServiceControlsUniqueIdentifier: 123456789abcde")
+}
+
+func errRestrictedService(a api, project string) error {
+	return errFrontEnd("RESOURCE_USAGE_RESTRICTION_VIOLATED", a, project, fmt.Sprintf("Request is disallowed by organization's "+
+		"constraints/gcp.restrictServiceUsage constraint for 'projects/%s' attempting to use service '%s'.", project, a.host))
 }
 
 func errQuota(metric quotaMetric, projectNumber string) error {

@@ -21,10 +21,22 @@ const (
 	RegionOutage      Problem = "outage"      // a region; also, each call to it answers UNAVAILABLE
 )
 
+// The problems that no role mends. The target of each is a project.
+const (
+	QuotaProject      Problem = "quota-project" // calls are charged to it, as with a person's credentials; harmless alone
+	DeniedConsumer    Problem = "user-project"  // the caller may not charge calls to it
+	InvalidConsumer   Problem = "consumer"      // calls are charged to it, and it does not exist
+	DisabledBilling   Problem = "billing"       // calls are charged to it, and it has no billing account
+	NarrowScope       Problem = "scope"         // calls to it come with a token that lacks the scope
+	ServicePerimeter  Problem = "perimeter"     // VPC Service Controls keep the caller out of it
+	RestrictedService Problem = "org-policy"    // an organisation policy forbids the API in it
+)
+
 // ParseProblem finds a problem by its name.
 func ParseProblem(name string) (Problem, error) {
 	all := []Problem{
 		MissingImage, CrashingImage, UnreadableSecret, DeniedPermission, DisabledAPI, RestrictedSharing, UnreachableRegion, RegionOutage,
+		QuotaProject, DeniedConsumer, InvalidConsumer, DisabledBilling, NarrowScope, ServicePerimeter, RestrictedService,
 	}
 	if !slices.Contains(all, Problem(name)) {
 		return "", fmt.Errorf("unknown problem %q; use one of %v", name, all)
@@ -81,14 +93,41 @@ func (k kind) api() api {
 	return api{"run.googleapis.com", "Cloud Run Admin API"}
 }
 
+// consumer gives the project that a call to the target project is charged to.
+func (e *Emulator) consumer(target string) string {
+	var chosen []string
+	for p := range e.problems {
+		if p.problem == QuotaProject && p.target != "" {
+			chosen = append(chosen, p.target)
+		}
+	}
+	if len(chosen) == 0 {
+		return target
+	}
+	return slices.Min(chosen)
+}
+
 // checkAccess refuses a call for the problems that stand before any handler.
 func (e *Emulator) checkAccess(m *method, call *Call) error {
-	r := parseResource(call.Resource)
+	r, called := parseResource(call.Resource), m.kind.api()
+	consumer := e.consumer(r.project)
 	switch {
 	case r.region != "" && e.broken(RegionOutage, r.region):
 		return errUnavailable()
-	case e.broken(DisabledAPI, m.kind.api().host):
-		return errDisabled(m.kind.api(), r.project)
+	case e.broken(NarrowScope, r.project):
+		return errScope(called)
+	case e.broken(InvalidConsumer, consumer):
+		return errInvalidConsumer(called, consumer)
+	case e.broken(DeniedConsumer, consumer):
+		return errDeniedConsumer(called, consumer)
+	case e.broken(DisabledAPI, called.host):
+		return errDisabled(called, consumer)
+	case e.broken(DisabledBilling, consumer):
+		return errBilling(called, consumer)
+	case e.broken(ServicePerimeter, r.project):
+		return errPerimeter(called, r.project)
+	case e.broken(RestrictedService, r.project):
+		return errRestrictedService(called, r.project)
 	case e.denied(call, m.permission):
 		return errDenied(m.permission, call.Resource)
 	}

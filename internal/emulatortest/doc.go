@@ -26,6 +26,8 @@
 //
 // starts or ends an [emulator.Problem]: image PART, startup PART, secret NAME,
 // permission PERMISSION[@ID], api [HOST], sharing, unreachable REGION, outage REGION.
+// These take a [PROJECT]: user-project, consumer, billing, scope, perimeter, org-policy.
+// With quota-project PROJECT, calls are charged to that project and not to their own.
 //
 //	emulator rollout ID DURATION        set how long that service's rollouts take from now on
 //	emulator finish                     end all rollouts now

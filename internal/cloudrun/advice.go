@@ -1,0 +1,137 @@
+package cloudrun
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+)
+
+// A barrier is a cause of refusals that no role for Cloud Run gets past, and that stops one call as well as another.
+type barrier struct {
+	reasons []string // of the ErrorInfo detail
+	phrase  string   // of the message, for an answer that has no known reason
+	cutAt   string   // where the server's own advice starts, which the fix replaces
+	fix     string   // {api} and {consumer} stand for what the server names
+}
+
+const changeQuotaProject = `choose another with "gcloud auth application-default set-quota-project" or GOOGLE_CLOUD_QUOTA_PROJECT`
+
+// The consumer is the project that a call is charged to. With a person's
+// credentials that is their quota project, and not the one that is deployed to.
+var barriers = []barrier{
+	{
+		reasons: []string{"SERVICE_DISABLED"}, phrase: "has not been used in project", cutAt: " Enable it by",
+		fix: `enable it with "gcloud services enable {api} --project {consumer}"`,
+	}, {
+		reasons: []string{"BILLING_DISABLED"}, phrase: "requires billing to be enabled", cutAt: " Please enable billing",
+		fix: `link an open billing account with "gcloud billing projects link {consumer} --billing-account ACCOUNT"`,
+	}, {
+		reasons: []string{"USER_PROJECT_DENIED"}, phrase: "required permission to use project", cutAt: " Grant the caller",
+		fix: "{consumer} is the quota project of the credentials: " + changeQuotaProject + ", or ask for serviceusage.services.use on it",
+	}, {
+		reasons: []string{"CONSUMER_INVALID", "RESOURCE_PROJECT_INVALID"},
+		fix:     "check that project {consumer} exists and is spelt right; if it is the quota project, " + changeQuotaProject,
+	}, {
+		reasons: []string{"CONSUMER_SUSPENDED", "GCP_SUSPENDED"},
+		fix:     "project {consumer} is suspended: its owner can see why, and appeal, in the Google Cloud console",
+	}, {
+		reasons: []string{"ACCESS_TOKEN_SCOPE_INSUFFICIENT"}, phrase: "insufficient authentication scopes",
+		fix: "use a token, or a VM, that has the scope https://www.googleapis.com/auth/cloud-platform",
+	}, {
+		reasons: []string{"SECURITY_POLICY_VIOLATED"}, phrase: "vpcServiceControlsUniqueIdentifier",
+		fix: "VPC Service Controls stopped the call: run from inside the perimeter, or ask its administrator for an ingress rule",
+	}, {
+		phrase: "permitted customer",
+		fix:    "the organisation policy iam.allowedPolicyMemberDomains forbids this member: ask for an exception, or drop it from invokers",
+	}, {
+		reasons: []string{
+			"RESOURCE_USAGE_RESTRICTION_VIOLATED", "ENDPOINT_USAGE_RESTRICTION_VIOLATED", "ORG_RESTRICTION_VIOLATION",
+			"LOCATION_POLICY_VIOLATED", "LOCATION_ORG_POLICY_VIOLATED", "TLS_ORG_POLICY_VIOLATED", "TLS_CIPHER_RESTRICTION_VIOLATED",
+		},
+		phrase: "constraints/",
+		fix:    "an organisation policy forbids this: keep within it, or ask its administrator for an exception",
+	},
+}
+
+// barrier finds what stands behind a refusal, by its reason or else by its words.
+func (e *Error) barrier() (barrier, bool) {
+	i := slices.IndexFunc(barriers, func(b barrier) bool { return slices.Contains(b.reasons, e.info.GetReason()) })
+	if i < 0 && (e.Code == codes.PermissionDenied || e.Code == codes.FailedPrecondition) {
+		i = slices.IndexFunc(barriers, func(b barrier) bool { return b.phrase != "" && strings.Contains(e.Message, b.phrase) })
+	}
+	if i < 0 {
+		return barrier{}, false
+	}
+	return barriers[i], true
+}
+
+// lacksPermission reports whether a role would mend the error.
+func (e *Error) lacksPermission() bool {
+	_, barred := e.barrier()
+	// The other reasons in this domain are those of Google's front end, which refuses before IAM is asked.
+	frontEnd := e.info.GetDomain() == "googleapis.com" && e.info.GetReason() != "IAM_PERMISSION_DENIED"
+	return e.Code == codes.PermissionDenied && !barred && !frontEnd
+}
+
+// advise adds the fix for the errors that have a usual cause.
+func (e *Error) advise(r request) {
+	b, barred := e.barrier()
+	switch {
+	case barred:
+		e.fix = strings.NewReplacer("{api}", e.api(r), "{consumer}", e.consumer(r)).Replace(b.fix)
+		if b.cutAt != "" {
+			e.Message, _, _ = strings.Cut(e.Message, b.cutAt)
+		}
+	case e.Code == codes.Unauthenticated:
+		e.Message, e.fix = "Google refused the credentials, which may have expired", loginHint
+	case e.lacksPermission():
+		text := strings.ToLower(e.Message + r.method)
+		i := slices.IndexFunc(roles, func(row roleRow) bool { return strings.Contains(text, row.permission) })
+		e.fix = "grant the deploying account " + roles[i].role
+	}
+}
+
+// The server's names go into a command that the user may paste, so only plain ones are taken.
+var (
+	apiName           = regexp.MustCompile(`^(\w[\w.-]*)$`)
+	consumerName      = regexp.MustCompile(`^projects/(\w[\w.:-]*)$`)
+	consumerInMessage = regexp.MustCompile(`\b(?:used in|to use|billing on) project #?(\w[\w.:-]*\w)`)
+)
+
+// api names the API that refused the call.
+func (e *Error) api(r request) string {
+	called := "run.googleapis.com"
+	if r.method == "GetProject" {
+		called = "cloudresourcemanager.googleapis.com"
+	}
+	return cmp.Or(firstGroup(apiName, e.info.GetMetadata()["service"]), called)
+}
+
+// consumer gives the ID or the number of the project that the call was charged to.
+func (e *Error) consumer(r request) string {
+	return cmp.Or(firstGroup(consumerName, e.info.GetMetadata()["consumer"]), firstGroup(consumerInMessage, e.Message), r.Project)
+}
+
+func firstGroup(pattern *regexp.Regexp, text string) string {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+type roleRow struct{ permission, role string }
+
+// roles gives the least role that holds each permission. The first match counts.
+var roles = []roleRow{
+	{"iam.serviceaccounts.actas", "roles/iam.serviceAccountUser on the service's account"},
+	{"artifactregistry.", "roles/artifactregistry.reader on the image's repository"},
+	{"setiampolicy", "run.services.setIamPolicy, which roles/run.admin has"},
+	{"getproject", "roles/browser on the project"},
+	{"createservice", "roles/run.developer on the project"},
+	{"updateservice", "roles/run.developer on the project"},
+	{"deleteservice", "roles/run.developer on the project"},
+	{"", "roles/run.viewer on the project to plan, or roles/run.developer to apply"},
+}
