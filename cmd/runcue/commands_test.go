@@ -2,8 +2,10 @@ package main
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -25,6 +27,35 @@ func exits(ts *testscript.TestScript, neg bool, args []string) {
 	}
 	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// unread is "exits" with output that goes to a closed pipe: unread stdout|stderr|both CODE PROGRAM [ARG...].
+// The code of a program that a signal ended is -1.
+func unread(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args) < 3 || !slices.Contains([]string{"stdout", "stderr", "both"}, args[0]) {
+		ts.Fatalf("usage: unread stdout|stderr|both CODE PROGRAM [ARG...]")
+	}
+	reader, pipe, err := os.Pipe()
+	ts.Check(err)
+	defer pipe.Close()
+	ts.Check(reader.Close())
+
+	cmd := exec.Command(args[2], args[3:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), ts.Stdout(), ts.Stderr()
+	for _, name := range []string{"PATH", "HOME", "RUNCUE_ENDPOINT", "GCE_METADATA_HOST", "GORACE"} {
+		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
+	}
+	if args[0] != "stderr" {
+		cmd.Stdout = pipe
+	}
+	if args[0] != "stdout" {
+		cmd.Stderr = pipe
+	}
+	ts.Check(cmd.Start())
+	_ = cmd.Wait() // the exit code says the same
+	if code := cmd.ProcessState.ExitCode(); strconv.Itoa(code) != args[1] {
+		ts.Fatalf("exit code %d, want %s", code, args[1])
 	}
 }
 

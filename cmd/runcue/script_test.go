@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"flag"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,10 +15,15 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/emulatortest"
 )
 
-var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
+var (
+	update       = flag.Bool("update", false, "rewrite the expected output in the scripts")
+	switchSeed   = flag.Uint64("switch-seed", 1, "the first seed of TestScriptsWithSomeSwitches")
+	switchRounds = flag.Uint64("switch-rounds", 1, "how many seeds in a row TestScriptsWithSomeSwitches tries")
+)
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"runcue": main})
@@ -28,22 +36,54 @@ func TestScripts(t *testing.T) {
 // TestScriptsTheOtherWay runs the scripts that use an emulator again, over REST
 // and with each uncertain behaviour of the API switched to its alternative.
 func TestScriptsTheOtherWay(t *testing.T) {
+	runEmulatorScripts(t, func(string) string { return "--transport rest --switch all" })
+}
+
+// TestScriptsWithSomeSwitches gives each of those scripts its own transport and
+// subset of the switches, because one switch can hide what another does.
+func TestScriptsWithSomeSwitches(t *testing.T) {
+	for round := range *switchRounds {
+		seed := *switchSeed + round
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			runEmulatorScripts(t, func(script string) string { return drawVariant(seed, script) })
+		})
+	}
+}
+
+// drawVariant depends on nothing but its arguments, so a script meets the same variant when it is run alone.
+func drawVariant(seed uint64, script string) string {
+	hash := fnv.New64a()
+	fmt.Fprint(hash, script)
+	random := rand.New(rand.NewPCG(seed, hash.Sum64()))
+	variant := "--transport " + []string{"grpc", "rest"}[random.IntN(2)]
+	if switches := emulator.Switches(random.Uint64()) & emulator.AllSwitches; switches != 0 {
+		variant += " --switch " + switches.String()
+	}
+	return variant
+}
+
+// runEmulatorScripts runs the scripts that start an emulator, each with the flags that variant gives for it.
+func runEmulatorScripts(t *testing.T, variant func(script string) string) {
 	p := params(t)
 	files, err := filepath.Glob(filepath.Join(p.Dir, "*.txtar"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, file := range files {
-		if text, err := os.ReadFile(file); err != nil {
+		text, err := os.ReadFile(file)
+		if err != nil {
 			t.Fatal(err)
-		} else if bytes.Contains(text, []byte("\nemulator start")) {
+		}
+		if bytes.Contains(text, []byte("\nemulator start")) {
 			p.Files = append(p.Files, file)
 		}
 	}
 	setup := p.Setup
 	p.Dir, p.UpdateScripts = "", false
 	p.Setup = func(env *testscript.Env) error {
-		env.Setenv("RUNCUE_TEST_VARIANT", "--transport rest --switch all")
+		flags := variant(filepath.Base(env.WorkDir)) // the directory is named for the script
+		env.T().Log("emulator start " + flags)
+		env.Setenv("RUNCUE_TEST_VARIANT", flags)
 		return setup(env)
 	}
 	testscript.Run(t, p)
@@ -63,6 +103,7 @@ func params(t *testing.T) testscript.Params {
 
 	commands := emulatortest.Commands()
 	commands["exits"], commands["capture"], commands["signal"], commands["exited"] = exits, capture, signal, exited
+	commands["unread"] = unread
 	return testscript.Params{
 		Dir:                 filepath.Join(root, "testdata", "script"),
 		UpdateScripts:       *update,

@@ -52,9 +52,9 @@ func commands() []command {
 		exportCommand(),
 		graphCommand(),
 		planCommand(),
-		applyCommand(),
+		survivingClosedPipes(applyCommand()),
 		statusCommand(),
-		rollbackCommand(),
+		survivingClosedPipes(rollbackCommand()),
 		emulatorCommand(),
 		completionCommand(),
 		versionCommand(),
@@ -99,6 +99,9 @@ func Main(args []string) (code int) {
 	err := dispatch(ctx, c, args)
 	if err == nil {
 		return int(exitOK)
+	}
+	if isClosedPipe(err) { // Windows has no signal that would have ended the process quietly
+		return int(exitFailure)
 	}
 	exit, said := errors.AsType[exitCode](err)
 	if !said {

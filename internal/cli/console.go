@@ -39,12 +39,14 @@ func newConsole(args []string) *console {
 }
 
 func styleOf(f *os.File) report.Style {
-	style := report.Style{Width: widthOf(f)}
-	if term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
-		style.Terminal = true
-		style.Color = os.Getenv("NO_COLOR") == ""
+	plain := report.Style{Width: widthOf(f)}
+	if !term.IsTerminal(int(f.Fd())) || os.Getenv("TERM") == "dumb" {
+		return plain
 	}
-	return style
+	if err := enableEscapeCodes(f); err != nil {
+		return plain
+	}
+	return report.Style{Terminal: true, Color: os.Getenv("NO_COLOR") == "", Width: plain.Width}
 }
 
 // widthOf returns $COLUMNS if that is a positive number, else the terminal's width, else 0.
