@@ -29,12 +29,12 @@ annotations) and sarif also write them to standard output.`,
 			return func(_ context.Context, c *console, args []string) error {
 				src := source(c, args)
 				src.Abort = func(d diag.Diagnostic) { // an evaluation cannot be cancelled
-					_ = writeFindings(c, *format, diag.List{d})
+					_ = writeFindings(c, *format, diag.List{d}, args)
 					os.Exit(int(exitFailure))
 				}
 				_, diags := engine.Vet(src)
 				diags = diags.Sorted()
-				switch err := writeFindings(c, *format, diags); {
+				switch err := writeFindings(c, *format, diags, args); {
 				case err != nil:
 					return err
 				case diags.HasErrors():
@@ -51,7 +51,8 @@ annotations) and sarif also write them to standard output.`,
 	}
 }
 
-func writeFindings(c *console, format string, list diag.List) error {
+// writeFindings reports what was found in the fleet at the paths.
+func writeFindings(c *console, format string, list diag.List, paths []string) error {
 	report.Diagnostics(c.stderr, list, c.errStyle)
 	// GitHub wants paths from the top of the checkout, wherever the step runs.
 	root := os.Getenv("GITHUB_WORKSPACE")
@@ -61,7 +62,8 @@ func writeFindings(c *console, format string, list diag.List) error {
 	case "github":
 		return report.Annotations(c.stdout, list, root)
 	case "sarif":
-		return report.SARIF(c.stdout, list, root, report.Tool{Version: currentVersion(), Summary: engine.RuleSummary})
+		tool := report.Tool{Version: currentVersion(), Summary: engine.RuleSummary}
+		return report.SARIF(c.stdout, report.ForCodeScanning(list, paths), root, tool)
 	}
 	return nil
 }

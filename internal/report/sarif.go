@@ -1,10 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/url"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -62,6 +65,40 @@ type (
 		} `json:"physicalLocation"`
 	}
 )
+
+// maxResults is the most that GitHub takes in one run.
+const maxResults = 25_000
+
+// ForCodeScanning fits the findings about the fleet at the paths to what GitHub asks of a SARIF log.
+// It refuses the whole log if one result lacks a file, or if there are too many, and shows only results that have a line.
+func ForCodeScanning(list diag.List, paths []string) diag.List {
+	list = slices.Clone(list)
+	if len(list) > maxResults {
+		order := []diag.Severity{diag.Error, diag.Warning, diag.Note}
+		slices.SortStableFunc(list, func(a, b diag.Diagnostic) int {
+			return slices.Index(order, a.Severity) - slices.Index(order, b.Severity)
+		})
+		list = list[:maxResults]
+	}
+	fleet := cmp.Or(cmp.Or(paths...), ".")
+	for i, d := range list {
+		if d.File == "" || d.Line == 0 {
+			list[i].Pos = diag.Pos{File: fileFor(cmp.Or(d.File, fleet)), Line: 1}
+		}
+	}
+	return list
+}
+
+// fileFor returns the CUE file that stands for a directory. Any other path stands for itself.
+func fileFor(path string) string {
+	entries, _ := os.ReadDir(path) // a file or a missing path has none
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".cue" && !entry.IsDir() {
+			return filepath.Join(path, entry.Name())
+		}
+	}
+	return filepath.Clean(path)
+}
 
 // SARIF writes the diagnostics as a SARIF 2.1.0 log. Root is as for Annotations.
 func SARIF(w io.Writer, list diag.List, root string, tool Tool) error {
