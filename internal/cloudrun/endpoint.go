@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -35,6 +36,9 @@ func parseEndpoint(text string) (endpoint, error) {
 	if strings.Contains(text, "@") {
 		return endpoint{}, errors.New("the endpoint must not hold a user name or password")
 	}
+	if strings.ContainsAny(text, "?#") { // the text is not quoted, because a query may hold a token
+		return endpoint{}, errors.New("the endpoint must not hold a query or a fragment")
+	}
 	full := text
 	if !strings.Contains(text, "://") {
 		full = "//" + text
@@ -45,12 +49,16 @@ func parseEndpoint(text string) (endpoint, error) {
 		return endpoint{}, malformed
 	}
 	scheme, known := schemes[u.Scheme]
-	if !known || u.Hostname() == "" || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
+	if !known || u.Hostname() == "" || strings.Trim(u.Path, "/") != "" {
 		return endpoint{}, malformed
+	}
+	port := cmp.Or(u.Port(), scheme.port)
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return endpoint{}, fmt.Errorf("the port of endpoint %q must be from 1 to 65535", text)
 	}
 	ip, _ := netip.ParseAddr(u.Hostname()) // the zero address is not loopback
 	e := endpoint{
-		address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), scheme.port)),
+		address: net.JoinHostPort(u.Hostname(), port),
 		rest:    scheme.rest, plain: scheme.plain,
 		loopback: ip.IsLoopback() || u.Hostname() == "localhost",
 	}
