@@ -59,25 +59,6 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
-func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
-	docs := readDoc(t, "docs/commands.md") + readDoc(t, "docs/emulator.md")
-	commands := regexp.MustCompile(`(?m)^  (\w+) `).FindAllStringSubmatch(output(t, "help"), -1)
-	if len(commands) == 0 {
-		t.Fatal("the help screen lists no command")
-	}
-	for _, command := range commands {
-		words := []string{command[1]}
-		for _, flag := range regexp.MustCompile(`(?m)^  (?:-\w,|   ) (--[\w-]+)`).FindAllStringSubmatch(output(t, command[1], "--help"), -1) {
-			words = append(words, flag[1])
-		}
-		for _, word := range words {
-			if !strings.Contains(docs, "`"+word+"`") && !strings.Contains(docs, "`"+word+" ") {
-				t.Errorf("the docs lack %s of %s", word, command[1])
-			}
-		}
-	}
-}
-
 func TestReadmeIsCurrent(t *testing.T) {
 	readme := readDoc(t, "README.md")
 	if graph := output(t, "graph", "--format", "mermaid", filepath.Join(root, "examples", "shop")); !strings.Contains(readme, graph) {

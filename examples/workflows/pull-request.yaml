@@ -48,10 +48,23 @@ jobs:
           service_account: ${{ vars.PLAN_SERVICE_ACCOUNT }}
       - if: env.TRUSTED == 'true'
         name: Plan
+        id: plan
         run: runcue plan --format markdown "$FLEET" > "$RUNNER_TEMP/plan.md"
-      - if: env.TRUSTED == 'true'
+      # Also after a failure, so that the plan of an earlier commit does not pass for this one's.
+      - if: ${{ !cancelled() && env.TRUSTED == 'true' }}
         name: Comment
         env:
           GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
           NUMBER: ${{ github.event.pull_request.number }}
-        run: gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/plan.md"
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+          PLANNED: ${{ steps.plan.outcome }}
+          RUN: ${{ github.server_url }}/${{ github.repository }}/actions/runs/${{ github.run_id }}
+        run: |
+          touch "$RUNNER_TEMP/plan.md"
+          {
+            if [ "$PLANNED" != success ]; then
+              printf '**runcue could not plan %s.** [The log](%s) says why.\n\n' "$COMMIT" "$RUN"
+            fi
+            cat "$RUNNER_TEMP/plan.md"
+          } | gh pr comment "$NUMBER" --edit-last --create-if-none --body-file -
