@@ -32,6 +32,7 @@ func validate(id string, stage apipb.LaunchStage, s *runpb.Service) error {
 	v.instances("scaling", scaling.GetMinInstanceCount(), scaling.GetMaxInstanceCount())
 	v.refuse(scaling.GetManualInstanceCount() != 0 && scaling.GetScalingMode() != runpb.ServiceScaling_MANUAL,
 		"scaling.manual_instance_count", "scaling mode must be set to MANUAL.")
+	v.refuse(scaling.GetManualInstanceCount() < 0, "scaling.manual_instance_count", "instance counts must not be negative.")
 	v.traffic(id, s.GetTraffic())
 	v.template(id, s.GetTemplate())
 	return v.err()
@@ -48,6 +49,15 @@ func (v *violations) keys(field string, entries map[string]string) {
 func (v *violations) instances(field string, least, most int32) {
 	v.refuse(least < 0 || most < 0, field, "instance counts must not be negative.")
 	v.refuse(most > 0 && least > most, field+".max_instance_count", "must be greater or equal than min_instance_count.")
+}
+
+func (v *violations) utilization(s *runpb.RevisionScaling) {
+	const field, outside = "template.scaling", "must be 0, or between 0.1 and %g."
+	cpu, concurrency := s.GetCpuUtilization(), s.GetConcurrencyUtilization()
+	v.refuse(cpu != 0 && (cpu < 0.1 || cpu > 0.9), field+".cpu_utilization", outside, 0.9)
+	v.refuse(concurrency != 0 && (concurrency < 0.1 || concurrency > 0.95), field+".concurrency_utilization", outside, 0.95)
+	bothSet := s != nil && s.CpuUtilization != nil && s.ConcurrencyUtilization != nil
+	v.refuse(bothSet && cpu == 0 && concurrency == 0, field, "cpu_utilization and concurrency_utilization cannot both be 0.")
 }
 
 func (v *violations) traffic(id string, targets []*runpb.TrafficTarget) {
@@ -73,6 +83,7 @@ func (v *violations) template(id string, t *runpb.RevisionTemplate) {
 	v.keys("template.labels", t.GetLabels())
 	v.keys("template.annotations", t.GetAnnotations())
 	v.instances("template.scaling", t.GetScaling().GetMinInstanceCount(), t.GetScaling().GetMaxInstanceCount())
+	v.utilization(t.GetScaling())
 	v.refuse(t.GetTimeout().AsDuration() > time.Hour, "template.timeout", "maximum allowed time is one hour.")
 	concurrency := t.GetMaxInstanceRequestConcurrency()
 	v.refuse(concurrency < 0 || concurrency > 1000, "template.max_instance_request_concurrency", "Must be a number between 0 and 1000.")

@@ -6,20 +6,14 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 )
 
-const (
-	mebi = 1 << 20
-	gibi = 1 << 30
-)
-
 var (
-	containerNameForm = regexp.MustCompile(`^([a-z0-9]([a-z0-9.-]*[a-z0-9])?)?$`)
-	imageForm         = regexp.MustCompile(`^[a-zA-Z0-9][\w.:/-]*(@sha256:[0-9a-f]+)?$`)
+	containerNameForm = regexp.MustCompile(`^([a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?)?$`)
+	imageForm         = regexp.MustCompile(`^([\w-]+[.:][\w.:-]+/)?[a-z0-9][a-z0-9._-]*(/[a-z0-9._-]+)*(:[\w.-]+)?(@sha(256|512):[0-9a-f]+)?$`)
 )
 
 func (v *violations) containers(t *runpb.RevisionTemplate, volumes map[string]bool) {
@@ -39,8 +33,11 @@ func (v *violations) containers(t *runpb.RevisionTemplate, volumes map[string]bo
 	v.refuse(envs > 1000, field, "exceeds the limit on EnvVars across all containers, 1000.")
 	v.refuse(args > 1000, field, "exceeds the limit on Args across all containers, 1000.")
 	v.startOrder(field, needs)
+	v.dependencyProbes(field, containers)
+	v.secretMounts(field, t)
 	if len(*v) == 0 {
 		v.size(t)
+		v.gpu(t)
 	}
 }
 
@@ -74,8 +71,55 @@ func (v *violations) container(field string, c *runpb.Container, volumes map[str
 		v.refuse(!strings.HasPrefix(path, "/") || strings.Contains(path, ":"), field+".volume_mounts.mount_path", "must be a valid unix absolute path.")
 		v.refuse(top == "dev" || top == "proc" || top == "sys", field+".volume_mounts.mount_path", "paths [%s] are in one of disallowed mount points.", path)
 	}
-	for _, probe := range probesOf(c) {
-		v.refuse(probe.GetProbeType() == nil, field, "Exactly one probe action must be set.")
+	v.probes(field, c)
+}
+
+func (v *violations) probes(field string, c *runpb.Container) {
+	for _, kind := range []struct {
+		name                            string
+		probe                           *runpb.Probe
+		maxDelay, maxPeriod, maxTimeout int32
+	}{
+		{"startup_probe", c.GetStartupProbe(), 240, 240, 240},
+		{"liveness_probe", c.GetLivenessProbe(), 3600, 3600, 3600},
+		{"readiness_probe", c.GetReadinessProbe(), 0, math.MaxInt32, 300},
+	} {
+		probe, at := kind.probe, field+"."+kind.name
+		if probe == nil {
+			continue
+		}
+		v.refuse(probe.GetProbeType() == nil, at, "Exactly one probe action must be set.")
+		v.refuse(probe.GetTcpSocket() != nil && kind.name != "startup_probe", at+".tcp_socket", "is only supported in a startup probe.")
+		v.between(at+".initial_delay_seconds", probe.GetInitialDelaySeconds(), kind.maxDelay)
+		v.between(at+".period_seconds", probe.GetPeriodSeconds(), kind.maxPeriod)
+		v.between(at+".timeout_seconds", probe.GetTimeoutSeconds(), kind.maxTimeout)
+	}
+}
+
+func (v *violations) between(field string, n, most int32) {
+	v.refuse(n < 0 || n > most, field, "Must be a number between 0 and %d.", most)
+}
+
+// dependencyProbes sees the container with the port after it has got its default probe.
+func (v *violations) dependencyProbes(field string, containers []*runpb.Container) {
+	for _, c := range containers {
+		awaited := slices.ContainsFunc(containers, func(other *runpb.Container) bool {
+			return slices.Contains(other.GetDependsOn(), c.GetName())
+		})
+		v.refuse(awaited && c.GetStartupProbe() == nil, field, "Dependent container '%s' must have startup probe specified.", c.GetName())
+	}
+}
+
+func (v *violations) secretMounts(field string, t *runpb.RevisionTemplate) {
+	secrets := map[string]bool{}
+	for _, volume := range t.GetVolumes() {
+		secrets[volume.GetName()] = volume.GetSecret() != nil
+	}
+	for i, c := range t.GetContainers() {
+		for _, mount := range c.GetVolumeMounts() {
+			v.refuse(secrets[mount.GetName()] && mount.GetSubPath() != "",
+				fmt.Sprintf("%s[%d].volume_mounts.sub_path", field, i), "is not supported for a secret volume.")
+		}
 	}
 }
 
@@ -92,50 +136,4 @@ func (v *violations) startOrder(field string, needs map[string][]string) {
 		maps.DeleteFunc(needs, func(_ string, first []string) bool { return !slices.ContainsFunc(first, pending) })
 	}
 	v.refuse(len(needs) > 0, field, "dependency cycle detected.")
-}
-
-// size checks the CPU and memory of an instance.
-func (v *violations) size(t *runpb.RevisionTemplate) {
-	const field = "template.containers.resources.limits"
-	cpu, memory := total(t, "cpu"), total(t, "memory")
-	gen2 := t.GetExecutionEnvironment() == runpb.ExecutionEnvironment_EXECUTION_ENVIRONMENT_GEN2
-	always := slices.ContainsFunc(t.GetContainers(), func(c *runpb.Container) bool { return !c.GetResources().GetCpuIdle() })
-	v.refuse(cpu < 1 && t.GetMaxInstanceRequestConcurrency() > 1, field+".cpu", "Total cpu < 1 is not supported with concurrency > 1.")
-	v.refuse(cpu < 1 && always, field+".cpu", "Total cpu < 1 is not supported with cpu always allocated (unthrottled).")
-	v.refuse(cpu < 1 && gen2, field+".cpu", "Total cpu < 1 is not supported with gen2 execution environment.")
-	v.refuse(memory < 512*mebi && always, field+".memory", "Total memory < 512 Mi is not supported with cpu always allocated (unthrottled).")
-	v.refuse(memory < 512*mebi && gen2, field+".memory", "Total memory < 512 Mi is not supported with gen2 execution environment.")
-	// How these bounds apply to several containers is not known.
-	bounds := map[float64][2]string{1: {"128Mi", "4Gi"}, 2: {"128Mi", "8Gi"}, 4: {"2Gi", "16Gi"}, 6: {"4Gi", "24Gi"}, 8: {"4Gi", "32Gi"}}
-	if b, known := bounds[cpu]; known && len(t.GetContainers()) == 1 {
-		v.refuse(memory < quantity(b[0]) || memory > quantity(b[1]), field+".memory", "For %.1f CPU, memory must be between %s and %s inclusive.", cpu, b[0], b[1])
-	}
-}
-
-// total adds up one limit over all containers, to a thousandth.
-func total(t *runpb.RevisionTemplate, limit string) float64 {
-	sum := 0.0
-	for _, c := range t.GetContainers() {
-		if q := quantity(c.GetResources().GetLimits()[limit]); !math.IsNaN(q) {
-			sum += q
-		}
-	}
-	return math.Round(sum*1000) / 1000
-}
-
-var units = []struct {
-	suffix string
-	size   float64
-}{{"Ki", 1 << 10}, {"Mi", mebi}, {"Gi", gibi}, {"Ti", 1 << 40}, {"m", 1e-3}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}, {"", 1}}
-
-// quantity reads text such as "500m" or "2Gi", and gives NaN if it cannot.
-func quantity(text string) float64 {
-	for _, unit := range units {
-		if digits, ok := strings.CutSuffix(text, unit.suffix); ok {
-			if n, err := strconv.ParseFloat(digits, 64); err == nil && n >= 0 && !math.IsInf(n, 0) {
-				return n * unit.size
-			}
-		}
-	}
-	return math.NaN()
 }

@@ -13,11 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/fleet"
 )
 
-var (
-	containerNameForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
-	imageForm         = regexp.MustCompile(`^([a-zA-Z0-9-]+((\.[a-zA-Z0-9-]+)+(:\d+)?|:\d+)/)?` + // the registry
-		`[a-z0-9]+([._-]+[a-z0-9]+)*(/[a-z0-9]+([._-]+[a-z0-9]+)*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64}|@sha512:[0-9a-f]+)?$`)
-)
+var containerNameForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
 
 // A container is one of a subject's containers, with its limits parsed.
 type container struct {
@@ -88,33 +84,21 @@ func containerDependsOn(s *subject) {
 	}
 }
 
-func (c container) lacksImage() bool { return c.Image == "" && c.SourceCode == nil }
-
-func image(s *subject) {
+// containerDependsProbe passes over the container with the port, which gets a default probe.
+func containerDependsProbe(s *subject) {
 	for _, c := range s.containers {
-		switch {
-		case c.lacksImage() && !c.in(s.Unmanaged, "image"):
-			s.reportf(c.at("image"), "container %s needs an image", show(c.segment()))
-		case c.Image != "" && !imageForm.MatchString(c.Image):
-			s.reportf(c.at("image"), "the image %s must be [HOST/]PATH[:TAG][@sha256:DIGEST], with a lower-case path", show(c.Image))
+		probed := c.StartupProbe != nil || len(c.Ports) > 0 || c.in(s.Unmanaged, "startupProbe")
+		if probed || c.Name == "" {
+			continue
 		}
-	}
-}
-
-func imageUnmanaged(s *subject) {
-	for _, c := range s.containers {
-		if c.lacksImage() && c.in(s.Unmanaged, "image") {
-			s.reportf(c.at("image"), "container %s needs an image for the service to be created, even though it is unmanaged afterwards", show(c.segment()))
-		}
-	}
-}
-
-func imageTag(s *subject) {
-	for _, c := range s.containers {
-		_, tag, _ := strings.Cut(path.Base(c.Image), ":")
-		floats := (tag == "" || tag == "latest") && c.SourceCode == nil
-		if floats && !c.in(s.Unmanaged, "image") && imageForm.MatchString(c.Image) {
-			s.reportf(c.at("image"), "the image %s means whatever is latest, so a new build is no change to runcue; use a version tag or a digest", show(c.Image))
+		i := slices.IndexFunc(s.containers, func(other container) bool {
+			return other.index != c.index && slices.Contains(other.DependsOn, c.Name)
+		})
+		if i >= 0 && !s.containers[i].in(s.Unmanaged, "dependsOn") {
+			waiting := s.containers[i]
+			s.reportf(waiting.at("dependsOn.%d", slices.Index(waiting.DependsOn, c.Name)),
+				"container %s depends on %s, which needs a startupProbe for that, as in startupProbe: tcpSocket: port: PORT",
+				show(waiting.segment()), show(c.Name))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -113,6 +114,27 @@ func cpuMemory(s *subject) {
 		case !offered && (c.memory.below(128*mi) || c.memory.above(32*gi) && !s.hasGPU()):
 			s.reportAs(s.sizeLevel(), c.limit("memory"), "memory must be 128Mi to 32Gi, not %s", c.memory.text)
 		}
+	}
+}
+
+// cpuTotal leaves a lone container to the rule cpu.
+func cpuTotal(s *subject) {
+	if len(s.containers) < 2 || s.hasGPU() {
+		return
+	}
+	var declared int64
+	for _, c := range s.containers {
+		declared += c.cpu.milli
+	}
+	largest := slices.MaxFunc(s.containers, func(a, b container) int { return cmp.Compare(a.cpu.milli, b.cpu.milli) })
+	undeclared := slices.IndexFunc(s.containers, func(c container) bool { return c.cpu.text == "" })
+	const limit = "an instance has at most 8 CPUs in all without a GPU"
+	switch {
+	case declared > 8*one:
+		s.reportf(largest.limit("cpu"), "%s, and these containers have %g; lower a cpu limit", limit, float64(declared)/one)
+	case declared == 8*one && undeclared >= 0:
+		s.reportf(largest.limit("cpu"), "%s, and none is left for container %s; lower a cpu limit",
+			limit, show(s.containers[undeclared].segment()))
 	}
 }
 

@@ -82,6 +82,7 @@ type run struct {
 	credentials  memo[[2]string, bool]
 	keyProblems  memo[string, string]
 	pathProblems memo[string, string]
+	repositories memo[string, repository]
 }
 
 type memo[K comparable, V any] map[K]V

@@ -15,10 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/meaning"
 )
 
-var (
-	connectorForm = regexp.MustCompile(`^projects/[^/]+/locations/[^/]+/connectors/[^/]+$`)
-	keyForm       = regexp.MustCompile(`^projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+$`)
-)
+var keyForm = regexp.MustCompile(`^projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+$`)
 
 func descriptionLength(s *subject) {
 	if n := utf8.RuneCountInString(s.payload.GetDescription()); n > 512 {
@@ -128,6 +125,20 @@ func scalingManual(s *subject) {
 	}
 }
 
+func scalingManualBounds(s *subject) {
+	scaling := s.payload.GetScaling()
+	if scaling.GetScalingMode() != runpb.ServiceScaling_MANUAL {
+		return
+	}
+	const unused = "manual scaling takes no scaling.%s, and Cloud Run may refuse it; remove it, and set manualInstanceCount"
+	if scaling.GetMinInstanceCount() != 0 {
+		s.reportf(s.blame(at("scaling.minInstanceCount"), at("scaling.scalingMode")), unused, "minInstanceCount")
+	}
+	if scaling.GetMaxInstanceCount() != 0 {
+		s.reportf(s.blame(at("scaling.maxInstanceCount"), at("scaling.scalingMode")), unused, "maxInstanceCount")
+	}
+}
+
 func scalingUtilization(s *subject) {
 	scaling := s.template.GetScaling()
 	if scaling == nil {
@@ -166,12 +177,6 @@ func vpcAccess(s *subject) {
 		if n.GetNetwork() == "" && n.GetSubnetwork() == "" {
 			s.reportf(at("template.vpcAccess.networkInterfaces.%d", i), "a network interface needs a network or a subnetwork")
 		}
-	}
-}
-
-func vpcConnector(s *subject) {
-	if c := s.template.GetVpcAccess().GetConnector(); strings.Contains(c, "/") && !connectorForm.MatchString(c) {
-		s.reportf(at("template.vpcAccess.connector"), "a connector must be NAME or %s/connectors/NAME, not %s", s.Parent(), show(c))
 	}
 }
 

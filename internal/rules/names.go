@@ -1,0 +1,79 @@
+package rules
+
+import (
+	"regexp"
+	"strings"
+)
+
+// These rules check the names of other Google Cloud resources. They catch what cannot be
+// such a name, as a stand-in like MY_NETWORK cannot, and leave most lengths to the server.
+
+const (
+	resourceID = `[a-z]([a-z0-9-]{0,61}[a-z0-9])?`
+	inProject  = `projects/[a-z0-9][a-z0-9.:-]*/`
+)
+
+var (
+	accountForm = regexp.MustCompile(`^(` + resourceID +
+		`|[a-z0-9][a-z0-9.-]*@([a-z0-9][a-z0-9.-]*\.iam|developer|appspot|cloudbuild|cloudservices|system)\.gserviceaccount\.com)$`)
+	connectorForm  = regexp.MustCompile(`^(` + inProject + `locations/[a-z0-9-]+/connectors/)?` + resourceID + `$`)
+	networkForm    = regexp.MustCompile(`^(` + inProject + `global/networks/)?` + resourceID + `$`)
+	subnetworkForm = regexp.MustCompile(`^(` + inProject + `regions/[a-z0-9-]+/subnetworks/)?` + resourceID + `$`)
+	networkTagForm = regexp.MustCompile(`^` + resourceID + `$`)
+	bucketForm     = regexp.MustCompile(`^[a-z0-9._-]+$`)
+)
+
+const nameLetters = "in lower-case letters, digits and hyphens"
+
+func serviceAccount(s *subject) {
+	switch account := s.template.GetServiceAccount(); {
+	case account == "" || accountForm.MatchString(account):
+	case strings.HasPrefix(account, "serviceAccount:"):
+		s.reportf(at("template.serviceAccount"), `serviceAccount takes an email address, not an IAM member; remove "serviceAccount:"`)
+	default:
+		s.reportf(at("template.serviceAccount"), "serviceAccount must be NAME or NAME@PROJECT.iam.gserviceaccount.com, %s, not %s",
+			nameLetters, show(account))
+	}
+}
+
+func vpcConnector(s *subject) {
+	if c := s.template.GetVpcAccess().GetConnector(); c != "" && !connectorForm.MatchString(c) {
+		s.reportf(at("template.vpcAccess.connector"), "a connector must be NAME or %s/connectors/NAME, %s, not %s",
+			s.Parent(), nameLetters, show(c))
+	}
+}
+
+func vpcNetwork(s *subject) {
+	for i, n := range s.template.GetVpcAccess().GetNetworkInterfaces() {
+		path := at("template.vpcAccess.networkInterfaces.%d", i)
+		if n.Network != "" && !networkForm.MatchString(n.Network) {
+			s.reportf(path.Child("network"), "a network must be NAME or projects/PROJECT/global/networks/NAME, %s, not %s",
+				nameLetters, show(n.Network))
+		}
+		if n.Subnetwork != "" && !subnetworkForm.MatchString(n.Subnetwork) {
+			s.reportf(path.Child("subnetwork"), "a subnetwork must be NAME or projects/PROJECT/regions/%s/subnetworks/NAME, %s, not %s",
+				s.Region, nameLetters, show(n.Subnetwork))
+		}
+		for j, tag := range n.Tags {
+			if !networkTagForm.MatchString(tag) {
+				s.reportf(path.Child(at("tags.%d", j)...), "a network tag must be a name %s, not %s", nameLetters, show(tag))
+			}
+		}
+	}
+}
+
+// volumeTarget leaves a missing bucket to volume-bucket, and an instance without three parts to cloudsql.
+func volumeTarget(s *subject) {
+	for i, v := range s.template.GetVolumes() {
+		if bucket := v.GetGcs().GetBucket(); bucket != "" && !bucketForm.MatchString(bucket) {
+			s.reportf(at("template.volumes.%d.gcs.bucket", i),
+				"a bucket must be a bare name in lower-case letters, digits, dots, _ and -, not %s", show(bucket))
+		}
+		for j, instance := range v.GetCloudSqlInstance().GetInstances() {
+			if instanceForm.MatchString(instance) && instance != strings.ToLower(instance) {
+				s.reportf(at("template.volumes.%d.cloudSqlInstance.instances.%d", i, j),
+					"a Cloud SQL instance must be named in lower case, not %s", show(instance))
+			}
+		}
+	}
+}
