@@ -133,7 +133,7 @@ template:
 		t.Errorf("got %s, %v\nwant %s", got.JSON(), err, want)
 	}
 	wantDiags := `f:4:1: error: launchStage must be one of UNIMPLEMENTED, PRELAUNCH, EARLY_ACCESS, ALPHA, BETA, GA, DEPRECATED, not "SOON" [import-value]
-f:5:1: warning: "lables" has no field in the Cloud Run v2 API and is left out; did you mean "labels"? [import-dropped]
+f:5:1: warning: "lables" is not a field that runcue knows in this place, and is left out; did you mean "labels"? [import-dropped]
 f:8:3: error: timeout must be a duration as the API writes it, not "soon" [import-value]
 f:10:13: error: maxInstanceCount must be a 32-bit integer, not the placeholder ${MAX}; fill it in first [import-value]
 f:13:5: error: args must be a list, not "--serve" [import-value]

@@ -55,13 +55,6 @@ func (d *Decoder) Drop(n *Node, format string, args ...any) {
 	d.Diags.Warnf(RuleDropped, n.Pos, d.Service, format, args...)
 }
 
-// Unknown reports that the node is left out because no field takes it, unless it is empty.
-func (d *Decoder) Unknown(n *Node, known []string) {
-	if !n.IsEmpty() {
-		d.Drop(n, "%q has no field in the Cloud Run v2 API and is left out%s", n.Name, diag.DidYouMean(n.Name, known))
-	}
-}
-
 // Bool reads a boolean in any spelling of YAML 1.1, quoted or not.
 func (d *Decoder) Bool(n *Node) (value, ok bool) {
 	switch strings.ToLower(strings.TrimSpace(n.Scalar())) {
@@ -98,11 +91,7 @@ func (d *Decoder) message(n *Node, m protoreflect.Message) bool {
 		}
 		switch {
 		case fd == nil:
-			names := make([]string, fields.Len())
-			for i := range names {
-				names[i] = fields.Get(i).JSONName()
-			}
-			d.Unknown(f.Value, names)
+			d.unknown(n, f.Value, m.Descriptor())
 		case !f.Value.Is(Null) && d.vacant(f.Value, m, fd):
 			d.field(f.Value, m, fd)
 		}

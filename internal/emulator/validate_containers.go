@@ -13,7 +13,8 @@ import (
 
 var (
 	containerNameForm = regexp.MustCompile(`^([a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?)?$`)
-	imageForm         = regexp.MustCompile(`^([\w-]+[.:][\w.:-]+/)?[a-z0-9][a-z0-9._-]*(/[a-z0-9._-]+)*(:[\w.-]+)?(@sha(256|512):[0-9a-f]+)?$`)
+	imageForm         = regexp.MustCompile(`^([\w-]+[.:][\w.:-]+/)?[a-z0-9][a-z0-9._-]*(/[a-z0-9._-]+)*` +
+		`(:[\w.-]+)?(@sha(256|512):[0-9a-f]+)?$`)
 )
 
 func (v *violations) containers(t *runpb.RevisionTemplate, volumes map[string]bool) {

@@ -1,8 +1,13 @@
 package emulator_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/runcue/runcue/internal/emulator"
 )
@@ -64,5 +69,27 @@ func TestTakesWhatIsJustWithinALimit(t *testing.T) {
 	} {
 		_, err := c.startCreate(id, sent)
 		equal(t, id, err, nil)
+	}
+}
+
+func TestTakesWhatCloudRunHasAccepted(t *testing.T) {
+	data := os.Getenv("RUNCUE_TEST_DATA")
+	if data == "" {
+		t.Skip("RUNCUE_TEST_DATA is not set")
+	}
+	files := must(filepath.Glob(filepath.Join(data, "accepted", "services", "*.json")))
+	if len(files) == 0 {
+		t.Fatalf("no accepted services in %s", data)
+	}
+	c := connect(t, emulator.Config{})
+	for _, file := range files {
+		sent := &runpb.Service{}
+		// Some of them have a field that is newer than the client library.
+		equal(t, file, protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(must(os.ReadFile(file)), sent), nil)
+		sent.Name = ""
+		request := &runpb.CreateServiceRequest{Parent: parent, ServiceId: "example", Service: sent, ValidateOnly: true}
+		if _, err := c.CreateService(t.Context(), request); err != nil {
+			t.Errorf("%s: %v", filepath.Base(file), err)
+		}
 	}
 }

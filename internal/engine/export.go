@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/runcue/runcue/internal/diag"
@@ -47,13 +48,14 @@ func Export(src Source, selection Selection, format ExportFormat) (*Exported, di
 
 	out := &Exported{format: format, keys: keys}
 	needed := c.source.NeededNumbers(c.Fleet)
+	numbers := knownNumbers(c.Fleet)
 	for _, key := range keys {
 		s := c.Fleet.Service(key)
 		if projects := needed[key]; len(projects) > 0 {
 			diags.Errorf(ruleExportNumber, s.Source.Locate(nil), key,
 				"depends on the number of project %s, which export cannot look up; declare projectNumber", strings.Join(projects, " and "))
 		}
-		doc, err := exportDocument(s, format, &diags)
+		doc, err := exportDocument(s, format, numbers, &diags)
 		if err != nil {
 			diags.Errorf("", s.Source.Locate(nil), key, "%v", err)
 		}
@@ -65,7 +67,18 @@ func Export(src Source, selection Selection, format ExportFormat) (*Exported, di
 	return out, diags
 }
 
-func exportDocument(s *fleet.Service, format ExportFormat, diags *diag.List) (*document.Node, error) {
+// knownNumbers returns the project numbers that are declared for services or for external ones.
+func knownNumbers(f *fleet.Fleet) map[string]string {
+	numbers := declaredNumbers(f)
+	for _, e := range f.External {
+		if !e.StandIn {
+			numbers[e.Project] = e.Number
+		}
+	}
+	return numbers
+}
+
+func exportDocument(s *fleet.Service, format ExportFormat, numbers map[string]string, diags *diag.List) (*document.Node, error) {
 	if format != ExportKnative {
 		return document.FromMessage(s.Payload())
 	}
@@ -84,8 +97,10 @@ func exportDocument(s *fleet.Service, format ExportFormat, diags *diag.List) (*d
 			diags.Warnf(ruleExportKnative, s.Source.Locate(fieldpath.Path{own.field}), s.Key, "Knative YAML has no place for %s; %s", own.field, own.instead)
 		}
 	}
-	doc, losses, err := knative.Encode(s.ID, s.Payload())
-	for _, loss := range losses {
+	payload := s.Payload()
+	unnumbered := knative.NumberSecrets(payload.GetTemplate(), s.Project, numbers)
+	doc, losses, err := knative.Encode(s.ID, payload)
+	for _, loss := range slices.Concat(unnumbered, losses) {
 		*diags = append(*diags, diag.Diagnostic{
 			Severity: loss.Severity, Rule: ruleExportKnative, Pos: s.Source.Locate(loss.Path), Service: s.Key, Message: loss.Message,
 		})
@@ -101,11 +116,10 @@ func (e *Exported) Bytes() ([]byte, error) {
 	return document.YAML(e.docs...)
 }
 
-// Save writes each document to KEY.yaml or KEY.json in the directory, over any earlier export.
+// Save writes each document to KEY.yaml or KEY.json in the directory, over any
+// earlier export. If one cannot be written, the earlier files stay as they were.
 func (e *Exported) Save(dir string) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
+	files := make([]outputFile, len(e.docs))
 	for i, doc := range e.docs {
 		extension, encode := ".yaml", func() ([]byte, error) { return document.YAML(doc) }
 		if e.format == ExportJSON {
@@ -116,9 +130,10 @@ func (e *Exported) Save(dir string) error {
 			return err
 		}
 		// A key may hold any character, a slash included.
-		if err := os.WriteFile(filepath.Join(dir, url.QueryEscape(e.keys[i])+extension), data, 0o666); err != nil {
-			return err
-		}
+		files[i] = outputFile{filepath.Join(dir, url.QueryEscape(e.keys[i])+extension), data}
 	}
-	return nil
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	return replaceFiles(files)
 }

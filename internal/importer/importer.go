@@ -31,12 +31,15 @@ type Source struct {
 
 	pos   diag.Pos
 	texts map[string]diag.Pos // where each scalar and placeholder of its file first stands
+	// stated holds the rows of keptDefaults whose field its file sets, to whatever value.
+	stated []keptDefault
 }
 
 // observed reports whether a server has filled the service in, so that not all
-// of it is somebody's choice.
+// of it is somebody's choice. What gcloud exports for editing has URLs in an
+// annotation, but neither a UID nor a status.
 func (s Source) observed() bool {
-	return s.Live || s.Service.GetUid() != "" || len(s.urls()) > 0
+	return s.Live || s.Service.GetUid() != "" || s.Service.GetUri() != ""
 }
 
 func (s Source) urls() []string {

@@ -13,7 +13,9 @@ import (
 	"github.com/runcue/runcue/internal/compile"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/fleet"
+	"github.com/runcue/runcue/internal/graph"
 	"github.com/runcue/runcue/internal/meaning"
+	"github.com/runcue/runcue/internal/rules"
 )
 
 var acme = meaning.Scope{Project: "acme-prod", Number: "123456789012", Region: "europe-west1"}
@@ -89,6 +91,36 @@ func TestPublicFiles(t *testing.T) {
 				t.Fatal(diags)
 			}
 			checkCompilesBack(t, f)
+		})
+	}
+}
+
+func TestAcceptedServicesPassTheRules(t *testing.T) {
+	data := os.Getenv("RUNCUE_TEST_DATA")
+	if data == "" {
+		t.Skip("RUNCUE_TEST_DATA is not set")
+	}
+	files, _ := filepath.Glob(filepath.Join(data, "accepted", "services", "*.json"))
+	if len(files) == 0 {
+		t.Fatalf("no accepted services in %s", data)
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			text, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			sources, diags := Read(file, bytes.NewReader(text))
+			f, more := Import(sources, acme)
+			if diags.HasErrors() || f == nil {
+				t.Fatal(diags, more)
+			}
+			compiled, diags := compileFleet(t, f)
+			for _, d := range append(diags, rules.Check(compiled, graph.Build(compiled))...) {
+				if d.Rule != "image-tag" { // Google's samples run an untagged image.
+					t.Error(d)
+				}
+			}
 		})
 	}
 }

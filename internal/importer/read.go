@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -15,32 +16,49 @@ import (
 
 // Read returns the services in a YAML or JSON file, in Knative's form or v2's.
 func Read(file string, r io.Reader) ([]Source, diag.List) {
+	if ext := filepath.Ext(file); ext == ".tf" || ext == ".tofu" {
+		var diags diag.List
+		diags.Warnf(ruleSkipped, diag.Pos{File: file}, "", "skipped this file: %s", notRead("Terraform"))
+		return nil, diags
+	}
 	docs, diags := document.Read(file, r)
 	if len(docs) == 0 && !diags.HasErrors() {
 		diags.Warnf(ruleSkipped, diag.Pos{File: file}, "", "the file holds no document")
 	}
 	var sources []Source
 	for _, doc := range unwrap(docs) {
-		source := Source{pos: doc.Pos, texts: positions(doc)}
-		var found diag.List
-		switch {
-		case knative.IsService(doc):
-			source.ID, source.Service, found = knative.Decode(doc)
-		case isV2Service(doc):
-			source.ID, source.Service, found = decodeV2(doc)
-		default:
-			diags.Warnf(ruleSkipped, doc.Pos, "", "skipped %s, which is not a Cloud Run service", describe(doc))
+		if !knative.IsService(doc) && !isV2Service(doc) {
+			diags.Warnf(ruleSkipped, doc.Pos, "", "%s", whySkipped(doc))
 			continue
 		}
-		if source.Name == "" {
-			found.Errorf(document.RuleValue, doc.Pos, "", "this service has no name; add one")
-		}
-		if source.Service.GetTemplate() == nil && !found.HasErrors() {
-			found.Errorf(document.RuleValue, doc.Pos, source.Name, "this service has no template; if it is a patch, import the rendered result")
-		}
+		source, found := readService(doc)
 		sources, diags = append(sources, source), append(diags, found...)
 	}
 	return sources, diags
+}
+
+func readService(doc *document.Node) (Source, diag.List) {
+	decode, states := decodeV2, statesV2
+	if knative.IsService(doc) {
+		decode, states = knative.Decode, knative.States
+	}
+	// Decoding uses the document up, so it comes last.
+	source := Source{pos: doc.Pos, texts: positions(doc), stated: statedIn(doc, states)}
+	malformedEnv := takeMalformedEnv(doc)
+	var diags diag.List
+	source.ID, source.Service, diags = decode(doc)
+
+	for _, n := range malformedEnv {
+		diags.Errorf(document.RuleValue, n.Pos, source.Name,
+			`env must be a list of named items; write each as "- {name: KEY, value: VALUE}"`)
+	}
+	if source.Name == "" {
+		diags.Errorf(document.RuleValue, doc.Pos, "", "this service has no name; add one")
+	}
+	if source.Service.GetTemplate() == nil && !diags.HasErrors() {
+		diags.Errorf(document.RuleValue, doc.Pos, source.Name, "this service has no template; if it is a patch, import the rendered result")
+	}
+	return source, diags
 }
 
 // unwrap replaces an array, a `kind: List` and the answer to a v2 list call with their items.
@@ -83,11 +101,6 @@ func decodeV2(doc *document.Node) (fleet.ID, *runpb.Service, diag.List) {
 	svc := &runpb.Service{}
 	decoder.Message(doc, svc)
 	return id, svc, decoder.Diags
-}
-
-func describe(doc *document.Node) string {
-	kind := strings.TrimSpace(doc.Get("apiVersion").Scalar() + " " + doc.Get("kind").Scalar())
-	return "this " + cmp.Or(kind, "document")
 }
 
 func positions(doc *document.Node) map[string]diag.Pos {

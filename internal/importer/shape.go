@@ -19,6 +19,7 @@ func (s *service) shape() (err error) {
 	if s.body, err = document.FromMessage(s.spec); err != nil {
 		return err
 	}
+	s.writeStatedDefaults()
 	template := s.body.Get("template")
 	containers := template.Get("containers").Elements()
 	spellCPUIdle(s.spec.GetTemplate(), containers)

@@ -47,9 +47,18 @@ func (s *service) tidy(diags *diag.List) {
 	if vpc := s.spec.GetTemplate().GetVpcAccess(); vpc != nil && s.Project != "" && s.Region != "" {
 		vpc.Connector = s.scope().FullConnector(vpc.GetConnector())
 	}
-	meaning.DropDefaults(s.spec, s.scope())
+	s.dropDefaults()
 	if s.Live && s.Service.GetTerminalCondition().GetState() == runpb.Condition_CONDITION_FAILED {
 		diags.Warnf(ruleFailed, s.pos, s.key, "its last rollout failed, so the CUE holds the settings that failed, and a plan will retry them")
+	}
+}
+
+// dropDefaults keeps a default service account that may be another project's.
+func (s *service) dropDefaults() {
+	account := s.spec.GetTemplate().GetServiceAccount()
+	meaning.DropDefaults(s.spec, s.scope())
+	if account != "" && s.number == "" {
+		s.spec.Template.ServiceAccount = account
 	}
 }
 
@@ -120,16 +129,15 @@ func (s *service) tidyTraffic(diags *diag.List) {
 }
 
 func (s *service) dropUsualScaling() {
+	if !s.observed() {
+		return // In a hand-written file each value is a choice.
+	}
 	undeclared := func(path string) bool { return !s.declared.Has(fieldpath.Of(path)) }
 	t := s.spec.GetTemplate()
 	cpus, concurrency := meaning.TotalCPU(t)/1000, int64(t.GetMaxInstanceRequestConcurrency())
 	usual := cpus > 0 && (concurrency == usualConcurrency || concurrency == usualConcurrency*cpus)
-	certain := cpus == 1 && len(t.GetContainers()) == 1
-	if usual && (certain || s.observed()) && undeclared("template.maxInstanceRequestConcurrency") {
+	if usual && undeclared("template.maxInstanceRequestConcurrency") {
 		t.MaxInstanceRequestConcurrency = 0
-	}
-	if !s.observed() {
-		return // A maximum in a hand-written file is a choice, whatever its value.
 	}
 	if t.GetScaling().GetMaxInstanceCount() == usualRevisionMax && undeclared("template.scaling.maxInstanceCount") {
 		t.Scaling.MaxInstanceCount = 0

@@ -61,6 +61,19 @@ func Decode(doc *document.Node) (fleet.ID, *runpb.Service, diag.List) {
 	return id, svc, r.Diags
 }
 
+// States reports whether the document sets the v2 field, or one below it, to any value.
+func States(doc *document.Node, field fieldpath.Path) bool { return states(doc, field, serviceRows()) }
+
+func states(v1 *document.Node, field fieldpath.Path, rows []row) bool {
+	return slices.ContainsFunc(rows, func(r row) bool {
+		value := v1.Get(r.v1...)
+		if value == nil || value.Is(document.Null) || r.v2 == nil {
+			return false
+		}
+		return field.Covers(r.v2) || r.v2.Covers(field) && states(value, field[len(r.v2):], r.inner)
+	})
+}
+
 // A reader moves the values of a Knative document to their places in v2.
 type reader struct{ document.Decoder }
 
@@ -90,7 +103,7 @@ func (r *reader) mapping(v1 *document.Node, rows []row) *document.Node {
 		case slices.ContainsFunc(rows, func(row row) bool { return slices.Equal(row.v1, path) }):
 			r.Drop(n, "Cloud Run has no CSI driver %q, so this source is left out", n.Get("driver").Scalar())
 		default:
-			r.Unknown(n, keysAfter(path[:len(path)-1], rows))
+			r.unknownField(n, keysAfter(path[:len(path)-1], rows))
 		}
 	}
 	return v2
@@ -162,27 +175,10 @@ func (r *reader) dropForeignKeys(service, template *document.Node) {
 			}
 			here.node.Take(f.Key)
 			if i := slices.IndexFunc(places, func(p place) bool { return slices.Contains(p.keys, f.Key) }); i >= 0 {
-				r.Drop(f.Value, "%q has no effect here and is left out; it belongs in %s", f.Key, places[i].name)
+				r.misplaced(f.Value, places[i].name)
 			} else {
-				r.Drop(f.Value, "%q has no field in the Cloud Run v2 API and is left out%s", f.Key, suggestKey(f.Key, here.keys))
+				r.unknownKey(f.Value, here.keys)
 			}
 		}
 	}
-}
-
-// suggestKey compares names without their namespaces, which would make all keys look alike.
-func suggestKey(key string, known []string) string {
-	names := make([]string, len(known))
-	for i, k := range known {
-		_, names[i], _ = strings.Cut(k, "/")
-	}
-	_, name, _ := strings.Cut(key, "/")
-	i := slices.Index(names, diag.Closest(name, names))
-	if i < 0 && name != "" {
-		i = slices.IndexFunc(names, func(n string) bool { return strings.Contains(n, name) })
-	}
-	if i < 0 {
-		return ""
-	}
-	return `; did you mean "` + known[i] + `"?`
 }

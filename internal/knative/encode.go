@@ -23,6 +23,7 @@ type Loss struct {
 }
 
 // Encode converts a payload to what `gcloud run services replace` takes.
+// Its secrets must have been through NumberSecrets.
 func Encode(id fleet.ID, payload *runpb.Service) (*document.Node, []Loss, error) {
 	svc := proto.CloneOf(payload)
 	svc.Name = ""

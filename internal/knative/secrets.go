@@ -8,30 +8,68 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/document"
+	"github.com/runcue/runcue/internal/fieldpath"
+	"github.com/runcue/runcue/internal/fleet"
 )
 
-// secretNames returns every place in the template that names a secret.
-func secretNames(t *runpb.RevisionTemplate) []*string {
-	var env []*runpb.EnvVar
-	for _, c := range t.GetContainers() {
-		env = append(env, c.GetEnv()...)
-	}
-	for _, sandbox := range t.GetSandboxes().GetTemplates() {
-		env = append(env, sandbox.GetEnv()...)
-	}
-	var names []*string
-	for _, e := range env {
-		if ref := e.GetValueSource().GetSecretKeyRef(); ref != nil {
-			names = append(names, &ref.Secret)
+// A secretUse is a place in the template that names a secret.
+type secretUse struct {
+	name *string
+	path fieldpath.Path
+}
+
+func secretUses(t *runpb.RevisionTemplate) []secretUse {
+	var uses []secretUse
+	addEnv := func(owner fieldpath.Path, env []*runpb.EnvVar) {
+		for i, e := range env {
+			if ref := e.GetValueSource().GetSecretKeyRef(); ref != nil {
+				uses = append(uses, secretUse{&ref.Secret, owner.Child("env", fieldpath.Item(e.GetName(), i))})
+			}
 		}
 	}
-	for _, v := range t.GetVolumes() {
+	for i, c := range t.GetContainers() {
+		addEnv(containerPath(c, i), c.GetEnv())
+	}
+	for i, sandbox := range t.GetSandboxes().GetTemplates() {
+		addEnv(fieldpath.Of("template.sandboxes.templates").Child(fieldpath.Item(sandbox.GetName(), i)), sandbox.GetEnv())
+	}
+	for i, v := range t.GetVolumes() {
 		if source := v.GetSecret(); source != nil {
-			names = append(names, &source.Secret)
+			uses = append(uses, secretUse{&source.Secret, fieldpath.Path{"template", "volumes", fieldpath.Item(v.GetName(), i), "secret"}})
 		}
+	}
+	return uses
+}
+
+func secretNames(t *runpb.RevisionTemplate) []*string {
+	var names []*string
+	for _, use := range secretUses(t) {
+		names = append(names, use.name)
 	}
 	return names
+}
+
+// NumberSecrets replaces the project ID in each secret's full name with the project's
+// number, as an alias needs it. Without the number, a secret in the service's own project
+// gets its short name, and any other stays as it is, with a warning.
+func NumberSecrets(t *runpb.RevisionTemplate, ownProject string, numbers map[string]string) []Loss {
+	var w writer
+	for _, use := range secretUses(t) {
+		project, secret, full := strings.Cut(strings.TrimPrefix(*use.name, "projects/"), "/secrets/")
+		switch {
+		case !full || fleet.IsNumber(project):
+		case numbers[project] != "":
+			*use.name = "projects/" + numbers[project] + "/secrets/" + secret
+		case project == ownProject:
+			*use.name = secret
+		default:
+			w.lose(diag.Warning, use.path, "Knative YAML needs the project number of a secret; write projects/NUMBER/secrets/%s, "+
+				`with the number that "gcloud projects describe %s" shows`, secret, project)
+		}
+	}
+	return w.losses
 }
 
 func readSecretAliases(r *reader, n *document.Node, t *runpb.RevisionTemplate) {

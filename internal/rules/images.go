@@ -57,7 +57,8 @@ func image(s *subject) {
 func imageUnmanaged(s *subject) {
 	for _, c := range s.containers {
 		if c.lacksImage() && c.in(s.Unmanaged, "image") {
-			s.reportf(c.at("image"), "container %s needs an image for the service to be created, even though it is unmanaged afterwards", show(c.segment()))
+			s.reportf(c.at("image"),
+				"container %s needs an image for the service to be created, even though it is unmanaged afterwards", show(c.segment()))
 		}
 	}
 }
@@ -67,7 +68,8 @@ func imageTag(s *subject) {
 		_, tag, _ := strings.Cut(path.Base(c.Image), ":")
 		floats := (tag == "" || tag == "latest") && c.SourceCode == nil
 		if floats && !c.in(s.Unmanaged, "image") && imageForm.MatchString(c.Image) {
-			s.reportf(c.at("image"), "the image %s means whatever is latest, so a new build is no change to runcue; use a version tag or a digest", show(c.Image))
+			s.reportf(c.at("image"),
+				"the image %s means whatever is latest, so a new build is no change to runcue; use a version tag or a digest", show(c.Image))
 		}
 	}
 }
@@ -75,8 +77,8 @@ func imageTag(s *subject) {
 func imageRegistry(s *subject) {
 	for _, c := range s.containers {
 		if host := s.repository(c).host; host != "" && !pullableHost.MatchString(host) {
-			s.reportf(c.at("image"), "Cloud Run does not pull from %s; pull through an Artifact Registry remote repository, or copy the image",
-				show(host))
+			s.reportf(c.at("image"),
+				"Cloud Run does not pull from %s; pull through an Artifact Registry remote repository, or copy the image", show(host))
 		}
 	}
 }

@@ -1,0 +1,59 @@
+package document
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/agnivade/levenshtein"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// newerFields are in the v2 API but not in the client library. Each is named with the key above it.
+var newerFields = []string{"template.terminationGracePeriod", "buildInfo.buildId", "readinessProbe.successThreshold"}
+
+// Unsupported reports that the node is left out although Cloud Run has the setting.
+func (d *Decoder) Unsupported(n *Node) {
+	d.Drop(n, "%q is a Cloud Run setting that this release of runcue does not support, and is left out", n.Name)
+}
+
+// unknown reports a value that no field of the message takes, unless it is empty.
+// The API gains fields, so it claims only that runcue knows none.
+func (d *Decoder) unknown(parent, n *Node, message protoreflect.MessageDescriptor) {
+	if n.IsEmpty() {
+		return
+	}
+	path := diag.Fold(parent.Name + "." + n.Name)
+	if slices.ContainsFunc(newerFields, func(field string) bool { return diag.Fold(field) == path }) {
+		d.Unsupported(n)
+		return
+	}
+	names := make([]string, message.Fields().Len())
+	for i := range names {
+		names[i] = message.Fields().Get(i).JSONName()
+	}
+	d.Drop(n, "%q is not a field that runcue knows in this place, and is left out%s", n.Name, DidYouMean(Misspelt(n.Name, names)))
+}
+
+// Misspelt returns the name that the word misses by one letter, or by two that are swapped, or else "".
+// A looser match would often be another setting, as egress is to ingress.
+func Misspelt(word string, names []string) string {
+	name := diag.Closest(word, names)
+	a, b := diag.Fold(word), diag.Fold(name)
+	distance := levenshtein.ComputeDistance(a, b)
+	if distance <= 1 || distance == 2 && sortedLetters(a) == sortedLetters(b) {
+		return name
+	}
+	return ""
+}
+
+func sortedLetters(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }
+
+// DidYouMean returns the end of a message that suggests the name, or "" for no name.
+func DidYouMean(name string) string {
+	if name == "" {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", name)
+}
