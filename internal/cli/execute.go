@@ -118,7 +118,7 @@ func (e *execution) approve(ctx context.Context, c *console, p *plan.Plan) error
 		fmt.Fprintf(c.stderr, "\nCareful: %s.", drastic)
 	}
 
-	fmt.Fprint(c.stderr, "\nGo ahead? [y/N] ")
+	fmt.Fprintf(c.stderr, "\n%s. Go ahead? [y/N] ", report.Heading(p))
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(c.stdin).ReadString('\n') // the end of input means no

@@ -32,6 +32,8 @@ func Diff(live, want *runpb.Service, s Scope) []Difference {
 	inheritDerived(want.GetTemplate(), live.GetTemplate())
 	from, to, rerouted := diffTraffic(live.GetTraffic(), want.GetTraffic())
 
+	cpuIdle := cpuIdleOfNewContainers(live.GetTemplate(), want.GetTemplate())
+
 	before, after := comparableLeaves(live), comparableLeaves(want)
 	unpaired := make(map[string]leaf, len(before))
 	for _, l := range before {
@@ -50,10 +52,12 @@ func Diff(live, want *runpb.Service, s Scope) []Difference {
 			diffs = append(diffs, Difference{l.path, l.json(), nil})
 		}
 	}
-	// cpuIdle is the whole instance's, so a container that comes or goes does not change it.
+	// cpuIdle is the whole instance's, so a container that comes or goes changes it only by disagreeing.
 	diffs = slices.DeleteFunc(diffs, func(x Difference) bool {
-		return cpuIdlePath.Matches(x.Path) && (Container(live.GetTemplate(), x.Path[2]) == nil || Container(want.GetTemplate(), x.Path[2]) == nil)
+		return cpuIdlePath.Matches(x.Path) &&
+			(Container(live.GetTemplate(), x.Path[2]) == nil || Container(want.GetTemplate(), x.Path[2]) == nil)
 	})
+	diffs = slices.Concat(diffs, cpuIdle, diffEnvOrder(live.GetTemplate(), want.GetTemplate()))
 	if rerouted {
 		diffs = append(diffs, Difference{fieldpath.Path{"traffic"}, encodeTraffic(from), encodeTraffic(to)})
 	}
@@ -62,7 +66,28 @@ func Diff(live, want *runpb.Service, s Scope) []Difference {
 
 var cpuIdlePath = fieldpath.Of("template.containers.*.resources.cpuIdle")
 
-// Contents returns every value that svc declares, as differences from nothing.
+// cpuIdleOfNewContainers returns the cpuIdle that each container which live lacks is sent
+// with, unless all live containers have the same. Live must be aligned.
+func cpuIdleOfNewContainers(live, want *runpb.RevisionTemplate) []Difference {
+	var diffs []Difference
+	for i, c := range want.GetContainers() {
+		disagrees := slices.ContainsFunc(live.GetContainers(), func(l *runpb.Container) bool { return isIdle(l) != isIdle(c) })
+		if c.GetResources() != nil && Container(live, segment(c, i)) == nil && disagrees {
+			diffs = append(diffs, cpuIdleOf(c, i))
+		}
+	}
+	return diffs
+}
+
+// isIdle gives a container's cpuIdle, which is true without resources and false if they leave it out.
+func isIdle(c *runpb.Container) bool { return c.GetResources() == nil || c.GetResources().GetCpuIdle() }
+
+func cpuIdleOf(c *runpb.Container, index int) Difference {
+	return Difference{Path: fieldpath.Path{"template", "containers", segment(c, index), "resources", "cpuIdle"}, After: encode(isIdle(c))}
+}
+
+// Contents returns every value that svc declares, as differences from nothing. That
+// includes each false that is sent, and a cpuIdle that is false by being left out.
 func Contents(svc *runpb.Service) []Difference {
 	svc = Spec(svc)
 	var diffs []Difference
@@ -73,7 +98,12 @@ func Contents(svc *runpb.Service) []Difference {
 	for _, l := range leaves(nil, nil, svc.ProtoReflect()) {
 		diffs = append(diffs, Difference{Path: l.path, After: l.json()})
 	}
-	return sorted(diffs)
+	for i, c := range svc.GetTemplate().GetContainers() {
+		if !isIdle(c) {
+			diffs = append(diffs, cpuIdleOf(c, i))
+		}
+	}
+	return sorted(append(diffs, diffEnvOrder(nil, svc.GetTemplate())...))
 }
 
 func sorted(diffs []Difference) []Difference {
@@ -85,6 +115,7 @@ func sorted(diffs []Difference) []Difference {
 func comparableLeaves(svc *runpb.Service) []leaf {
 	fillDefaults(svc)
 	svc.Traffic = nil
+	clearFalse(svc.ProtoReflect())
 	for _, c := range svc.GetTemplate().GetContainers() {
 		slices.SortFunc(c.GetVolumeMounts(), func(a, b *runpb.VolumeMount) int {
 			return cmp.Compare(a.GetMountPath(), b.GetMountPath())

@@ -28,6 +28,9 @@ func TestDiff(t *testing.T) {
 	secret := func(name string) string {
 		return `C{"env": [{"name": "A", "valueSource": {"secretKeyRef": {"secret": "` + name + `"}}}]}`
 	}
+	const host, url, other = `{"name": "HOST", "value": "h"}`, `{"name": "URL", "value": "//$(HOST)"}`, `{"name": "Z"}`
+	const escaped, early = `{"name": "URL", "value": "$$(HOST) $(PORT) $(URL)"}`, `{"name": "API", "value": "$(HOST)"}`
+	env := func(vars ...string) string { return `C{"env": [` + strings.Join(vars, ",") + `]}` }
 	for _, c := range []struct{ name, live, want, diff string }{
 		{"quantities", `C{"resources": {"limits": {"cpu": "1000m", "memory": "1024Mi"}}}`, `C{"resources": {"limits": {"cpu": "1", "memory": "1Gi"}}}`, ""},
 		{"decimal and binary units", `C{"resources": {"limits": {"memory": "1G"}}}`, `C{"resources": {"limits": {"memory": "1Gi"}}}`, `template.containers.0.resources.limits.memory "1G" "1Gi"`},
@@ -42,6 +45,18 @@ func TestDiff(t *testing.T) {
 		{"another project's default account", `{"template": {"serviceAccount": "7-compute@developer.gserviceaccount.com"}}`, `{"template": {}}`,
 			`template.serviceAccount "7-compute@developer.gserviceaccount.com" `},
 		{"env order and empty values", `C{"env": [{"name": "A", "value": ""}, {"name": "B"}]}`, `C{"env": [{"name": "B", "value": ""}, {"name": "A"}]}`, ""},
+		{"a reference stops expanding", env(host, other, url), env(url, host, other),
+			`template.containers.0.env ["HOST","URL"] ["URL","HOST"]`},
+		{"a reference starts to expand", env(url, host), env(host, url), `template.containers.0.env ["URL","HOST"] ["HOST","URL"]`},
+		{"a reference still expands", env(host, url, other), env(other, host, url), ""},
+		{"references that never expand", env(host, escaped), env(escaped, host), ""},
+		{"a new reference in the order of names", env(host), env(host, url), `template.containers.0.env.URL  "//$(HOST)"`},
+		{"a new reference in another order", env(host), env(host, early),
+			`template.containers.0.env  ["HOST","API"]` + "\n" + `template.containers.0.env.API  "$(HOST)"`},
+		{"a false that reads back", `{"sshEnabled": false}`, `{}`, ""},
+		{"a new sidecar keeps the CPU", `C{"ports": [{}]}, {"name": "a"}`,
+			`C{"ports": [{}]}, {"name": "a"}, {"name": "b", "image": "b", "resources": {}}`,
+			`template.containers.b.image  "b"` + "\n" + `template.containers.b.resources.cpuIdle  false`},
 		{"an empty variable is still one", `C{}`, `C{"env": [{"name": "A"}]}`, `template.containers.0.env.A  ""`},
 		{"the order of args", `C{"args": ["a", "b"]}`, `C{"args": ["b", "a"]}`, `template.containers.0.args ["a","b"] ["b","a"]`},
 		{"a volume mounted twice", `C{"volumeMounts": [{"name": "v", "mountPath": "/a"}, {"name": "v", "mountPath": "/b"}]}`,
@@ -66,6 +81,26 @@ func TestDiff(t *testing.T) {
 		}
 		if got := strings.Join(lines, "\n"); got != c.diff {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.diff)
+		}
+	}
+}
+
+func TestContentsHoldsAllThatIsSent(t *testing.T) {
+	for text, want := range map[string]string{
+		`C{"image": "i", "resources": {}}`:                    `template.containers.0.image "i", template.containers.0.resources.cpuIdle false`,
+		`C{"resources": {"cpuIdle": true}}`:                   `template.containers.0.resources.cpuIdle true`,
+		`{"template": {"gpuZonalRedundancyDisabled": false}}`: `template.gpuZonalRedundancyDisabled false`,
+		`{"template": {"scaling": {"cpuUtilization": 0}}}`:    `template.scaling.cpuUtilization 0`,
+		`{"binaryAuthorization": {"useDefault": false}}`:      `binaryAuthorization.useDefault false`,
+		`C{"env": [{"name": "B"}, {"name": "A", "value": "$(B)"}]}`: `template.containers.0.env ["B","A"], ` +
+			`template.containers.0.env.A "$(B)", template.containers.0.env.B ""`,
+	} {
+		var values []string
+		for _, d := range Contents(service(t, text)) {
+			values = append(values, fmt.Sprintf("%s %s", d.Path, d.After))
+		}
+		if got := strings.Join(values, ", "); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", text, got, want)
 		}
 	}
 }

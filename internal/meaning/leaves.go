@@ -42,7 +42,7 @@ func leaves(into []leaf, at fieldpath.Path, m protoreflect.Message) []leaf {
 			into = presentLeaves(into, path, fd, v.Message())
 		case holdsMessages(fd):
 			into = leaves(into, path, v.Message())
-		case !isFalse(fd, v):
+		default:
 			into = append(into, leaf{path, fd, v})
 		}
 	}
@@ -52,6 +52,19 @@ func leaves(into []leaf, at fieldpath.Path, m protoreflect.Message) []leaf {
 // isFalse catches an optional boolean that is set to what its absence means.
 func isFalse(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
 	return fd.Kind() == protoreflect.BoolKind && !v.Bool()
+}
+
+// clearFalse clears such booleans, which the server may or may not read back.
+func clearFalse(m protoreflect.Message) {
+	m.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		for child := range children(fd, v) {
+			clearFalse(child)
+		}
+		if isFalse(fd, v) {
+			m.Clear(fd)
+		}
+		return true
+	})
 }
 
 // presentLeaves flattens a message whose mere presence has a meaning.

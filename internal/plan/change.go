@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/runcue/runcue/internal/fieldpath"
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/meaning"
-	"github.com/runcue/runcue/internal/secret"
 )
 
 // An Impact is a reason to look twice at a change.
@@ -27,27 +25,21 @@ type Change struct {
 	Impact Impact
 	// Callers holds the keys of the services that a derived grant is for.
 	Callers []string
-	// Secret is set if a value looks like a credential.
+	// Secret is set if a value, or a part of one, looks like a credential.
 	Secret bool
+	// Reorders is set if the values are the names of env vars, whose order decides what $(NAME) expands to.
+	Reorders bool
 
 	// These are not exported so that no report can forget to hide them.
 	before, after json.RawMessage
+	// secretsBefore and secretsAfter say which parts of them to hide.
+	secretsBefore, secretsAfter secrets
+	// file is set if they are the content of a file, which JSON holds in base64.
+	file bool
 }
 
-// Hidden stands in for a value that is not shown.
-const Hidden = "(hidden)"
-
-// Values returns the API's JSON values, nil where there is none. Unless reveal
-// is set, a secret literal is replaced by Hidden.
-func (c Change) Values(reveal bool) (before, after json.RawMessage) {
-	hide := func(v json.RawMessage) json.RawMessage {
-		if reveal || !c.Secret || v == nil || isSecretReference(v) {
-			return v
-		}
-		return quote(Hidden)
-	}
-	return hide(c.before), hide(c.after)
-}
+// SameChanges reports whether two steps change the same values in the same way, hidden values included.
+func SameChanges(a, b *Step) bool { return slices.EqualFunc(a.Changes, b.Changes, Change.equal) }
 
 func (c Change) equal(other Change) bool {
 	return c.Path == other.Path && bytes.Equal(c.before, other.before) && bytes.Equal(c.after, other.after)
@@ -79,21 +71,18 @@ var impacts = []struct {
 func describe(diffs []meaning.Difference) []Change {
 	changes := make([]Change, len(diffs))
 	for i, x := range diffs {
-		c := Change{Path: x.Path.String(), before: x.Before, after: x.After}
+		c := Change{Path: x.Path.String(), before: x.Before, after: x.After, file: inlinedFilePath.Matches(x.Path)}
+		c.Reorders = slices.ContainsFunc(envPaths, func(p fieldpath.Path) bool { return p.Matches(x.Path) })
 		for _, row := range impacts {
 			if row.path.Matches(x.Path) {
 				c.Impact = row.impact
 			}
 		}
-		// A literal that becomes a reference, or was one, is the secret itself.
-		swapped := x.Before != nil && x.After != nil && isSecretReference(x.Before) != isSecretReference(x.After)
-		c.Secret = swapped || holdsSecret(x.Path, x.Before) || holdsSecret(x.Path, x.After)
+		c.findSecrets(userGivenName(x.Path))
 		changes[i] = c
 	}
 	return changes
 }
-
-func isSecretReference(v json.RawMessage) bool { return bytes.HasPrefix(v, []byte(`{"secretKeyRef":`)) }
 
 // userGivenName returns the name that the user chose for the value at the path,
 // or "". The API's own names, such as encryptionKey, say nothing about secrets.
@@ -106,21 +95,7 @@ func userGivenName(path fieldpath.Path) string {
 	return ""
 }
 
-func holdsSecret(path fieldpath.Path, v json.RawMessage) bool {
-	var (
-		file []byte
-		text string
-		args []string
-	)
-	switch {
-	case inlinedFilePath.Matches(path) && json.Unmarshal(v, &file) == nil:
-		return secret.Within(string(file))
-	case json.Unmarshal(v, &text) == nil:
-		return secret.Possible(userGivenName(path), text) || secret.Within(text)
-	case json.Unmarshal(v, &args) == nil:
-		return slices.ContainsFunc(args, secret.InValue) || secret.Within(strings.Join(args, " "))
-	}
-	return false
-}
-
-var inlinedFilePath = fieldpath.Of("template.containers.*.sourceCode.inlinedSource.sources.*.content")
+var (
+	inlinedFilePath = fieldpath.Of("template.containers.*.sourceCode.inlinedSource.sources.*.content")
+	envPaths        = []fieldpath.Path{fieldpath.Of("template.containers.*.env"), fieldpath.Of("template.sandboxes.templates.*.env")}
+)

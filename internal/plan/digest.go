@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/crypto/argon2"
 )
 
 // Digest identifies the plan's changes. It leaves out all that runcue does not
 // own, such as etags, warnings, and unmanaged or foreign values.
 func (p *Plan) Digest() string {
 	var lines []string
+	derive := digest
 	for _, s := range p.Steps {
 		if s.Action == None {
 			continue
@@ -18,13 +22,33 @@ func (p *Plan) Digest() string {
 		lines = append(lines, fmt.Sprintf("%q %s %t %q", s.ID.Resource(), s.Action, s.NewRevision, s.marks))
 		for _, c := range s.Changes {
 			lines = append(lines, fmt.Sprintf("%q %q %q %q", s.ID.Resource(), c.Path, c.before, c.after))
+			if c.Secret {
+				derive = slowDigest
+			}
 		}
 	}
 	slices.Sort(lines)
-	return digest(lines)
+	return derive(lines)
 }
 
 func digest(lines []string) string {
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
 	return fmt.Sprintf("%x", sum[:8])
+}
+
+// slowDigests remembers each result of slowDigest by the hash of its input, since a command asks for a plan's digest several times.
+var slowDigests sync.Map
+
+// slowDigest is for a plan with a hidden value. Its reader knows all the other lines,
+// and could test billions of guesses a second against a plain hash.
+func slowDigest(lines []string) string {
+	// The salt cannot be random, as two runs must agree. The lines name project and service, so no table serves two plans.
+	const salt, passes, memoryKiB, threads, length = "runcue plan digest", 1, 64 << 10, 1, 8
+	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
+	if known, ok := slowDigests.Load(sum); ok {
+		return known.(string)
+	}
+	derived := fmt.Sprintf("%x", argon2.IDKey(sum[:], []byte(salt), passes, memoryKiB, threads, length))
+	slowDigests.Store(sum, derived)
+	return derived
 }

@@ -2,8 +2,8 @@ package report
 
 import (
 	"fmt"
-	"html"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,88 +16,177 @@ const (
 	// commentLimit is in bytes, and so is also below GitHub's 65,536 characters,
 	// with room for a workflow to add a few lines.
 	commentLimit = 64000
+	// noteRoom is kept free in each part of a comment, to say what was left out of it.
+	noteRoom = 4000
 	// drawnServices is the most services for which a picture is readable.
 	drawnServices = 40
 )
 
-// A comment is Markdown that never passes the limit. It is cut only between
-// whole blocks, so no fence or fold is left open.
+// A comment is Markdown that is cut only between whole blocks, so no fence or fold is left open.
 type comment struct{ strings.Builder }
 
-// fill adds blocks until the comment would pass upTo, and then says how many were left out.
-func (c *comment) fill(blocks []string, upTo int, what string) {
-	for i, block := range blocks {
-		if c.Len()+len(block) > upTo-200 {
-			fmt.Fprintf(c, "\n_Cut to fit a comment: %d more %s. Run `runcue plan` to see all._\n", len(blocks)-i, what)
-			break
+// A block is a row or an item, with the key of the service that it is about, if any.
+type block struct{ text, key string }
+
+// fill adds the blocks that fit before the comment has upTo bytes, and says which were left out.
+func (c *comment) fill(blocks []block, upTo int, noun string) {
+	var missing omissions
+	for _, b := range blocks {
+		if c.Len()+len(b.text) > upTo-noteRoom {
+			missing.add(b.key, 1)
+		} else {
+			c.WriteString(b.text)
 		}
-		c.WriteString(block)
 	}
+	c.WriteString(missing.note(noun))
 	if len(blocks) > 0 {
 		c.WriteByte('\n')
 	}
+}
+
+// omissions counts what a part of a comment leaves out, by service.
+type omissions struct {
+	total  int
+	keys   []string
+	counts map[string]int
+}
+
+func (o *omissions) add(key string, n int) {
+	if o.counts == nil {
+		o.counts = map[string]int{}
+	}
+	if key != "" && n > 0 && o.counts[key] == 0 {
+		o.keys = append(o.keys, key)
+	}
+	o.counts[key] += n
+	o.total += n
+}
+
+// note says what is missing in at most noteRoom bytes, and is empty if nothing is.
+func (o *omissions) note(noun string) string {
+	if o.total == 0 {
+		return ""
+	}
+	services := make([]string, len(o.keys))
+	for i, key := range o.keys {
+		services[i] = code(key)
+		if n := o.counts[key]; n > 1 {
+			services[i] += fmt.Sprintf(" (%d)", n)
+		}
+	}
+	what := counted(o.total, noun)
+	if len(services) > 0 {
+		what += " of " + listWithin(services, noteRoom-200)
+	}
+	return fmt.Sprintf("\n**Cut to fit a comment.** Not shown: %s. Run `runcue plan` to see all.\n", what)
+}
+
+// listWithin joins as many items as fit in about room bytes, and counts the rest.
+func listWithin(items []string, room int) string {
+	for i, item := range items {
+		room -= len(item) + len(", ")
+		if room < 0 {
+			return strings.TrimSpace(diag.Abridge(items, i))
+		}
+	}
+	return strings.Join(items, ", ")
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // DiagnosticsMarkdown writes the comment for a plan that could not be made.
 func DiagnosticsMarkdown(w io.Writer, list diag.List) error {
 	var c comment
 	c.WriteString("### runcue: no plan\n\n")
-	c.fill(findings(list), commentLimit, "findings")
+	c.fill(findings(list), commentLimit, "finding")
 	_, err := io.WriteString(w, c.String())
 	return err
 }
 
 // PlanMarkdown writes a plan as a pull-request comment.
 func PlanMarkdown(w io.Writer, p *plan.Plan, g *graph.Graph, diags diag.List, showValues bool) error {
-	var rows, folds, notes, keys []string
-	place := placer(p)
-	for _, step := range p.Steps {
-		for _, warning := range step.Warnings {
-			notes = append(notes, fmt.Sprintf("- :warning: %s: %s\n", code(step.Key), code(warning)))
-		}
-		if step.Action == plan.None {
-			continue
-		}
-		rows = append(rows, row(step, place(step)))
-		if len(step.Changes) > 0 {
-			folds = append(folds, fold(step, PlanView{ShowValues: showValues}))
-		}
-		if step.Action != plan.Delete {
-			keys = append(keys, step.Key)
-		}
-	}
-	for _, l := range p.Leftovers {
-		notes = append(notes, fmt.Sprintf("- %s\n", code(leftover(l))))
-	}
+	labels := newLabeler(p)
+	rows, notes, picture := tableRows(p, labels), planFindings(p, diags), planPicture(p, g)
+	folds := foldsOf(groups(p, PlanView{ShowValues: showValues}), labels)
 
-	var c comment
-	fmt.Fprintf(&c, "### runcue\n\n**%s** Digest `%s`\n\n", planSummary(p), p.Digest())
-	if len(rows) > 0 {
-		c.WriteString("| Service | Region | Action | New revision | Changes | Affects |\n|---|---|---|---|--:|---|\n")
+	// Each part has its share of the limit, so that none crowds out the others.
+	within := func(limit int) string {
+		var c comment
+		fmt.Fprintf(&c, "### runcue\n\n%s\n\n**%s** Digest `%s`\n\n", code(Heading(p)), planSummary(p), p.Digest())
+		if len(rows) > 0 {
+			c.WriteString("| Service | Region | Action | New revision | Changes | Affects |\n|---|---|---|---|--:|---|\n")
+		}
+		c.fill(rows, limit/4, "row")
+		c.fill(notes, limit/2, "finding")
+		c.fill(picture, limit/4*3, "picture")
+		c.fillFolds(folds, limit)
+		return strings.TrimRight(c.String(), "\n") + "\n"
 	}
-	c.fill(rows, commentLimit/4, "services")
-	errorsFirst := slices.Clone(diags)
-	slices.SortStableFunc(errorsFirst, func(a, b diag.Diagnostic) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
-	failures := diags.Count(diag.Error)
-	c.fill(slices.Concat(findings(errorsFirst[:failures]), notes, findings(errorsFirst[failures:])), commentLimit/2, "findings")
-	if len(keys) <= drawnServices && slices.ContainsFunc(keys, func(key string) bool { return len(g.Edges(key)) > 0 }) {
-		c.fill([]string{fenced("mermaid", Mermaid(g, slices.Sorted(slices.Values(keys))))}, commentLimit*3/4, "picture")
+	text := within(math.MaxInt)
+	if len(text) > commentLimit {
+		text = within(commentLimit)
 	}
-	c.fill(folds, commentLimit, "services' changes")
-	_, err := io.WriteString(w, strings.TrimRight(c.String(), "\n")+"\n")
+	_, err := io.WriteString(w, text)
 	return err
 }
 
-func findings(list diag.List) []string {
+// planFindings gives the errors, what the plan itself warns of, and then the other diagnostics.
+func planFindings(p *plan.Plan, diags diag.List) []block {
+	var notes []block
+	for _, step := range p.Steps {
+		for _, warning := range step.Warnings {
+			notes = append(notes, block{fmt.Sprintf("- :warning: %s: %s\n", code(step.Key), code(warning)), step.Key})
+		}
+	}
+	for _, l := range p.Leftovers {
+		notes = append(notes, block{fmt.Sprintf("- %s\n", code(leftover(l))), l.ID.Name})
+	}
+	errorsFirst := slices.Clone(diags)
+	slices.SortStableFunc(errorsFirst, func(a, b diag.Diagnostic) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
+	failures := diags.Count(diag.Error)
+	return slices.Concat(findings(errorsFirst[:failures]), notes, findings(errorsFirst[failures:]))
+}
+
+func findings(list diag.List) []block {
 	marks := map[diag.Severity]string{diag.Error: ":x: ", diag.Warning: ":warning: "}
-	var items []string
+	var items []block
 	for _, d := range list.Folded() {
-		items = append(items, "- "+marks[d.Severity]+code(d.String())+"\n")
+		items = append(items, block{"- " + marks[d.Severity] + code(d.String()) + "\n", d.Service})
 	}
 	return items
 }
 
-func row(step *plan.Step, place string) string {
+// planPicture draws the services that are deployed, if they are few and have dependencies.
+func planPicture(p *plan.Plan, g *graph.Graph) []block {
+	var keys []string
+	for _, step := range p.Steps {
+		if step.Action != plan.None && step.Action != plan.Delete {
+			keys = append(keys, step.Key)
+		}
+	}
+	if len(keys) > drawnServices || !slices.ContainsFunc(keys, func(key string) bool { return len(g.Edges(key)) > 0 }) {
+		return nil
+	}
+	slices.Sort(keys)
+	return []block{{text: fenced("mermaid", Mermaid(g, keys))}}
+}
+
+func tableRows(p *plan.Plan, labels labeler) []block {
+	var rows []block
+	for _, step := range p.Steps {
+		if step.Action != plan.None {
+			rows = append(rows, block{row(step, labels), step.Key})
+		}
+	}
+	return rows
+}
+
+func row(step *plan.Step, labels labeler) string {
 	var impacts []string
 	for _, c := range step.Changes {
 		if c.Impact != "" {
@@ -107,23 +196,21 @@ func row(step *plan.Step, place string) string {
 	slices.Sort(impacts)
 	revision := map[bool]string{true: "yes", false: "no"}[step.NewRevision]
 	cell := func(text string) string { return strings.ReplaceAll(code(text), "|", `\|`) }
-	return fmt.Sprintf("| %s | %s | %s | %s | %d | %s |\n",
-		cell(step.Key), cell(place), step.Action, revision, len(step.Changes), strings.Join(slices.Compact(impacts), ", "))
-}
-
-func fold(step *plan.Step, v PlanView) string {
-	const mostLines = 100
-	lines := v.details(step)[:len(step.Changes)]
-	if len(lines) > mostLines {
-		lines = append(lines[:mostLines], fmt.Sprintf("  ... and %d more changes", len(lines)-mostLines))
+	service := cell(step.Key)
+	if name := labels.name(step); name != "" {
+		service += " named " + cell(name)
 	}
-	return fmt.Sprintf("<details><summary><code>%s: %s</code></summary>\n\n%s\n</details>\n",
-		html.EscapeString(Plain(step.Key)), html.EscapeString(effect(step)), fenced("diff", strings.Join(lines, "\n")+"\n"))
+	return fmt.Sprintf("| %s | %s | %s | %s | %d | %s |\n",
+		service, cell(labels.place(step)), step.Action, revision, len(step.Changes), strings.Join(slices.Compact(impacts), ", "))
 }
 
 // code puts text in a code span, where it can be no markup, link or mention.
 func code(text string) string {
-	text = clip(Plain(text), 1000)
+	const longest = 4000
+	text = Plain(text)
+	if runes := []rune(text); len(runes) > longest {
+		text = fmt.Sprintf("%s... (cut: %d more characters)", string(runes[:longest]), len(runes)-longest)
+	}
 	if !strings.Contains(text, "`") {
 		return "`" + text + "`"
 	}

@@ -3,8 +3,8 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/plan"
@@ -35,20 +35,9 @@ var actions = []struct {
 func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n\n", v.bold(Heading(p)))
-	place := placer(p)
-	for _, step := range p.Steps {
-		if step.Action == plan.None && len(step.Warnings) == 0 {
-			continue
-		}
-		for _, a := range actions {
-			if a.action == step.Action {
-				fmt.Fprintf(&b, "%s %s  %s  %s\n", a.paint(v.Style, a.mark), v.bold(Plain(step.Key)), place(step), effect(step))
-			}
-		}
-		for _, line := range v.details(step) {
-			fmt.Fprintf(&b, "  %s\n", line)
-		}
-		b.WriteByte('\n')
+	labels := newLabeler(p)
+	for _, g := range groups(p, v) {
+		v.writeGroup(&b, g, labels)
 	}
 	for _, l := range p.Leftovers {
 		fmt.Fprintf(&b, "%s %s\n", v.yellow("?"), Plain(leftover(l)))
@@ -61,14 +50,61 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 	return err
 }
 
-// placer gives a step's region, and its project too if the plan has several.
-func placer(p *plan.Plan) func(*plan.Step) string {
-	for _, step := range p.Steps {
-		if step.ID.Project != p.Steps[0].ID.Project {
-			return func(s *plan.Step) string { return Plain(s.ID.Project + "/" + s.ID.Region) }
+// writeGroup writes a line for each step, and then once what they all change.
+func (v PlanView) writeGroup(b *strings.Builder, g *group, labels labeler) {
+	for _, step := range g.steps {
+		title := v.bold(Plain(step.Key))
+		if name := labels.name(step); name != "" {
+			title += " (named " + Plain(name) + ")"
+		}
+		for _, a := range actions {
+			if a.action == step.Action {
+				fmt.Fprintf(b, "%s %s  %s  %s\n", a.paint(v.Style, a.mark), title, labels.place(step), effect(step))
+			}
 		}
 	}
-	return func(s *plan.Step) string { return Plain(s.ID.Region) }
+	if len(g.steps) > 1 && len(g.changes) > 0 {
+		fmt.Fprintf(b, "  In each of these %d:\n", len(g.steps))
+	}
+	for _, line := range slices.Concat(g.changes...) {
+		fmt.Fprintf(b, "  %s\n", line)
+	}
+	for _, warning := range g.warnings() {
+		fmt.Fprintf(b, "  %s\n", v.yellow("! "+Plain(warning)))
+	}
+	b.WriteByte('\n')
+}
+
+// A labeler says which service a step is for, where its key does not.
+type labeler struct {
+	severalProjects bool
+	stepsWithKey    map[string]int
+}
+
+func newLabeler(p *plan.Plan) labeler {
+	l := labeler{stepsWithKey: map[string]int{}}
+	for _, step := range p.Steps {
+		l.severalProjects = l.severalProjects || step.ID.Project != p.Steps[0].ID.Project
+		l.stepsWithKey[step.Key]++
+	}
+	return l
+}
+
+// place gives the step's region, and its project too if the plan has several.
+func (l labeler) place(step *plan.Step) string {
+	if l.severalProjects {
+		return Plain(step.ID.Project + "/" + step.ID.Region)
+	}
+	return Plain(step.ID.Region)
+}
+
+// name gives the service's name, or "" if the key says it. A deletion has its name
+// for a key, which after a rename is also the key of the service that replaces it.
+func (l labeler) name(step *plan.Step) string {
+	if step.ID.Name != step.Key || step.Action == plan.Delete && l.stepsWithKey[step.Key] > 1 {
+		return step.ID.Name
+	}
+	return ""
 }
 
 func leftover(l plan.Leftover) string {
@@ -93,45 +129,6 @@ func effect(step *plan.Step) string {
 		text += ", after " + diag.Abridge(step.DependsOn, 5)
 	}
 	return Plain(text)
-}
-
-// details gives a line for each change and each warning, each starting with its mark.
-func (v PlanView) details(step *plan.Step) []string {
-	const widestPath = 56
-	width := 0
-	for _, c := range step.Changes {
-		if n := utf8.RuneCountInString(Plain(c.Path)); n <= widestPath {
-			width = max(width, n)
-		}
-	}
-	var lines []string
-	for _, c := range step.Changes {
-		mark := " "
-		before, after := c.Values(v.ShowValues)
-		if step.Live != nil && string(before)+string(after) == "true" { // the API leaves false out
-			before, after = orFalse(before), orFalse(after)
-		}
-		from, to := narrow(value(c.Path, before), value(c.Path, after))
-		text := from + " -> " + to
-		switch {
-		case before == nil:
-			mark, text = v.green("+"), to
-		case after == nil:
-			mark, text = v.red("-"), from
-		}
-		if len(c.Callers) > 0 {
-			text += ", for " + diag.Abridge(c.Callers, 5)
-		}
-		line := fmt.Sprintf("%s %-*s  %s", mark, width, Plain(c.Path), Plain(text))
-		if c.Impact != "" {
-			line += "  " + v.yellow("["+string(c.Impact)+"]")
-		}
-		lines = append(lines, line)
-	}
-	for _, warning := range step.Warnings {
-		lines = append(lines, v.yellow("! "+Plain(warning)))
-	}
-	return lines
 }
 
 func planSummary(p *plan.Plan) string {

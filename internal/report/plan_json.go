@@ -14,6 +14,7 @@ import (
 type (
 	planDocument struct {
 		Version     int            `json:"version"`
+		Fleet       string         `json:"fleet,omitempty"`
 		Digest      string         `json:"digest"`
 		Diagnostics diag.List      `json:"diagnostics"`
 		Services    []stepJSON     `json:"services"`
@@ -38,12 +39,13 @@ type (
 		LogURL     string            `json:"logUrl,omitempty"`
 	}
 	changeJSON struct {
-		Path    string          `json:"path"`
-		Before  json.RawMessage `json:"before,omitempty"`
-		After   json.RawMessage `json:"after,omitempty"`
-		Hidden  bool            `json:"hidden,omitempty"`
-		Impact  plan.Impact     `json:"impact,omitempty"`
-		Callers []string        `json:"callers,omitempty"`
+		Path          string          `json:"path"`
+		Before        json.RawMessage `json:"before,omitempty"`
+		After         json.RawMessage `json:"after,omitempty"`
+		Hidden        bool            `json:"hidden,omitempty"`
+		HiddenChanged bool            `json:"hiddenChanged,omitempty"`
+		Impact        plan.Impact     `json:"impact,omitempty"`
+		Callers       []string        `json:"callers,omitempty"`
 	}
 	leftoverJSON struct {
 		Name   string `json:"name"`
@@ -53,15 +55,19 @@ type (
 
 // PlanJSON writes a plan as one document. Results is nil, or has one for each step.
 func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List, showValues bool) error {
-	doc := planDocument{Version: 1, Digest: p.Digest(), Diagnostics: orEmpty(diags), Services: []stepJSON{}}
+	doc := planDocument{Version: 1, Fleet: p.FleetName, Digest: p.Digest(), Diagnostics: orEmpty(diags), Services: []stepJSON{}}
 	for i, step := range p.Steps {
 		s := stepJSON{
 			Key: step.Key, Name: step.ID.Resource(), Action: step.Action, NewRevision: step.NewRevision,
 			DependsOn: orEmpty(step.DependsOn), Warnings: orEmpty(step.Warnings), Changes: []changeJSON{},
 		}
 		for _, c := range step.Changes {
-			before, after := c.Values(showValues)
-			s.Changes = append(s.Changes, changeJSON{c.Path, before, after, c.Secret && !showValues, c.Impact, c.Callers})
+			j := changeJSON{Path: c.Path, Impact: c.Impact, Callers: c.Callers}
+			j.Before, j.After = c.Values(showValues)
+			if !showValues {
+				j.Hidden, j.HiddenChanged = c.Secret, c.HiddenChanged()
+			}
+			s.Changes = append(s.Changes, j)
 		}
 		if results != nil {
 			r := results[i]

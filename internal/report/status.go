@@ -7,58 +7,125 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/meaning"
 	"github.com/runcue/runcue/internal/plan"
 )
 
-// Status writes a table of the services, then their URLs, and last what is wrong.
-func Status(w io.Writer, statuses []plan.Status, style Style) error {
-	var b, urls, notes strings.Builder
-	table, urlTable := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0), tabwriter.NewWriter(&urls, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "SERVICE\tSTATE\tSERVING\tIMAGE\tLAST WRITER\tDRIFT")
-	for _, s := range statuses {
-		key, drift := Plain(s.Key), "no"
-		var shares []string
-		for _, t := range splitOf(s) {
-			shares = append(shares, fmt.Sprintf("%d%% %s", t.Percent, t.Revision))
-		}
-		switch {
-		case s.State == plan.Missing || s.Refused:
-			drift = "-"
-		case len(s.Drift) > 0:
-			drift = "yes"
-			fmt.Fprintln(&notes, style.yellow(Plain(fmt.Sprintf("%s has drifted: %s", s.Key, diag.Abridge(s.Drift, 3)))))
-		}
-		cell := func(text string) string { return Plain(cmp.Or(text, "-")) }
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", key, s.State, cell(strings.Join(shares, ", ")), cell(shortImage(s.Image)), cell(plan.LastWriter(s.Live)), drift)
+// A statusColumn is a column of the table of services.
+type statusColumn struct {
+	title string
+	cell  func(plan.Status) string
+}
 
-		url, tags := meaning.URLs(s.ID, s.Live)
-		if url != "" {
-			fmt.Fprintf(urlTable, "%s\t%s\n", key, Plain(url))
-		}
-		for _, tag := range slices.Sorted(maps.Keys(tags)) {
-			fmt.Fprintf(urlTable, "  tag %s\t%s on %s\n", Plain(tag), Plain(tags[tag]), Plain(meaning.Serving(s.Live).Tags[tag]))
-		}
-		if s.Pin != "" {
-			fmt.Fprintln(&notes, style.yellow(Plain(fmt.Sprintf("%s is rolled back to %s", s.Key, s.Pin))))
-		}
-		if s.IdleImage != "" {
-			fmt.Fprintln(&notes, style.yellow(Plain(fmt.Sprintf("%s has a newer revision that serves 0%%, with image %s", s.Key, s.IdleImage))))
-		}
-		if s.State == plan.Broken {
-			fmt.Fprintln(&notes, style.red(Plain(fmt.Sprintf("%s failed: %s", s.Key, meaning.Reason(s.Live)))))
-		}
+var statusColumns = []statusColumn{
+	{"SERVICE", func(s plan.Status) string { return s.Key }},
+	{"STATE", func(s plan.Status) string { return string(s.State) }},
+	{"SERVING", servingCell},
+	{"IMAGE", func(s plan.Status) string { return shortImage(s.Image) }},
+	{"LAST WRITER", func(s plan.Status) string { return plan.LastWriter(s.Live) }},
+	{"DRIFT", driftCell},
+}
+
+// Status writes a table of the services, then their URLs, and last what is wrong. Nothing is
+// cut to fit the width: a column that has no room moves below the URLs, and long lines wrap.
+func Status(w io.Writer, statuses []plan.Status, style Style) error {
+	const firstMovable = 2
+	columns := slices.Clone(statusColumns)
+	var moved []statusColumn
+	table := statusTable(statuses, columns)
+	for i := len(columns) - 2; i >= firstMovable && !style.fits(table); i-- {
+		moved = slices.Insert(moved, 0, columns[i])
+		columns = slices.Delete(columns, i, i+1)
+		table = statusTable(statuses, columns)
 	}
-	if err := cmp.Or(table.Flush(), urlTable.Flush()); err != nil {
-		return err
-	}
-	sections := slices.DeleteFunc([]string{b.String(), urls.String(), notes.String()}, func(s string) bool { return s == "" })
+
+	sections := []string{style.wrap(table), style.wrap(statusDetails(statuses, moved, style)), statusNotes(statuses, style)}
+	sections = slices.DeleteFunc(sections, func(s string) bool { return s == "" })
 	_, err := io.WriteString(w, strings.Join(sections, "\n"))
 	return err
+}
+
+func statusTable(statuses []plan.Status, columns []statusColumn) string {
+	rows := make([][]string, 1+len(statuses))
+	for _, column := range columns {
+		rows[0] = append(rows[0], column.title)
+		for i, s := range statuses {
+			rows[1+i] = append(rows[1+i], cmp.Or(column.cell(s), "-"))
+		}
+	}
+	return aligned(rows)
+}
+
+// statusDetails gives each service's URLs, and its cells of the columns that the table had no room for.
+// The key stands beside the URL, or above it if that is too wide.
+func statusDetails(statuses []plan.Status, moved []statusColumn, style Style) string {
+	var beside, above [][]string
+	for _, s := range statuses {
+		url, tags := meaning.URLs(s.ID, s.Live)
+		var below [][]string
+		for _, tag := range slices.Sorted(maps.Keys(tags)) {
+			below = append(below, []string{"  tag " + tag, tags[tag] + " on " + meaning.Serving(s.Live).Tags[tag]})
+		}
+		for _, column := range moved {
+			if cell := column.cell(s); cell != "" {
+				below = append(below, []string{"  " + strings.ToLower(column.title), cell})
+			}
+		}
+		if url != "" || len(below) > 0 {
+			beside = append(beside, []string{s.Key, cmp.Or(url, "-")})
+			beside = append(beside, below...)
+			above = append(above, []string{s.Key}, []string{"  url", cmp.Or(url, "-")})
+			above = append(above, below...)
+		}
+	}
+	if text := aligned(beside); style.fits(text) {
+		return text
+	}
+	return aligned(above)
+}
+
+func statusNotes(statuses []plan.Status, style Style) string {
+	var b strings.Builder
+	note := func(paint func(string) string, format string, args ...any) {
+		for _, line := range style.wrapLine(Plain(fmt.Sprintf(format, args...))) {
+			fmt.Fprintln(&b, paint(line))
+		}
+	}
+	for _, s := range statuses {
+		if driftCell(s) == "yes" {
+			note(style.yellow, "%s has drifted: %s", s.Key, diag.Abridge(s.Drift, 3))
+		}
+		if s.Pin != "" {
+			note(style.yellow, "%s is rolled back to %s", s.Key, s.Pin)
+		}
+		if s.IdleImage != "" {
+			note(style.yellow, "%s has a newer revision that serves 0%%, with image %s", s.Key, s.IdleImage)
+		}
+		if s.State == plan.Broken {
+			note(style.red, "%s failed: %s", s.Key, meaning.Reason(s.Live))
+		}
+	}
+	return b.String()
+}
+
+func servingCell(s plan.Status) string {
+	var shares []string
+	for _, t := range splitOf(s) {
+		shares = append(shares, fmt.Sprintf("%d%% %s", t.Percent, t.Revision))
+	}
+	return strings.Join(shares, ", ")
+}
+
+func driftCell(s plan.Status) string {
+	switch {
+	case s.State == plan.Missing || s.Refused:
+		return ""
+	case len(s.Drift) > 0:
+		return "yes"
+	}
+	return "no"
 }
 
 // shortImage leaves out the registry, and most of a digest. The JSON report has it whole.
@@ -68,64 +135,4 @@ func shortImage(image string) string {
 		return name + "@" + digest[:min(12, len(digest))]
 	}
 	return name
-}
-
-// The fields of this document are public: add to them, but never rename or remove one.
-type (
-	statusDocument struct {
-		Version     int          `json:"version"`
-		Diagnostics diag.List    `json:"diagnostics"`
-		Services    []statusJSON `json:"services"`
-	}
-	statusJSON struct {
-		Key          string            `json:"key"`
-		Name         string            `json:"name"`
-		State        plan.State        `json:"state"`
-		Ready        bool              `json:"ready"`
-		Error        string            `json:"error,omitempty"`
-		URL          string            `json:"url,omitempty"`
-		TagURLs      map[string]string `json:"tagUrls,omitempty"`
-		Traffic      []shareJSON       `json:"traffic"`
-		Image        string            `json:"image,omitempty"`
-		IdleImage    string            `json:"idleImage,omitempty"`
-		RolledBackTo string            `json:"rolledBackTo,omitempty"`
-		LastModifier string            `json:"lastModifier,omitempty"`
-		Client       string            `json:"client,omitempty"`
-		UpdateTime   time.Time         `json:"updateTime,omitzero"`
-		Drifted      bool              `json:"drifted"`
-		Drift        []string          `json:"drift,omitempty"`
-	}
-	shareJSON struct {
-		Revision string `json:"revision"`
-		Percent  int32  `json:"percent"`
-	}
-)
-
-func splitOf(s plan.Status) []shareJSON {
-	shares := []shareJSON{}
-	for _, t := range (meaning.Routing{Split: meaning.Serving(s.Live).Split}).Targets() {
-		shares = append(shares, shareJSON{t.GetRevision(), t.GetPercent()})
-	}
-	return shares
-}
-
-// StatusJSON writes the statuses as one document.
-func StatusJSON(w io.Writer, statuses []plan.Status, diags diag.List) error {
-	doc := statusDocument{Version: 1, Diagnostics: orEmpty(diags), Services: []statusJSON{}}
-	for _, s := range statuses {
-		j := statusJSON{
-			Key: s.Key, Name: s.ID.Resource(), State: s.State, Ready: s.State == plan.Ready, Traffic: splitOf(s), Image: s.Image,
-			IdleImage: s.IdleImage, RolledBackTo: s.Pin, LastModifier: s.Live.GetLastModifier(), Client: s.Live.GetClient(),
-			Drifted: len(s.Drift) > 0, Drift: s.Drift,
-		}
-		j.URL, j.TagURLs = meaning.URLs(s.ID, s.Live)
-		if s.State == plan.Broken {
-			j.Error = meaning.Reason(s.Live)
-		}
-		if t := s.Live.GetUpdateTime(); t != nil {
-			j.UpdateTime = t.AsTime()
-		}
-		doc.Services = append(doc.Services, j)
-	}
-	return writeJSON(w, doc)
 }

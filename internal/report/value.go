@@ -2,77 +2,78 @@ package report
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/runcue/runcue/internal/plan"
 )
 
-// value gives a JSON value of a plan as a person would write it.
-func value(path string, raw json.RawMessage) string {
-	var text string
+// inline gives a value on one line, as a person would write it.
+func inline(path string, v plan.Value) string {
+	switch {
+	case isBinary(v):
+		content := wholeText(v)
+		return fmt.Sprintf("binary, %d bytes, SHA-256 %x", len(content), sha256.Sum256([]byte(content)))
+	case v.Kind == plan.Text || v.Kind == plan.File:
+		return unambiguous(wholeText(v))
+	case v.Kind == plan.Other && path == "traffic":
+		return traffic(v.JSON)
+	}
 	var source struct {
 		SecretKeyRef *struct{ Secret, Version string }
 	}
+	if json.Unmarshal(v.JSON, &source) == nil && source.SecretKeyRef != nil {
+		return "secret " + source.SecretKeyRef.Secret + ":" + cmp.Or(source.SecretKeyRef.Version, "latest")
+	}
+	return string(v.JSON)
+}
+
+// wholeText returns all lines of a text or a file.
+func wholeText(v plan.Value) string {
+	lines := make([]string, len(v.Items[0]))
+	for i, line := range v.Items[0] {
+		lines[i] = line.Text
+	}
+	return strings.Join(lines, "\n")
+}
+
+func isBinary(v plan.Value) bool {
+	return v.Kind == plan.File &&
+		slices.ContainsFunc(v.Items[0], func(l plan.Line) bool { return !utf8.ValidString(l.Text) || strings.Contains(l.Text, "\x00") })
+}
+
+// unambiguous quotes text whose ends could not be seen, or that could be taken for the plan's own punctuation.
+func unambiguous(text string) string {
+	if text == "" || text != strings.TrimSpace(text) || strings.Contains(text, " -> ") || strings.HasPrefix(text, linePrefix) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+func traffic(raw json.RawMessage) string {
 	var targets []struct {
 		Revision, Tag string
 		Percent       int
 	}
-	switch {
-	case json.Unmarshal(raw, &text) == nil:
-		if text == "" || text != strings.TrimSpace(text) || strings.Contains(text, " -> ") {
-			return strconv.Quote(text)
+	if json.Unmarshal(raw, &targets) != nil {
+		return string(raw)
+	}
+	var parts []string
+	for _, t := range targets {
+		revision := cmp.Or(t.Revision, "latest")
+		if t.Percent > 0 {
+			parts = append(parts, fmt.Sprintf("%d%% %s", t.Percent, revision))
 		}
-		return text
-	case json.Unmarshal(raw, &source) == nil && source.SecretKeyRef != nil:
-		return "secret " + source.SecretKeyRef.Secret + ":" + cmp.Or(source.SecretKeyRef.Version, "latest")
-	case path == "traffic" && json.Unmarshal(raw, &targets) == nil:
-		var parts []string
-		for _, t := range targets {
-			revision := cmp.Or(t.Revision, "latest")
-			if t.Percent > 0 {
-				parts = append(parts, fmt.Sprintf("%d%% %s", t.Percent, revision))
-			}
-			if t.Tag != "" {
-				parts = append(parts, "tag "+t.Tag+" on "+revision)
-			}
+		if t.Tag != "" {
+			parts = append(parts, "tag "+t.Tag+" on "+revision)
 		}
-		return strings.Join(parts, ", ")
 	}
-	return string(raw)
-}
-
-func orFalse(raw json.RawMessage) json.RawMessage {
-	if raw == nil {
-		return json.RawMessage("false")
-	}
-	return raw
-}
-
-// narrow cuts two long values down to the part where they first differ. The JSON report has them whole.
-func narrow(before, after string) (string, string) {
-	const longest, context = 240, 40
-	a, b := []rune(before), []rune(after)
-	if len(a) <= longest && len(b) <= longest {
-		return before, after
-	}
-	same := 0
-	for same < min(len(a), len(b)) && a[same] == b[same] {
-		same++
-	}
-	start := max(0, same-context)
-	cut := func(text []rune) string {
-		end := min(len(text), start+longest)
-		s := string(text[start:end])
-		if start > 0 {
-			s = "..." + s
-		}
-		if end < len(text) {
-			s += fmt.Sprintf("... (%d more characters)", len(text)-end)
-		}
-		return s
-	}
-	return cut(a), cut(b)
+	return strings.Join(parts, ", ")
 }
 
 // clip cuts text to at most n characters.

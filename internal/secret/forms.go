@@ -31,7 +31,8 @@ var knownForms = []form{
 	newForm(`hooks\.(?:slack(?:-gov)?|zapier)\.com/\w+/`+restOfURL, "hooks."),
 	newForm(`(?:discord(?:app)?\.com/api(?:/v\d+)?|\.office(?:365)?\.com)/webhook\w*/`+restOfURL, "/webhook"),
 	newForm(`api\.telegram\.org/bot(\d+:[\w-]+)`, "telegram"),
-	newForm(`(?:events(?:\.eu)?\.pagerduty\.com/integration|maker\.ifttt\.com/\S+/key|hc-ping\.com)/`+restOfURL, "pagerduty", "ifttt", "hc-ping"),
+	newForm(`(?:events(?:\.eu)?\.pagerduty\.com/integration|maker\.ifttt\.com/\S+/key|hc-ping\.com)/`+restOfURL,
+		"pagerduty", "ifttt", "hc-ping"),
 
 	newForm(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*-----|.*))`, "PRIVATE KEY"),
 	newForm(`(?i)\bbearer ([\w.~+/-]{12,}=*)`, " "),

@@ -10,11 +10,14 @@ import (
 // A name is judged by its words, in upper case.
 var (
 	// A stem counts anywhere in a word, and an ending at its end, as in PGPASS.
-	secretStems   = []string{"PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "CREDENTIAL", "APIKEY", "PRIVATEKEY", "ACCESSKEY", "AUTHORIZATION"}
+	secretStems = []string{
+		"PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "CREDENTIAL", "APIKEY", "PRIVATEKEY", "ACCESSKEY", "AUTHORIZATION",
+	}
 	secretEndings = []string{"TOKEN", "TOKENS", "PASS", "PWD", "KEY", "KEYS", "WEBHOOK"}
 	secretWords   = []string{"PW", "DBPW", "AUTH", "BASICAUTH", "CREDS", "DSN", "SALT", "COOKIE", "PAT", "BEARER"}
 	// ordinaryWord matches the words that have such an ending by chance.
-	ordinaryWord = regexp.MustCompile(`(BY|COM|SUR|TRES|OVER|UNDER|LOW|HIGH|BAND|MULTI)PASS$|(MON|DON|TUR|HOC|JOC|WHIS|MIC|TURN|HOT|VAL)KEYS?$`)
+	ordinaryWord = regexp.MustCompile(`(BY|COM|SUR|TRES|OVER|UNDER|LOW|HIGH|BAND|MULTI)PASS$|` +
+		`(MON|DON|TUR|HOC|JOC|WHIS|MIC|TURN|HOT|VAL)KEYS?$`)
 
 	// These names only say something about a secret, or hold what is meant to be seen.
 	harmlessName = regexp.MustCompile(`_(ID|NAME|PATH|FILE|DIR|URL|URI|HOST|DOMAIN|ENDPOINT|PORT|TTL|TIMEOUT|EXPIRY|LENGTH|ENABLED|` +

@@ -75,6 +75,24 @@ func findInArg(flag, arg string) []Span {
 	return Find("", arg)
 }
 
+// Extend adds to the spans each place where the text holds one of the known credentials.
+// It passes over those that are short enough to occur by chance.
+func Extend(spans []Span, text string, known []string) []Span {
+	const shortest = 6
+	spans = slices.Clone(spans)
+	for _, credential := range known {
+		for at := 0; len(credential) >= shortest; {
+			i := strings.Index(text[at:], credential)
+			if i < 0 {
+				break
+			}
+			spans = append(spans, Span{at + i, at + i + len(credential)})
+			at += i + len(credential)
+		}
+	}
+	return merge(spans)
+}
+
 // merge sorts the spans, and joins those that touch.
 func merge(spans []Span) []Span {
 	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })

@@ -64,7 +64,8 @@ var (
 	// computed matches a shell's command substitution, or a variable that stands alone.
 	computed = regexp.MustCompile("^\"?(\\$\\(|`|\\$\\w+(\"|[\\s;&]|$))")
 	// A shell joins what follows a closing quote to the same word.
-	quoted = regexp.MustCompile(`(?s)^(?:"""(.*?)"""|\\"(.*?)\\"|"((?:[^"\\]|\\.)*)"(?:[\s,;&|)}\]/>]|$)|'((?:[^']|'')*)'(?:[\s,;&|)}\]/>"]|$)|` +
+	quoted = regexp.MustCompile(`(?s)^(?:"""(.*?)"""|\\"(.*?)\\"|"((?:[^"\\]|\\.)*)"(?:[\s,;&|)}\]/>]|$)|` +
+		`'((?:[^']|'')*)'(?:[\s,;&|)}\]/>"]|$)|` +
 		`((?:"(?:[^"\\]|\\.)*"|'[^']*'|["'].*|\\.|\S)+))`)
 	// A word ends before a space, before the next name=, or with the quotes or the command that it stands in.
 	word           = regexp.MustCompile(`^((?:\\.|\S)*?)(?:[;&,][\w.-]+=|["'][,})\]]|["']?;?(?:\s|$))`)

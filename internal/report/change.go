@@ -1,0 +1,100 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/plan"
+)
+
+// changes gives the lines of each change of a step. Each line starts with its mark.
+func (v PlanView) changes(step *plan.Step) [][]string {
+	const widestPath = 56
+	width := 0
+	for _, c := range step.Changes {
+		if n := utf8.RuneCountInString(Plain(c.Path)); n <= widestPath {
+			width = max(width, n)
+		}
+	}
+	all := make([][]string, len(step.Changes))
+	for i, c := range step.Changes {
+		all[i] = v.change(step, c, width)
+	}
+	return all
+}
+
+// change gives a line with the path, padded to the width. The values stand on it if they are short, and else below it.
+func (v PlanView) change(step *plan.Step, c plan.Change, width int) []string {
+	before, after := c.Sides(v.ShowValues)
+	if step.Live != nil && string(before.JSON)+string(after.JSON) == "true" { // the API leaves false out
+		before, after = orFalse(before), orFalse(after)
+	}
+	from, to := inline(c.Path, before), inline(c.Path, after)
+	mark, text := " ", from+" -> "+to
+	switch {
+	case before.Kind == plan.Absent:
+		mark, text = "+", to
+	case after.Kind == plan.Absent:
+		mark, text = "-", from
+	}
+	if len(c.Callers) > 0 {
+		text += ", for " + diag.Abridge(c.Callers, 5)
+	}
+
+	var notes []string
+	if c.Reorders {
+		notes = append(notes, "order decides what $(NAME) expands to")
+	}
+	if !v.ShowValues && c.HiddenChanged() && (from != plan.Hidden || to != plan.Hidden) {
+		notes = append(notes, "a hidden part changes")
+	}
+	if c.Impact != "" {
+		notes = append(notes, string(c.Impact))
+	}
+	suffix := ""
+	for _, note := range notes {
+		suffix += "  " + v.yellow("["+note+"]")
+	}
+
+	longEdit := mark == " " && max(utf8.RuneCountInString(from), utf8.RuneCountInString(to)) > longLine
+	if !longEdit && fitOneLine(before, after) {
+		return []string{fmt.Sprintf("%s %-*s  %s%s", v.mark(mark), width, Plain(c.Path), Plain(text), suffix)}
+	}
+	lines := []string{fmt.Sprintf("%s %s%s", v.mark(mark), Plain(c.Path), suffix)}
+	for _, line := range diffLines(linesOf(c.Path, before), linesOf(c.Path, after)) {
+		lines = append(lines, v.mark(line.mark)+"     "+Plain(line.text))
+	}
+	return lines
+}
+
+func (s Style) mark(mark string) string {
+	switch mark {
+	case "+":
+		return s.green(mark)
+	case "-":
+		return s.red(mark)
+	}
+	return mark
+}
+
+// fitOneLine holds for all but text of several lines, and lists that are too long to take in at a glance.
+func fitOneLine(before, after plan.Value) bool {
+	const longestLists = 70
+	lists := before.Kind == plan.List || after.Kind == plan.List
+	tooLong := lists && len(before.JSON)+len(after.JSON) > longestLists
+	return !tooLong && !hasSeveralLines(before) && !hasSeveralLines(after)
+}
+
+func hasSeveralLines(v plan.Value) bool {
+	return !isBinary(v) && slices.ContainsFunc(v.Items, func(item []plan.Line) bool { return len(item) > 1 })
+}
+
+func orFalse(v plan.Value) plan.Value {
+	if v.Kind == plan.Absent {
+		return plan.Value{Kind: plan.Other, JSON: json.RawMessage("false")}
+	}
+	return v
+}

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/runcue/runcue/internal/plan"
+)
+
+// A group is the steps that do the same to their services, in the plan's order.
+type group struct {
+	steps []*plan.Step
+	// changes holds the lines of each change that the steps share.
+	changes [][]string
+}
+
+// groups returns the steps that write or have a warning. A group stands where its first step does.
+func groups(p *plan.Plan, v PlanView) []*group {
+	var all []*group
+	byLook := map[string][]*group{}
+	for _, step := range p.Steps {
+		if step.Action == plan.None && len(step.Warnings) == 0 {
+			continue
+		}
+		changes := v.changes(step)
+		look := fmt.Sprintf("%s %t %q", step.Action, step.NewRevision, changes)
+		if len(changes) == 0 { // its warnings are all that it has to share
+			look += fmt.Sprintf("%q", step.Warnings)
+		}
+		// Steps that look alike may still differ in what is hidden.
+		i := slices.IndexFunc(byLook[look], func(g *group) bool { return plan.SameChanges(g.steps[0], step) })
+		if i >= 0 {
+			byLook[look][i].steps = append(byLook[look][i].steps, step)
+			continue
+		}
+		g := &group{steps: []*plan.Step{step}, changes: changes}
+		all, byLook[look] = append(all, g), append(byLook[look], g)
+	}
+	return all
+}
+
+// warnings gives each warning once. One that is not about all the steps starts with the keys that it is about.
+func (g *group) warnings() []string {
+	var warnings []string
+	keys := map[string][]string{}
+	for _, step := range g.steps {
+		for _, warning := range step.Warnings {
+			if keys[warning] == nil {
+				warnings = append(warnings, warning)
+			}
+			keys[warning] = append(keys[warning], step.Key)
+		}
+	}
+	for i, warning := range warnings {
+		if len(keys[warning]) < len(g.steps) {
+			warnings[i] = strings.Join(keys[warning], ", ") + ": " + warning
+		}
+	}
+	return warnings
+}
