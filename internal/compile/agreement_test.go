@@ -222,3 +222,39 @@ func TestEveryFormGivesTheSamePayload(t *testing.T) {
 		}
 	}
 }
+
+// Where services name the schema, runcue may leave it out. The outcome must be
+// that of a helper which holds it, and with which it is always unified in.
+func TestSchemaLeftOutChangesNothing(t *testing.T) {
+	t.Parallel()
+	for _, body := range []string{
+		`{description: "text", template: containers: app: {ports: [{containerPort: 65535}], env: A: 1}}`,
+		`{template: containers: app: ports: [{containerPort: 0}]}`,
+		`{template: containers: app: ports: [{containerPort: *70000 | 80}]}`,
+		`{template: containers: app: startupProbe: httpGet: port: 65536}`,
+		`{template: containers: app: args: _}`,
+		`{template: scaling: minInstanceCount: -1}`,
+		`{traffic: [{percent: 101}]}`,
+		`{ingress: *"nonsense" | "INGRESS_TRAFFIC_ALL"}`,
+		`{description: 1 | "one"}`,
+		`(*{nope: 1} | {description: "second"})`,
+		`{nope: 1}`,
+		`{description: services.typo.#url}`,
+	} {
+		outcome := func(applied string) (payload proto.Message, messages []string) {
+			f, diags := mustLoad(t, write(t, `import "runcue.dev/schema"`+"\n"+located+applied+" & "+body)).Compile(nil)
+			for _, d := range diags {
+				messages = append(messages, d.Message)
+			}
+			if s := f.Service("a"); s != nil {
+				payload = s.Written
+			}
+			return payload, messages
+		}
+		got, gotMessages := outcome("services: a: schema.#Service")
+		want, wantMessages := outcome("_schema: schema.#Service, services: a: _schema")
+		if !proto.Equal(got, want) || !slices.Equal(gotMessages, wantMessages) {
+			t.Errorf("%s gives %v %q, want %v %q", body, got, gotMessages, want, wantMessages)
+		}
+	}
+}

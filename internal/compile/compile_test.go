@@ -96,6 +96,53 @@ func TestNeededNumbersSeesEveryUse(t *testing.T) {
 	}
 }
 
+// With many projects, each service is told of those that it needs and of no other.
+func TestNeededNumbersAmongProjects(t *testing.T) {
+	uses := map[string]struct {
+		body string
+		want []string
+	}{
+		"none":      {`description: "text"`, nil},
+		"plain":     {`description: external.a.#url + external.b.#url`, []string{"a", "b"}},
+		"encoded":   {`description: base64.Encode(null, external.c.#url)`, []string{"c"}},
+		"mixed":     {`description: external.a.#url, labels: x: base64.Encode(null, external.d.#url)`, []string{"a", "d"}},
+		"default":   {`description: *external.b.#url | "local"`, []string{"b"}},
+		"condition": {`if external.e.#host == "real" {description: "real"}`, []string{"e"}},
+		"bottom":    {`if external.d.#host != _|_ {description: "known"}`, []string{"d"}},
+		"declared":  {`description: external.told.#url`, nil},
+	}
+	text := `import "encoding/base64"` + "\n" + located + `
+		for p in ["a", "b", "c", "d", "e", "unused"] {external: (p): project: p}
+		external: told: {project: "told", projectNumber: 7}
+	`
+	for key, use := range uses {
+		text += fmt.Sprintf("services: %s: {%s}\n", key, use.body)
+	}
+	source := mustLoad(t, write(t, text))
+	needed := source.NeededNumbers(mustCompile(t, source, nil))
+	for key, use := range uses {
+		if !slices.Equal(needed[key], use.want) {
+			t.Errorf("%s needs %v, want %v", use.body, needed[key], use.want)
+		}
+	}
+}
+
+func TestNeededNumbersFindsOneBehindAnother(t *testing.T) {
+	source := mustLoad(t, write(t, `import "encoding/base64"`+"\n"+located+`
+		external: {a: project: "a", b: project: "b"}
+		services: s: description: base64.Encode(null, external.a.#url + external.b.#url)
+	`))
+	learnt := map[string]string{}
+	for range 2 {
+		for _, project := range source.NeededNumbers(mustCompile(t, source, learnt))["s"] {
+			learnt[project] = "7"
+		}
+	}
+	if diff := cmp.Diff(map[string]string{"a": "7", "b": "7"}, learnt); diff != "" {
+		t.Errorf("numbers asked for (-want +got):\n%s", diff)
+	}
+}
+
 func TestZeros(t *testing.T) {
 	f := mustCompile(t, mustLoad(t, write(t, located+`services: a: {
 		ingress: "INGRESS_TRAFFIC_UNSPECIFIED", sshEnabled: false, invokers: [], description: "set"

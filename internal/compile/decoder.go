@@ -84,15 +84,16 @@ func (d *decoder) text(v cue.Value) (string, bool) {
 
 // scalarText returns a string as it is, and a number or a boolean as CUE writes it.
 func (d *decoder) scalarText(v cue.Value, kinds cue.Kind, description string) (string, bool) {
-	v, ok := d.want(v, kinds, description)
+	value, ok := d.want(v, kinds, description)
 	if !ok {
 		return "", false
 	}
-	if v.Kind() == cue.StringKind {
-		text, _ := v.String()
+	if value.Kind() == cue.StringKind {
+		text, _ := value.String()
+		d.checkInterpolation(v, text)
 		return text, true
 	}
-	text, _ := v.MarshalJSON() // a concrete scalar cannot fail
+	text, _ := value.MarshalJSON() // a concrete scalar cannot fail
 	return string(text), true
 }
 

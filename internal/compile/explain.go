@@ -51,7 +51,7 @@ func faults(err error) []*fault {
 		if format(e) == "invalid interpolation" && e.Position().Filename() == preludeName {
 			continue // a name, project or region of the wrong type, which the decoder reports
 		}
-		path := pathOf(e)
+		path := pathOf(e.Path())
 		place := path.String()
 		if isUnresolved(e) { // these carry the path of the scope, if any
 			place += e.Position().String()
@@ -72,7 +72,8 @@ func faults(err error) []*fault {
 			hasDeeper[f.path[:n].String()] = true
 		}
 	}
-	return slices.DeleteFunc(all, func(f *fault) bool { return f.errors == nil || f.alternatives && hasDeeper[f.path.String()] })
+	all = slices.DeleteFunc(all, func(f *fault) bool { return f.errors == nil || f.alternatives && hasDeeper[f.path.String()] })
+	return onePerList(all)
 }
 
 // isHeading reports whether the error only announces those of a disjunction's branches.
@@ -80,8 +81,9 @@ func isHeading(e cueerrors.Error) bool {
 	return strings.Contains(format(e), "errors in empty disjunction")
 }
 
-func pathOf(e cueerrors.Error) fieldpath.Path {
-	path := slices.Clone(e.Path())
+// pathOf takes the quotes off CUE's labels.
+func pathOf(labels []string) fieldpath.Path {
+	path := slices.Clone(labels)
 	for i, label := range path {
 		if text, err := literal.Unquote(label); err == nil {
 			path[i] = text
@@ -104,7 +106,7 @@ var wordings = []struct{ text, rule, advice string }{
 	{"conflicting values", checkConflict, ""},
 	{"undefined field", checkReference, ""},
 	{"incomplete bool", checkIncomplete, "; an `if` here cannot be decided, so give its condition a value, or set its tag with -t"},
-	{"incompatible list lengths", checkConflict, "; lists merge item by item and never grow, so use list.Concat, or the form keyed by name"},
+	{"incompatible list lengths", checkConflict, ""},
 	{"invalid value", checkConflict, ""},
 	{"matches none of", checkConflict, ""},
 	{"structural cycle", checkEvaluation, "; a value cannot contain itself"},
@@ -117,11 +119,8 @@ var wordings = []struct{ text, rule, advice string }{
 }
 
 func (r *reader) describe(f *fault) diag.Diagnostic {
-	d := diag.Diagnostic{Severity: diag.Error, Rule: checkEvaluation}
-	scope, path := r.root, f.path
-	if len(path) >= 2 && (path[0] == "services" || path[0] == "external") {
-		d.Service, scope, path = path[1], lookup(lookup(r.root, path[0]), path[1]), path[2:]
-	}
+	key, scope, path := r.scopeOf(f.path)
+	d := diag.Diagnostic{Severity: diag.Error, Rule: checkEvaluation, Service: key}
 	var places []token.Pos
 	for _, e := range f.errors {
 		places = append(places, r.files.positions(e)...)
@@ -137,6 +136,7 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 		}
 	}
 	trail, _ := descend(scope, path)
+	fieldExists := len(trail) > len(path)
 	message, advice := summarize(f, secretName(path, trail)), ""
 	for _, w := range wordings {
 		if strings.Contains(message, w.text) {
@@ -148,17 +148,29 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 		if tag, unset := r.unsetTagAt(places); unset {
 			return tag
 		}
+		if collision, found := r.collidingDefaults(trail[len(trail)-1]); found && fieldExists {
+			return collision
+		}
 	}
 	if d.Rule == checkUnknownField && d.Service != "" {
 		message = cmp.Or(unknownToAPI(path), "field not allowed by a closed definition; add it there, or end that struct with `...`")
 	}
 
-	d.Pos = cmp.Or(r.files.pos(r.blame(d, trail, len(trail) > len(path), places)), diag.Pos{File: r.path})
+	d.Pos = cmp.Or(r.files.pos(r.blame(d, trail, fieldExists, places)), diag.Pos{File: r.path})
 	if len(path) > 0 && !strings.HasPrefix(message, "unknown field") {
 		message = path.String() + ": " + message
 	}
-	d.Message = message + r.otherLines(places, d.Pos) + advice
+	others := r.otherLines(places, d.Pos)
+	d.Message = message + others + cmp.Or(r.emptyTagAdvice(places), r.mergeAdvice(f, trail, places, others != ""), advice)
 	return d
+}
+
+// scopeOf splits a path from the root at the entry that it leads into, if any.
+func (r *reader) scopeOf(path fieldpath.Path) (key string, scope cue.Value, rest fieldpath.Path) {
+	if len(path) >= 2 && (path[0] == "services" || path[0] == "external") {
+		return path[1], lookup(lookup(r.root, path[0]), path[1]), path[2:]
+	}
+	return "", r.root, path
 }
 
 // blame picks the place for an error, given the values that lead to its field
@@ -168,12 +180,17 @@ func (r *reader) blame(d diag.Diagnostic, trail []cue.Value, fieldExists bool, p
 	switch {
 	case len(places) > 0 && d.Service == "":
 		return places[max(own, 0)]
-	case d.Rule == checkConflict && len(places) > 1 && len(r.files.within(places, "services", anyLabel)) == len(places):
-		return places[0] // templates disagree, whatever the service says
+	case d.Rule == checkConflict && r.templatesDisagree(places):
+		return places[0] // whatever the service says
 	case own >= 0 && (!fieldExists || d.Rule == checkIncomplete || d.Rule == checkEvaluation):
 		return places[own]
 	}
 	return r.files.nearestOwn(trail)
+}
+
+// templatesDisagree reports whether the places of a conflict are all in `services: [...]:`.
+func (r *reader) templatesDisagree(places []token.Pos) bool {
+	return len(places) > 1 && len(r.files.within(places, "services", anyLabel)) == len(places)
 }
 
 // summarize words a fault. Of a disjunction's errors it prefers a broken bound

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -25,7 +26,9 @@ type files struct {
 	syntax  map[string]*ast.File // the root package's files
 	// shared gives, for each of those files, the sorted spans of its patterns,
 	// definitions and hidden fields.
-	shared map[string]func() []span
+	shared  map[string]func() []span
+	helpers func() map[string][]ast.Node // see findHelpers
+	lines   map[string][]string          // of the files that lineAt has read
 }
 
 // readFile returns a file's content as CUE's loader sees it, without a byte order mark.
@@ -38,12 +41,13 @@ type span struct{ start, end int }
 
 func newFiles() *files {
 	workDir, _ := os.Getwd() // without it, names stay as they are
-	return &files{workDir: workDir, syntax: map[string]*ast.File{}, shared: map[string]func() []span{}}
+	return &files{workDir: workDir, syntax: map[string]*ast.File{}, shared: map[string]func() []span{}, lines: map[string][]string{}}
 }
 
 // own records the root package's files.
 func (f *files) own(instance *build.Instance) {
 	f.module = instance.Root
+	f.helpers = sync.OnceValue(func() map[string][]ast.Node { return findHelpers(instance.Files) })
 	for _, file := range instance.Files {
 		f.syntax[file.Filename] = file
 		f.shared[file.Filename] = sync.OnceValue(func() []span { return sharedSpans(file) })
@@ -128,14 +132,16 @@ func isShared(n ast.Node) bool {
 	case *ast.Ellipsis, *ast.LetClause:
 		return true
 	case *ast.Field:
-		switch label := n.Label.(type) {
-		case *ast.ListLit:
-			return true
-		case *ast.Ident:
-			return strings.HasPrefix(label.Name, "_") || strings.HasPrefix(label.Name, "#")
-		}
+		_, pattern := n.Label.(*ast.ListLit)
+		return pattern || isHelper(n.Label)
 	}
 	return false
+}
+
+// isHelper reports whether the label is that of a hidden field or a definition.
+func isHelper(label ast.Label) bool {
+	ident, ok := label.(*ast.Ident)
+	return ok && (strings.HasPrefix(ident.Name, "_") || strings.HasPrefix(ident.Name, "#"))
 }
 
 // labelsAt returns the labels of the fields that hold the position, outermost
@@ -171,12 +177,27 @@ func (f *files) enclosing(p token.Pos) []ast.Node {
 		return nil
 	}
 	var nodes []ast.Node
-	ast.Walk(file, func(n ast.Node) bool {
-		holds := n == file || n.Pos().Offset() <= p.Offset() && p.Offset() < n.End().Offset()
-		if holds {
-			nodes = append(nodes, n)
+	var visit func(ast.Node) bool
+	visit = func(n ast.Node) bool {
+		if n != file && (p.Offset() < n.Pos().Offset() || n.End().Offset() <= p.Offset()) {
+			return false
 		}
-		return holds
-	}, nil)
+		nodes = append(nodes, n)
+		var decls []ast.Decl
+		switch n := n.(type) {
+		case *ast.File:
+			decls = n.Decls
+		case *ast.StructLit:
+			decls = n.Elts
+		default:
+			return true
+		}
+		// A file or a struct may declare thousands of services.
+		if i := sort.Search(len(decls), func(i int) bool { return p.Offset() < decls[i].End().Offset() }); i < len(decls) {
+			ast.Walk(decls[i], visit, nil)
+		}
+		return false
+	}
+	ast.Walk(file, visit, nil)
 	return nodes
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,9 +113,12 @@ func isUTF16(content []byte) bool {
 func (l *loader) syntaxError(err error) {
 	first := cueerrors.Errors(err)[0]
 	// The parser quotes the literal that it stumbled on, which may be a credential.
-	message, _, _ := strings.Cut(first.Error(), ` "`)
-	l.diags.Errorf(checkSyntax, l.files.pos(first.Position()), "", "%s%s", oneLine(message), hyphenHint(first.Position()))
+	message := quotedLiteral.ReplaceAllString(oneLine(first.Error()), "$1")
+	at := first.Position()
+	l.diags.Errorf(checkSyntax, l.files.pos(at), "", "%s", cmp.Or(l.files.labelHint(at), message+l.files.hyphenHint(at)))
 }
+
+var quotedLiteral = regexp.MustCompile(`('STRING') .*| #*".*`)
 
 // checkSyntax reports the files that do not parse, and whether there were any.
 // The loader stops at the first and wraps it in its own words.

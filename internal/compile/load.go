@@ -68,7 +68,10 @@ func (l *loader) load(paths []string, opts Options) *Source {
 		l.checkSuffixes(names)
 		l.checkSubdirectories(dir, instance)
 	}
-	return &Source{opts: opts, path: paths[0], instance: instance, files: l.files}
+	return &Source{
+		opts: opts, path: paths[0], instance: instance, files: l.files,
+		schema: importedSchema(instance), skipSchema: onlyServicesNameSchema(instance),
+	}
 }
 
 // resolve returns the absolute directory to load from and, if the paths name
@@ -121,11 +124,14 @@ func (l *loader) report(err error, names []string, path string) {
 }
 
 // ModuleRoot returns the nearest directory at or above the absolute dir that
-// has a cue.mod, or dir itself if there is none.
-func ModuleRoot(dir string) (root string, found bool) {
+// has a cue.mod, or dir itself if there is none. The module is declared if that
+// cue.mod holds a module.cue that is not blank.
+func ModuleRoot(dir string) (root string, declared bool) {
 	for root = dir; ; root = filepath.Dir(root) {
 		if info, err := os.Stat(filepath.Join(root, "cue.mod")); err == nil && info.IsDir() {
-			return root, true
+			content, err := readFile(filepath.Join(root, "cue.mod", "module.cue"))
+			blank := err == nil && len(bytes.TrimSpace(content)) == 0
+			return root, !blank && !errors.Is(err, fs.ErrNotExist)
 		}
 		if root == filepath.Dir(root) {
 			return dir, false
@@ -147,8 +153,8 @@ func SchemaFiles() map[string][]byte {
 // It hides what `runcue init` saved, which may be older than this binary.
 func overlay(dir, packageName string) map[string]load.Source {
 	sources := map[string]load.Source{}
-	root, found := ModuleRoot(dir)
-	if !found {
+	root, declared := ModuleRoot(dir)
+	if !declared {
 		sources[filepath.Join(root, "cue.mod", "module.cue")] = load.FromString(ModuleFile)
 	}
 	for name, content := range SchemaFiles() {

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 
@@ -143,14 +144,8 @@ func (f *files) nearestOwn(trail []cue.Value) token.Pos {
 // declaration picks, among the places that declare a value, the service's own,
 // or else the one that supplies the value and not just a constraint on it.
 func (f *files) declaration(v cue.Value) token.Pos {
-	conjuncts := []cue.Value{v}
-	if !isField(v) {
-		if op, operands := v.Expr(); op == cue.AndOp {
-			conjuncts = operands
-		}
-	}
 	best, bestRank := token.NoPos, 0
-	for _, c := range conjuncts {
+	for _, c := range conjuncts(v) {
 		p := c.Pos()
 		if !isUsers(p) {
 			continue
@@ -173,6 +168,40 @@ func (f *files) rank(conjunct cue.Value, p token.Pos) int {
 		return 2
 	}
 	return 1
+}
+
+// conjuncts returns what each declaration of a value says.
+func conjuncts(v cue.Value) []cue.Value {
+	if !isField(v) {
+		if op, operands := v.Expr(); op == cue.AndOp {
+			return operands
+		}
+	}
+	return []cue.Value{v}
+}
+
+// maxInputs bounds the search of inputs, since references may form a cycle.
+const maxInputs = 64
+
+// inputs yields a field, and then the fields that its expressions refer to, nearest first.
+func inputs(field cue.Value) iter.Seq[cue.Value] {
+	return func(yield func(cue.Value) bool) {
+		if !yield(field) {
+			return
+		}
+		queue := []cue.Value{field}
+		for i := 0; i < len(queue) && i < maxInputs; i++ {
+			if root, path := queue[i].ReferencePath(); root.Exists() {
+				target := root.LookupPath(path)
+				if !yield(target) {
+					return
+				}
+				queue = append(queue, target)
+			} else if op, operands := queue[i].Expr(); op != cue.NoOp {
+				queue = append(queue, operands...)
+			}
+		}
+	}
 }
 
 // isField reports whether exactly one field declares the value.

@@ -136,6 +136,9 @@ func (d *decoder) list(list protoreflect.List, f shape.Field, v cue.Value) {
 func (d *decoder) scalar(f shape.Field, v cue.Value) protoreflect.Value {
 	switch f.Kind() {
 	case protoreflect.StringKind:
+		if f.Name() == "image" {
+			d.checkGap(v, gapInImage)
+		}
 		if text, ok := d.text(v); ok {
 			return protoreflect.ValueOfString(text)
 		}
@@ -145,6 +148,7 @@ func (d *decoder) scalar(f shape.Field, v cue.Value) protoreflect.Value {
 		}
 	case protoreflect.Int32Kind:
 		if n, ok := d.integer(v, cue.IntKind, 32); ok {
+			d.integers[integer{f.FieldDescriptor, n}] = true
 			return protoreflect.ValueOfInt32(int32(n))
 		}
 	case protoreflect.Int64Kind: // a string in the API's JSON

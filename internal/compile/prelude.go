@@ -13,23 +13,26 @@ const PreludeFile = "runcue_gen.cue"
 
 // Prelude returns the declarations that give each service its #url and the
 // other derived fields. They add no regular field, so closed definitions still unify.
-func Prelude() string { return prelude(nil) }
+func Prelude() string {
+	return preludeHead +
+		"\nservices: " + fmt.Sprintf(derivedFields, "services", standIn(0)) +
+		"\nexternal?: " + fmt.Sprintf(derivedFields, "external", standIn(0))
+}
 
 // unknownNumber, as a project's number, leaves incomplete whatever depends on it.
 const unknownNumber = "?"
 
-func prelude(numbers map[string]string) string {
+// numberTable gives the prelude the numbers. Line n holds the nth project in sorted order.
+func numberTable(numbers map[string]string) string {
 	var table strings.Builder
 	for _, project := range slices.Sorted(maps.Keys(numbers)) {
 		number := quote(numbers[project])
 		if numbers[project] == unknownNumber {
 			number = "string"
 		}
-		fmt.Fprintf(&table, "%s: %s, ", quote(project), number)
+		fmt.Fprintf(&table, "_runcueNumbers: %s: %s\n", quote(project), number)
 	}
-	return fmt.Sprintf(preludeHead, table.String()) +
-		"\nservices: " + fmt.Sprintf(derivedFields, "services", standIn(0)) +
-		"\nexternal?: " + fmt.Sprintf(derivedFields, "external", standIn(0))
+	return table.String()
 }
 
 // standIn returns the made-up number of the nth project whose number is not known.
@@ -41,7 +44,7 @@ _runcueFullName: "^projects/[^/]*/locations/[^/]*/services/([^/]*)$"
 project?:       _
 projectNumber?: _
 region?:        _
-_runcueNumbers: {%s}
+_runcueNumbers: {}
 `
 
 // A service that is derived from another inherits that one's K, so the key is

@@ -34,11 +34,16 @@ type reader struct {
 	entries []*entry          // services, then external ones, each sorted by key
 	numbers map[string]string // by project, stand-ins included
 	fields  map[protoreflect.MessageDescriptor][]shape.Field
+	// integers holds the 32-bit ones that were read, for withinLimits.
+	integers map[integer]bool
 
 	diags     diag.List
 	explained map[string]bool                   // paths outside the services whose conflict is reported
+	topLevel  func() map[string]cue.Value       // see findTopLevel
 	unsetTags func() map[string]diag.Diagnostic // see findUnsetTags
 	unplaced  map[string]cue.Value              // the first entry that lacks a project, or a region
+	keys      map[string][]string               // of `services` and `external`, once a hint has needed them
+	keyHints  map[[2]string]string              // by group and missing key
 }
 
 // An entry is a field of `services` or of `external`.
@@ -46,14 +51,16 @@ type entry struct {
 	*decoder
 	value    cue.Value
 	external bool
+	invalid  error // what CUE finds wrong with it, once it is validated
 	address  fleet.Address
 }
 
 func (s *Source) newReader(root cue.Value) *reader {
 	r := &reader{
-		Source: s, root: root, fields: map[protoreflect.MessageDescriptor][]shape.Field{},
-		explained: map[string]bool{}, unplaced: map[string]cue.Value{},
+		Source: s, root: root, fields: map[protoreflect.MessageDescriptor][]shape.Field{}, integers: map[integer]bool{},
+		explained: map[string]bool{}, unplaced: map[string]cue.Value{}, keys: map[string][]string{}, keyHints: map[[2]string]string{},
 	}
+	r.topLevel = sync.OnceValue(r.findTopLevel)
 	r.unsetTags = sync.OnceValue(r.findUnsetTags)
 	return r
 }
@@ -84,6 +91,7 @@ func (r *reader) readAddresses(learnt map[string]string) bool {
 	for _, e := range r.entries {
 		e.address.ID = fleet.ID{Location: e.location(e.value, defaults, declared), Name: e.key}
 		e.override(e.value, "name", &e.address.Name)
+		e.checkGap(lookup(e.value, "name"), gapInName)
 		e.requireLocation()
 		e.shortenName()
 	}
@@ -111,7 +119,7 @@ func (r *reader) settleNumbers(declared map[string]declaredNumber, learnt map[st
 // readFleet decodes every entry.
 func (r *reader) readFleet() *fleet.Fleet {
 	f := &fleet.Fleet{Source: locator{files: r.files, value: r.root}}
-	if r.probing && (r.root.Err() != nil || lookup(r.root, "services").Err() != nil) {
+	if r.probing && r.aboveServices() != nil {
 		return f // an undecided condition above the services might add to any of them
 	}
 	// Walking alone would pass over an `if` that cannot be decided.
@@ -156,10 +164,19 @@ func (r *reader) readFleet() *fleet.Fleet {
 	return f
 }
 
+// aboveServices returns the error of the root or of `services`, if either has one.
+func (r *reader) aboveServices() error {
+	if err := r.root.Err(); err != nil {
+		return err
+	}
+	return lookup(r.root, "services").Err()
+}
+
 func (e *entry) validate() {
-	if err := e.value.Validate(cue.Concrete(true)); err != nil {
+	e.invalid = e.value.Validate(cue.Concrete(true))
+	if e.invalid != nil {
 		e.failed = true
-		e.explain(err)
+		e.explain(e.invalid)
 	}
 }
 

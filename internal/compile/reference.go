@@ -3,7 +3,6 @@ package compile
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -30,7 +29,7 @@ func (r *reader) badReference(e cueerrors.Error) (at token.Pos, rule, message st
 		return at, "", ""
 	case isUnresolved(e):
 		name := arguments(e, "")[0]
-		return places[0], checkReference, fmt.Sprintf("reference %q not found%s", name, cmp.Or(hyphenHint(places[0]), derivedHint(name, "services.KEY")))
+		return places[0], checkReference, fmt.Sprintf("reference %q not found%s", name, cmp.Or(r.files.hyphenHint(places[0]), derivedHint(name, "services.KEY")))
 	case text == "invalid interpolation": // over a default, CUE keeps only the position of the cause
 		places = places[1:]
 	case !strings.HasPrefix(text, "undefined field") && !strings.HasPrefix(text, "cannot reference optional field"):
@@ -51,9 +50,9 @@ func (r *reader) undefined(chain []string, name string, at token.Pos) (rule, mes
 	ofEntry := len(chain) >= 2 && (chain[0] == "services" || chain[0] == "external")
 	switch {
 	case slices.Equal(chain, []string{"services"}):
-		return checkReference, fmt.Sprintf("no service has the key %q%s", name, cmp.Or(hyphenHint(at), r.keyHint(name, "services", "external")))
+		return checkReference, fmt.Sprintf("no service has the key %q%s", name, cmp.Or(r.files.hyphenHint(at), r.keyHint(name, "services", "external")))
 	case slices.Equal(chain, []string{"external"}):
-		return checkReference, fmt.Sprintf("no external service has the key %q%s", name, cmp.Or(hyphenHint(at), r.keyHint(name, "external", "services")))
+		return checkReference, fmt.Sprintf("no external service has the key %q%s", name, cmp.Or(r.files.hyphenHint(at), r.keyHint(name, "external", "services")))
 	case len(chain) > 0 && chain[len(chain)-1] == "#tagUrl":
 		var tags []string
 		if ofEntry {
@@ -76,32 +75,28 @@ var derived = map[string]string{
 	"region": "#resolved.region", "location": "#resolved.region",
 }
 
-// keyHint proposes a key of the group, or the same key in the other group.
+// keyHint proposes a key of the group, or the same key in the other group. Its
+// work is kept, since every caller of a renamed service needs the same hint.
 func (r *reader) keyHint(key, group, other string) string {
-	if lookup(lookup(r.root, other), key).Exists() {
-		return "; did you mean " + selector(other, key) + "?"
+	hint, known := r.keyHints[[2]string{group, key}]
+	if known {
+		return hint
 	}
-	return diag.DidYouMean(key, labels(lookup(r.root, group)))
+	if r.keys[group] == nil {
+		r.keys[group] = labels(lookup(r.root, group))
+	}
+	hint = diag.DidYouMean(key, r.keys[group])
+	if lookup(lookup(r.root, other), key).Exists() {
+		hint = "; did you mean " + selector(other, key) + "?"
+	}
+	r.keyHints[[2]string{group, key}] = hint
+	return hint
 }
 
 // derivedHint proposes the derived field of a service that name stands for, or returns "".
 func derivedHint(name, service string) string {
 	if field := derived[diag.Fold(strings.TrimPrefix(name, "#"))]; field != "" {
 		return "; did you mean " + service + "." + field + "?"
-	}
-	return ""
-}
-
-var hyphenatedKey = regexp.MustCompile(`\b(services|external)\.(\w+(?:-\w+)+)([.#\w]*)`)
-
-// hyphenHint recognises services.my-api.#url at p, or returns "". CUE reads that
-// as a subtraction, which fails in one of several ways, so the text is the best guide.
-func hyphenHint(p token.Pos) string {
-	content, _ := readFile(p.Filename()) // the hint is optional
-	for _, m := range hyphenatedKey.FindAllSubmatchIndex(content, -1) {
-		if m[0] <= p.Offset() && p.Offset() <= m[1] {
-			return "; a key with a hyphen needs quotes: " + string(hyphenatedKey.Expand(nil, []byte(`$1."$2"$3`), content, m))
-		}
 	}
 	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -52,18 +53,27 @@ func arguments(e cueerrors.Error, name string) []string {
 	_, args := e.Msg()
 	texts := make([]string, len(args))
 	for i, arg := range args {
-		texts[i] = showable(fmt.Sprint(arg), name)
+		texts[i] = fmt.Sprint(arg)
+		if _, isCount := arg.(int); !isCount { // the user's numbers have CUE's types
+			texts[i] = showable(texts[i], name)
+		}
 	}
 	return texts
 }
 
+var (
+	holdsList = regexp.MustCompile(`^\[|\[["']`)
+	bareFlag  = regexp.MustCompile(`^"--[a-z][a-z-]*"$`)
+)
+
 func showable(text, name string) string {
 	switch {
-	case strings.HasPrefix(text, "["):
-		return "[...]"
-	case strings.HasPrefix(text, "{") || strings.Contains(text, "{") && strings.Contains(text, `:"`):
+	case strings.HasPrefix(text, "{") || !strings.HasPrefix(text, "[") && strings.Contains(text, "{") && strings.Contains(text, `:"`):
 		return "{...}"
-	case secret.InValue(strings.Trim(text, `"`)) || holdsLiteral.MatchString(text) && secret.Possible(name, text):
+	case holdsList.MatchString(text):
+		return "[...]"
+	case bareFlag.MatchString(text):
+	case secret.Within(strings.Trim(text, `"`)) || holdsLiteral.MatchString(text) && secret.Possible(name, text):
 		return "(hidden)"
 	case len(text) > maxArgument:
 		return strings.ToValidUTF8(text[:maxArgument], "") + "..."
@@ -77,6 +87,8 @@ func secretName(path fieldpath.Path, trail []cue.Value) string {
 	switch n := len(path); {
 	case n == 0:
 		return ""
+	case mayBeCommandLine(path):
+		return unknownName
 	case n == 1 || path[n-1] != "value":
 		return path[n-1]
 	case len(trail) >= n:
@@ -84,8 +96,21 @@ func secretName(path fieldpath.Path, trail []cue.Value) string {
 			return name
 		}
 	}
-	return "SECRET" // the value of something whose name cannot be read
+	return unknownName
 }
+
+// unknownName stands for a name that cannot be read, so that its value is hidden.
+const unknownName = "SECRET"
+
+// mayBeCommandLine reports whether the path leads to a command line or an item of
+// one. A helper's list may become one. Only the flag before an item would say
+// what it is, and CUE's error does not have that.
+func mayBeCommandLine(path fieldpath.Path) bool {
+	inHelper := slices.ContainsFunc(path, func(label string) bool { return strings.HasPrefix(label, "_") || strings.HasPrefix(label, "#") })
+	return slices.Contains(path, "args") || slices.Contains(path, "command") || inHelper && isIndex(path[len(path)-1])
+}
+
+func isIndex(label string) bool { return label != "" && strings.Trim(label, "0123456789") == "" }
 
 // format returns the text of an error before its arguments are filled in.
 func format(e cueerrors.Error) string {

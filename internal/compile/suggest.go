@@ -49,6 +49,14 @@ var foreignValues = map[string]string{
 	"all":                           "ALL_TRAFFIC",
 }
 
+// beyondClient gives the path of each field that the v2 API has and Google's
+// client library for Go lacks. Its keys are folded.
+var beyondClient = map[string]string{
+	"terminationgraceperiod":        "template.terminationGracePeriod",
+	"terminationgraceperiodseconds": "template.terminationGracePeriod",
+	"successthreshold":              "readinessProbe.successThreshold",
+}
+
 func didYouMean(word string) string { return fmt.Sprintf("; did you mean %q?", word) }
 
 // suggestAmong proposes one of the names for an unknown field, or returns "".
@@ -62,6 +70,9 @@ func suggestAmong(word string, names []string) string {
 // unknownField words the error for a field that the message does not have. The
 // field may be misspelt, come from another tool, or stand at the wrong level.
 func unknownField(message protoreflect.MessageDescriptor, word string) string {
+	if path := beyondClient[diag.Fold(word)]; path != "" {
+		return fmt.Sprintf("remove %s: the v2 API has %s, but Google's client library for Go lacks it, so runcue cannot send it", word, path)
+	}
 	unknown, names := fmt.Sprintf("unknown field %q", word), fieldNames(message)
 	translated := cmp.Or(foreignFields[diag.Fold(word)], word)
 	if name := cmp.Or(spelt(word, names), spelt(translated, names)); name != "" {

@@ -11,18 +11,25 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
+// findTopLevel returns the top-level fields by label, hidden ones included.
+func (r *reader) findTopLevel() map[string]cue.Value {
+	top := map[string]cue.Value{}
+	for fields, _ := r.root.Fields(cue.Hidden(true)); fields.Next(); {
+		top[fields.Selector().String()] = fields.Value()
+	}
+	return top
+}
+
 // findUnsetTags returns an error for each top-level field, by its label, that
 // has a tag and no value. It counts only if something needs that value.
 func (r *reader) findUnsetTags() map[string]diag.Diagnostic {
 	unset := map[string]diag.Diagnostic{}
-	for fields, _ := r.root.Fields(cue.Hidden(true)); fields.Next(); {
-		field := fields.Value()
+	for label, field := range r.topLevel() {
 		attribute := field.Attribute("tag")
 		tag, err := attribute.String(0)
 		if value, _ := field.Default(); err != nil || value.IsConcrete() {
 			continue
 		}
-		label := fields.Selector().String()
 		unset[label] = diag.Diagnostic{
 			Severity: diag.Error, Rule: checkIncomplete, Pos: r.files.pos(r.files.declaration(field)),
 			Message: fmt.Sprintf("%s has no value; pass -t %s=VALUE, or give it a default", label, tag),
@@ -61,6 +68,51 @@ func (f *files) namesAt(p token.Pos) []string {
 				}
 				return true
 			}, nil)
+		}
+	}
+	return names
+}
+
+// findHelpers returns the declarations of each hidden field, definition, `let`
+// and field with an attribute, by name, in whatever scope.
+func findHelpers(files []*ast.File) map[string][]ast.Node {
+	helpers := map[string][]ast.Node{}
+	for _, file := range files {
+		ast.Walk(file, func(n ast.Node) bool {
+			switch n := n.(type) {
+			case *ast.LetClause:
+				helpers[n.Ident.Name] = append(helpers[n.Ident.Name], n)
+			case *ast.Field:
+				if name, _, _ := ast.LabelName(n.Label); isHelper(n.Label) || len(n.Attrs) > 0 {
+					helpers[name] = append(helpers[name], n)
+				}
+			}
+			return true
+		}, nil)
+	}
+	return helpers
+}
+
+// namesBehind returns the names in a value's declarations, then those in the
+// helpers of these names, and so on. It reads the syntax, because CUE does not
+// tell what a default or a `let` refers to.
+func (f *files) namesBehind(v cue.Value) []string {
+	var names []string
+	seen := map[string]bool{}
+	note := func(n ast.Node) bool {
+		if ident, ok := n.(*ast.Ident); ok && !seen[ident.Name] {
+			names, seen[ident.Name] = append(names, ident.Name), true
+		}
+		return true
+	}
+	for _, c := range conjuncts(v) {
+		if source := c.Source(); source != nil {
+			ast.Walk(source, note, nil)
+		}
+	}
+	for i := 0; i < len(names); i++ {
+		for _, declaration := range f.helpers()[names[i]] {
+			ast.Walk(declaration, note, nil)
 		}
 	}
 	return names

@@ -65,7 +65,7 @@ func wanted(dir string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, inModule := compile.ModuleRoot(absolute)
+	root, declared := compile.ModuleRoot(absolute)
 	up, err := filepath.Rel(absolute, root)
 	if err != nil {
 		return nil, err
@@ -74,8 +74,8 @@ func wanted(dir string) (map[string][]byte, error) {
 	for name, content := range compile.SchemaFiles() {
 		contents[filepath.Join(dir, up, name)] = content
 	}
-	if !inModule {
-		contents[filepath.Join(dir, "cue.mod", "module.cue")] = []byte(compile.ModuleFile)
+	if !declared {
+		contents[filepath.Join(dir, up, "cue.mod", "module.cue")] = []byte(compile.ModuleFile)
 	}
 
 	name, err := compile.PackageName(dir)

@@ -1,0 +1,62 @@
+package compile
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+
+	"github.com/runcue/runcue/internal/diag"
+)
+
+var (
+	// spelledOut finds services.KEY.FIELD, with the key bare, in quotes or in brackets.
+	spelledOut = regexp.MustCompile(`\b(services|external)(?:\.([\w-]+)|\."([\w-]+)"|\["([\w-]+)"\])\.(#?\w+)((?:\.\w+)*)`)
+	// helperPlaceholder finds ${_name}.
+	helperPlaceholder = regexp.MustCompile(`\$\{(_\w+)((?:\.\w+)*)\}`)
+)
+
+// checkInterpolation reports a reference that is written as in another language,
+// and so stays text. Only ${services.KEY.#url} and its like are errors, since
+// nothing but runcue has such a name. A shell or an application may well expand
+// others, so those get a warning, and only if the fleet has what they name.
+func (d *decoder) checkInterpolation(v cue.Value, text string) {
+	const message = `%s holds %s as plain text; CUE interpolates only with \( ), so write "\(%s)"`
+	warn := func(written, meant string) {
+		if !d.probing {
+			d.diags.Warnf(checkReference, d.files.pos(d.files.declaration(v)), d.key, message, d.path, written, meant)
+		}
+	}
+	if strings.Contains(text, "${_") {
+		for _, m := range helperPlaceholder.FindAllStringSubmatch(text, -1) {
+			if d.topLevel()[m[1]].Exists() {
+				warn(m[0], m[1]+m[2])
+			}
+		}
+	}
+	if !strings.Contains(text, "services") && !strings.Contains(text, "external") {
+		return
+	}
+	for _, at := range spelledOut.FindAllStringIndex(text, -1) {
+		m := spelledOut.FindStringSubmatch(text[at[0]:at[1]])
+		group, key, field := m[1], cmp.Or(m[2], m[3], m[4]), m[5]
+		right := derived[diag.Fold(strings.TrimPrefix(field, "#"))]
+		meant := selector(group, key) + "." + right + m[6]
+		isDefinition, inPlaceholder := strings.HasPrefix(field, "#"), opensPlaceholder(text[:at[0]])
+		switch {
+		case right == "":
+		case isDefinition && inPlaceholder:
+			d.fail(checkReference, v, message, d.path, m[0], meant)
+		case (isDefinition || inPlaceholder) && lookup(lookup(d.root, group), key).Exists():
+			warn(m[0], meant)
+		}
+	}
+}
+
+// opensPlaceholder reports whether the text ends in ${, $(, {{ or $.
+func opensPlaceholder(text string) bool {
+	text = strings.TrimRight(text, " ")
+	return slices.ContainsFunc([]string{"${", "$(", "{{", "$"}, func(opening string) bool { return strings.HasSuffix(text, opening) })
+}
