@@ -118,9 +118,10 @@ func (r *reader) describeDefaults(field cue.Value, defaults []cue.Value, places 
 	trail, _ := descend(scope, path)
 	name := secretName(path, trail)
 	pos := r.files.pos(places[max(slices.IndexFunc(places, r.files.isOwn), 0)])
+	const advice = "; neither wins, so write the one that should as a plain value, without * and |"
 	return diag.Diagnostic{
 		Severity: diag.Error, Rule: checkIncomplete, Pos: pos, Service: key,
-		Message: fmt.Sprintf("%s: two defaults collide, %s and %s%s; neither wins, so write the one that should as a plain value, without * and |",
+		Message: fmt.Sprintf("%s: two defaults collide, %s and %s%s"+advice,
 			path, showable(fmt.Sprint(defaults[0]), name), showable(fmt.Sprint(defaults[1]), name), r.otherLines(places, pos)),
 	}
 }

@@ -29,7 +29,8 @@ func (r *reader) badReference(e cueerrors.Error) (at token.Pos, rule, message st
 		return at, "", ""
 	case isUnresolved(e):
 		name := arguments(e, "")[0]
-		return places[0], checkReference, fmt.Sprintf("reference %q not found%s", name, cmp.Or(r.files.hyphenHint(places[0]), derivedHint(name, "services.KEY")))
+		hint := cmp.Or(r.files.hyphenHint(places[0]), derivedHint(name, "services.KEY"))
+		return places[0], checkReference, fmt.Sprintf("reference %q not found%s", name, hint)
 	case text == "invalid interpolation": // over a default, CUE keeps only the position of the cause
 		places = places[1:]
 	case !strings.HasPrefix(text, "undefined field") && !strings.HasPrefix(text, "cannot reference optional field"):
@@ -50,9 +51,11 @@ func (r *reader) undefined(chain []string, name string, at token.Pos) (rule, mes
 	ofEntry := len(chain) >= 2 && (chain[0] == "services" || chain[0] == "external")
 	switch {
 	case slices.Equal(chain, []string{"services"}):
-		return checkReference, fmt.Sprintf("no service has the key %q%s", name, cmp.Or(r.files.hyphenHint(at), r.keyHint(name, "services", "external")))
+		hint := cmp.Or(r.files.hyphenHint(at), r.keyHint(name, "services", "external"))
+		return checkReference, fmt.Sprintf("no service has the key %q%s", name, hint)
 	case slices.Equal(chain, []string{"external"}):
-		return checkReference, fmt.Sprintf("no external service has the key %q%s", name, cmp.Or(r.files.hyphenHint(at), r.keyHint(name, "external", "services")))
+		hint := cmp.Or(r.files.hyphenHint(at), r.keyHint(name, "external", "services"))
+		return checkReference, fmt.Sprintf("no external service has the key %q%s", name, hint)
 	case len(chain) > 0 && chain[len(chain)-1] == "#tagUrl":
 		var tags []string
 		if ofEntry {

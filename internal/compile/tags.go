@@ -110,8 +110,8 @@ func (f *files) namesBehind(v cue.Value) []string {
 			ast.Walk(source, note, nil)
 		}
 	}
-	for i := 0; i < len(names); i++ {
-		for _, declaration := range f.helpers()[names[i]] {
+	for next := 0; next != len(names); next++ { // note adds to names
+		for _, declaration := range f.helpers()[names[next]] {
 			ast.Walk(declaration, note, nil)
 		}
 	}
