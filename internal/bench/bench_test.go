@@ -51,3 +51,28 @@ func TestTableShowsAMiss(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", &got, want)
 	}
 }
+
+func TestStyles(t *testing.T) {
+	for _, test := range []struct {
+		style style
+		text  string
+		want  int
+	}{
+		{style{}, "projectNumber", 1},
+		{style{}, "schema", 0},
+		{style{gateway: "other"}, "services.gateway.#url", 600},
+		{style{projects: 20}, "projectNumber", 0},
+		{style{projects: 20}, `"bench-project-19"`, 50},
+		{style{schema: schemaNamed}, "schema.#Service", 1000},
+		{style{schema: schemaExtended}, "#Web & ", 1000},
+		{style{definitions: true}, "& _withDatabase", 334},
+	} {
+		got := 0
+		for _, text := range newFleet(1000).cueFiles(test.style) {
+			got += strings.Count(text, test.text)
+		}
+		if got != test.want {
+			t.Errorf("%+v has %s %d times, want %d", test.style, test.text, got, test.want)
+		}
+	}
+}

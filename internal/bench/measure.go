@@ -40,6 +40,12 @@ func interruptible(ctx context.Context, args []string) *exec.Cmd {
 	return cmd
 }
 
+// launched is what the launcher prints.
+type launched struct {
+	Cost     cost
+	ExitCode int
+}
+
 // launch runs a program with all its output on standard error, and prints its cost.
 // Linux starts a child's peak memory at that of its parent, so the parent must be
 // this small process, and not the one that holds the emulator.
@@ -47,7 +53,7 @@ func launch(ctx context.Context, args []string) error {
 	cmd := interruptible(ctx, args)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	began := time.Now()
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Run(); cmd.ProcessState == nil {
 		return err
 	}
 	wall, state := time.Since(began), cmd.ProcessState
@@ -55,11 +61,12 @@ func launch(ctx context.Context, args []string) error {
 	if runtime.GOOS == "darwin" {
 		peak >>= 10 // It counts bytes there, and KiB elsewhere.
 	}
-	return json.NewEncoder(os.Stdout).Encode(cost{Wall: wall, CPU: state.UserTime() + state.SystemTime(), PeakMiB: peak})
+	spent := cost{Wall: wall, CPU: state.UserTime() + state.SystemTime(), PeakMiB: peak}
+	return json.NewEncoder(os.Stdout).Encode(launched{Cost: spent, ExitCode: state.ExitCode()})
 }
 
-// measure runs a program in a folder with the given environment alone. It fails unless that exits with 0.
-func measure(ctx context.Context, dir string, env, args []string) (c cost, err error) {
+// measure runs a program in a folder with the given environment alone. It fails unless that exits with the code.
+func measure(ctx context.Context, dir string, env, args []string, exitCode int) (c cost, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return c, err
@@ -67,12 +74,16 @@ func measure(ctx context.Context, dir string, env, args []string) (c cost, err e
 	var output bytes.Buffer
 	cmd := interruptible(ctx, append([]string{self, launchCommand}, args...))
 	cmd.Dir, cmd.Env, cmd.Stderr = dir, env, &output
+	var outcome launched
 	report, err := cmd.Output()
-	if err != nil {
-		return c, fmt.Errorf("%s failed, ending with:\n%s", strings.Join(args, " "), output.Bytes()[max(0, output.Len()-2000):])
+	if err == nil {
+		err = json.Unmarshal(report, &outcome)
 	}
-	err = json.Unmarshal(report, &c)
-	return c, err
+	if err != nil || outcome.ExitCode != exitCode {
+		ending := output.Bytes()[max(0, output.Len()-2000):]
+		return c, fmt.Errorf("%s did not exit with %d, and ended with:\n%s", strings.Join(args, " "), exitCode, ending)
+	}
+	return outcome.Cost, nil
 }
 
 // median runs something several times, and gives the middle value of each figure.

@@ -21,6 +21,13 @@ func rows() []row {
 		{"vet", (*bench).vetFleet},
 		{"vet-large", (*bench).vetLarge},
 		{"vet-one", (*bench).vetOne},
+		{"definitions", (*bench).vetDefinitions},
+		{"renamed", (*bench).vetRenamed},
+		{"schema", (*bench).vetSchema},
+		{"schema-extended", (*bench).vetSchemaExtended},
+		{"projects-vet", manyProjects("vet")},
+		{"projects-export", manyProjects("export")},
+		{"projects-plan", manyProjects("plan")},
 		{"plan", (*bench).planUnchanged},
 		{"apply-small", func(b *bench, ctx context.Context) (result, error) { return b.applyFirst(ctx, b.services/10) }},
 		{"apply", func(b *bench, ctx context.Context) (result, error) { return b.applyFirst(ctx, b.services) }},
@@ -56,10 +63,15 @@ func (b *bench) vet(ctx context.Context, n int, tools ...tool) (result, error) {
 
 func (b *bench) vetFleet(ctx context.Context) (result, error) {
 	r, err := b.vet(ctx, b.services, runcue, cue, tofu)
+	r.judgeVet()
+	return r, err
+}
+
+// judgeVet holds runcue's vet of a fleet of the usual size against cue's.
+func (r *result) judgeVet() {
 	ours := r.costs[runcue]
 	r.atMost(ratio(ours.CPU, r.costs[cue].CPU), 0.5, "%.2f of cue's CPU time")
 	r.atMost(float64(ours.PeakMiB), 200, "%.0f MiB")
-	return r, err
 }
 
 // vetLarge pairs each run with one of the small fleet just before it, for the reason that applyChange gives.

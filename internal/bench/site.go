@@ -57,18 +57,23 @@ type site struct {
 	*bench
 	tool       tool
 	fleet      fleet
+	style      style
 	dir        string
 	emulator   *emulator.Emulator
 	address    string
 	firstApply cost
 }
 
-func (b *bench) newSite(ctx context.Context, t tool, f fleet) (s *site, err error) {
+func (b *bench) newSite(ctx context.Context, t tool, f fleet) (*site, error) {
+	return b.newStyledSite(ctx, t, f, style{})
+}
+
+func (b *bench) newStyledSite(ctx context.Context, t tool, f fleet, st style) (s *site, err error) {
 	rollouts := map[string]time.Duration{}
 	for _, member := range f {
 		rollouts[member.name] = member.rollout
 	}
-	s = &site{bench: b, tool: t, emulator: emulator.New(emulator.Config{
+	s = &site{bench: b, tool: t, style: st, emulator: emulator.New(emulator.Config{
 		Latency:    latency,
 		RolloutFor: func(name string) time.Duration { return rollouts[path.Base(name)] },
 	})}
@@ -85,7 +90,7 @@ func (b *bench) newSite(ctx context.Context, t tool, f fleet) (s *site, err erro
 	switch t {
 	case cue:
 		// This adds the schema and the definition of #url, which runcue has built in.
-		_, err = measure(ctx, s.dir, s.environment(), []string{filepath.Join(s.work, string(runcue)), "init"})
+		_, err = measure(ctx, s.dir, s.environment(), []string{filepath.Join(s.work, string(runcue)), "init"}, 0)
 	case tofu:
 		_, err = s.run(ctx, "init")
 	}
@@ -95,7 +100,7 @@ func (b *bench) newSite(ctx context.Context, t tool, f fleet) (s *site, err erro
 // describe writes the fleet into the folder.
 func (s *site) describe(f fleet) error {
 	s.fleet = f
-	files := f.cueFiles()
+	files := f.cueFiles(s.style)
 	if s.tool == tofu {
 		files = f.tofuFiles(s.address)
 		files["tofurc"] = fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", s.mirror)
@@ -125,12 +130,17 @@ func (s *site) environment() []string {
 
 // run measures the site's tool with the arguments, and counts its requests.
 func (s *site) run(ctx context.Context, args ...string) (cost, error) {
+	return s.runExpecting(ctx, 0, args...)
+}
+
+// runExpecting is run for a command that must end with the exit code.
+func (s *site) runExpecting(ctx context.Context, exitCode int, args ...string) (cost, error) {
 	program := filepath.Join(s.work, string(s.tool))
 	if s.tool == tofu {
 		program = s.tofu
 	}
 	s.emulator.ResetCalls()
-	c, err := measure(ctx, s.dir, s.environment(), append([]string{program}, args...))
+	c, err := measure(ctx, s.dir, s.environment(), append([]string{program}, args...), exitCode)
 	c.calls = map[string]int{}
 	for _, call := range s.emulator.Calls() {
 		c.calls[call.Method]++
@@ -185,7 +195,7 @@ func (b *bench) deployment(ctx context.Context, t tool, n int) (*site, error) {
 
 // repeat measures a step that writes nothing, unless it has been. OpenTofu is slow, and runs once.
 func (s *site) repeat(ctx context.Context, do step) (c cost, err error) {
-	key, runs := fmt.Sprint(s.tool, len(s.fleet), do[s.tool]), s.runs
+	key, runs := fmt.Sprint(s.tool, len(s.fleet), s.style, do[s.tool]), s.runs
 	if c, ok := s.costs[key]; ok {
 		return c, nil
 	}

@@ -4,52 +4,8 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/runcue/runcue/internal/emulator"
 )
-
-const servicesPerFile = 50
-
-// cueFiles writes the fleet as a CUE package, with what the services share stated once.
-func (f fleet) cueFiles() map[string]string {
-	files := map[string]string{"fleet.cue": fmt.Sprintf(`package bench
-
-fleet:         "bench"
-project:       %[1]q
-projectNumber: %[2]q
-region:        %[3]q
-
-services: [Name=string]: {
-	labels: team: "bench"
-	ingress: "INGRESS_TRAFFIC_ALL"
-	template: {
-		serviceAccount: "runtime@%[1]s.iam.gserviceaccount.com"
-		scaling: maxInstanceCount: 10
-		containers: app: {
-			ports: [{containerPort: 8080}]
-			resources: {cpuIdle: true, limits: {cpu: "1", memory: "512Mi"}}
-			startupProbe: httpGet: path: "/ready"
-			env: {LOG_LEVEL: "info", SERVICE: Name}
-		}
-	}
-}
-`, project, emulator.DefaultProjectNumber, region)}
-	for chunk := range slices.Chunk(f, servicesPerFile) {
-		var text strings.Builder
-		text.WriteString("package bench\n")
-		for _, s := range chunk {
-			fmt.Fprintf(&text, "\nservices: %s: template: containers: app: {\n\timage: %q\n", s.name, s.image())
-			for i, callee := range s.calls {
-				fmt.Fprintf(&text, "\tenv: URL_%d: services.%s.#url\n", i, callee)
-			}
-			text.WriteString("}\n")
-		}
-		files[chunk[0].name+".cue"] = text.String()
-	}
-	return files
-}
 
 // tofuFiles writes the same fleet for OpenTofu, tuned for an API at the address.
 func (f fleet) tofuFiles(address string) map[string]string {

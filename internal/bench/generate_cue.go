@@ -1,0 +1,154 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/runcue/runcue/internal/emulator"
+)
+
+const servicesPerFile = 50
+
+// A style is one way to write a fleet in CUE. The zero style is the reference.
+type style struct {
+	// projects spreads the services over so many projects, with no number declared for any.
+	projects int
+	// schema makes each service name schema.#Service, or a definition that extends it.
+	schema schemaUse
+	// definitions shares fields as examples/shop does: by stage, with defaults, and through definitions.
+	definitions bool
+	// gateway adds a service of this key. Three services in five refer to one called "gateway".
+	gateway string
+}
+
+type schemaUse int
+
+const (
+	schemaUnused schemaUse = iota
+	schemaNamed
+	schemaExtended
+)
+
+// cueFiles writes the fleet as a CUE package, with what the services share stated once.
+func (f fleet) cueFiles(st style) map[string]string {
+	head := fmt.Sprintf("package bench\n\nfleet: \"bench\"\nproject: %q\nregion: %q\n", project, region)
+	if st.projects == 0 {
+		head += fmt.Sprintf("projectNumber: %q\n", emulator.DefaultProjectNumber)
+	}
+	shared := sharedValues
+	if st.definitions {
+		shared = sharedDefinitions
+	}
+	files := map[string]string{"fleet.cue": head + shared}
+	if st.gateway != "" {
+		files["gateway.cue"] = fmt.Sprintf("package bench\n\nservices: %q: template: containers: app: image: %q\n", st.gateway, f[0].image())
+	}
+	if st.schema == schemaExtended {
+		files["web.cue"] = "package bench\n" + importSchema + "\n#Web: schema.#Service & {description: *\"web\" | string}\n"
+	}
+	for start := 0; start < len(f); start += servicesPerFile {
+		var text strings.Builder
+		text.WriteString("package bench\n")
+		if st.schema == schemaNamed {
+			text.WriteString(importSchema)
+		}
+		for i := start; i < min(start+servicesPerFile, len(f)); i++ {
+			st.writeService(&text, f[i], i)
+		}
+		files[f[start].name+".cue"] = text.String()
+	}
+	return files
+}
+
+// writeService declares the ith service of a fleet.
+func (st style) writeService(text *strings.Builder, s service, i int) {
+	fmt.Fprintf(text, "\nservices: %s: %s{\n", s.name, st.base(i))
+	if st.projects > 0 {
+		fmt.Fprintf(text, "\tproject: \"%s-%d\"\n", project, i%st.projects)
+	}
+	fmt.Fprintf(text, "\ttemplate: containers: app: {\n\t\timage: %q\n", s.image())
+	for n, callee := range s.calls {
+		fmt.Fprintf(text, "\t\tenv: URL_%d: services.%s.#url\n", n, callee)
+	}
+	if st.gateway != "" && i%5 < 3 {
+		text.WriteString("\t\tenv: GATEWAY: services.gateway.#url\n")
+	}
+	if st.definitions && i%4 == 0 {
+		text.WriteString("\t\tresources: limits: memory: \"1Gi\"\n")
+	}
+	text.WriteString("\t}\n}\n")
+}
+
+// base returns what the ith service's own fields are unified with.
+func (st style) base(i int) string {
+	switch {
+	case st.schema == schemaNamed:
+		return "schema.#Service & "
+	case st.schema == schemaExtended:
+		return "#Web & "
+	case st.definitions && i%3 == 0:
+		return "#Web & _withDatabase & "
+	case st.definitions:
+		return "#Web & "
+	}
+	return ""
+}
+
+const importSchema = "\nimport \"runcue.dev/schema\"\n"
+
+const sharedValues = `
+services: [Name=string]: {
+	labels: team: "bench"
+	ingress: "INGRESS_TRAFFIC_ALL"
+	template: {
+		serviceAccount: "runtime@` + project + `.iam.gserviceaccount.com"
+		scaling: maxInstanceCount: 10
+		containers: app: {
+			ports: [{containerPort: 8080}]
+			resources: {cpuIdle: true, limits: {cpu: "1", memory: "512Mi"}}
+			startupProbe: httpGet: path: "/ready"
+			env: {LOG_LEVEL: "info", SERVICE: Name}
+		}
+	}
+}
+`
+
+const sharedDefinitions = `
+_stage: *"staging" | "prod" @tag(stage)
+_settings: {
+	staging: {maxInstances: 3, logLevel: "debug"}
+	prod: {maxInstances: 20, logLevel: "info"}
+}[_stage]
+
+services: [Key=string]: {
+	labels: stage: _stage
+	allowCallers: true
+	template: serviceAccount: "bench-\(Key)@\(project).iam.gserviceaccount.com"
+}
+
+#Web: {
+	scaling: maxInstanceCount: *_settings.maxInstances | int
+	template: {
+		containers: app: {
+			ports: [{containerPort: 8080}]
+			resources: limits: {cpu: *1 | number, memory: *"512Mi" | string}
+			startupProbe: httpGet: path: "/ready"
+			env: {LOG_LEVEL: *_settings.logLevel | string, ...}
+			...
+		}
+		...
+	}
+	...
+}
+
+_withDatabase: template: {
+	let instance = "\(project):\(region):bench"
+	volumes: cloudsql: cloudSqlInstance: instances: [instance]
+	containers: app: {
+		volumeMounts: cloudsql: mountPath: "/cloudsql"
+		env: {DB_HOST: "/cloudsql/\(instance)", DB_PASSWORD: {secret: "db-password", version: "3"}}
+	}
+}
+`
