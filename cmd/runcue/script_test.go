@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -62,6 +62,8 @@ func drawVariant(seed uint64, script string) string {
 	return variant
 }
 
+var startsEmulator = regexp.MustCompile(`(?m)^emulator start`)
+
 // runEmulatorScripts runs the scripts that start an emulator, each with the flags that variant gives for it.
 func runEmulatorScripts(t *testing.T, variant func(script string) string) {
 	p := params(t)
@@ -74,7 +76,7 @@ func runEmulatorScripts(t *testing.T, variant func(script string) string) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if bytes.Contains(text, []byte("\nemulator start")) {
+		if startsEmulator.Match(text) {
 			p.Files = append(p.Files, file)
 		}
 	}

@@ -46,8 +46,9 @@ func TestIAMOverGRPCNeedsItsLocation(t *testing.T) {
 func TestOnlyAddressesAndDomainsLoseTheirCase(t *testing.T) {
 	c := connect(t, emulator.Config{})
 	must(c.create("web", minimal))
-	kept := []string{"principal://iam.googleapis.com/Ann", "principalHierarchy://iam.googleapis.com/Ops", "principalSet://iam.googleapis.com/Ops"}
-	sent := append([]string{"allUsers", "domain:A.com", "group:Ops@a.com", "serviceAccount:CI@a.com", "user:Ann@a.com", "user:ANN@a.com"}, kept...)
+	kept := []string{"principal://pool/Ann", "principalHierarchy://pool/Ops", "principalSet://pool/Ops"}
+	sent := []string{"allUsers", "domain:A.com", "group:Ops@a.com", "serviceAccount:CI@a.com", "user:Ann@a.com", "user:ANN@a.com"}
+	sent = append(sent, kept...)
 	policy := must(c.SetIamPolicy(routed(t, "europe-west1"), &iampb.SetIamPolicyRequest{
 		Resource: web, Policy: &iampb.Policy{Bindings: []*iampb.Binding{{Role: "roles/run.invoker", Members: sent}}},
 	}))
