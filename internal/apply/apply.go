@@ -2,8 +2,8 @@
 // gives a result for each step.
 //
 // A service starts the moment that all it depends on is ready, and a failure
-// skips only what depends on it. Revocations and deletions come last. The
-// package never decides what to write: after each new read it asks the plan.
+// skips only what depends on it. Deletions come last, with the revocations that
+// wait for callers. The package never decides what to write: after each new read it asks the plan.
 package apply
 
 import (
@@ -15,7 +15,6 @@ import (
 	"github.com/runcue/runcue/internal/cloudrun"
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/graph"
-	"github.com/runcue/runcue/internal/meaning"
 	"github.com/runcue/runcue/internal/plan"
 )
 
@@ -65,8 +64,7 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 	r := &runner{o, client}
 	var deploys, deletions []*task
 	for _, step := range p.Steps {
-		t := &task{runner: r, approved: step, result: Result{Step: step}}
-		t.inFlight = step.Action == plan.None && meaning.Reconciling(step.Live) // until a read shows otherwise
+		t := r.newTask(step)
 		if step.Action == plan.Delete {
 			deletions = append(deletions, t)
 		} else {
@@ -76,7 +74,7 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 
 	r.schedule(ctx, orderDeploys(deploys, o.Order))
 	r.revoke(ctx, deploys)
-	if r.prune(ctx, deploys, deletions) {
+	if r.prune(ctx, deploys, deletions, p.Unseen) {
 		r.revoke(ctx, deploys) // a deleted caller needs its grant no more
 	}
 
@@ -88,7 +86,8 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 }
 
 // prune runs the deletions if all else has succeeded, and reports whether it ran any.
-func (r *runner) prune(ctx context.Context, deploys, deletions []*task) bool {
+// Unseen holds the locations that the plan has warned of already.
+func (r *runner) prune(ctx context.Context, deploys, deletions []*task, unseen []fleet.Location) bool {
 	if len(deletions) == 0 {
 		return false
 	}
@@ -106,6 +105,12 @@ func (r *runner) prune(ctx context.Context, deploys, deletions []*task) bool {
 			r.Observer.Finished(t.result)
 		}
 		return false
+	}
+	for _, l := range usage.Unseen {
+		if !slices.Contains(unseen, l) {
+			first := &deletions[0].result
+			first.Warnings = append(first.Warnings, l.Describe()+" could not be listed, so a caller there is not seen")
+		}
 	}
 	spareUsed(deletions, usage)
 	r.schedule(ctx, orderDeletions(deletions))

@@ -56,7 +56,6 @@ func orderDeploys(tasks []*task, g *graph.Graph) []*node {
 			if n == nil {
 				continue
 			}
-			n.task.onCycle = len(group) > 1
 			if n.task.approved.Action != plan.None {
 				n.after(entry)
 			}

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"cloud.google.com/go/iam/apiv1/iampb"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/runcue/runcue/internal/cloudrun"
@@ -16,7 +15,11 @@ import (
 	"github.com/runcue/runcue/internal/plan"
 )
 
-// revoke makes the revocations of the steps that succeeded. A derived grant
+func unfinishedRevocation(err error) error {
+	return fmt.Errorf("a revocation is not finished, and stays in the next plan: %w", err)
+}
+
+// revoke finishes the revocations of the steps that succeeded. A derived grant
 // stays while a fresh read shows that a revision still needs it.
 func (r *runner) revoke(ctx context.Context, tasks []*task) {
 	usage := sync.OnceValues(func() (*plan.Usage, error) { return r.Usage(ctx) })
@@ -34,7 +37,7 @@ func (r *runner) revoke(ctx context.Context, tasks []*task) {
 			for _, t := range tasks {
 				g.Go(func() error {
 					if err := t.revokeUnused(ctx, usage); err != nil {
-						t.end(fmt.Errorf("a revocation is not finished, and stays in the next plan: %w", err))
+						t.end(unfinishedRevocation(err))
 						r.Observer.Finished(t.result)
 					}
 					return nil
@@ -50,7 +53,7 @@ func (t *task) revokeUnused(ctx context.Context, usage func() (*plan.Usage, erro
 	var members []string
 	t.held = map[string]string{}
 	for _, r := range t.revoke {
-		if r.Derived {
+		if r.Derived && r.When == plan.AfterCallers {
 			u, err := usage()
 			if err != nil {
 				return err
@@ -65,12 +68,20 @@ func (t *task) revokeUnused(ctx context.Context, usage func() (*plan.Usage, erro
 	if len(members) == 0 {
 		return nil
 	}
-	if err := t.client.EditPolicy(ctx, t.approved.ID, func(p *iampb.Policy) bool { return plan.RemoveInvokers(p, members) }); err != nil {
+	if err := t.remove(ctx, members); err != nil {
 		return err
 	}
 	t.revoke = slices.DeleteFunc(slices.Clone(t.revoke), func(r plan.Revocation) bool { return slices.Contains(members, r.Member) })
 
-	// Only now may the members leave the record.
+	if err := t.forget(ctx, members); err != nil {
+		return err
+	}
+	_, err := t.removeUnrecorded(ctx, members)
+	return err
+}
+
+// forget takes members that have lost their access out of the record.
+func (t *task) forget(ctx context.Context, members []string) error {
 	forget := t.approved.Forget(members, t.Version)
 	for w := new(writer); ; {
 		// The permit comes first, or the read would be stale by the time of the write.

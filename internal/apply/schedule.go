@@ -109,7 +109,7 @@ func (s *scheduler) dispatch(ctx context.Context) <-chan time.Time {
 	full := map[need]bool{}
 	soonest := time.Hour
 	s.ready = slices.DeleteFunc(s.ready, func(n *node) (started bool) {
-		needs := need{n.task.approved.ID.Location, n.task.approved.Write != nil}
+		needs := need{n.task.approved.ID.Location, n.task.current.Write != nil}
 		if s.slots == 0 || full[needs] {
 			return false
 		}
@@ -148,7 +148,7 @@ func (s *scheduler) start(ctx context.Context, n *node, turn cloudrun.Turn) {
 		}
 		delay, again := n.task.run(ctx, turn, release)
 		if again {
-			if !n.task.inFlight {
+			if !n.task.inFlight && delay > 0 {
 				s.Observer.Deferred(n.task.approved)
 			}
 			release()
@@ -162,7 +162,7 @@ func (s *scheduler) start(ctx context.Context, n *node, turn cloudrun.Turn) {
 			s.running--
 			switch {
 			case again:
-				if n.task.inFlight { // its rollout may be under way, unwatched and uncounted
+				if n.task.inFlight || delay == 0 { // it is halfway, and its rollout may be under way, unwatched and uncounted
 					n.depth = math.MaxInt
 				}
 				s.open(n)

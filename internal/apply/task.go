@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"time"
 
-	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/cloudrun"
@@ -17,19 +15,42 @@ import (
 	"github.com/runcue/runcue/internal/plan"
 )
 
+// A phase is how far a task has got. Each starts with a turn of its own.
+type phase int
+
+const (
+	narrowing phase = iota // access is revoked, before anything else changes
+	writing                // the write, its rollout and the grants
+	finishing              // a second write, of what had to wait for the rollout
+)
+
+// errNextTurn ends an attempt whose task needs a new permit to go on.
+var errNextTurn = &retryError{error: errors.New("waiting for another turn")}
+
 // A task takes one step from its plan to its result. It belongs to one goroutine at a time.
 type task struct {
 	*runner
 	approved *plan.Step
-	onCycle  bool
+	phase    phase
+	// current is the step whose write is next: the approved one, or one that follows from it.
+	current *plan.Step
 	writer
 
-	started time.Time
-	settled *runpb.Service // the latest read at rest
-	granted bool
-	revoke  []plan.Revocation // those still to make
-	held    map[string]string // member to why its revocation was put off
-	result  Result
+	started          time.Time
+	settled          *runpb.Service    // the latest read at rest
+	granted, revoked []string          // the members done so far
+	revoke           []plan.Revocation // those still to make, or to take out of the record
+	held             map[string]string // member to why its revocation was put off
+	result           Result
+}
+
+func (r *runner) newTask(step *plan.Step) *task {
+	t := &task{runner: r, approved: step, phase: writing, current: step, result: Result{Step: step}}
+	if len(step.Revocations(plan.BeforeWrite)) > 0 {
+		t.phase = narrowing
+	}
+	t.inFlight = step.Action == plan.None && meaning.Reconciling(step.Live) // until a read shows otherwise
+	return t
 }
 
 // idle reports whether the plan's read is all that the step needs.
@@ -49,7 +70,7 @@ func (t *task) run(ctx context.Context, turn cloudrun.Turn, release func()) (tim
 	if t.started.IsZero() {
 		t.started = time.Now()
 	}
-	err := t.deploy(ctx, turn, release)
+	err := t.advance(ctx, turn, release)
 	if retry, ok := errors.AsType[*retryError](err); ok {
 		return retry.after, true
 	}
@@ -64,15 +85,39 @@ func (t *task) run(ctx context.Context, turn cloudrun.Turn, release func()) (tim
 	return 0, false
 }
 
+func (t *task) advance(ctx context.Context, turn cloudrun.Turn, release func()) error {
+	switch t.phase {
+	case narrowing:
+		release()
+		return t.narrow(ctx, turn)
+	case writing:
+		return t.deploy(ctx, turn, release)
+	}
+	return t.finish(ctx, turn)
+}
+
+func (t *task) narrow(ctx context.Context, turn cloudrun.Turn) error {
+	turn.Return() // the policy's calls wait for permits of their own
+	if err := t.remove(ctx, t.approved.Revocations(plan.BeforeWrite)); err != nil {
+		return unfinishedRevocation(err)
+	}
+	t.phase = writing
+	return errNextTurn
+}
+
 func (t *task) deploy(ctx context.Context, turn cloudrun.Turn, release func()) error {
-	// On a cycle the members may call each other while they start, so grants cannot wait for rollouts.
-	step, settled, err := t.write(ctx, t.runner, t.approved, turn, func(step *plan.Step) {
-		if t.onCycle {
-			_ = t.grant(ctx, step) // it is tried again below, where a failure counts
-		}
+	step, settled, err := t.write(ctx, t.runner, t.current, turn, func(step *plan.Step) {
+		_ = t.grant(ctx, step, step.GrantEarly) // it is tried again below, where a failure counts
 	})
+	if _, named := errors.AsType[namedRevisionError](err); named && t.current.WithoutMask() != nil {
+		t.current = t.current.WithoutMask()
+		return errNextTurn
+	}
 	if err != nil || step.Action == plan.Delete {
 		return err
+	}
+	if step.Write != nil { // else a later read says nothing of what was written
+		t.result.Warnings = without(step.Warnings, t.approved.Warnings)
 	}
 	if err := t.judge(step, settled); err != nil {
 		return err
@@ -81,16 +126,23 @@ func (t *task) deploy(ctx context.Context, turn cloudrun.Turn, release func()) e
 		release()
 	}
 	t.revoke = step.Revoke
-	return t.grant(ctx, step)
+	if err := t.grant(ctx, step, step.Grant); err != nil || !step.Unfinished {
+		return err
+	}
+
+	if t.current, err = step.Rest(settled); err != nil {
+		return err
+	}
+	t.phase, t.writer = finishing, writer{}
+	return errNextTurn
 }
 
-func (t *task) grant(ctx context.Context, step *plan.Step) error {
-	if t.granted || len(step.Grant) == 0 {
-		return nil
+func (t *task) finish(ctx context.Context, turn cloudrun.Turn) error {
+	step, settled, err := t.write(ctx, t.runner, t.current, turn, func(*plan.Step) {})
+	if err != nil {
+		return err
 	}
-	err := t.client.EditPolicy(ctx, step.ID, func(p *iampb.Policy) bool { return plan.AddInvokers(p, step.Grant) })
-	t.granted = err == nil
-	return err
+	return t.judge(step, settled)
 }
 
 // A rolloutError is the server's reason for a failed rollout.
@@ -101,18 +153,23 @@ func (e rolloutError) Error() string { return string(e) }
 // judge says what is wrong with the settled service, if anything.
 func (t *task) judge(step *plan.Step, settled *runpb.Service) error {
 	t.settled = settled
-	if step.Write != nil { // else a later read says nothing of what was written
-		t.result.Warnings = slices.DeleteFunc(slices.Clone(step.Warnings), func(w string) bool { return slices.Contains(t.approved.Warnings, w) })
-	}
+	number := step.ID.NumberIn(settled.GetUrls())
+	wrongNumber := number != "" && step.ProjectNumber != "" && number != step.ProjectNumber
 	switch {
 	case !step.Achieved(settled):
 		return rolloutError(meaning.Reason(settled))
-	case reachable(step, settled):
+	case step.Unfinished && settled.GetDefaultUriDisabled(): // the second write may switch it on
 		return nil
-	case settled.GetDefaultUriDisabled():
+	case !reachable(step, settled) && settled.GetDefaultUriDisabled():
 		return fmt.Errorf("services refer to %s, which is switched off; declare defaultUriDisabled: false", step.ReferredURL)
+	case !reachable(step, settled):
+		return fmt.Errorf("services refer to %s, which is not among its URLs %v%s; check projectNumber",
+			step.ReferredURL, settled.GetUrls(), t.client.EmulatorHint(step.ID.Project, step.ProjectNumber))
+	case wrongNumber:
+		return fmt.Errorf("it is deployed, but projectNumber is %s and its URL has %s%s; correct it, or leave it out",
+			step.ProjectNumber, number, t.client.EmulatorHint(step.ID.Project, step.ProjectNumber))
 	}
-	return fmt.Errorf("services refer to %s, which is not among its URLs %v; check projectNumber", step.ReferredURL, settled.GetUrls())
+	return nil
 }
 
 func reachable(step *plan.Step, live *runpb.Service) bool {
@@ -141,7 +198,8 @@ func (t *task) end(err error) {
 		r.URL, r.TagURLs, r.Revision = "", nil, ""
 		return
 	}
-	if r.Outcome = Unchanged; t.sent || t.granted || len(t.revoke) > 0 {
+	r.Outcome = Unchanged
+	if t.sent || t.phase == finishing || len(t.granted)+len(t.revoke) > 0 {
 		r.Outcome = Done
 	}
 	r.Revision = t.approved.Revision(t.settled)
@@ -156,10 +214,14 @@ func (t *task) abandon(cause error) {
 	switch {
 	case t.inFlight:
 		t.end(fmt.Errorf("%w while still rolling out: it may still finish", cause))
+	case t.phase == finishing:
+		t.end(fmt.Errorf("%w after its rollout, before the write that had to wait for that", cause))
 	case t.settled != nil:
 		t.end(fmt.Errorf("%w before its grants were made", cause))
 	case t.sent:
 		t.end(fmt.Errorf("%w before it could repeat an unanswered write", cause))
+	case len(t.revoked) > 0:
+		t.end(fmt.Errorf("%w after its revocations, before its write", cause))
 	default:
 		t.skip(fmt.Sprintf("%v before it started", cause))
 	}
@@ -167,8 +229,6 @@ func (t *task) abandon(cause error) {
 
 // conclude returns the final result.
 func (t *task) conclude() Result {
-	for _, member := range slices.Sorted(maps.Keys(t.held)) {
-		t.result.Warnings = append(t.result.Warnings, fmt.Sprintf("%s keeps its access while %s", member, t.held[member]))
-	}
+	t.result.Warnings = append(t.result.Warnings, t.accessWarnings()...)
 	return t.result
 }

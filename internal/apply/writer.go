@@ -24,6 +24,13 @@ type retryError struct {
 	after time.Duration
 }
 
+// A namedRevisionError is the refusal of a masked write, under a revision name that another tool has set.
+type namedRevisionError struct{ error }
+
+func (e namedRevisionError) Error() string {
+	return e.error.Error() + " (another tool named the revision; apply --force gets past it, with a new revision)"
+}
+
 // A writer gets one step's write applied exactly once. It remembers what its
 // earlier attempts did.
 type writer struct {
@@ -35,6 +42,8 @@ type writer struct {
 	base *runpb.Service
 	// inFlight is set while a rollout may be under way.
 	inFlight bool
+	// exhausted is the answer to the last try of a write that is not sent again.
+	exhausted error
 }
 
 // write makes one attempt: read, plan again, send, wait. It returns the step as
@@ -59,6 +68,9 @@ func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, turn
 			return step, live, nil
 		}
 	}
+	if w.exhausted != nil {
+		return nil, nil, w.exhausted
+	}
 	turn.Read.Return()
 
 	rollout, err := w.send(ctx, r, step, turn.Write)
@@ -75,7 +87,7 @@ func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, turn
 		return nil, nil, errors.New("it was deleted while it rolled out")
 	case settled.GetGeneration() > rollout.Generation:
 		// A later write that built on this one leaves it in force.
-		if next, err := approved.Again(settled); err != nil || !next.Stored {
+		if !step.InForce(settled) {
 			return nil, nil, fmt.Errorf("superseded while it rolled out, by a write from %s; plan again", cmp.Or(plan.LastWriter(settled), "someone else"))
 		}
 	}
@@ -125,6 +137,10 @@ func (w *writer) send(ctx context.Context, r *runner, step *plan.Step, permit *c
 	if delay, again := w.backoff.After(err); again {
 		return nil, &retryError{err, delay}
 	}
+	if err != nil && w.inFlight && ctx.Err() == nil {
+		w.exhausted = err // one more read tells whether it was applied
+		return nil, &retryError{err, 0}
+	}
 
 	update, _ := step.Write.(*runpb.UpdateServiceRequest)
 	exists := cloudrun.Is(err, codes.AlreadyExists)
@@ -136,7 +152,7 @@ func (w *writer) send(ctx context.Context, r *runner, step *plan.Step, permit *c
 		w.conflicts++
 		return nil, &retryError{err, time.Duration(w.conflicts-1) * 100 * time.Millisecond}
 	case exists && update.GetUpdateMask() != nil:
-		return nil, fmt.Errorf("%w (another tool named the revision; apply --force gets past it, with a new revision)", err)
+		return nil, namedRevisionError{err}
 	}
 	return rollout, err
 }

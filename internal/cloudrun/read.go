@@ -15,7 +15,7 @@ import (
 
 const (
 	minPageSize, maxPageSize = 50, 500
-	allRegions               = "-"
+	allRegions               = fleet.AllRegions
 )
 
 // Get reads one service. It returns nil if the service does not exist.
@@ -39,7 +39,7 @@ func (c *Client) GetInTurn(ctx context.Context, permit *Permit, id fleet.ID) (*r
 
 // List reads all services of a location: all of them or an error, never a part.
 func (c *Client) List(ctx context.Context, l fleet.Location) ([]*runpb.Service, error) {
-	services, unreachable, err := c.list(ctx, l)
+	services, unreachable, err := c.list(ctx, l, 0)
 	if err == nil && len(unreachable) > 0 {
 		err = errors.New("the region is unreachable; try again later")
 	}
@@ -49,13 +49,13 @@ func (c *Client) List(ctx context.Context, l fleet.Location) ([]*runpb.Service, 
 	return services, nil
 }
 
-func (c *Client) list(ctx context.Context, l fleet.Location) (services []*runpb.Service, unreachable []string, err error) {
-	r := request{method: "ListServices", resource: l.Parent(), Location: l}
-	if l.Region == allRegions {
-		r.patience = time.Second // there is another way
-	}
+// list also returns the regions that the answer left out. A patience of 0 means the usual retries.
+func (c *Client) list(ctx context.Context, l fleet.Location, patience time.Duration) ([]*runpb.Service, []string, error) {
+	var services []*runpb.Service
+	var unreachable []string
+	r := request{method: "ListServices", resource: l.Parent(), Location: l, patience: patience}
 	// Next would hide an empty page, and with it the regions that it calls unreachable.
-	err = c.pages(ctx, r, func(ctx context.Context, size int, token string) (string, error) {
+	err := c.pages(ctx, r, func(ctx context.Context, size int, token string) (string, error) {
 		it := c.services.ListServices(ctx, &runpb.ListServicesRequest{Parent: l.Parent()}, noRetry())
 		page, next, err := it.InternalFetch(size, token)
 		response, _ := it.Response.(*runpb.ListServicesResponse)

@@ -3,8 +3,10 @@ package cloudrun
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"golang.org/x/sync/errgroup"
@@ -12,7 +14,11 @@ import (
 	"github.com/runcue/runcue/internal/fleet"
 )
 
-const readsAtOnce = 32
+const (
+	readsAtOnce = 32
+	// searchPatience is how long an unanswered listing is tried again, where its failure is no error.
+	searchPatience = time.Second
+)
 
 // A Survey is what has been read of the live services. It reads nothing twice.
 // Its methods and fields are for one goroutine at a time.
@@ -23,6 +29,8 @@ type Survey struct {
 	Unlisted map[fleet.Location]error
 	// Unswept holds the projects that Sweep could not list.
 	Unswept []string
+	// Unseen holds the locations that Search could not list.
+	Unseen []fleet.Location
 
 	client *Client
 	mu     sync.Mutex
@@ -44,7 +52,7 @@ func (c *Client) NewSurvey() *Survey {
 // call, so a failure is no error: List and Read then go region by region.
 func (s *Survey) Sweep(ctx context.Context, projects []string) {
 	_ = Each(ctx, projects, func(ctx context.Context, project string) error {
-		services, unreachable, err := s.client.list(ctx, fleet.Location{Project: project, Region: allRegions})
+		services, unreachable, err := s.client.list(ctx, fleet.Location{Project: project, Region: allRegions}, searchPatience)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if err == nil {
@@ -79,6 +87,64 @@ func (s *Survey) List(ctx context.Context, locations []fleet.Location) error {
 		s.add(l.Project, services, nil)
 		return err
 	})
+}
+
+// Search looks for more services: in the locations, of which a region may be
+// fleet.AllRegions, and in each region that a sweep called unreachable. Real
+// listings always have a few of those, so what cannot be listed goes into Unseen,
+// and only the end of ctx is an error.
+func (s *Survey) Search(ctx context.Context, locations []fleet.Location) error {
+	var projects []string
+	for _, l := range locations {
+		if _, swept := s.swept[l.Project]; !swept && !slices.Contains(s.Unswept, l.Project) {
+			projects = append(projects, l.Project)
+		}
+	}
+	others := s.client.NewSurvey()
+	others.Sweep(ctx, slices.Compact(slices.Sorted(slices.Values(projects))))
+	maps.Copy(s.Services, others.Services)
+
+	regions := slices.Concat(s.unreachable(), others.unreachable())
+	for _, l := range locations {
+		_, sweptBefore := s.swept[l.Project]
+		_, sweptNow := others.swept[l.Project]
+		if !sweptBefore && !sweptNow {
+			regions = append(regions, l)
+		}
+	}
+	var untried []fleet.Location
+	for _, l := range regions {
+		if !s.listed[l] {
+			untried = append(untried, l)
+		}
+		s.listed[l] = true
+	}
+	_ = Each(ctx, untried, s.try) // try returns no error
+	return context.Cause(ctx)
+}
+
+// unreachable returns the regions that the sweeps have left out.
+func (s *Survey) unreachable() []fleet.Location {
+	var locations []fleet.Location
+	for project, regions := range s.swept {
+		for _, region := range regions {
+			locations = append(locations, fleet.Location{Project: project, Region: region})
+		}
+	}
+	return locations
+}
+
+// try lists a location without much patience, and notes it as unseen if that fails.
+func (s *Survey) try(ctx context.Context, l fleet.Location) error {
+	services, unreachable, err := s.client.list(ctx, l, searchPatience)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil || len(unreachable) > 0 {
+		s.Unseen = append(s.Unseen, l)
+		return nil
+	}
+	s.add(l.Project, services, nil)
+	return nil
 }
 
 // Read makes sure that each of the services is in Services, if it exists. It

@@ -21,7 +21,7 @@ func with(template, container string) string {
 func TestDefaults(t *testing.T) {
 	const (
 		sql      = `{"name": "cloudsql", "cloudSqlInstance": {"instances": ["p:r:i"]}}`
-		sidecar  = `{"template": {"volumes": [` + sql + `], "containers": [{"image": "web:1", "ports": [{}]}, {"image": "proxy"}]}}`
+		sidecar  = `{"template": {"volumes": [` + sql + `], "containers": [{"image": "web:1", "ports": [{"containerPort": 8080}]}, {"image": "proxy"}]}}`
 		twoCPUs  = `"resources": {"limits": {"cpu": "2"}},`
 		network  = `"vpcAccess": {"networkInterfaces": [{"network": "shop"}]},`
 		volumes  = `"volumes": [{"name": "a", "emptyDir": {}}, {"name": "b", "secret": {"secret": "s"}}],`
@@ -97,23 +97,25 @@ func TestValidation(t *testing.T) {
 		pair(`"name": "a"`, `"dependsOn": ["c"]`):              "'c', which does not exist",
 		pair(`"name": "a", "dependsOn": ["a"]`, `"name": "b"`): "dependency cycle detected",
 
-		with(`"timeout": "3601s",`, ""):                                      "maximum allowed time is one hour.",
-		with(`"maxInstanceRequestConcurrency": 1001,`, ""):                   "between 0 and 1000.",
-		with(`"vpcAccess": {"egress": "ALL_TRAFFIC"},`, ""):                  "one and only one of connector and network_interfaces",
-		with(`"vpcAccess": {"connector": "short"},`, ""):                     "must be in the format projects/",
-		with(`"encryptionKeyRevocationAction": "SHUTDOWN",`, ""):             "encryption_key must be set",
-		with(`"volumes": [{"name": "db", "cloudSqlInstance": {}}],`, ""):     "must be named 'cloudsql'",
-		with(`"volumes": [{"name": "a", "gcs": {}}],`, ""):                   "Bucket name must be specified",
-		with(`"volumes": [{"name": "a", "secret": {"secret": "a.b"}}],`, ""): "only alphanumeric characters",
-		with("", `"env": [{"name": "PORT", "value": "1"}],`):                 "reserved env names were provided: PORT.",
-		with("", `"ports": [{"name": "web"}],`):                              "'http1' or 'h2c'",
-		with("", `"volumeMounts": [{"name": "a", "mountPath": "/a"}],`):      "not found in volumes list",
-		with("", `"volumeMounts": [{"name": "a", "mountPath": "/dev/a"}],`):  "disallowed mount points",
-		with("", `"livenessProbe": {},`):                                     "Exactly one probe action must be set",
-		with("", `"resources": {"limits": {"memory": "1GB"}},`):              "Could not parse Quantity",
-		with("", `"resources": {"limits": {"cpu": "500m"}},`):                "Total cpu < 1 is not supported with cpu always allocated",
-		with("", `"resources": {"limits": {"memory": "256Mi"}},`):            "Total memory < 512 Mi is not supported",
-		with("", `"resources": {"limits": {"cpu": "4"}},`):                   "For 4.0 CPU, memory must be between 2Gi and 16Gi inclusive.",
+		with(`"timeout": "3601s",`, ""):                                                              "maximum allowed time is one hour.",
+		with(`"maxInstanceRequestConcurrency": 1001,`, ""):                                           "between 0 and 1000.",
+		with(`"vpcAccess": {"egress": "ALL_TRAFFIC"},`, ""):                                          "one and only one of connector and network_interfaces",
+		with(`"vpcAccess": {"connector": "short"},`, ""):                                             "must be in the format projects/",
+		with(`"encryptionKeyRevocationAction": "SHUTDOWN",`, ""):                                     "encryption_key must be set",
+		with(`"volumes": [{"name": "db", "cloudSqlInstance": {}}],`, ""):                             "must be named 'cloudsql'",
+		with(`"volumes": [{"name": "a", "gcs": {}}],`, ""):                                           "Bucket name must be specified",
+		with(`"volumes": [{"name": "a", "secret": {"secret": "a.b"}}],`, ""):                         "only alphanumeric characters",
+		with("", `"env": [{"name": "PORT", "value": "1"}],`):                                         "reserved env names were provided: PORT.",
+		with("", `"ports": [{"name": "h2c"}],`):                                                      "container_port: must be 0",
+		with(`"volumes": [{"name": "a", "secret": {"secret": "s", "items": [{"path": "p"}]}}],`, ""): "items[0].version: should have only",
+		with("", `"ports": [{"name": "web", "containerPort": 80}],`):                                 "'http1' or 'h2c'",
+		with("", `"volumeMounts": [{"name": "a", "mountPath": "/a"}],`):                              "not found in volumes list",
+		with("", `"volumeMounts": [{"name": "a", "mountPath": "/dev/a"}],`):                          "disallowed mount points",
+		with("", `"livenessProbe": {},`):                                                             "Exactly one probe action must be set",
+		with("", `"resources": {"limits": {"memory": "1GB"}},`):                                      "Could not parse Quantity",
+		with("", `"resources": {"limits": {"cpu": "500m"}},`):                                        "Total cpu < 1 is not supported with cpu always allocated",
+		with("", `"resources": {"limits": {"memory": "256Mi"}},`):                                    "Total memory < 512 Mi is not supported",
+		with("", `"resources": {"limits": {"cpu": "4"}},`):                                           "For 4.0 CPU, memory must be between 2Gi and 16Gi inclusive.",
 	} {
 		_, err := c.startCreate("web", sent)
 		wantError(t, err, "INVALID_ARGUMENT", want)

@@ -24,6 +24,8 @@ type revision struct {
 	created  *timestamppb.Timestamp
 	settled  *timestamppb.Timestamp // nil while it is starting
 	failure  *failure
+	// retired is set while it counts as ready although nothing has ever routed to it.
+	retired bool
 }
 
 // addRevision makes a revision of the template just stored.
@@ -39,7 +41,8 @@ func (s *service) addRevision(creator string) {
 
 func (s *service) revisionName(r *revision) string { return s.serviceName() + "/revisions/" + r.id }
 
-// startRevision gives the reason why the revision cannot start now, if there is one.
+// startRevision gives the reason why the revision cannot start now, if there is
+// one. A retired revision is checked, but its containers may not be run.
 func (e *Emulator) startRevision(s *service, r *revision) *failure {
 	unreadable := func(field, secret, version string) *failure {
 		if secret == "" || !e.broken(UnreadableSecret, path.Base(secret)) {
@@ -55,7 +58,7 @@ func (e *Emulator) startRevision(s *service, r *revision) *failure {
 		if e.brokenImage(MissingImage, c.GetImage()) {
 			missing = &failure{codes.NotFound, runpb.Condition_REVISION_FAILED, fmt.Sprintf("Image '%s' not found.", c.GetImage())}
 		}
-		if e.brokenImage(CrashingImage, c.GetImage()) {
+		if e.brokenImage(CrashingImage, c.GetImage()) && (!r.retired || e.config.has(IdleRevisionStarts)) {
 			crashed = &failure{codes.FailedPrecondition, runpb.Condition_REVISION_FAILED, fmt.Sprintf(
 				"Revision '%s' is not ready and cannot serve traffic. The user-provided container failed to start and listen on the port "+
 					"defined provided by the PORT=%d environment variable within the allocated timeout.", r.id, portOf(c))}
@@ -90,6 +93,9 @@ func (s *service) renderRevision(r *revision) *runpb.Revision {
 	if r.settled != nil {
 		view.Reconciling, view.ObservedGeneration = false, 1
 		view.Conditions = []*runpb.Condition{r.failure.condition("Ready", r.settled)}
+	}
+	if r.retired && r.failure == nil {
+		view.Conditions[0].Reasons = &runpb.Condition_RevisionReason_{RevisionReason: runpb.Condition_RETIRED}
 	}
 	// A revision has the fields of its template under the same names.
 	to := view.ProtoReflect()

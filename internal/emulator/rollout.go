@@ -78,14 +78,7 @@ func (e *Emulator) settle(s *service) {
 	now, st := timestamppb.New(e.tick()), s.status
 	latest := s.revisions[len(s.revisions)-1]
 	justCreated := latest.settled == nil
-	for _, r := range s.revisions {
-		if r.settled == nil {
-			r.settled, r.failure = now, e.startRevision(s, r)
-			if r.failure == nil {
-				st.LatestReadyRevision = s.revisionName(r)
-			}
-		}
-	}
+	e.startRevisions(s, now)
 	st.LatestCreatedRevision = s.revisionName(latest)
 
 	routes := s.unroutable(latest)
@@ -117,6 +110,24 @@ func (e *Emulator) settle(s *service) {
 	}
 	s.view = e.render(s.spec, st)
 	s.finishWaiting(s.failure.status())
+}
+
+// startRevisions settles the new revisions, and the retired ones that now have a
+// share or a tag. Only a revision that has one can become the latest ready one.
+func (e *Emulator) startRevisions(s *service, now *timestamppb.Timestamp) {
+	for i, r := range s.revisions {
+		routed := slices.ContainsFunc(s.spec.GetTraffic(), func(t *runpb.TrafficTarget) bool {
+			names := t.GetRevision() == r.id || t.GetType() != toRevision && i == len(s.revisions)-1
+			return names && (t.GetPercent() > 0 || t.GetTag() != "")
+		})
+		if r.settled == nil || r.retired && routed && r.failure == nil {
+			r.settled, r.retired = now, !routed
+			r.failure = e.startRevision(s, r)
+		}
+		if r.failure == nil && !r.retired {
+			s.status.LatestReadyRevision = s.revisionName(r)
+		}
+	}
 }
 
 // unroutable gives the reason why traffic cannot go where the spec sends it.

@@ -43,6 +43,7 @@ const (
 	SlowDelete
 	IAMNeedsREST
 	IdleRevisionStarts
+	ManualRefusesBounds
 
 	// AllSwitches has every switch on.
 	AllSwitches Switches = 1<<iota - 1
@@ -85,6 +86,7 @@ var switchNames = []namedSwitch{
 	{"slow-delete", SlowDelete},
 	{"iam-needs-rest", IAMNeedsREST},
 	{"idle-revision-starts", IdleRevisionStarts},
+	{"manual-refuses-bounds", ManualRefusesBounds},
 }
 
 // Set turns on the switches in a comma-separated list of names. The name "all"

@@ -120,6 +120,9 @@ func (e *Emulator) prepare(s *service, w write) error {
 	clearOutputOnly(w.spec.ProtoReflect())
 	w.spec.Name, w.spec.Etag = "", ""
 	stage := w.spec.GetLaunchStage()
+	if err := e.config.validateSent(w.spec); err != nil && !e.config.SkipValidation {
+		return err
+	}
 	defaults{&e.config, s.resource, s.spec == nil}.apply(w.spec)
 	if !e.config.SkipValidation {
 		if err := validate(s.service, stage, w.spec); err != nil {

@@ -28,16 +28,15 @@ type Compiled struct {
 // Compile evaluates the source, without the rules. The result is nil if nothing
 // could be evaluated, and lacks the services that have errors.
 func Compile(src Source) (*Compiled, diag.List) {
-	if len(src.Paths) == 0 {
-		src.Paths = []string{"."}
-	}
-	source, diags := compile.Load(src.Paths, src.Options)
+	source, diags := load(src)
 	if source == nil {
 		return nil, diags
 	}
 	c, more := evaluate(source, nil)
 	return c, append(diags, more...)
 }
+
+func load(src Source) (*compile.Source, diag.List) { return compile.Load(src.Paths, src.Options) }
 
 // evaluate compiles with the project numbers that are known from outside.
 func evaluate(source *compile.Source, numbers map[string]string) (*Compiled, diag.List) {

@@ -63,7 +63,8 @@ func (s *Session) numbersFromURLs() map[string]string {
 				pos = s.Fleet.Source.Locate(field)
 			}
 			s.Diagnostics.Errorf("project-number", pos, "",
-				"projectNumber is %s, but the live services of %s have %s in their URLs; correct it, or leave it out", a.Number, a.Project, number)
+				"projectNumber is %s, but the live services of %s have %s in their URLs%s; correct it, or leave it out",
+				a.Number, a.Project, number, s.client.EmulatorHint(a.Project, a.Number))
 		}
 	}
 	for _, svc := range s.Fleet.Services {

@@ -9,6 +9,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/runcue/runcue/internal/apply"
 	"github.com/runcue/runcue/internal/emulator"
 )
@@ -196,6 +199,22 @@ func TestAServiceThatIsBeingDeletedIsCreatedOnceItIsGone(t *testing.T) {
 		s.apply()
 		if now := s.Service(old.GetName()); now.GetUid() == old.GetUid() || now.GetUri() == "" {
 			t.Errorf("the service is now %v", now)
+		}
+	})
+}
+
+func TestAWriteThatAlwaysFailsIsNotRollingOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{})
+		s.SetHook(func(_ context.Context, call emulator.Call) error {
+			if call.Method == "CreateService" {
+				return status.Error(codes.Internal, "Internal error encountered.")
+			}
+			return nil
+		})
+		s.configure("app:1", flat("s", 1, ""))
+		if r := s.plan().Apply(t.Context(), s.options)[0]; r.Outcome != apply.Failed || r.RollingOut || r.Error != "Internal error encountered." {
+			t.Errorf("%s, rolling out %v: %s", r.Outcome, r.RollingOut, r.Error)
 		}
 	})
 }

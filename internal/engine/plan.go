@@ -54,24 +54,34 @@ func (s *Session) plan(ctx context.Context) (err error) {
 	if in.Live.Policies, err = s.readPolicies(ctx); err != nil {
 		return err
 	}
-	p := plan.Make(in)
-	for ; len(p.Unread) > 0; p = plan.Make(in) {
-		if err := s.readRevisions(ctx, in.Live, p.Unread); err != nil {
+	p, err := s.makePlan(ctx, in)
+	if err == nil && (p.RestsOnCallers || s.request.Prune) {
+		if err := s.survey.Search(ctx, p.CallerLocations); err != nil {
 			return err
 		}
+		in.Live.Unseen = s.survey.Unseen
+		p, err = s.makePlan(ctx, in)
 	}
 	s.Plan = p
-	return nil
+	return err
+}
+
+// makePlan plans until no revision is missing that the plan depends on.
+func (s *Session) makePlan(ctx context.Context, in plan.Input) (*plan.Plan, error) {
+	for {
+		p := plan.Make(in)
+		if len(p.Unread) == 0 {
+			return p, nil
+		}
+		if err := s.readRevisions(ctx, in.Live, p.Unread); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (s *Session) checkPlan(context.Context) error {
 	s.Diagnostics = append(s.Diagnostics, s.Plan.Diagnostics...)
-	for _, project := range s.survey.Unswept {
-		if s.request.Prune {
-			s.Diagnostics.Warnf("partial-listing", diag.Pos{}, "",
-				"the regions of %s could not be listed at once, so --prune sees only those that the configuration or --prune-region names", project)
-		}
-	}
+	s.warnOfUnseen()
 	for _, step := range s.Plan.Steps {
 		if step.Action == plan.Create {
 			s.Diagnostics = append(s.Diagnostics, rules.CheckCreate(s.Fleet, s.Fleet.Service(step.Key))...)

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
+
+	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/meaning"
@@ -34,7 +37,29 @@ func Rollback(ctx context.Context, r Request, rollback plan.Rollback) *Session {
 				in.Live.Revisions[plan.RevisionID{Service: id, Name: meaning.ShortName(revision.GetName())}] = revision
 			}
 		}
+		s.readCallees(ctx, in, plan.MakeRollback(in, rollback))
 		s.Plan = plan.MakeRollback(in, rollback)
 		return nil
 	}, s.checkPlan)
+}
+
+// readCallees adds the services that the rollback's targets refer to. They only
+// serve a warning, so one that cannot be read at once is left out.
+func (s *Session) readCallees(ctx context.Context, in plan.Input, p *plan.Plan) {
+	const patience = 3 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	type reading struct {
+		service *runpb.Service
+		err     error
+	}
+	readings, _ := readAll(ctx, plan.Callees(in, p), func(ctx context.Context, id fleet.ID) (reading, error) {
+		service, err := s.client.Get(ctx, id)
+		return reading{service, err}, nil
+	})
+	for id, r := range readings {
+		if _, selected := in.Live.Services[id]; r.err == nil && !selected {
+			in.Live.Services[id] = r.service
+		}
+	}
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -32,13 +31,14 @@ type Session struct {
 	// Diagnostics holds all findings so far. After an error, the rest may be missing.
 	Diagnostics diag.List
 
-	request    Request
-	keys       []string // the selected ones
-	vetted     bool     // whether the rules apply
-	client     *cloudrun.Client
-	survey     *cloudrun.Survey
-	swept      bool
-	disconnect func()
+	request         Request
+	loadDiagnostics diag.List // those about the files, which no evaluation repeats
+	keys            []string  // the selected ones
+	vetted          bool      // whether the rules apply
+	client          *cloudrun.Client
+	survey          *cloudrun.Survey
+	swept           bool
+	disconnect      func()
 }
 
 // Close ends the connection, if there is one.
@@ -62,17 +62,25 @@ func (s *Session) run(ctx context.Context, steps ...func(context.Context) error)
 }
 
 func (s *Session) compile(context.Context) error {
-	s.adopt(Compile(s.request.Source))
+	source, diags := load(s.request.Source)
+	s.loadDiagnostics, s.Diagnostics = diags, diags
+	if source != nil {
+		s.adopt(evaluate(source, nil))
+	}
 	return nil
 }
 
-// adopt makes a compiled fleet the session's. Its diagnostics replace those of an earlier one.
+// adopt makes a compiled fleet the session's. Its diagnostics replace those of an earlier evaluation.
 func (s *Session) adopt(c *Compiled, diags diag.List) {
-	s.Compiled, s.Diagnostics = c, diags
-	if c != nil && s.vetted {
-		s.Diagnostics = append(s.Diagnostics, c.check()...)
+	if !s.vetted {
+		diags = c.tolerateMistakes(diags, s.request.Selection)
 	}
-	if !s.Diagnostics.HasErrors() {
+	s.Compiled, s.Diagnostics = c, slices.Concat(s.loadDiagnostics, diags)
+	switch {
+	case c == nil:
+	case s.vetted:
+		s.keys, s.Diagnostics = c.selectAndCheck(s.request.Selection, s.Diagnostics)
+	case !s.Diagnostics.HasErrors():
 		s.keys, diags = c.Select(s.request.Selection)
 		s.Diagnostics = append(s.Diagnostics, diags...)
 	}
@@ -95,37 +103,6 @@ func (s *Session) ids(keys []string) []fleet.ID {
 
 // whole reports whether the plan is for all of a named fleet, and so looks for leftovers.
 func (s *Session) whole() bool { return s.Fleet.Name != "" && len(s.request.Selection.Only) == 0 }
-
-// sweepOnce sweeps for the session's own survey, unless it has already.
-func (s *Session) sweepOnce(ctx context.Context) error {
-	if s.swept {
-		return nil
-	}
-	s.swept = true
-	return s.sweep(ctx, s.survey)
-}
-
-// sweep lists the fleet's projects, and makes sure of each region that --prune may delete in.
-func (s *Session) sweep(ctx context.Context, survey *cloudrun.Survey) error {
-	locations := plan.PruneLocations(s.Fleet, s.request.PruneRegions)
-	projects := map[string]bool{}
-	for _, l := range locations {
-		projects[l.Project] = true
-	}
-	survey.Sweep(ctx, slices.Collect(maps.Keys(projects)))
-	if !s.request.Prune {
-		return nil
-	}
-	if err := survey.List(ctx, locations); err != nil {
-		return err
-	}
-	for _, l := range locations {
-		if err := survey.Unlisted[l]; err != nil {
-			return fmt.Errorf("--prune must see all services: %w", err)
-		}
-	}
-	return nil
-}
 
 // read reads the selected services and what they depend on. Where access
 // follows the callers, any service may be one or have been one, so it reads all.

@@ -1,11 +1,25 @@
 package fleet
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // A Location is a project and a region: the unit of listing and of quota.
 type Location struct {
 	Project string
 	Region  string
+}
+
+// AllRegions stands for every region of a project.
+const AllRegions = "-"
+
+// Describe names the location in a message.
+func (l Location) Describe() string {
+	if l.Region == AllRegions {
+		return "project " + l.Project
+	}
+	return l.Project + "/" + l.Region
 }
 
 // Parent returns the resource name, "projects/P/locations/R".
@@ -39,6 +53,17 @@ type Address struct {
 
 // Host returns the host of the deterministic URL.
 func (a Address) Host() string { return a.Name + "-" + a.Number + "." + a.Region + ".run.app" }
+
+var hostForm = regexp.MustCompile(`^([^.]+)-(\d+)\.([^.]+)\.run\.app$`)
+
+// ParseHost reads the host of a deterministic URL, which gives all of an address but the project's ID.
+func ParseHost(host string) (Address, bool) {
+	m := hostForm.FindStringSubmatch(host)
+	if m == nil {
+		return Address{}, false
+	}
+	return Address{ID: ID{Location{Region: m[3]}, m[1]}, Number: m[2]}, true
+}
 
 // URL returns the deterministic URL.
 func (a Address) URL() string { return "https://" + a.Host() }

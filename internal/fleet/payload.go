@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"cmp"
+
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/proto"
 
@@ -11,12 +13,42 @@ import (
 const GPULimit = "nvidia.com/gpu"
 
 // Payload returns a new message with what the user wrote, the full resource
-// name, and cpuIdle settled.
+// name, cpuIdle settled, and what Complete adds.
 func (s *Service) Payload() *runpb.Service {
 	payload := proto.CloneOf(s.Written)
 	payload.Name = s.Resource()
 	SettleCPUIdle(payload.GetTemplate(), s.Zeros)
+	Complete(payload.GetTemplate())
 	return payload
+}
+
+// What a port without a number and a secret without a version mean.
+const (
+	DefaultPort          = 8080
+	DefaultSecretVersion = "latest"
+)
+
+// Complete spells out what a configuration may leave out but the API refuses
+// to go without, and drops an empty vpcAccess, which it refuses too.
+func Complete(t *runpb.RevisionTemplate) {
+	for _, c := range t.GetContainers() {
+		for _, port := range c.GetPorts() {
+			port.ContainerPort = cmp.Or(port.GetContainerPort(), DefaultPort)
+		}
+		for _, env := range c.GetEnv() {
+			if ref := env.GetValueSource().GetSecretKeyRef(); ref != nil {
+				ref.Version = cmp.Or(ref.GetVersion(), DefaultSecretVersion)
+			}
+		}
+	}
+	for _, volume := range t.GetVolumes() {
+		for _, item := range volume.GetSecret().GetItems() {
+			item.Version = cmp.Or(item.GetVersion(), DefaultSecretVersion)
+		}
+	}
+	if t != nil && proto.Size(t.GetVpcAccess()) == 0 {
+		t.VpcAccess = nil
+	}
 }
 
 // SettleCPUIdle sets cpuIdle on each container that has resources and does not

@@ -9,17 +9,19 @@ import (
 	api "google.golang.org/genproto/googleapis/api"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/runcue/runcue/internal/fleet"
 )
 
 // The server's fixed defaults. Those that vary with the project or the age of
 // the service, such as the maximum of instances, are deliberately not here.
 const (
 	defaultTimeout    = 300 * time.Second
-	defaultPort       = 8080
+	defaultPort       = fleet.DefaultPort
 	defaultProtocol   = "http1"
 	defaultCPU        = "1000m"
 	defaultMemory     = "512Mi"
-	defaultVersion    = "latest"
+	defaultVersion    = fleet.DefaultSecretVersion
 	defaultSecretMode = 0o444
 	cloudSQLPath      = "/cloudsql"
 )

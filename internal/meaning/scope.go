@@ -44,6 +44,18 @@ func DefaultAccountNumber(email string) string {
 	return ""
 }
 
+// AccountProject returns the ID or the number of the project that a service account belongs to, or "".
+func AccountProject(email string) string {
+	_, domain, _ := strings.Cut(email, "@")
+	if project, ok := strings.CutSuffix(domain, ".iam.gserviceaccount.com"); ok {
+		if name, organization, scoped := strings.Cut(project, "."); scoped {
+			return organization + ":" + name
+		}
+		return project
+	}
+	return DefaultAccountNumber(email)
+}
+
 func (s Scope) sameAccount(a, b string) bool {
 	if s.Number == "" && (a == "" || b == "") {
 		s.Number = DefaultAccountNumber(a + b)

@@ -47,6 +47,19 @@ func Spec(svc *runpb.Service) *runpb.Service {
 	return spec
 }
 
+// SpecOfRevision returns a spec with nothing but the template that the revision was made from, as far as it shows.
+// Its images are digests, and all its containers have names.
+func SpecOfRevision(revision *runpb.Revision) *runpb.Service {
+	template := (&runpb.RevisionTemplate{}).ProtoReflect()
+	revision.ProtoReflect().Range(func(from protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		if to := template.Descriptor().Fields().ByName(from.Name()); to != nil {
+			template.Set(to, v)
+		}
+		return true
+	})
+	return Spec(&runpb.Service{Template: template.Interface().(*runpb.RevisionTemplate)})
+}
+
 func dropBookkeeping(sets ...map[string]string) {
 	for _, set := range sets {
 		maps.DeleteFunc(set, func(key, _ string) bool { return Reserved(key) || strings.HasPrefix(key, ClientNamespace) })

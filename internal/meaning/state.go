@@ -31,10 +31,17 @@ func RevisionFailed(svc *runpb.Service) bool {
 	if svc == nil || Reconciling(svc) {
 		return false
 	}
-	return Failed(svc) && svc.GetLatestCreatedRevision() != svc.GetLatestReadyRevision() ||
-		slices.ContainsFunc(svc.GetConditions(), func(c *runpb.Condition) bool {
-			return c.GetType() == "ConfigurationsReady" && c.GetState() == runpb.Condition_CONDITION_FAILED
-		})
+	for _, c := range svc.GetConditions() {
+		switch {
+		case c.GetType() != "ConfigurationsReady":
+		case c.GetState() == runpb.Condition_CONDITION_FAILED:
+			return true
+		case c.GetState() == runpb.Condition_CONDITION_SUCCEEDED:
+			return false
+		}
+	}
+	// The two also differ while a good revision has no traffic, so they come second.
+	return Failed(svc) && svc.GetLatestCreatedRevision() != svc.GetLatestReadyRevision()
 }
 
 // Broken reports whether a settled service does not run what its spec says.
@@ -69,6 +76,13 @@ func Serving(svc *runpb.Service) Routing {
 
 // Serves reports whether a live service answers requests.
 func Serves(svc *runpb.Service) bool { return len(Serving(svc).Split) > 0 }
+
+// ServesLatest reports whether any of a live service's requests really follow the latest revision.
+func ServesLatest(svc *runpb.Service) bool {
+	return slices.ContainsFunc(svc.GetTrafficStatuses(), func(s *runpb.TrafficTargetStatus) bool {
+		return s.GetType() == runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST && s.GetPercent() > 0
+	})
+}
 
 // URLs returns the deterministic URLs of a live service and of its tags, as far as they serve.
 func URLs(id fleet.ID, svc *runpb.Service) (url string, tags map[string]string) {

@@ -38,7 +38,8 @@ var serviceFields = []keptField{
 	// It reads back as what the features in use need, and those may be kept ones.
 	{path: fieldpath.Of("launchStage")},
 	{path: fieldpath.Of("scaling.maxInstanceCount"), unless: func(want, live *runpb.Service) bool {
-		return live.GetScaling().GetMaxInstanceCount() < want.GetScaling().GetMinInstanceCount()
+		manual := want.GetScaling().GetScalingMode() == runpb.ServiceScaling_MANUAL
+		return manual || live.GetScaling().GetMaxInstanceCount() < want.GetScaling().GetMinInstanceCount()
 	}},
 	{path: fieldpath.Of("template.scaling.maxInstanceCount"), unless: func(want, live *runpb.Service) bool {
 		return live.GetTemplate().GetScaling().GetMaxInstanceCount() < want.GetTemplate().GetScaling().GetMinInstanceCount()

@@ -90,6 +90,7 @@ func containerPath(name string, rest ...string) fieldpath.Path {
 // even where it is declared.
 func (d *draft) recordDeclarations() {
 	d.now = record{PreventDelete: d.PreventDelete}
+	d.now.Service = d.Resource()
 	note := func(path fieldpath.Path) {
 		if !d.Unmanaged.Covers(path) {
 			d.now.Fields = append(d.now.Fields, path.String())

@@ -8,7 +8,9 @@
 package plan
 
 import (
+	"maps"
 	"slices"
+	"sync"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -35,6 +37,8 @@ type Live struct {
 	Policies map[fleet.ID]*iampb.Policy // of the services for which ManagesAccess holds
 	// Revisions holds nil for one that was looked for and does not exist.
 	Revisions map[RevisionID]*runpb.Revision
+	// Unseen holds the locations that were searched for callers, and could not be listed.
+	Unseen []fleet.Location
 }
 
 // A RevisionID identifies a revision by its service and its short name.
@@ -68,26 +72,42 @@ type Plan struct {
 	// Unread lists revisions that the plan depends on and that Input lacked.
 	// The plan is final only when there are none.
 	Unread []RevisionID
+	// RestsOnCallers is set if a revocation or a deletion depends on who holds a
+	// URL. The plan is then final only once callers have been searched for: in all
+	// regions of the fleet's projects, and in CallerLocations.
+	RestsOnCallers  bool
+	CallerLocations []fleet.Location
+	// Unseen holds the locations that such a search could not list.
+	Unseen []fleet.Location
 }
 
 type planner struct {
 	Input
 	Plan
-	intents map[string]*intent
-	steps   map[string]*Step
+	intents  map[string]*intent
+	steps    map[string]*Step
+	groupOf  map[string]int // services on one cycle share a number
+	usageNow func() *Usage
 }
 
 // Make plans the selected services.
 func Make(in Input) *Plan {
-	p := &planner{Input: in, intents: map[string]*intent{}, steps: map[string]*Step{}}
-	p.FleetName = in.Fleet.Name
+	p := &planner{Input: in, intents: map[string]*intent{}, steps: map[string]*Step{}, groupOf: map[string]int{}}
+	p.usageNow = sync.OnceValue(func() *Usage { return UsageOf(in.Fleet, in.Live) })
+	groups := in.Graph.Groups()
+	for i, group := range groups {
+		for _, key := range group {
+			p.groupOf[key] = i
+		}
+	}
+	p.FleetName, p.Unseen = in.Fleet.Name, in.Live.Unseen
 	for _, key := range in.Selected {
 		p.intents[key] = p.intent(in.Fleet.Service(key))
 		p.planService(key)
 	}
 	deletions := p.prune()
 	p.holdGrants(deletions)
-	for _, group := range in.Graph.Groups() {
+	for _, group := range groups {
 		for _, key := range group {
 			if step := p.steps[key]; step != nil {
 				p.checkRevisions(step)
@@ -103,7 +123,8 @@ func Make(in Input) *Plan {
 func (p *planner) intent(s *fleet.Service) *intent {
 	in := &intent{
 		Service: s, Options: p.Options, fleet: p.Fleet.Name, dependsOn: p.Graph.DependsOn(s.Key),
-		callers: p.callerMembers(s), policy: p.Live.Policies[s.ID],
+		callers: p.admittedCallers(s), policy: p.Live.Policies[s.ID], usage: p.usageNow, revisions: p.rollbackRevisions(s.ID),
+		peers: slices.Collect(maps.Keys(p.byMember(p.callersOnCycle(s.Key)))),
 	}
 	was := recordOf(p.Live.Services[s.ID])
 	granted := invokers(in.policy)

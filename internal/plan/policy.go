@@ -9,6 +9,14 @@ import (
 
 const invokerRole = "roles/run.invoker"
 
+// The members that stand for the public.
+const (
+	allUsers              = "allUsers"
+	allAuthenticatedUsers = "allAuthenticatedUsers"
+)
+
+func isPublic(member string) bool { return member == allUsers || member == allAuthenticatedUsers }
+
 // plain reports whether the binding is of the kind that runcue manages. Other
 // roles, and bindings with a condition, are always someone else's.
 func plain(b *iampb.Binding) bool { return b.GetRole() == invokerRole && b.GetCondition() == nil }
@@ -23,24 +31,31 @@ func invokers(policy *iampb.Policy) []string {
 	return members
 }
 
-// hasMember ignores case, as IAM does in an email address.
-func hasMember(members []string, member string) bool {
-	return slices.ContainsFunc(members, func(m string) bool { return strings.EqualFold(m, member) })
+// sameMember compares as IAM does: an email address or a domain without case, and a federated principal with it.
+func sameMember(a, b string) bool {
+	if strings.HasPrefix(strings.TrimPrefix(a, "deleted:"), "principal") {
+		return a == b
+	}
+	return strings.EqualFold(a, b)
 }
 
-// AddInvokers grants the role to the members, and reports whether that changed the policy.
-func AddInvokers(policy *iampb.Policy, members []string) bool {
+func hasMember(members []string, member string) bool {
+	return slices.ContainsFunc(members, func(m string) bool { return sameMember(m, member) })
+}
+
+// AddInvokers grants the role to the members, and returns those that lacked it.
+func AddInvokers(policy *iampb.Policy, members []string) []string {
 	granted := invokers(policy)
 	missing := slices.DeleteFunc(slices.Clone(members), func(m string) bool { return hasMember(granted, m) })
 	if len(missing) == 0 {
-		return false
+		return nil
 	}
 	if i := slices.IndexFunc(policy.GetBindings(), plain); i >= 0 {
 		policy.Bindings[i].Members = append(policy.Bindings[i].Members, missing...)
 	} else {
 		policy.Bindings = append(policy.Bindings, &iampb.Binding{Role: invokerRole, Members: missing})
 	}
-	return true
+	return missing
 }
 
 // RemoveInvokers takes the role from the members, and reports whether that changed the policy.

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -130,7 +131,7 @@ func TestApplyAmongOutsideEdits(t *testing.T) {
 
 func (w world) applyAndCheck(s *fleet.Service, everDeclared map[string]bool) {
 	before, revisions := w.live(), len(w.Revisions(address.Resource()))
-	w.ResetCalls()
+	w.SetHook(w.checkUpdate)
 	step := w.apply(s)
 	was, is := values(before), values(w.live())
 
@@ -169,20 +170,23 @@ func (w world) applyAndCheck(s *fleet.Service, everDeclared map[string]bool) {
 		w.Errorf("the declared tag is live: %v", live)
 	}
 
-	for _, call := range w.Calls() {
-		if update, ok := call.Request.(*runpb.UpdateServiceRequest); ok {
-			mask := update.GetUpdateMask().GetPaths()
-			if update.GetService().GetTemplate().GetRevision() != "" || update.GetService().GetEtag() != before.GetEtag() ||
-				mask != nil && (!slices.Contains(mask, "etag") || slices.Contains(mask, "template")) {
-				w.Errorf("unsafe request: %v", update)
-			}
-		}
-	}
 	made := len(w.Revisions(address.Resource())) - revisions
 	uncertain := slices.ContainsFunc(step.Warnings, func(text string) bool { return strings.Contains(text, "no revision results") })
 	if planned := map[bool]int{true: 1}[step.NewRevision]; made != planned && (!uncertain || made != 0) {
 		w.Errorf("%d revisions were made and %d planned, for %v", made, planned, changes(step))
 	}
+}
+
+// checkUpdate makes sure that an update rests on the version that is live, and names no revision.
+func (w world) checkUpdate(_ context.Context, call emulator.Call) error {
+	if update, ok := call.Request.(*runpb.UpdateServiceRequest); ok {
+		mask := update.GetUpdateMask().GetPaths()
+		if update.GetService().GetTemplate().GetRevision() != "" || update.GetService().GetEtag() != w.live().GetEtag() ||
+			mask != nil && (!slices.Contains(mask, "etag") || slices.Contains(mask, "template")) {
+			w.Errorf("unsafe request: %v", update)
+		}
+	}
+	return nil
 }
 
 func changes(step *plan.Step) []string {

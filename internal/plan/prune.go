@@ -42,6 +42,10 @@ func (p *planner) prune() []*Step {
 	}
 	maps.DeleteFunc(going, func(_ fleet.ID, goes bool) bool { return !goes })
 
+	for id := range going {
+		p.seekCallers(p.formerCallerLocations(id))
+	}
+
 	var usage *Usage
 	for settled := len(going) == 0; !settled; { // one that stays may hold another's URL
 		if settled = true; usage == nil {
@@ -73,19 +77,44 @@ func (p *planner) findLeftovers() (leftovers []fleet.ID, members int) {
 	for _, s := range p.Fleet.Services {
 		wanted[p.Live.Services[s.ID].GetUid()] = true
 	}
-	for _, e := range p.Fleet.External {
-		wanted[p.Live.Services[e.ID].GetUid()] = true
+	projects := map[string]bool{}
+	for _, s := range p.Fleet.Services {
+		projects[s.Project] = true
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(p.Live.Services), compareIDs) {
 		live := p.Live.Services[id]
-		if live.GetLabels()[meaning.FleetLabel] == p.Fleet.Name && !counted[live.GetUid()] {
-			counted[live.GetUid()] = true
-			if !wanted[live.GetUid()] {
-				leftovers = append(leftovers, id)
-			}
+		if !projects[id.Project] || live.GetLabels()[meaning.FleetLabel] != p.Fleet.Name || counted[live.GetUid()] {
+			continue
+		}
+		counted[live.GetUid()] = true
+		external := slices.ContainsFunc(p.Fleet.External, func(e *fleet.External) bool { return mayBeAt(e.Address, id, live) })
+		if !wanted[live.GetUid()] && !external {
+			leftovers = append(leftovers, id)
 		}
 	}
 	return leftovers, len(counted)
+}
+
+// mayBeAt reports whether the address could be that of the live service. Either may name the project by its number.
+func mayBeAt(a fleet.Address, id fleet.ID, live *runpb.Service) bool {
+	number := id.NumberIn(live.GetUrls())
+	switch {
+	case a.Name != id.Name || a.Region != id.Region:
+		return false
+	case fleet.IsNumber(a.Project) == fleet.IsNumber(id.Project):
+		return a.Project == id.Project
+	}
+	return a.StandIn || number == "" || a.Number == number
+}
+
+// formerCallerLocations returns where the callers that a live service admits were deployed.
+func (p *planner) formerCallerLocations(id fleet.ID) []fleet.Location {
+	live := p.Live.Services[id]
+	var locations []fleet.Location
+	for _, member := range recordOf(live).Callers {
+		locations = append(locations, p.usageNow().callerLocations(member, live)...)
+	}
+	return locations
 }
 
 func compareIDs(a, b fleet.ID) int { return cmp.Compare(a.Resource(), b.Resource()) }
@@ -97,6 +126,10 @@ func (p *planner) whyNotDelete(id fleet.ID, locations []fleet.Location) string {
 		return refused.message
 	case was.damaged:
 		return fmt.Sprintf("it is never deleted: its annotation %s is damaged, and may have said preventDelete", meaning.RecordAnnotation)
+	case was.copiedFrom != "":
+		return "it is never deleted: someone copied its marks from " + was.copiedFrom
+	case was.Version == 0:
+		return fmt.Sprintf("it is never deleted: it has the fleet's label but no annotation %s, so it may be a copy", meaning.RecordAnnotation)
 	case was.PreventDelete:
 		return "it is marked preventDelete; to delete it, first apply it without that"
 	case !slices.Contains(locations, id.Location):

@@ -23,6 +23,7 @@ func TestPruneInAProjectWithTwoNames(t *testing.T) {
 	in.Live.Services = map[fleet.ID]*runpb.Service{}
 	for _, name := range []string{"api", "web", "old"} {
 		live := &runpb.Service{Uid: name, Labels: map[string]string{meaning.FleetLabel: "shop"}}
+		live.Annotations = map[string]string{meaning.RecordAnnotation: `{"version":1}`}
 		in.Live.Services[id("acme", name)], in.Live.Services[id("42", name)] = live, live
 	}
 

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	"github.com/runcue/runcue/internal/fieldpath"
+	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/meaning"
 )
 
@@ -22,18 +23,31 @@ func (d *draft) body() *runpb.Service {
 	svc := proto.CloneOf(d.want)
 	meaning.KeepUnknown(svc, d.live)
 	d.unalign(svc.GetTemplate())
-	if v := svc.GetTemplate().GetVpcAccess(); v != nil {
-		v.Connector = d.scope.FullConnector(v.GetConnector())
-	}
+	makeSendable(svc, d.scope)
 	// A scaling that is left out may be kept as it is, where an empty one is reset.
 	if svc.Scaling == nil && d.live.GetScaling() != nil {
 		svc.Scaling = &runpb.ServiceScaling{}
 	}
-	svc.Annotations = with(svc.GetAnnotations(), meaning.RecordAnnotation, d.now.String())
-	if d.fleet != "" {
-		svc.Labels = with(svc.GetLabels(), meaning.FleetLabel, d.fleet)
-	}
+	now := d.now
+	now.Checksums = d.checksums(d.after, now)
+	mark(svc, now, d.fleet)
 	return svc
+}
+
+// makeSendable respells what the API reads back, or a user may write, but a write must not hold.
+func makeSendable(svc *runpb.Service, scope meaning.Scope) {
+	fleet.Complete(svc.GetTemplate())
+	if v := svc.GetTemplate().GetVpcAccess(); v != nil {
+		v.Connector = scope.FullConnector(v.GetConnector())
+	}
+}
+
+// mark puts the record and the fleet's label on a spec.
+func mark(svc *runpb.Service, r record, fleetName string) {
+	svc.Annotations = with(svc.GetAnnotations(), meaning.RecordAnnotation, r.String())
+	if fleetName != "" {
+		svc.Labels = with(svc.GetLabels(), meaning.FleetLabel, fleetName)
+	}
 }
 
 // unalign removes the index that stands for an unnamed container's name in what
@@ -81,7 +95,7 @@ func (d *draft) maskedUpdate(diffs []meaning.Difference) *runpb.UpdateServiceReq
 	for _, x := range diffs {
 		fields = append(fields, x.Path[0])
 	}
-	if d.marks != "" {
+	if d.changesMarks() {
 		fields = append(fields, "annotations")
 	}
 	if d.Live.GetLabels()[meaning.FleetLabel] != d.fleet {

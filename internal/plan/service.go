@@ -18,9 +18,16 @@ type intent struct {
 	fleet       string
 	dependsOn   []string
 	referredURL string
-	callers     map[string][]string // member to the keys of the callers that run as it
-	held        map[string]string   // member to why its grant must stay for now
-	policy      *iampb.Policy
+	stage       stage
+	callers     map[string][]*fleet.Service // those that allowCallers admits, by the member that they run as
+	// peers holds the members of the callers on the service's cycle.
+	peers []string
+	// usage gives who calls whom before the apply. Few plans need it, so it is made on demand.
+	usage func() *Usage
+	// revisions holds those that a rollback compares, by short name.
+	revisions map[string]*runpb.Revision
+	held      map[string]string // member to why its grant must stay for now
+	policy    *iampb.Policy
 	// lapsed holds the recorded members that the policy lacked. One that is
 	// recorded later may have been granted since, and must not be forgotten.
 	lapsed []string
@@ -40,6 +47,11 @@ type draft struct {
 	was, now record
 	// tolerated holds differences that alone are no reason to write.
 	tolerated fieldpath.Set
+	// ungranted holds the unmanaged members that get their one grant.
+	ungranted []string
+	// fault is what is known of the cause of a recorded rollback.
+	fault            fault
+	releasesRollback bool
 }
 
 // plan makes the step that takes the live service, or nil, to what is intended.
@@ -55,15 +67,28 @@ func (in *intent) plan(live *runpb.Service) (*Step, *refusal) {
 	} else {
 		d.update()
 	}
-	d.after = d.want
+	d.managedGrants = slices.DeleteFunc(slices.Clone(d.Grant), in.memberUnmanaged)
 	return d.Step, nil
+}
+
+// planRest plans the second write of a step.
+func (in *intent) planRest(live *runpb.Service) (*Step, *refusal) {
+	rest := *in
+	rest.stage, rest.Force = secondWrite, false
+	return rest.plan(live)
 }
 
 func (in *intent) draft(live *runpb.Service, was record) *draft {
 	d := &draft{
 		intent: in, was: was,
-		Step:  &Step{Key: in.Key, ID: in.ID, DependsOn: in.dependsOn, ReferredURL: in.referredURL, Live: live, again: in.plan},
+		Step: &Step{
+			Key: in.Key, ID: in.ID, DependsOn: in.dependsOn, ReferredURL: in.referredURL, Live: live,
+			again: in.plan, rest: in.planRest,
+		},
 		scope: scopeOf(in.Address, live), live: meaning.Spec(live), want: meaning.Spec(in.Written),
+	}
+	if !in.StandIn {
+		d.ProjectNumber = in.Number
 	}
 	d.liveNames = meaning.Align(d.live.GetTemplate(), d.want.GetTemplate())
 	return d
@@ -78,11 +103,13 @@ func scopeOf(a fleet.Address, live *runpb.Service) meaning.Scope {
 
 func (d *draft) create() {
 	fleet.SettleCPUIdle(d.want.GetTemplate(), d.Zeros)
+	fleet.Complete(d.want.GetTemplate())
 	d.Action, d.NewRevision = Create, true
 	d.Changes = describe(meaning.Contents(d.want))
 	d.planAccess()
 	d.warnIfPublic()
-	d.marks = d.fleet + " " + d.now.String()
+	d.after, d.marks = d.want, d.fleet+" "+d.now.digested()
+	d.holdBack(nil)
 	d.Write = d.createRequest()
 }
 
@@ -100,10 +127,10 @@ func (d *draft) update() {
 	}
 	d.Changes = describe(diffs)
 	d.planAccess()
-	if d.was.damaged || d.now.String() != d.was.String() || d.Live.GetLabels()[meaning.FleetLabel] != d.fleet {
-		d.marks = d.fleet + " " + d.now.String()
+	d.after = d.want
+	if d.changesMarks() {
+		d.marks = d.fleet + " " + d.now.digested()
 	}
-	d.Stored = len(diffs) == 0 && d.marks == ""
 
 	switch {
 	case len(d.Changes) > 0 || d.Force:
@@ -115,15 +142,24 @@ func (d *draft) update() {
 	default:
 		d.Action = None
 	}
+	d.warnOfState(diffs, redo)
+	d.warnOfOtherWriter(diffs)
+	d.warnOfTraffic()
+	d.warnIfPublic()
+
+	diffs = d.holdBack(diffs)
+	d.Stored = len(diffs) == 0 && !d.changesMarks()
 	switch {
 	case d.NewRevision:
 		d.Write = d.fullUpdate(redo)
 	case !d.Stored:
 		d.Write = d.maskedUpdate(diffs)
 	}
-	d.warnOfState(diffs, redo)
-	d.warnOfTraffic()
-	d.warnIfPublic()
+}
+
+// changesMarks reports whether the record or the fleet's label must be written.
+func (d *draft) changesMarks() bool {
+	return d.now.outdates(d.was) || d.Live.GetLabels()[meaning.FleetLabel] != d.fleet
 }
 
 // touches reports whether any difference lies under the top-level field.
@@ -148,6 +184,9 @@ func (d *draft) warnOfState(diffs []meaning.Difference, forced bool) {
 	}
 	if d.was.damaged {
 		d.warnf("the annotation %s is damaged: it is written anew, and what was declared before is treated as someone else's", meaning.RecordAnnotation)
+	}
+	if d.was.copiedFrom != "" {
+		d.warnf("it is a copy of %s, so what runcue recorded for that service is dropped", d.was.copiedFrom)
 	}
 	certain := func(x meaning.Difference) bool {
 		return x.Path[0] == "template" && (x.After != nil || !d.varies(x.Path))

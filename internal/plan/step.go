@@ -42,12 +42,21 @@ type Step struct {
 	Live *runpb.Service
 	// Write is a create, update or delete request, or nil if only access changes, or nothing.
 	Write proto.Message
-	// Grant holds the IAM members that must have access once the write is made.
-	Grant []string
-	// Revoke holds the members that lose access once all else is done.
-	Revoke []Revocation
-	// Stored is set if Live has the wanted spec and marks, however its rollout went.
+	// Unfinished is set if Write holds something back until it has rolled out. Rest plans that.
+	Unfinished bool
+	// Stored is set if Live has all that Write would store, however its rollout went.
 	Stored bool
+	// Grant holds the IAM members that get access once the write has rolled out.
+	Grant []string
+	// GrantEarly holds those of them that need not wait so long: callers on the
+	// service's cycle, which start together with it, and members that it admits anyway.
+	GrantEarly []string
+	// Revoke holds the members that lose access.
+	Revoke []Revocation
+	// Pinned is set if a rollback keeps the traffic where it is.
+	Pinned bool
+	// ProjectNumber is the one that the configuration was evaluated with, or "" for a stand-in.
+	ProjectNumber string
 	// ReferredURL is the service's #url if any service holds it, and else empty.
 	ReferredURL string
 	// reroutes is set for a rollback, which succeeds once traffic has moved,
@@ -56,8 +65,14 @@ type Step struct {
 
 	after *runpb.Service // the spec once the step is done
 	marks string         // for the digest: runcue's marks if they change, or the generation that is deleted
-	again func(*runpb.Service) (*Step, *refusal)
+	// managedGrants holds those of Grant that the record lists.
+	managedGrants []string
+
+	again, rest, withoutMask planFunc
 }
+
+// A planFunc plans a step from a read of its service, which is nil if there is none.
+type planFunc func(live *runpb.Service) (*Step, *refusal)
 
 // A refusal is a reason not to touch a service.
 type refusal struct{ rule, message string }
@@ -73,7 +88,30 @@ func (s *Step) warnf(format string, args ...any) {
 // Again plans the service again from a newer read, which is nil if the service
 // is gone. It fails if that asks for anything beyond what s was approved for.
 func (s *Step) Again(live *runpb.Service) (*Step, error) {
-	next, refused := s.again(live)
+	return s.replan(s.again, live)
+}
+
+// Rest plans the second write of an unfinished step, from the service as the first has left it.
+func (s *Step) Rest(settled *runpb.Service) (*Step, error) {
+	rest, err := s.replan(s.rest, settled)
+	if err == nil && rest.NewRevision {
+		return nil, changed(settled, "its template")
+	}
+	return rest, err
+}
+
+// InForce reports whether what the step wrote still stands, after someone's later write.
+func (s *Step) InForce(live *runpb.Service) bool {
+	next, err := s.Again(live)
+	if err != nil {
+		return false
+	}
+	rollsOut := func(c Change) bool { return strings.HasPrefix(c.Path, "template.") || c.Path == "traffic" }
+	return next.Stored || s.Unfinished && !slices.ContainsFunc(next.Changes, rollsOut)
+}
+
+func (s *Step) replan(plan planFunc, live *runpb.Service) (*Step, error) {
+	next, refused := plan(live)
 	if refused != nil {
 		return nil, changed(live, refused.message)
 	}
@@ -92,6 +130,8 @@ func (s *Step) Again(live *runpb.Service) (*Step, error) {
 		return nil, changed(live, diag.Abridge(beyond, 3))
 	case next.NewRevision && !s.NewRevision:
 		return nil, changed(live, "a rollout has failed: "+meaning.Reason(live))
+	case next.NewRevision && s.Pinned && !next.Pinned:
+		return nil, changed(live, "the rollback has ended, so the new revision would serve")
 	}
 	return next, nil
 }

@@ -11,10 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/meaning"
 )
 
-var (
-	trafficPath = fieldpath.Of("traffic")
-	imagePath   = fieldpath.Of("template.containers.*.image")
-)
+var trafficPath = fieldpath.Of("traffic")
 
 func (in *intent) trafficUnmanaged() bool {
 	return slices.ContainsFunc(in.Unmanaged, func(p fieldpath.Path) bool { return p.Covers(trafficPath) || trafficPath.Covers(p) })
@@ -24,25 +21,12 @@ func (in *intent) declaresTraffic() bool {
 	return len(in.Written.GetTraffic()) > 0 && !in.trafficUnmanaged()
 }
 
-// mergeTraffic decides want's traffic, which depends on whether an image
-// changes. It returns diffs with the difference in traffic brought up to date.
+// mergeTraffic decides want's traffic, which after a rollback depends on what
+// else changes. It returns diffs with the difference in traffic brought up to date.
 func (d *draft) mergeTraffic(diffs []meaning.Difference) []meaning.Difference {
-	// Undoing someone's edit of the image is no fix, if it restores the one that was rolled back.
-	newImage := imagesDigest(d.want) != d.was.Shunned && slices.ContainsFunc(diffs, func(x meaning.Difference) bool {
-		return imagePath.Matches(x.Path) && x.Before != nil && x.After != nil
-	})
 	live := meaning.RoutingOf(d.live.GetTraffic())
 	want := d.routing(live, d.declaresTraffic() || d.was.declared(trafficPath) && !d.trafficUnmanaged())
-	switch pin := d.was.Pin; {
-	case pin == "":
-	case live.Split[meaning.Latest] > 0:
-		d.warnf("the rollback to %s was undone by hand, and is forgotten", pin)
-	case newImage:
-		d.warnf("the new image releases the rollback to %s", pin)
-		want = d.routing(live, true)
-	default:
-		d.now.Pin, d.now.Shunned, want.Split = pin, d.was.Shunned, live.Split
-	}
+	want = d.followRollback(want, diffs)
 	d.want.Traffic = spell(want, d.live.GetTraffic(), d.Written.GetTraffic())
 
 	diffs = slices.DeleteFunc(diffs, func(x meaning.Difference) bool { return trafficPath.Covers(x.Path) })
@@ -86,19 +70,6 @@ func revisionsOf(r meaning.Routing) []string {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == meaning.Latest })
 }
 
-// howToRelease says what ends a rollback. No apply changes an image that is unmanaged.
-func (in *intent) howToRelease() string {
-	release := `run "runcue rollback ` + in.Key + ` --release"`
-	t := in.Written.GetTemplate()
-	if c := meaning.Ingress(t); c != nil {
-		segment := fieldpath.Item(c.GetName(), slices.Index(t.GetContainers(), c))
-		if in.Unmanaged.Covers(containerPath(segment, "image")) {
-			return "the image is unmanaged, so once its fix is deployed, " + release
-		}
-	}
-	return "change the image, or " + release
-}
-
 func (d *draft) warnOfTraffic() {
 	r := meaning.RoutingOf(d.want.GetTraffic())
 	pinned := "traffic is pinned to " + strings.Join(revisionsOf(meaning.Routing{Split: r.Split}), " and ")
@@ -112,7 +83,7 @@ func (d *draft) warnOfTraffic() {
 		if r.Split[d.now.Pin] == 0 {
 			cause = "by hand, after the rollback to " + d.now.Pin
 		}
-		d.warnf("%s %s%s; %s", pinned, cause, effect, d.howToRelease())
+		d.warnf("%s %s%s; %s", pinned, cause, effect, d.howToRelease(d.fault))
 	case !d.NewRevision || r.Split[meaning.Latest] > 0:
 	case d.declaresTraffic():
 		d.warnf("%s%s; give a share to a target without a revision to release it", pinned, effect)

@@ -19,6 +19,10 @@ type Usage struct {
 	users map[string][]user // by host
 	// Unread lists the revisions that must be read before the answers are complete.
 	Unread []RevisionID
+	// Unseen lists the locations that could not be listed, and may hold more callers.
+	Unseen []fleet.Location
+	// projects holds the fleet's projects, by ID and by number.
+	projects map[string]bool
 }
 
 type user struct {
@@ -35,23 +39,27 @@ func (u user) String() string {
 }
 
 // UsageOf returns the usage among the services as they are.
-func UsageOf(live Live) *Usage { return usage(live, nil) }
+func UsageOf(f *fleet.Fleet, live Live) *Usage { return usage(f, live, nil) }
 
 // usageAfter returns the usage once the steps and the deletions are done.
 func (p *planner) usageAfter(deletions []*Step) *Usage {
 	after := map[fleet.ID]*Step{}
 	for _, step := range slices.AppendSeq(slices.Clone(deletions), maps.Values(p.steps)) {
-		if step.Write != nil {
+		if step.Write != nil || step.Unfinished {
 			after[step.ID] = step
 		}
 	}
-	u := usage(p.Live, after)
+	u := usage(p.Fleet, p.Live, after)
 	p.Unread = append(p.Unread, u.Unread...)
 	return u
 }
 
-func usage(live Live, steps map[fleet.ID]*Step) *Usage {
-	u := &Usage{users: map[string][]user{}}
+func usage(f *fleet.Fleet, live Live, steps map[fleet.ID]*Step) *Usage {
+	u := &Usage{users: map[string][]user{}, Unseen: live.Unseen, projects: map[string]bool{}}
+	for _, s := range f.Services {
+		u.projects[s.Project] = true
+		u.projects[scopeOf(s.Address, live.Services[s.ID]).Number] = true
+	}
 	ids := slices.AppendSeq(slices.Collect(maps.Keys(live.Services)), maps.Keys(steps))
 	slices.SortFunc(ids, compareIDs)
 	for _, id := range slices.Compact(ids) {
@@ -100,8 +108,13 @@ func (u *Usage) of(live *runpb.Service) []user {
 // Needs says who still calls the live service as the member, or "" if no one does.
 func (u *Usage) Needs(member string, live *runpb.Service) string {
 	for _, who := range u.of(live) {
-		if strings.EqualFold(who.member, member) {
+		if sameMember(who.member, member) {
 			return who.String() + " still refers to it"
+		}
+	}
+	for _, l := range u.callerLocations(member, live) {
+		if slices.Contains(u.Unseen, l) {
+			return l.Describe() + " cannot be listed, where it had a caller; if that is gone, remove the member by hand"
 		}
 	}
 	return ""
