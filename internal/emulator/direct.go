@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// directAccount is who Put and Delete act as.
+// directAccount is who the methods that write act as.
 const directAccount = "someone@example.com"
 
 // Names gives the full resource names of all services, sorted.
@@ -56,6 +56,14 @@ func (e *Emulator) Put(service *runpb.Service) error {
 	defer e.mu.Unlock()
 	call := &Call{Method: "UpdateService", Resource: service.GetName(), outsider: directAccount}
 	_, err := e.updateService(call, &runpb.UpdateServiceRequest{Service: service, AllowMissing: true})
+	return err
+}
+
+// PutPolicy replaces the IAM policy of a service, as an outsider would.
+func (e *Emulator) PutPolicy(name string, policy *iampb.Policy) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	_, err := e.setPolicy(&Call{Resource: name, outsider: directAccount}, &iampb.SetIamPolicyRequest{Resource: name, Policy: policy})
 	return err
 }
 

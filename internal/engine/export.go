@@ -39,12 +39,14 @@ type Exported struct {
 // Export vets the source and renders the selected services, offline. The result
 // is nil if there are errors.
 func Export(src Source, selection Selection, format ExportFormat) (*Exported, diag.List) {
-	c, diags := Vet(src)
+	c, diags := Compile(src)
+	if c == nil {
+		return nil, diags
+	}
+	keys, diags := c.selectAndCheck(selection, diags)
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	keys, more := c.Select(selection)
-	diags = append(diags, more...)
 
 	out := &Exported{format: format, keys: keys}
 	needed := c.source.NeededNumbers(c.Fleet)

@@ -126,7 +126,10 @@ func port(s *subject) {
 	for _, c := range s.containers {
 		for i, p := range c.Ports {
 			n := p.ContainerPort
-			if n < 0 || n > maxPort || n == 0 && c.in(s.Zeros, "ports", fieldpath.Item(p.Name, i), "containerPort") {
+			if c.in(s.Zeros, "ports", fieldpath.Item(p.Name, i), "containerPort") {
+				n = 0 // as written: the payload has the default in its place
+			}
+			if n < 1 || n > maxPort {
 				s.reportf(c.at("ports.%d.containerPort", i), "containerPort must be 1 to 65535, not %d", n)
 			}
 			if p.Name != "" && p.Name != "http1" && p.Name != "h2c" {

@@ -123,3 +123,22 @@ func callerDefaultAccount(s *subject) {
 		}
 	}
 }
+
+func iapInvoker(s *subject) {
+	if !s.payload.GetIapEnabled() || s.payload.GetInvokerIamDisabled() || s.unmanaged("invokers") {
+		return
+	}
+	const domain = "@gcp-sa-iap.iam.gserviceaccount.com"
+	number := s.Number
+	if s.StandIn {
+		number = "PROJECT_NUMBER"
+	}
+	agent := "serviceAccount:service-" + number + domain
+	admits := func(member string) bool {
+		// Without the project number, any project's agent may be this one.
+		return member == "allUsers" || member == "allAuthenticatedUsers" || member == agent || s.StandIn && strings.HasSuffix(member, domain)
+	}
+	if !slices.ContainsFunc(s.Invokers, admits) {
+		s.reportf(at("iapEnabled"), "IAP cannot reach the service unless its agent may call it; add invokers: [%q]", agent)
+	}
+}

@@ -61,6 +61,7 @@ func referenceRules() []rule {
 		{"url-internal", warns, urlInternal, "A service that refers to an internal-only service has `vpcAccess`."},
 		{"caller-not-invoker", warns, callerNotInvoker, "A service that declares `invokers` admits the account of each service that refers to it."},
 		{"caller-default-account", warns, callerDefaultAccount, "`allowCallers` does not admit a project's default service account."},
+		{"iap-invoker", warns, iapInvoker, "A service with `iapEnabled` admits IAP's service agent."},
 	}
 }
 

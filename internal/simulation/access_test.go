@@ -1,0 +1,164 @@
+package simulation
+
+import (
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+)
+
+// gates are the fields of a service that stand in front of its policy.
+type gates struct {
+	ingress               runpb.IngressTraffic
+	iap, noURL, unchecked bool
+}
+
+// ingresses is in the order of what each lets in.
+var ingresses = []runpb.IngressTraffic{
+	runpb.IngressTraffic_INGRESS_TRAFFIC_INTERNAL_ONLY,
+	runpb.IngressTraffic_INGRESS_TRAFFIC_INTERNAL_LOAD_BALANCER,
+	runpb.IngressTraffic_INGRESS_TRAFFIC_ALL,
+}
+
+// An access is who can call a service, and how.
+type access struct {
+	gates
+	members []string
+}
+
+// A request is a caller and its way to a service.
+type request struct {
+	caller   string
+	from     int  // the narrowest of ingresses that lets it in
+	byURL    bool // and not by another domain
+	skipsIAP bool
+}
+
+func (a access) admits(r request) bool {
+	authorized := a.unchecked || slices.Contains(a.members, r.caller) || slices.Contains(a.members, "allUsers") ||
+		slices.Contains(a.members, "allAuthenticatedUsers") && r.caller != "allUsers"
+	return authorized && r.from <= slices.Index(ingresses, a.ingress) && !(r.byURL && a.noURL) && !(r.skipsIAP && a.iap)
+}
+
+// beyond returns a request that a admits and none of the others does.
+func (a access) beyond(others []access) (request, bool) {
+	for _, caller := range append([]string{"allUsers"}, a.members...) {
+		for way := range 4 * len(ingresses) {
+			r := request{caller, way / 4, way&1 != 0, way&2 != 0}
+			if a.admits(r) && !slices.ContainsFunc(others, func(other access) bool { return other.admits(r) }) {
+				return r, true
+			}
+		}
+	}
+	return request{}, false
+}
+
+func gatesOf(live *runpb.Service) gates {
+	return gates{live.GetIngress(), live.GetIapEnabled(), live.GetDefaultUriDisabled(), live.GetInvokerIamDisabled()}
+}
+
+func (w *world) members(name string) []string {
+	var members []string
+	for _, binding := range w.cloud.Policy(resource(name)).GetBindings() {
+		members = append(members, binding.GetMembers()...)
+	}
+	return members
+}
+
+// accessOf leaves out the members that runcue does not answer for. A service that has never served admits no one.
+func (h *history) accessOf(name string) access {
+	live := h.cloud.Service(resource(name))
+	if len(live.GetTrafficStatuses()) == 0 {
+		return access{}
+	}
+	members := slices.DeleteFunc(h.members(name), func(member string) bool { return h.isForeign(name, member) })
+	return access{gatesOf(live), members}
+}
+
+// allowedAccess returns, for each service, the access that it has and those that the commands ask for.
+func (h *history) allowedAccess(commands []command) map[string][]access {
+	allowed := map[string][]access{}
+	for name := range homes {
+		before := h.accessOf(name)
+		allowed[name] = []access{before}
+		// Every configuration keeps a grant of allowCallers while it is in use.
+		kept := h.grantsInUse(name)
+		if live := h.cloud.Service(resource(name)); live != nil && len(live.GetTrafficStatuses()) == 0 {
+			allowed[name] = []access{{gatesOf(live), h.members(name)}}
+		}
+		for _, c := range commands {
+			if s, present := c.config[name]; present && c.rollback == nil {
+				allowed[name] = append(allowed[name], access{s.gates, slices.Concat(c.config.members(name), kept)})
+			}
+		}
+	}
+	return allowed
+}
+
+// crossed adds each access that one's gates and another's members would give.
+// Two applies that race can show such a mix for a moment.
+func crossed(allowed map[string][]access) map[string][]access {
+	mixed := map[string][]access{}
+	for name, accesses := range allowed {
+		for _, one := range accesses {
+			for _, other := range accesses {
+				mixed[name] = append(mixed[name], access{one.gates, other.members})
+			}
+		}
+	}
+	return mixed
+}
+
+func (h *history) checkAccess(allowed map[string][]access) {
+	for name := range homes {
+		if r, found := h.accessOf(name).beyond(allowed[name]); found && !h.t.Failed() {
+			h.violated("nothing opens by accident", "%s admits %+v", name, r)
+		}
+	}
+}
+
+// checkFailuresOpenNothing makes sure that the old revision of a service whose
+// rollout has failed admits no one new, but for the callers on its cycle.
+func (h *history) checkFailuresOpenNothing(o outcome, before snapshot) {
+	for _, name := range o.config.names() {
+		revisions := h.cloud.Revisions(resource(name))
+		if len(revisions) == before.revisions[name] || isReady(revisions[len(revisions)-1]) || len(before.serving[name]) == 0 {
+			continue
+		}
+		old := before.access[name]
+		for peer, s := range o.config {
+			if o.config.reaches(name, peer) && slices.Contains(s.calls, name) {
+				old.members = append(slices.Clone(old.members), "serviceAccount:"+s.account)
+			}
+		}
+		if r, found := h.accessOf(name).beyond([]access{old}); found {
+			h.violated("a failed rollout opens nothing", "%s admits %+v", name, r)
+		}
+	}
+}
+
+// grantsInUse returns the granted accounts that a running revision or a template calls the service as.
+func (h *history) grantsInUse(name string) []string {
+	granted := h.members(name)
+	return slices.DeleteFunc(h.callersOf(name), func(member string) bool { return !slices.Contains(granted, member) })
+}
+
+// checkCallersKeepAccess makes sure that no grant of allowCallers has gone while it is in use.
+func (h *history) checkCallersKeepAccess(before snapshot) {
+	for name, members := range before.grantsInUse {
+		for _, member := range members {
+			lost := h.cloud.Service(resource(name)) != nil && !slices.Contains(h.members(name), member)
+			if lost && slices.Contains(h.callersOf(name), member) {
+				h.violated("a caller keeps its access", "%s has lost %s", name, member)
+			}
+		}
+	}
+}
+
+// strandedMembers returns those of the service's members that no plan would ever revoke.
+func (h *history) strandedMembers(name string) []string {
+	record := h.cloud.Service(resource(name)).GetAnnotations()["runcue-owned"]
+	return slices.DeleteFunc(h.members(name), func(member string) bool {
+		return h.isForeign(name, member) || strings.Contains(record, `"`+member+`"`)
+	})
+}

@@ -1,0 +1,232 @@
+package simulation
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/emulator"
+)
+
+// A place is a project and a region.
+type place struct{ project, region string }
+
+// homes gives each service that a fleet can have its place. Service a is never removed.
+var homes = map[string]place{
+	"a": {"acme", "europe-west1"}, "b": {"acme", "europe-west1"}, "c": {"acme", "europe-west1"},
+	"d": {"acme", "us-east1"}, "e": {"other", "europe-west1"},
+}
+
+func resource(name string) string {
+	return fmt.Sprintf("projects/%s/locations/%s/services/%s", homes[name].project, homes[name].region, name)
+}
+
+func urlOf(name string) string {
+	return fmt.Sprintf("https://%s-%s.%s.run.app", name, projectNumbers[homes[name].project], homes[name].region)
+}
+
+var projectNumbers = map[string]string{"acme": emulator.DefaultProjectNumber, "other": "210987654321"}
+
+// A service is what a configuration says of one service.
+type service struct {
+	image, mode, account string
+	calls                []string
+	gates                gates
+	invokers             []string
+	allowCallers         bool
+	declaresTraffic      bool
+	preventDelete        bool
+}
+
+// A config is one version of the fleet's CUE. It is never modified.
+type config map[string]service
+
+func (c config) names() []string { return slices.Sorted(maps.Keys(c)) }
+
+// callers returns the members that the callers of the service run as.
+func (c config) callers(name string) []string {
+	var members []string
+	for _, s := range c {
+		if slices.Contains(s.calls, name) {
+			members = append(members, "serviceAccount:"+s.account)
+		}
+	}
+	return members
+}
+
+// members returns all who are to be granted access to the service.
+func (c config) members(name string) []string {
+	if c[name].allowCallers {
+		return slices.Concat(c[name].invokers, c.callers(name))
+	}
+	return c[name].invokers
+}
+
+// reaches reports whether a chain of calls leads from one service to the other.
+func (c config) reaches(from, to string) bool {
+	seen := map[string]bool{}
+	for queue := slices.Clone(c[from].calls); len(queue) > 0; queue = queue[1:] {
+		if name := queue[0]; !seen[name] {
+			seen[name] = true
+			queue = append(queue, c[name].calls...)
+		}
+	}
+	return seen[to]
+}
+
+func (c config) cue(declareNumbers bool) string {
+	var b strings.Builder
+	b.WriteString("package p\nfleet: \"f\"\n")
+	for _, name := range c.names() {
+		fmt.Fprintf(&b, "services: %s: {project: %q, region: %q, ", name, homes[name].project, homes[name].region)
+		if declareNumbers {
+			fmt.Fprintf(&b, "projectNumber: %q, ", projectNumbers[homes[name].project])
+		}
+		b.WriteString(c[name].cue() + "}\n")
+	}
+	return b.String()
+}
+
+// cue leaves out each field that has its default, so that fields are also undeclared.
+func (s service) cue() string {
+	var b strings.Builder
+	for _, field := range []struct {
+		set  bool
+		text string
+	}{
+		{s.gates.ingress != runpb.IngressTraffic_INGRESS_TRAFFIC_ALL, fmt.Sprintf("ingress: %q", s.gates.ingress)},
+		{s.gates.iap, "iapEnabled: true"},
+		{s.gates.noURL, "defaultUriDisabled: true"},
+		{s.gates.unchecked, "invokerIamDisabled: true"},
+		{len(s.invokers) > 0, `invokers: ["` + strings.Join(s.invokers, `", "`) + `"]`},
+		{s.allowCallers, "allowCallers: true"},
+		{s.declaresTraffic, "traffic: [{percent: 100}]"},
+		{s.preventDelete, "preventDelete: true"},
+	} {
+		if field.set {
+			b.WriteString(field.text + ", ")
+		}
+	}
+	fmt.Fprintf(&b, "template: {serviceAccount: %q, containers: app: {image: %q, env: MODE: %q", s.account, s.image, s.mode)
+	for _, callee := range s.calls {
+		fmt.Fprintf(&b, ", env: URL_%s: services.%[1]s.#url", callee)
+	}
+	return b.String() + "}}"
+}
+
+// A dice draws everything that a history is made of.
+type dice struct {
+	*rand.Rand
+	serial int
+}
+
+func (d *dice) chance(p float64) bool { return d.Float64() < p }
+
+func pick[T any](d *dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+// fresh returns a word that has not been used before.
+func (d *dice) fresh(prefix string) string {
+	d.serial++
+	return fmt.Sprint(prefix, d.serial)
+}
+
+func toggle(list []string, item string) []string {
+	if i := slices.Index(list, item); i >= 0 {
+		return slices.Delete(slices.Clone(list), i, i+1)
+	}
+	return append(slices.Clone(list), item)
+}
+
+func (d *dice) account(name string) string {
+	return pick(d, name, name+"-two", "shared") + "-account@acme.iam.gserviceaccount.com"
+}
+
+func (d *dice) newConfig() config {
+	c := config{}
+	for _, name := range slices.Sorted(maps.Keys(homes)) {
+		if name == "a" || d.chance(0.5) {
+			c[name] = d.newService(name)
+		}
+	}
+	for range 3 * len(c) {
+		name := pick(d, c.names()...)
+		c[name] = d.editSetup(name, c)
+	}
+	return c.mended()
+}
+
+func (d *dice) newService(name string) service {
+	s := service{image: d.fresh("app:"), mode: "first", account: d.account(name), allowCallers: d.chance(0.5)}
+	s.gates.ingress = runpb.IngressTraffic_INGRESS_TRAFFIC_ALL
+	return s
+}
+
+// edit returns the configuration with a few changes, most of them to one service.
+func (d *dice) edit(c config) config {
+	c = maps.Clone(c)
+	name := pick(d, c.names()...)
+	for range 1 + d.IntN(3) {
+		if d.chance(0.25) {
+			name = pick(d, slices.Sorted(maps.Keys(homes))...)
+		}
+		switch _, present := c[name]; {
+		case !present:
+			c[name] = d.newService(name)
+		case name != "a" && d.chance(0.15):
+			delete(c, name)
+		case d.chance(0.4):
+			c[name] = d.editCode(c[name])
+		default:
+			c[name] = d.editSetup(name, c)
+		}
+	}
+	return c.mended()
+}
+
+func (d *dice) editCode(s service) service {
+	if d.chance(0.35) {
+		s.mode = d.fresh("mode")
+	} else {
+		s.image = d.fresh(pick(d, "app:", "app:", "app:missing", "app:crash"))
+	}
+	return s
+}
+
+func (d *dice) editSetup(name string, c config) service {
+	s := c[name]
+	pick(d,
+		func() { s.calls = toggle(s.calls, pick(d, c.names()...)) },
+		func() { s.calls = toggle(s.calls, pick(d, c.names()...)) },
+		func() { s.account = d.account(name) },
+		func() { s.invokers = toggle(s.invokers, "allUsers") },
+		func() { s.invokers = toggle(s.invokers, pick(d, declaredMembers...)) },
+		func() { s.allowCallers = !s.allowCallers },
+		func() { s.gates.ingress = pick(d, ingresses...) },
+		func() { s.gates.ingress, s.invokers = pick(d, ingresses...), toggle(s.invokers, "allUsers") },
+		func() { s.gates.iap, s.invokers = !s.gates.iap, toggle(s.invokers, pick(d, declaredMembers...)) },
+		func() { s.gates.noURL = !s.gates.noURL },
+		func() { s.gates.unchecked = !s.gates.unchecked },
+		func() { s.declaresTraffic = !s.declaresTraffic },
+		func() { s.preventDelete = !s.preventDelete },
+	)()
+	return s
+}
+
+var declaredMembers = []string{"allUsers", "allAuthenticatedUsers", "user:ops@example.com", "principal://pool/Ci", "principal://pool/ci"}
+
+// mended returns the configuration without the references that vet would refuse.
+func (c config) mended() config {
+	mended := config{}
+	for name, s := range c {
+		s.calls = slices.DeleteFunc(slices.Clone(s.calls), func(callee string) bool {
+			target, present := c[callee]
+			return !present || target.gates.noURL
+		})
+		mended[name] = s
+	}
+	return mended
+}

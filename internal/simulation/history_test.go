@@ -1,0 +1,275 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/runcue/runcue/internal/emulator"
+	"github.com/runcue/runcue/internal/plan"
+)
+
+var (
+	histories = flag.Int("histories", 60, "how many histories to run")
+	firstSeed = flag.Int("first-seed", 0, "the seed of the first history")
+)
+
+func TestHistories(t *testing.T) {
+	const lanes = 8 // a subtest for each of many thousand histories would all wait in memory
+	for lane := range lanes {
+		t.Run(fmt.Sprint("lane ", lane), func(t *testing.T) {
+			t.Parallel()
+			for i := lane; i < *histories && !t.Failed(); i += lanes {
+				synctest.Test(t, func(t *testing.T) { runHistory(t, uint64(*firstSeed+i)) })
+			}
+		})
+	}
+}
+
+// A history is one world, with what the checks must remember of it.
+type history struct {
+	*world
+	*dice
+	// configs holds each version of the fleet so far, the current one last.
+	configs []config
+	// racesAreSafe is set if the server checks every etag. If it does not, two writers at once can lose a write.
+	racesAreSafe    bool
+	listsAllRegions bool
+
+	// during is another tool's write that falls within the next episode, if any.
+	during func()
+
+	bans     map[string]ban
+	idle     map[string][]string
+	foreign  []belonging
+	stranded []belonging
+	copies   []string
+}
+
+func runHistory(t *testing.T, seed uint64) {
+	d := &dice{Rand: rand.New(rand.NewPCG(seed, 1))}
+	switches := emulator.Switches(d.Uint64()&d.Uint64()) & emulator.AllSwitches
+	h := &history{
+		world: newWorld(t, emulator.Config{Switches: switches, Seed: seed, FaultRate: pick(d, 0, 0, 0.1)}),
+		dice:  d, configs: []config{d.newConfig()}, bans: map[string]ban{},
+		racesAreSafe:    switches&(emulator.UnmaskedEtagIgnored|emulator.MaskedEtagIgnored) == 0,
+		listsAllRegions: switches&emulator.NoWildcardLocation == 0,
+	}
+	h.declareNumbers = d.chance(0.9)
+	if d.chance(0.3) {
+		h.cloud.Break(emulator.UnreachableRegion, "us-east1")
+	}
+
+	h.episode(h.newApply(h.current()))
+	for episodes := 3; episodes > 0 && !t.Failed(); episodes-- {
+		pick(d, h.change, h.change, h.change, h.race, h.incident, h.meddle)()
+	}
+	if !t.Failed() {
+		h.converge()
+	}
+	if t.Failed() || *histories == 1 {
+		t.Logf("seed %d:\n%s", seed, strings.Join(h.story, "\n"))
+	}
+}
+
+func (h *history) current() config { return h.configs[len(h.configs)-1] }
+
+// next makes a new version of the fleet the current one: an edit, or else an earlier version.
+func (h *history) next() config {
+	if h.chance(0.25) {
+		return h.use(pick(h.dice, h.configs...))
+	}
+	return h.use(h.edit(h.current()))
+}
+
+func (h *history) use(c config) config {
+	h.configs = append(h.configs, c)
+	return c
+}
+
+// with returns the current version with one service replaced.
+func (h *history) with(name string, s service) config {
+	c := maps.Clone(h.current())
+	c[name] = s
+	return c
+}
+
+func (h *history) newApply(c config) command {
+	apply := command{name: h.fresh("apply "), config: c}
+	switch h.IntN(10) {
+	case 0:
+		apply.only = []string{pick(h.dice, c.names()...)}
+	case 1:
+		apply.options.Force = true
+	case 2, 3, 4, 5:
+		apply.options.Prune = true
+	}
+	if h.chance(0.25) {
+		apply.cutAfter = 2 + h.Int32N(20)
+	}
+	return apply
+}
+
+func (h *history) change() { h.episode(h.newApply(h.next())) }
+
+// race runs two applies at once, of which the second may undo the first.
+func (h *history) race() {
+	if !h.racesAreSafe {
+		h.change()
+		return
+	}
+	old := h.current()
+	first := h.newApply(h.use(h.edit(old)))
+	second := h.newApply(h.use(pick(h.dice, old, old, first.config, h.edit(first.config))))
+	second.delay, second.pause = h.moment(), pick(h.dice, 0, h.moment())
+	h.episode(first, second)
+}
+
+// moment draws a time within a typical apply.
+func (h *history) moment() time.Duration { return time.Duration(h.Int64N(int64(2 * rollout))) }
+
+// incident deploys a fault, rolls it back, and tries fixes, some of which fail and are reverted.
+func (h *history) incident() {
+	name := pick(h.dice, h.current().names()...)
+	bad := h.current()[name]
+	if h.chance(0.5) {
+		bad.image = h.fresh("app:")
+	}
+	bad.mode = h.fresh("mode")
+	h.episode(command{name: h.fresh("apply "), config: h.use(h.with(name, bad))})
+	if h.chance(0.25) {
+		h.writeFromOutside(outsideWrites[3], name, h.fresh("outside"))
+		h.rest()
+	}
+	h.episode(h.newRollback(name, plan.Rollback{}))
+	for tries := 2; tries > 0 && !h.t.Failed(); tries-- {
+		switch {
+		case h.chance(0.1):
+			h.episode(h.newRollback(name, plan.Rollback{Release: h.chance(0.5)}))
+		case h.current()[name].image != bad.image && h.chance(0.7):
+			h.episode(h.newApply(h.use(h.with(name, bad))))
+		default:
+			h.episode(h.newApply(h.use(h.with(name, h.editCode(bad)))))
+		}
+	}
+}
+
+func (h *history) newRollback(name string, r plan.Rollback) command {
+	c := command{name: h.fresh("rollback "), config: h.current(), only: []string{name}, rollback: &r}
+	if h.chance(0.1) {
+		c.cutAfter = 2 + h.Int32N(6)
+	}
+	return c
+}
+
+// meddle has another tool write, before an apply and perhaps during it.
+func (h *history) meddle() {
+	h.writeFromOutside(pick(h.dice, outsideWrites...), pick(h.dice, h.current().names()...), h.fresh("outside"))
+	h.rest()
+	if h.racesAreSafe {
+		write, name, word := pick(h.dice, outsideWrites[:3]...), pick(h.dice, h.current().names()...), h.fresh("outside")
+		h.during = func() { h.writeFromOutside(write, name, word) }
+	}
+	h.change()
+}
+
+// episode runs the commands at once, and checks every invariant.
+func (h *history) episode(commands ...command) []outcome {
+	before, allowed := h.snapshot(), h.allowedAccess(commands)
+	meanwhile := allowed
+	if len(commands) > 1 {
+		meanwhile = crossed(allowed)
+	}
+	h.idle, h.afterCall = h.idleRevisions(), func() { h.checkAccess(meanwhile) }
+	alone := len(commands) == 1 && h.during == nil
+
+	var running sync.WaitGroup
+	if write, delay := h.during, h.moment(); write != nil {
+		running.Go(func() {
+			time.Sleep(delay)
+			write()
+		})
+	}
+	outcomes := make([]outcome, len(commands))
+	for i, c := range commands {
+		running.Go(func() {
+			outcomes[i] = h.run(c, func(p *plan.Plan) {
+				if alone && c.rollback == nil {
+					h.checkUnchanged(c.config, p)
+				}
+			})
+		})
+	}
+	running.Wait()
+	h.during = nil
+	h.rest()
+
+	h.checkAccess(meanwhile)
+	h.checkAtRest(outcomes, before)
+	return outcomes
+}
+
+func (h *history) checkAtRest(outcomes []outcome, before snapshot) {
+	o := outcomes[0]
+	if o.rollback != nil {
+		h.noteRollback(o, before)
+	}
+	h.checkBans()
+	h.checkRevisions(outcomes, before)
+	h.checkDeletions(outcomes, before)
+	h.checkNothingForeignIsLost()
+	h.checkNoMemberIsStranded(outcomes)
+	if len(outcomes) > 1 || o.rollback != nil {
+		return
+	}
+	h.checkFailuresOpenNothing(o, before)
+	h.checkCallersKeepAccess(before)
+	h.checkFixesServe(o, before)
+	for _, r := range o.results {
+		if r.OK() && r.Step.Action != plan.Delete {
+			h.checkAsConfigured(o.config, r.Step.Key)
+		}
+	}
+}
+
+// checkNoMemberIsStranded allows for the one case that is not promised: an apply
+// is killed between two calls, at the very moment when another is undoing its grant.
+func (h *history) checkNoMemberIsStranded(outcomes []outcome) {
+	excused := len(outcomes) > 1 && slices.ContainsFunc(outcomes, func(o outcome) bool { return o.cut })
+	for name := range homes {
+		for _, member := range h.strandedMembers(name) {
+			if !excused {
+				h.violated("every grant is on record", "%s admits %s", name, member)
+			}
+			h.stranded = append(h.stranded, belonging{service: name, name: member})
+		}
+	}
+}
+
+// converge makes sure that, whatever has happened, one apply of good images succeeds and leaves nothing to do.
+func (h *history) converge() {
+	c := maps.Clone(h.current())
+	for _, name := range c.names() {
+		s := c[name]
+		s.image = h.fresh("app:")
+		c[name] = s
+	}
+	last := command{name: "the last apply", config: c, options: plan.Options{Prune: true}}
+	if outcomes := h.episode(last); !outcomes[0].succeeded() {
+		h.violated("applying again completes the work", "the last apply has failed")
+		return
+	}
+	last.name = "the last plan"
+	h.run(last, func(p *plan.Plan) {
+		if p.Writes() {
+			h.violated("applying again completes the work", "the next plan is not empty")
+		}
+	})
+}

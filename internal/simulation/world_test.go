@@ -1,0 +1,152 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/test/bufconn"
+
+	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/emulator"
+	"github.com/runcue/runcue/internal/engine"
+	"github.com/runcue/runcue/internal/plan"
+)
+
+const (
+	latency = 20 * time.Millisecond
+	rollout = 300 * time.Millisecond
+)
+
+// A world is the emulator of one history, and what has happened to it.
+type world struct {
+	t        *testing.T
+	cloud    *emulator.Emulator
+	listener *bufconn.Listener
+	dir      string
+	start    time.Time
+	// declareNumbers says whether the CUE has projectNumber.
+	declareNumbers bool
+	// afterCall is run whenever one of runcue's calls has ended.
+	afterCall func()
+
+	mu      sync.Mutex
+	story   []string
+	written int // files of CUE
+}
+
+func newWorld(t *testing.T, config emulator.Config) *world {
+	config.Latency, config.Rollout, config.ProjectNumbers, config.DiscardCalls = latency, rollout, projectNumbers, true
+	w := &world{t: t, cloud: emulator.New(config), listener: bufconn.Listen(1 << 16), dir: t.TempDir(), start: time.Now()}
+	go func() { _ = w.cloud.Serve(w.listener) }() // it returns nil at Close
+	t.Cleanup(w.cloud.Close)
+	w.cloud.Break(emulator.CrashingImage, "crash")
+	w.logf("switches %q, fault rate %v", config.Switches, config.FaultRate)
+	return w
+}
+
+func (w *world) logf(format string, args ...any) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.story = append(w.story, fmt.Sprintf("%7.3fs ", time.Since(w.start).Seconds())+fmt.Sprintf(format, args...))
+}
+
+// violated fails the history, and marks the place in its story.
+func (w *world) violated(invariant, format string, args ...any) {
+	w.logf("VIOLATED %s: %s", invariant, fmt.Sprintf(format, args...))
+	w.t.Fail()
+}
+
+// rest waits until every call that was cut off has landed, and every rollout has ended.
+func (w *world) rest() { time.Sleep(2 * rollout) }
+
+// A command is one run of runcue.
+type command struct {
+	name     string
+	config   config
+	only     []string
+	options  plan.Options
+	rollback *plan.Rollback
+	// delay is the time before it starts, and pause that between its plan and its apply.
+	delay, pause time.Duration
+	// cutAfter is the number of the call at which it is killed, or 0.
+	cutAfter int32
+}
+
+// An outcome is what a command planned, and what it reported.
+type outcome struct {
+	command
+	plan    *plan.Plan // nil if it was refused
+	results []apply.Result
+	cut     bool
+}
+
+func (o outcome) succeeded() bool { return o.plan != nil && apply.Succeeded(o.results) }
+
+func (w *world) request(c command, afterCall func(cloudrun.Call)) engine.Request {
+	w.mu.Lock()
+	w.written++
+	file := filepath.Join(w.dir, fmt.Sprint(w.written, ".cue"))
+	w.mu.Unlock()
+	if err := os.WriteFile(file, []byte(c.config.cue(w.declareNumbers)), 0o600); err != nil {
+		w.t.Error(err)
+	}
+	r := engine.Request{Options: c.options}
+	r.Source.Paths, r.Selection.Only = []string{file}, c.only
+	r.Target.Options = cloudrun.Options{
+		Endpoint: "grpc://127.0.0.1:1", Trace: afterCall,
+		Dialer: func(ctx context.Context, _ string) (net.Conn, error) { return w.listener.DialContext(ctx) },
+	}
+	return r
+}
+
+// run plans the command and carries it out. It calls planned between the two.
+func (w *world) run(c command, planned func(*plan.Plan)) outcome {
+	time.Sleep(c.delay)
+	w.logf("%s starts: only %v, %+v, rollback %+v\n%s", c.name, c.only, c.options, c.rollback, c.config.cue(false))
+	ctx, kill := context.WithCancelCause(w.t.Context())
+	defer kill(nil)
+	var calls atomic.Int32
+	request := w.request(c, func(call cloudrun.Call) {
+		if !strings.HasPrefix(call.Method, "Get") && !strings.HasPrefix(call.Method, "List") && call.Method != "WaitOperation" {
+			w.logf("%s: %s %s: %s", c.name, call.Method, path.Base(call.Resource), call.Status)
+		}
+		w.afterCall()
+		if calls.Add(1) == c.cutAfter {
+			w.logf("%s is killed", c.name)
+			kill(errors.New("killed"))
+		}
+	})
+
+	var session *engine.Session
+	if c.rollback != nil {
+		session = engine.Rollback(ctx, request, *c.rollback)
+	} else {
+		session = engine.Plan(ctx, request)
+	}
+	defer session.Close()
+	o := outcome{command: c}
+	if session.Diagnostics.HasErrors() {
+		w.logf("%s is refused: %v", c.name, session.Diagnostics)
+	} else {
+		o.plan = session.Plan
+		planned(o.plan)
+		time.Sleep(c.pause)
+		o.results = session.Apply(ctx, apply.Options{Parallelism: 4, Timeout: time.Minute})
+	}
+	for _, r := range o.results {
+		w.logf("%s: %s %s: %s %s %q", c.name, r.Step.Action, r.Step.Key, r.Outcome, r.Error, append(r.Step.Warnings, r.Warnings...))
+	}
+	o.cut = ctx.Err() != nil
+	return o
+}
