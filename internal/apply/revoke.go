@@ -27,6 +27,9 @@ func (r *runner) revoke(ctx context.Context, tasks []*task) {
 	for _, t := range tasks {
 		if l := t.approved.ID.Location; len(t.revoke) > 0 && t.result.OK() {
 			byLocation[l] = append(byLocation[l], t)
+			if slices.ContainsFunc(t.revoke, awaitsCallers) {
+				_, _ = usage() // read it now, so that the tasks only share the answer
+			}
 		}
 	}
 	var locations sync.WaitGroup
@@ -49,11 +52,13 @@ func (r *runner) revoke(ctx context.Context, tasks []*task) {
 	locations.Wait()
 }
 
+func awaitsCallers(r plan.Revocation) bool { return r.Derived && r.When == plan.AfterCallers }
+
 func (t *task) revokeUnused(ctx context.Context, usage func() (*plan.Usage, error)) error {
 	var members []string
 	t.held = map[string]string{}
 	for _, r := range t.revoke {
-		if r.Derived && r.When == plan.AfterCallers {
+		if awaitsCallers(r) {
 			u, err := usage()
 			if err != nil {
 				return err
