@@ -2,9 +2,12 @@ package emulator
 
 import (
 	"fmt"
+	"regexp"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 )
+
+var versionForm = regexp.MustCompile(`^[\w-]+$`)
 
 // validateSent checks what the server does not fill in, before it fills in the rest.
 func (c *Config) validateSent(s *runpb.Service) error {
@@ -17,13 +20,17 @@ func (c *Config) validateSent(s *runpb.Service) error {
 		}
 		for j, env := range container.GetEnv() {
 			ref := env.GetValueSource().GetSecretKeyRef()
-			v.refuse(ref != nil && ref.GetVersion() == "" && !c.has(FillSecretVersion),
+			version := ref.GetVersion()
+			if c.has(FillSecretVersion) {
+				fill(&version, "latest")
+			}
+			v.refuse(ref != nil && !versionForm.MatchString(version),
 				fmt.Sprintf("%s.env[%d].value_source.secret_key_ref.version", field, j), badVersion)
 		}
 	}
 	for i, volume := range s.GetTemplate().GetVolumes() {
 		for j, item := range volume.GetSecret().GetItems() {
-			v.refuse(item.GetVersion() == "", fmt.Sprintf("template.volumes[%d].secret.items[%d].version", i, j), badVersion)
+			v.refuse(!versionForm.MatchString(item.GetVersion()), fmt.Sprintf("template.volumes[%d].secret.items[%d].version", i, j), badVersion)
 		}
 	}
 	scaling := s.GetScaling()

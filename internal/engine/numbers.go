@@ -30,7 +30,8 @@ func (s *Session) resolveNumbers(ctx context.Context) error {
 			return nil
 		}
 		// With other numbers the fleet may have other edges, and need other reads.
-		if s.adopt(evaluate(s.source, known)); !s.Diagnostics.HasErrors() {
+		s.evaluate(s.source, known)
+		if !s.Diagnostics.HasErrors() {
 			if err := s.read(ctx); err != nil {
 				return err
 			}

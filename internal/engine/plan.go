@@ -12,7 +12,7 @@ import (
 
 // Plan vets the fleet, reads what is live, and works out the changes. It writes nothing.
 func Plan(ctx context.Context, r Request) *Session {
-	s := &Session{request: r, vetted: true}
+	s := &Session{request: r, needs: wholeFleet}
 	return s.run(ctx,
 		s.compile,
 		s.checkPrune,

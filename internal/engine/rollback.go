@@ -16,7 +16,10 @@ import (
 // Rollback plans moving the selected services' traffic back. It runs no rules:
 // a finding about another service must not stand in the way in an incident.
 func Rollback(ctx context.Context, r Request, rollback plan.Rollback) *Session {
-	s := &Session{request: r}
+	s := &Session{request: r, needs: addresses}
+	if rollback.Release { // traffic then goes as declared
+		s.needs = selectedServices
+	}
 	return s.run(ctx, s.compile, s.connect, func(ctx context.Context) error {
 		if rollback.To != "" && len(s.keys) > 1 {
 			return errors.New("--to names one service's revision, so it takes one key")

@@ -3,8 +3,22 @@ package engine
 import (
 	"slices"
 
+	"github.com/runcue/runcue/internal/compile"
 	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/graph"
 	"github.com/runcue/runcue/internal/rules"
+)
+
+// A need is how much of the configuration a command relies on.
+type need int
+
+const (
+	// wholeFleet: all of it compiles, and the rules hold for the selected services.
+	wholeFleet need = iota
+	// selectedServices: those compile.
+	selectedServices
+	// addresses: it is certain where the selected services are.
+	addresses
 )
 
 // selectAndCheck returns the selected keys, and adds the rules' findings to the
@@ -22,14 +36,19 @@ func (c *Compiled) selectAndCheck(selection Selection, diags diag.List) ([]strin
 	return keys, slices.Concat(diags, findings, unmatched)
 }
 
-// tolerateMistakes turns the compiler's errors into warnings if all the selected
-// services have compiled. That is enough for a command that is used in an incident.
-func (c *Compiled) tolerateMistakes(diags diag.List, selection Selection) diag.List {
-	selected := func(key string) bool { return selects(selection.Only, key) }
-	if c == nil || slices.ContainsFunc(c.Fleet.Broken, selected) || !slices.ContainsFunc(c.Fleet.Keys(), selected) {
-		return diags
+// salvage makes do with a package that has mistakes, which become warnings, if
+// enough is known of each selected service. Else it returns what it was given.
+func (s *Session) salvage(source *compile.Source, numbers map[string]string, c *Compiled, diags diag.List) (*Compiled, diag.List) {
+	f := source.Salvage(numbers)
+	if f == nil {
+		return c, diags
 	}
-	return asWarnings(diags, func(diag.Diagnostic) bool { return true })
+	selected := func(key string) bool { return selects(s.request.Selection.Only, key) }
+	unusable := func(key string) bool { return selected(key) && (s.needs != addresses || f.Service(key) == nil) }
+	if slices.ContainsFunc(f.Broken, unusable) || !slices.ContainsFunc(f.Keys(), selected) {
+		return c, diags
+	}
+	return &Compiled{Fleet: f, Graph: graph.Build(f), source: source}, asWarnings(diags, func(diag.Diagnostic) bool { return true })
 }
 
 func asWarnings(diags diag.List, tolerated func(diag.Diagnostic) bool) diag.List {

@@ -10,6 +10,7 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/compile"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/fleet"
 	"github.com/runcue/runcue/internal/plan"
@@ -34,7 +35,7 @@ type Session struct {
 	request         Request
 	loadDiagnostics diag.List // those about the files, which no evaluation repeats
 	keys            []string  // the selected ones
-	vetted          bool      // whether the rules apply
+	needs           need
 	client          *cloudrun.Client
 	survey          *cloudrun.Survey
 	swept           bool
@@ -65,20 +66,21 @@ func (s *Session) compile(context.Context) error {
 	source, diags := load(s.request.Source)
 	s.loadDiagnostics, s.Diagnostics = diags, diags
 	if source != nil {
-		s.adopt(evaluate(source, nil))
+		s.evaluate(source, nil)
 	}
 	return nil
 }
 
-// adopt makes a compiled fleet the session's. Its diagnostics replace those of an earlier evaluation.
-func (s *Session) adopt(c *Compiled, diags diag.List) {
-	if !s.vetted {
-		diags = c.tolerateMistakes(diags, s.request.Selection)
+// evaluate gives the session its fleet. Its diagnostics replace those of an earlier evaluation.
+func (s *Session) evaluate(source *compile.Source, numbers map[string]string) {
+	c, diags := evaluate(source, numbers)
+	if diags.HasErrors() && s.needs != wholeFleet {
+		c, diags = s.salvage(source, numbers, c, diags)
 	}
 	s.Compiled, s.Diagnostics = c, slices.Concat(s.loadDiagnostics, diags)
 	switch {
 	case c == nil:
-	case s.vetted:
+	case s.needs == wholeFleet:
 		s.keys, s.Diagnostics = c.selectAndCheck(s.request.Selection, s.Diagnostics)
 	case !s.Diagnostics.HasErrors():
 		s.keys, diags = c.Select(s.request.Selection)

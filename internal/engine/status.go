@@ -10,7 +10,7 @@ import (
 // Status reads the selected services, and says how each is doing. Like Rollback, it runs no rules.
 func Status(ctx context.Context, r Request) ([]plan.Status, diag.List) {
 	var statuses []plan.Status
-	s := &Session{request: r}
+	s := &Session{request: r, needs: selectedServices}
 	defer s.Close()
 	s.run(ctx, s.compile, s.connect, s.read, s.resolveNumbers, s.plan, func(ctx context.Context) error {
 		in := s.input()

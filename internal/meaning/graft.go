@@ -128,12 +128,26 @@ func graftList(dst, src protoreflect.List, pattern fieldpath.Path) {
 			dst.Append(protoreflect.ValueOfMessage(m))
 		}
 	}
-	for _, it := range theirs {
+	for i, it := range theirs {
 		// An item that goes by position, such as the port, is not a thing of its own.
 		wanted := whole || nameField(it.Descriptor()) == nil && has(it.Message, pattern[1:])
 		if wanted && matches(pattern[0], it.segment) && find(ours, it.segment) == nil {
-			dst.Append(protoreflect.ValueOfMessage(it.Message))
+			insertBefore(dst, it, theirs[i+1:])
 		}
+	}
+}
+
+// insertBefore appends an item. An env var goes before the first of those that
+// followed it, since one of them may refer to it as $(NAME).
+func insertBefore(list protoreflect.List, added item, followers []item) {
+	all := items(list)
+	at := slices.IndexFunc(all, func(it item) bool { return find(followers, it.segment) != nil })
+	if _, env := added.Interface().(*runpb.EnvVar); !env || at < 0 {
+		at = len(all)
+	}
+	list.Truncate(0)
+	for _, it := range slices.Insert(all, at, added) {
+		list.Append(protoreflect.ValueOfMessage(it.Message))
 	}
 }
 

@@ -109,6 +109,7 @@ func (d *draft) create() {
 	d.planAccess()
 	d.warnIfPublic()
 	d.after, d.marks = d.want, d.fleet+" "+d.now.digested()
+	d.describeMarks()
 	d.holdBack(nil)
 	d.Write = d.createRequest()
 }
@@ -130,6 +131,7 @@ func (d *draft) update() {
 	d.after = d.want
 	if d.changesMarks() {
 		d.marks = d.fleet + " " + d.now.digested()
+		d.describeMarks()
 	}
 
 	switch {
@@ -155,11 +157,6 @@ func (d *draft) update() {
 	case !d.Stored:
 		d.Write = d.maskedUpdate(diffs)
 	}
-}
-
-// changesMarks reports whether the record or the fleet's label must be written.
-func (d *draft) changesMarks() bool {
-	return d.now.outdates(d.was) || d.Live.GetLabels()[meaning.FleetLabel] != d.fleet
 }
 
 // touches reports whether any difference lies under the top-level field.

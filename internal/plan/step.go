@@ -36,7 +36,9 @@ type Step struct {
 	// DependsOn holds keys. For a deletion they are the deletions that go first.
 	DependsOn []string
 	Changes   []Change
-	Warnings  []string
+	// Notes say how runcue's own marks change.
+	Notes    []string
+	Warnings []string
 
 	// Live is the read that the step rests on, and nil if there was no service.
 	Live *runpb.Service

@@ -25,8 +25,8 @@ func groups(p *plan.Plan, v PlanView) []*group {
 		}
 		changes := v.changes(step)
 		look := fmt.Sprintf("%s %t %q", step.Action, step.NewRevision, changes)
-		if len(changes) == 0 { // its warnings are all that it has to share
-			look += fmt.Sprintf("%q", step.Warnings)
+		if len(changes) == 0 { // its remarks are all that it has to share
+			look += fmt.Sprintf("%q %q", step.Notes, step.Warnings)
 		}
 		// Steps that look alike may still differ in what is hidden.
 		i := slices.IndexFunc(byLook[look], func(g *group) bool { return plan.SameChanges(g.steps[0], step) })
@@ -40,22 +40,25 @@ func groups(p *plan.Plan, v PlanView) []*group {
 	return all
 }
 
-// warnings gives each warning once. One that is not about all the steps starts with the keys that it is about.
-func (g *group) warnings() []string {
-	var warnings []string
+func notesOf(step *plan.Step) []string    { return step.Notes }
+func warningsOf(step *plan.Step) []string { return step.Warnings }
+
+// remarks gives each of the steps' notes or warnings once. One that is not about all the steps starts with the keys that it is about.
+func (g *group) remarks(of func(*plan.Step) []string) []string {
+	var remarks []string
 	keys := map[string][]string{}
 	for _, step := range g.steps {
-		for _, warning := range step.Warnings {
-			if keys[warning] == nil {
-				warnings = append(warnings, warning)
+		for _, remark := range of(step) {
+			if keys[remark] == nil {
+				remarks = append(remarks, remark)
 			}
-			keys[warning] = append(keys[warning], step.Key)
+			keys[remark] = append(keys[remark], step.Key)
 		}
 	}
-	for i, warning := range warnings {
-		if len(keys[warning]) < len(g.steps) {
-			warnings[i] = strings.Join(keys[warning], ", ") + ": " + warning
+	for i, remark := range remarks {
+		if len(keys[remark]) < len(g.steps) {
+			remarks[i] = strings.Join(keys[remark], ", ") + ": " + remark
 		}
 	}
-	return warnings
+	return remarks
 }

@@ -143,6 +143,11 @@ func planFindings(p *plan.Plan, diags diag.List) []block {
 			notes = append(notes, block{fmt.Sprintf("- :warning: %s: %s\n", code(step.Key), code(warning)), step.Key})
 		}
 	}
+	for _, step := range p.Steps {
+		for _, note := range step.Notes {
+			notes = append(notes, block{fmt.Sprintf("- %s: %s\n", code(step.Key), code(note)), step.Key})
+		}
+	}
 	for _, l := range p.Leftovers {
 		notes = append(notes, block{fmt.Sprintf("- %s\n", code(leftover(l))), l.ID.Name})
 	}

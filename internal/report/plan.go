@@ -69,7 +69,10 @@ func (v PlanView) writeGroup(b *strings.Builder, g *group, labels labeler) {
 	for _, line := range slices.Concat(g.changes...) {
 		fmt.Fprintf(b, "  %s\n", line)
 	}
-	for _, warning := range g.warnings() {
+	for _, note := range g.remarks(notesOf) {
+		fmt.Fprintf(b, "  %s %s\n", v.cyan("="), Plain(note))
+	}
+	for _, warning := range g.remarks(warningsOf) {
 		fmt.Fprintf(b, "  %s\n", v.yellow("! "+Plain(warning)))
 	}
 	b.WriteByte('\n')

@@ -27,6 +27,7 @@ type (
 		NewRevision bool         `json:"newRevision"`
 		DependsOn   []string     `json:"dependsOn"`
 		Warnings    []string     `json:"warnings"`
+		Notes       []string     `json:"notes,omitempty"`
 		Changes     []changeJSON `json:"changes"`
 
 		Result     apply.Outcome     `json:"result,omitempty"`
@@ -59,7 +60,7 @@ func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List
 	for i, step := range p.Steps {
 		s := stepJSON{
 			Key: step.Key, Name: step.ID.Resource(), Action: step.Action, NewRevision: step.NewRevision,
-			DependsOn: orEmpty(step.DependsOn), Warnings: orEmpty(step.Warnings), Changes: []changeJSON{},
+			DependsOn: orEmpty(step.DependsOn), Warnings: orEmpty(step.Warnings), Notes: step.Notes, Changes: []changeJSON{},
 		}
 		for _, c := range step.Changes {
 			j := changeJSON{Path: c.Path, Impact: c.Impact, Callers: c.Callers}

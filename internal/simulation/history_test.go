@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,11 +24,15 @@ var (
 
 func TestHistories(t *testing.T) {
 	const lanes = 8 // a subtest for each of many thousand histories would all wait in memory
+	var failed atomic.Bool
 	for lane := range lanes {
 		t.Run(fmt.Sprint("lane ", lane), func(t *testing.T) {
 			t.Parallel()
-			for i := lane; i < *histories && !t.Failed(); i += lanes {
+			for i := lane; i < *histories && !failed.Load(); i += lanes {
 				synctest.Test(t, func(t *testing.T) { runHistory(t, uint64(*firstSeed+i)) })
+				if t.Failed() {
+					failed.Store(true)
+				}
 			}
 		})
 	}
