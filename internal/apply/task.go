@@ -199,7 +199,7 @@ func (t *task) end(err error) {
 		return
 	}
 	r.Outcome = Unchanged
-	if t.sent || t.phase == finishing || len(t.granted)+len(t.revoke) > 0 {
+	if t.sent != nil || t.phase == finishing || len(t.granted)+len(t.revoke) > 0 {
 		r.Outcome = Done
 	}
 	r.Revision = t.approved.Revision(t.settled)
@@ -218,7 +218,7 @@ func (t *task) abandon(cause error) {
 		t.end(fmt.Errorf("%w after its rollout, before the write that had to wait for that", cause))
 	case t.settled != nil:
 		t.end(fmt.Errorf("%w before its grants were made", cause))
-	case t.sent:
+	case t.sent != nil:
 		t.end(fmt.Errorf("%w before it could repeat an unanswered write", cause))
 	case len(t.revoked) > 0:
 		t.end(fmt.Errorf("%w after its revocations, before its write", cause))

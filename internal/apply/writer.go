@@ -36,10 +36,8 @@ func (e namedRevisionError) Error() string {
 type writer struct {
 	backoff   cloudrun.Backoff
 	conflicts int
-	// sent is set once a write has been, or may have been, applied.
-	sent bool
-	// base is the read that the last such write rested on.
-	base *runpb.Service
+	// sent is the last step whose write has been, or may have been, applied.
+	sent *plan.Step
 	// inFlight is set while a rollout may be under way.
 	inFlight bool
 	// exhausted is the answer to the last try of a write that is not sent again.
@@ -53,18 +51,20 @@ func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, turn
 	defer turn.Return()
 	step := approved
 	// The plan's read can be minutes old, and not every etag is known to be checked.
-	if approved.Action != plan.Create || w.sent || w.conflicts > 0 {
+	if approved.Action != plan.Create || w.sent != nil || w.conflicts > 0 {
 		live, err := w.read(ctx, r, approved, turn, accepted)
 		switch {
 		case err != nil:
 			return nil, nil, err
 		case approved.Action == plan.None && live != nil:
 			return approved, live, nil
+		case w.landed(live):
+			return w.sent, live, nil
 		}
 		if step, err = approved.Again(live); err != nil {
 			return nil, nil, err
 		}
-		if step.Write == nil || w.landed(step) {
+		if step.Write == nil {
 			return step, live, nil
 		}
 	}
@@ -94,13 +94,15 @@ func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, turn
 	return step, settled, nil
 }
 
-// landed reports whether the step's read shows that an unanswered write was
+// landed reports whether the read shows that an unanswered write was
 // applied. The plan cannot tell: with --force, or after a failed rollout, it
 // asks for a revision however many there are.
-func (w *writer) landed(step *plan.Step) bool {
-	live := step.Live
-	return w.sent && step.Stored && live.GetGeneration() > w.base.GetGeneration() &&
-		(live.GetLatestCreatedRevision() != w.base.GetLatestCreatedRevision() || meaning.Broken(live) && live.GetClient() == plan.Client)
+func (w *writer) landed(live *runpb.Service) bool {
+	if w.sent == nil || live.GetGeneration() <= w.sent.Live.GetGeneration() {
+		return false
+	}
+	newRevision := live.GetLatestCreatedRevision() != w.sent.Live.GetLatestCreatedRevision()
+	return (newRevision || meaning.Broken(live) && live.GetClient() == plan.Client) && w.sent.InForce(live)
 }
 
 // read returns the service at rest, having waited for a rollout in progress.
@@ -119,7 +121,7 @@ func (w *writer) read(ctx context.Context, r *runner, approved *plan.Step, turn 
 		w.inFlight = false
 		return live, nil
 	}
-	if w.sent {
+	if w.sent != nil {
 		if step, err := approved.Again(live); err == nil && step.Stored {
 			accepted(step)
 		}
@@ -132,7 +134,7 @@ func (w *writer) read(ctx context.Context, r *runner, approved *plan.Step, turn 
 func (w *writer) send(ctx context.Context, r *runner, step *plan.Step, permit *cloudrun.Permit) (*cloudrun.Rollout, error) {
 	rollout, err := r.client.Send(ctx, permit, step.ID, step.Live, step.Write)
 	if cloudrun.MayHaveApplied(err) {
-		w.sent, w.base, w.inFlight = true, step.Live, true
+		w.sent, w.inFlight = step, true
 	}
 	if delay, again := w.backoff.After(err); again {
 		return nil, &retryError{err, delay}

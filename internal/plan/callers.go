@@ -117,7 +117,7 @@ func (u *Usage) callerLocations(member string, live *runpb.Service) []fleet.Loca
 		locations = append(locations, fleet.Location{Project: project, Region: region})
 	}
 	project := meaning.AccountProject(strings.TrimPrefix(member, accountPrefix))
-	if len(locations) == 0 && project != "" && !u.projects[project] {
+	if len(locations) == 0 && project != "" && !u.inFleet(project) {
 		return []fleet.Location{{Project: project, Region: fleet.AllRegions}}
 	}
 	return locations

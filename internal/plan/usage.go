@@ -21,8 +21,8 @@ type Usage struct {
 	Unread []RevisionID
 	// Unseen lists the locations that could not be listed, and may hold more callers.
 	Unseen []fleet.Location
-	// projects holds the fleet's projects, by ID and by number.
-	projects map[string]bool
+	// numbers holds the number of each of the fleet's projects, or "" if that is not known.
+	numbers map[string]string
 }
 
 type user struct {
@@ -55,10 +55,9 @@ func (p *planner) usageAfter(deletions []*Step) *Usage {
 }
 
 func usage(f *fleet.Fleet, live Live, steps map[fleet.ID]*Step) *Usage {
-	u := &Usage{users: map[string][]user{}, Unseen: live.Unseen, projects: map[string]bool{}}
+	u := &Usage{users: map[string][]user{}, Unseen: live.Unseen, numbers: map[string]string{}}
 	for _, s := range f.Services {
-		u.projects[s.Project] = true
-		u.projects[scopeOf(s.Address, live.Services[s.ID]).Number] = true
+		u.numbers[s.Project] = cmp.Or(u.numbers[s.Project], scopeOf(s.Address, live.Services[s.ID]).Number)
 	}
 	ids := slices.AppendSeq(slices.Collect(maps.Keys(live.Services)), maps.Keys(steps))
 	slices.SortFunc(ids, compareIDs)
@@ -96,10 +95,22 @@ func (u *Usage) add(who user, spec *runpb.Service) {
 	}
 }
 
-// of returns those who hold the live service's URL, in either form.
+// inFleet reports whether the fleet has a service in the project with that ID or number.
+func (u *Usage) inFleet(project string) bool {
+	_, byID := u.numbers[project]
+	return byID || slices.Contains(slices.Collect(maps.Values(u.numbers)), project)
+}
+
+// of returns those who hold the live service's URL, in either form. That
+// counts also while the URL is switched off, and so is not among the service's.
 func (u *Usage) of(live *runpb.Service) []user {
+	urls := append(slices.Clone(live.GetUrls()), live.GetUri())
+	if id, ok := fleet.ParseID(live.GetName()); ok {
+		urls = append(urls, fleet.Address{ID: id, Number: cmp.Or(u.numbers[id.Project], id.Project)}.URL())
+	}
+	slices.Sort(urls)
 	var users []user
-	for _, url := range append(slices.Clone(live.GetUrls()), live.GetUri()) {
+	for _, url := range slices.Compact(urls) {
 		users = append(users, u.users[strings.ToLower(strings.TrimPrefix(url, "https://"))]...)
 	}
 	return users

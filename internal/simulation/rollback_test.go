@@ -8,7 +8,10 @@ import (
 )
 
 // A ban is a rollback that holds: the revision that it left, and the one that it went to.
-type ban struct{ bad, good *runpb.Revision }
+type ban struct {
+	uid       string // of the service
+	bad, good *runpb.Revision
+}
 
 // settings gives all in which the revisions of a history can differ.
 func settings(r *runpb.Revision) map[string]string {
@@ -57,7 +60,7 @@ func (h *history) noteRollback(o outcome, before snapshot) {
 	bad, newest := before.serving[name][0], revisions[before.revisions[name]-1]
 	delete(h.bans, name)
 	if settings(bad)["image"] == settings(newest)["image"] {
-		h.bans[name] = ban{bad, serving[0]}
+		h.bans[name] = ban{before.services[name].GetUid(), bad, serving[0]}
 	}
 }
 
@@ -65,7 +68,7 @@ func (h *history) noteRollback(o outcome, before snapshot) {
 func (h *history) checkBans() {
 	for name, b := range h.bans {
 		switch serving := h.serving(name); {
-		case len(serving) == 0:
+		case h.cloud.Service(resource(name)).GetUid() != b.uid:
 			delete(h.bans, name)
 		case slices.ContainsFunc(serving, b.covers):
 			h.violated("a rollback holds", "%s serves %v again", name, settings(serving[0]))
