@@ -11,7 +11,7 @@ import (
 )
 
 // Hidden stands in for a value, or a part of one, that is not shown.
-const Hidden = "(hidden)"
+const Hidden = secret.Hidden
 
 // A Kind says what a Value holds.
 type Kind int

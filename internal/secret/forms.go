@@ -23,6 +23,8 @@ var knownForms = []form{
 	// A URL with a password, and the same in MySQL's form.
 	newForm(`://[^/\s:@]*:([^/\s]+)@`, "@"),
 	newForm(`(?:^|[\s="'])[\w.-]+:([^/\s]+)@(?:tcp|unix)\(`, "@"),
+	// Oracle's form.
+	newForm(`jdbc:oracle:\w+:[\w$#]+/([^\s@]+)@`, "jdbc:oracle"),
 	// A signed URL, and the key of an Azure function.
 	newForm(`(?i)[?&;](?:sig|hmac|[\w-]*signature)=([^\s"'<>&]+)`, "?", "&", ";"),
 	newForm(`\.azurewebsites\.net/\S*?[?&]code=([^\s"'<>&]+)`, "azurewebsites"),
@@ -39,6 +41,8 @@ var knownForms = []form{
 	newForm(`\b(AKIA[0-9A-Z]{16,}|AIza[\w-]{35,}|ya29\.[\w.-]{20,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w.-]*)`, "AKIA", "AIza", "ya29.", "eyJ"),
 	newForm(`\b(gh[pousr]_\w{20,}|github_pat_\w{20,}|[sr]k_(?:live|test)_\w{10,}|whsec_\w{20,})`, "_"),
 	newForm(`\b(glpat-[\w.-]{20,}|xox[abprs]-[\w-]{10,}|sk-[\w-]{20,})`, "glpat-", "xox", "sk-"),
+	newForm(`\b(GOCSPX-[\w-]{20,}|SG\.[\w-]{20,}\.[\w-]{20,}|hv[sb]\.[\w-]{24,}|xapp-\d-[\w-]{20,})`, "GOCSPX-", "SG.", "hv", "xapp-"),
+	newForm(`\b((?:hf|npm|shpat|dop_v1)_[A-Za-z0-9]{30,})`, "hf_", "npm_", "shpat_", "dop_v1_"),
 }
 
 // doubtfulForms are worth hiding, but no warning.
@@ -50,6 +54,8 @@ var doubtfulForms = []form{
 	newForm(`://[^\s"']*?hooks?\b[^\s"']*?/((?:\w{20,}|[0-9a-f-]{36})[^\s"'<>]*)`, "hook"),
 	// A user and a password as curl takes them.
 	newForm(`(?:^|\s)(?:-u|--user)[ =]["']?[\w.@-]+:([^\s"']+)`, "-u"),
+	// An element of XML.
+	newForm(`(?i)<[\w:.-]*(?:password|secret|token|api-?key)>([^<]+)</`, "</"),
 }
 
 func findForms(forms []form, text string) []Span {
@@ -59,7 +65,7 @@ func findForms(forms []form, text string) []Span {
 			continue
 		}
 		for _, m := range f.pattern.FindAllStringSubmatchIndex(text, -1) {
-			if !reference.MatchString(text[m[2]:m[3]]) {
+			if found := text[m[2]:m[3]]; !reference.MatchString(found) && !boolean.MatchString(found) {
 				spans = append(spans, Span{m[2], m[3]})
 			}
 		}

@@ -13,8 +13,10 @@ var (
 	secretStems = []string{
 		"PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "CREDENTIAL", "APIKEY", "PRIVATEKEY", "ACCESSKEY", "AUTHORIZATION",
 	}
-	secretEndings = []string{"TOKEN", "TOKENS", "PASS", "PWD", "KEY", "KEYS", "WEBHOOK"}
-	secretWords   = []string{"PW", "DBPW", "AUTH", "BASICAUTH", "CREDS", "DSN", "SALT", "COOKIE", "PAT", "BEARER"}
+	secretEndings = []string{"TOKEN", "TOKENS", "PASS", "PASSCODE", "PW", "PWD", "PSW", "PSWD", "KEY", "KEYS", "CREDS", "WEBHOOK"}
+	secretWords   = []string{"AUTH", "BASICAUTH", "DSN", "SALT", "COOKIE", "PAT", "BEARER"}
+	// These count only at the end of a name: SERVICE_JWT is a credential, and JWT_ISSUER is none.
+	secretLastWords = []string{"CRED", "HMAC", "JWT", "MNEMONIC", "PEPPER", "PSK", "SK"}
 	// ordinaryWord matches the words that have such an ending by chance.
 	ordinaryWord = regexp.MustCompile(`(BY|COM|SUR|TRES|OVER|UNDER|LOW|HIGH|BAND|MULTI)PASS$|` +
 		`(MON|DON|TUR|HOC|JOC|WHIS|MIC|TURN|HOT|VAL)KEYS?$`)
@@ -30,9 +32,11 @@ var (
 	boolean = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|enabled|disabled|none|null)$`)
 	// shortNumber may have a unit, as a duration or a size has.
 	shortNumber = regexp.MustCompile(`^[-+]?\d{1,6}(\.\d+)?([eE][-+]?\d{1,2}|ms|[smhd%]|[kKMG]i?B?)?$`)
+	duration    = regexp.MustCompile(`^(\d{1,4}(ms|[dhms])){2,4}$`)
 	longNumber  = regexp.MustCompile(`^[-+]?\d{7,19}(\.\d+)?$`)
 	// reference matches what only says where the value is: a secret's address, a variable or a command's output.
-	reference = regexp.MustCompile(`^((?i:bearer|basic|token) )?((secret|sm)://\S+|\$[A-Z_][A-Z0-9_]*|\$\{\w+\}|\$\(.+\))$`)
+	reference = regexp.MustCompile(`^((?i:bearer|basic|token) )?((secret|sm)://\S+|\$[A-Z_][A-Z0-9_]*|\$\{\w+\}|` +
+		`(\$\(([^()]|\([^()]*\))+\)[:/.@_-]?)+)$`)
 
 	// These values are a setting, a path or a placeholder. They are worth no warning, but might be a credential all the same.
 	harmlessValue = regexp.MustCompile(`(?i)^(required|optional|/[\w.-]+(/[\w.-]+)+|\.?/[\w-]+\.\w+|projects/\S+|` +
@@ -51,10 +55,14 @@ func Evident(name, value string) bool {
 		counts := slices.ContainsFunc(w, func(word string) bool { return slices.Contains(quantityWords, word) })
 		return counts || len(w) == 0 || !isSecretWord(w[len(w)-1])
 	}
-	return value == "" || boolean.MatchString(value) || shortNumber.MatchString(value) || reference.MatchString(value)
+	isNumber := shortNumber.MatchString(value) || duration.MatchString(value)
+	return value == "" || boolean.MatchString(value) || isNumber || reference.MatchString(value)
 }
 
-func namesSecret(name string) bool { return slices.ContainsFunc(words(name), isSecretWord) }
+func namesSecret(name string) bool {
+	w := words(name)
+	return slices.ContainsFunc(w, isSecretWord) || len(w) > 0 && slices.Contains(secretLastWords, w[len(w)-1])
+}
 
 func describesSecret(name string) bool {
 	return harmlessName.MatchString(strings.Join(words(name), "_"))

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// Hidden stands in for a credential.
+const Hidden = "(hidden)"
+
 // A Span is the bytes text[Start:End] of a text.
 type Span struct{ Start, End int }
 

@@ -69,6 +69,7 @@ var (
 		`((?:"(?:[^"\\]|\\.)*"|'[^']*'|["'].*|\\.|\S)+))`)
 	// A word ends before a space, before the next name=, or with the quotes or the command that it stands in.
 	word           = regexp.MustCompile(`^((?:\\.|\S)*?)(?:[;&,][\w.-]+=|["'][,})\]]|["']?;?(?:\s|$))`)
+	withScheme     = regexp.MustCompile(`^((?i:basic|bearer|token|api-?key) +[^\s,;"']+)`)
 	queryValue     = regexp.MustCompile(`^([^\s"'&]*)`)
 	toSemicolon    = regexp.MustCompile(`^([^;\r\n]*)`)
 	toQuote        = regexp.MustCompile(`^([^"'\r\n]*)`)
@@ -100,6 +101,8 @@ func (s setting) values(onePerLine bool) []Span {
 		pattern = literalInFlow
 	case colon && endsWithAny(s.before, `"'`): // a header, as in curl -H "Name: value"
 		pattern = toQuote
+	case equals && withScheme.MatchString(s.after): // a header, as in Authorization=Basic abc
+		pattern = withScheme
 	case equals && endsWithAny(s.before, "?&"):
 		pattern = queryValue
 	case equals && endsWithAny(s.before, ";"): // a connection string
