@@ -26,7 +26,7 @@ func Diagnostics(w io.Writer, list diag.List, style Style) {
 		}
 		fmt.Fprintln(w, line)
 
-		if !style.Terminal {
+		if !style.Terminal || strings.Contains(d.Message, secret.Hidden) {
 			continue
 		}
 		if source, ok := files.line(d.Pos); ok && !files.mayShowCredential(d.Pos) {
@@ -90,11 +90,12 @@ var serviceKey = regexp.MustCompile(`\bservices(: *|\.|\[)"?[\w-]+`)
 // mayHoldCredential judges a line of CUE, YAML or JSON without parsing it. The
 // field "value" counts, because its name stands on another line.
 func mayHoldCredential(line string) bool {
-	if secret.InValue(line) {
+	line = serviceKey.ReplaceAllString(line, "")
+	if secret.Within(line) {
 		return true
 	}
 	endsWord := func(r rune) bool { return strings.ContainsRune(" \t\r:=,\"'{}[]()?!", r) }
-	for word := range strings.FieldsFuncSeq(serviceKey.ReplaceAllString(line, ""), endsWord) {
+	for word := range strings.FieldsFuncSeq(line, endsWord) {
 		if word == "value" || secret.Possible(word, line) {
 			return true
 		}

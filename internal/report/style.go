@@ -35,7 +35,7 @@ func Plain(text string) string {
 	var b strings.Builder
 	for rest := text; rest != ""; {
 		r, size := utf8.DecodeRuneInString(rest)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+		if isVisible(r) && (r != utf8.RuneError || size > 1) {
 			b.WriteString(rest[:size])
 		} else {
 			b.WriteString(strings.Trim(strconv.QuoteToASCII(rest[:size]), `"`))
@@ -50,4 +50,9 @@ func Plain(text string) string {
 	}
 	text = strings.ReplaceAll(text, "##[", `##\x5b`)
 	return strings.ReplaceAll(text, "##vso[", `##vso\x5b`)
+}
+
+// isVisible is false also for a character that looks like a plain space, or like nothing.
+func isVisible(r rune) bool {
+	return unicode.IsPrint(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
