@@ -63,8 +63,14 @@ func arguments(e cueerrors.Error, name string) []string {
 
 var (
 	holdsList = regexp.MustCompile(`^\[|\[["']`)
-	bareFlag  = regexp.MustCompile(`^"--[a-z][a-z-]*"$`)
+	longFlag  = regexp.MustCompile(`^"(--[a-z][a-z-]*)(?:=(.*))?"$`)
 )
+
+// isHarmlessFlag reports whether the text is a quoted flag that has no value, or one that is evidently no credential.
+func isHarmlessFlag(text string) bool {
+	m := longFlag.FindStringSubmatch(text)
+	return m != nil && secret.Evident(m[1], m[2])
+}
 
 func showable(text, name string) string {
 	switch {
@@ -72,9 +78,9 @@ func showable(text, name string) string {
 		return "{...}"
 	case holdsList.MatchString(text):
 		return "[...]"
-	case bareFlag.MatchString(text):
+	case isHarmlessFlag(text):
 	case secret.Within(strings.Trim(text, `"`)) || holdsLiteral.MatchString(text) && secret.Possible(name, text):
-		return "(hidden)"
+		return secret.Hidden
 	case len(text) > maxArgument:
 		return strings.ToValidUTF8(text[:maxArgument], "") + "..."
 	}

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/secret"
 )
 
 // FromMessage returns the message in the API's JSON form, with fields in the
@@ -46,8 +47,15 @@ func (d *Decoder) Mismatch(n *Node, want string) {
 		got = "a mapping"
 	case Placeholder(n.Text) != "":
 		got = "the placeholder " + Placeholder(n.Text) + "; fill it in first"
+	case mayHoldCredential(n):
+		got = "text"
 	}
 	d.Diags.Errorf(RuleValue, n.Pos, d.Service, "%s must be %s, not %s", n.Name, want, got)
+}
+
+// mayHoldCredential holds for any text under valueFrom or valueSource, since the env var's name is not at hand.
+func mayHoldCredential(n *Node) bool {
+	return n.Name == "valueFrom" || n.Name == "valueSource" || len(secret.Find(n.Name, n.Text)) > 0
 }
 
 // Drop reports that the node is left out, and why.

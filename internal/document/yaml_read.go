@@ -138,6 +138,9 @@ func (c *yamlConverter) convert(y *yaml.Node, depth int, alias *yaml.Node) (*Nod
 	case "!!str", "!!timestamp", "!!merge":
 		n.Kind = String
 	default:
+		if y.Value == "" { // the tag is the whole value, which may be a password
+			return nil, &syntaxError{n.Pos, "a value that starts with ! is read as a YAML tag; put it in quotes"}
+		}
 		return nil, &syntaxError{n.Pos, fmt.Sprintf("the YAML tag %s is not supported; write the value out, in quotes", y.ShortTag())}
 	}
 	return n, nil
