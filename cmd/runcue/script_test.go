@@ -91,9 +91,8 @@ func runEmulatorScripts(t *testing.T, variant func(script string) string) {
 	testscript.Run(t, p)
 }
 
-// params sets up what every script has: $EXAMPLES, $RUNCUE_TEST_DATA with the
-// condition [data], the commands of commands_test.go, and
-// no way to Google's metadata server.
+// params sets up what every script has: $EXAMPLES, $RELEASES, $RUNCUE_TEST_DATA with the
+// condition [data], the commands of commands_test.go, and no way to Google's metadata server.
 func params(t *testing.T) testscript.Params {
 	root, err := filepath.Abs(filepath.Join("..", ".."))
 	if err != nil {
@@ -113,6 +112,7 @@ func params(t *testing.T) testscript.Params {
 		Cmds:                commands,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", filepath.Join(root, "examples"))
+			env.Setenv("RELEASES", filepath.Join(root, "testdata", "release"))
 			env.Setenv("RUNCUE_TEST_DATA", data)
 			env.Setenv("GCE_METADATA_HOST", metadata.Listener.Addr().String())
 			env.Setenv("GORACE", "atexit_sleep_ms=0")

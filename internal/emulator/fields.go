@@ -116,6 +116,17 @@ func copyMasked(dst, src proto.Message, paths []string) error {
 	return nil
 }
 
+// copyByName copies each field of src to the field of dst that has the same name, if there is one.
+func copyByName(dst, src proto.Message) {
+	to := dst.ProtoReflect()
+	proto.Clone(src).ProtoReflect().Range(func(from protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		if field := to.Descriptor().Fields().ByName(from.Name()); field != nil {
+			to.Set(field, value)
+		}
+		return true
+	})
+}
+
 // clearOutputOnly clears the top-level fields that only the server sets.
 func clearOutputOnly(m protoreflect.Message) {
 	m.Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {

@@ -11,8 +11,6 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
@@ -98,13 +96,7 @@ func (s *service) renderRevision(r *revision) *runpb.Revision {
 		view.Conditions[0].Reasons = &runpb.Condition_RevisionReason_{RevisionReason: runpb.Condition_RETIRED}
 	}
 	// A revision has the fields of its template under the same names.
-	to := view.ProtoReflect()
-	proto.CloneOf(r.template).ProtoReflect().Range(func(from protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		if field := to.Descriptor().Fields().ByName(from.Name()); field != nil {
-			to.Set(field, value)
-		}
-		return true
-	})
+	copyByName(view, r.template)
 	for i, c := range view.GetContainers() {
 		repository, _, pinned := strings.Cut(c.GetImage(), "@")
 		base, _, _ := strings.Cut(path.Base(repository), ":")

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -93,10 +92,7 @@ func (in *invocation) newJSONWriter() (*writer, []byte, error) {
 	if strings.HasPrefix(source, "{") {
 		return w, []byte(source), nil
 	}
-	if !filepath.IsAbs(source) {
-		source = filepath.Join(in.dir, source)
-	}
-	text, err := os.ReadFile(source)
+	text, err := os.ReadFile(in.abs(source))
 	return w, text, err
 }
 

@@ -12,6 +12,7 @@
 // # Starting
 //
 //	emulator start [--transport grpc|rest] [--project acme-prod] [--region europe-west1] [FLAGS]
+//	emulator restore DIR
 //	emulator stop
 //
 // Start takes the flags of "runcue emulator", and sets $RUNCUE_ENDPOINT and
@@ -19,6 +20,9 @@
 // every script with "--transport rest --switch all", and a script that needs one
 // behaviour can insist with "--transport grpc" or "--switch NAME=false".
 // Generated revisions are named web-00001-abc, web-00002-bcd, web-00003-cde.
+//
+// Restore puts back one recorded service for each JSON file in DIR. A file holds
+// "service", "revisions" and "policy", each as the API gave it.
 //
 // # Steering
 //

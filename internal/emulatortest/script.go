@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,9 +28,18 @@ type invocation struct {
 	out  io.Writer
 }
 
+// abs makes a path absolute, from the script's directory.
+func (in *invocation) abs(file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(in.dir, file)
+}
+
 func commands() map[string]command {
 	return map[string]command{
 		"emulator stop":      stop,
+		"emulator restore":   restoreServices,
 		"emulator break":     breakProblem,
 		"emulator heal":      healProblem,
 		"emulator rollout":   setRollout,
