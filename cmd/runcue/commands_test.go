@@ -72,7 +72,10 @@ func capture(ts *testscript.TestScript, neg bool, args []string) {
 }
 
 // A signalled remembers the background command that a script last sent a signal.
-type signalled struct{ *exec.Cmd }
+type signalled struct{ cmd *exec.Cmd }
+
+// signalledKey is the key of that among a script's values.
+type signalledKey struct{}
 
 // signal sends a signal to the one background command: signal INT|TERM|KILL.
 func signal(ts *testscript.TestScript, neg bool, args []string) {
@@ -80,9 +83,9 @@ func signal(ts *testscript.TestScript, neg bool, args []string) {
 	if neg || len(args) != 1 || signals[args[0]] == 0 || len(ts.BackgroundCmds()) != 1 {
 		ts.Fatalf("usage, with one command in the background: signal INT|TERM|KILL")
 	}
-	last := ts.Value(signalled{}).(*signalled)
-	last.Cmd = ts.BackgroundCmds()[0]
-	ts.Check(last.Process.Signal(signals[args[0]]))
+	last := ts.Value(signalledKey{}).(*signalled)
+	last.cmd = ts.BackgroundCmds()[0]
+	ts.Check(last.cmd.Process.Signal(signals[args[0]]))
 }
 
 // exited checks the exit code of the signalled command, after "wait": exited CODE.
@@ -90,7 +93,7 @@ func exited(ts *testscript.TestScript, neg bool, args []string) {
 	if neg || len(args) != 1 {
 		ts.Fatalf("usage: exited CODE")
 	}
-	if code := ts.Value(signalled{}).(*signalled).ProcessState.ExitCode(); strconv.Itoa(code) != args[0] {
+	if code := ts.Value(signalledKey{}).(*signalled).cmd.ProcessState.ExitCode(); strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d, want %s", code, args[0])
 	}
 }

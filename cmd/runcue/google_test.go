@@ -19,86 +19,110 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
+const deployerAccount = "deployer@acme-prod.iam.gserviceaccount.com"
+
+// A loginCase is one way to reach the server, and to prove who is calling.
+type loginCase struct {
+	name, scheme, env string
+	untrusted         bool
+	authorized        func(header string) bool
+	failure           string
+}
+
 // TestPathToGoogle takes the path that leads to Google Cloud, with TLS and
 // credentials, but to a server on loopback and with a made-up key.
 func TestPathToGoogle(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("SSL_CERT_FILE is the way to trust the test's certificate")
 	}
-	const account = "deployer@acme-prod.iam.gserviceaccount.com"
-	dir := t.TempDir()
-	write := func(name string, data []byte) string {
-		file := filepath.Join(dir, name)
-		if err := os.WriteFile(file, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return file
-	}
 	metadata := httptest.NewServer(http.NotFoundHandler())
 	defer metadata.Close()
-	key := serviceAccountKey(t, account, metadata.URL)
-	keyFile := write("key.json", key)
-	write("fleet.cue", []byte(`package p
-project: "acme-prod", region: "europe-west1"
-services: web: template: containers: app: {image: "web:1", env: SELF: services.web.#url}`))
+	key := serviceAccountKey(t, deployerAccount, metadata.URL)
+	withKey := "GOOGLE_APPLICATION_CREDENTIALS=" + writeTemp(t, "key.json", key)
+	const withToken = "GOOGLE_OAUTH_ACCESS_TOKEN=made-up"
 
-	signed := func(header string) bool {
-		parts := strings.Split(header, ".")
-		claims, _ := base64.RawURLEncoding.DecodeString(parts[min(1, len(parts)-1)])
-		return strings.HasPrefix(header, "Bearer ") && strings.Contains(string(claims), account)
-	}
-	for _, c := range []struct {
-		name, scheme, env string
-		untrusted         bool
-		authorized        func(header string) bool
-		failure           string
-	}{
-		{name: "key over gRPC", env: "GOOGLE_APPLICATION_CREDENTIALS=" + keyFile, authorized: signed},
-		{name: "key over REST", scheme: "https://", env: "GOOGLE_APPLICATION_CREDENTIALS=" + keyFile, authorized: signed},
-		{name: "token", env: "GOOGLE_OAUTH_ACCESS_TOKEN=made-up\n", authorized: func(h string) bool { return h == "Bearer made-up" }},
-		{name: "plain text sends none", scheme: "http://", env: "GOOGLE_OAUTH_ACCESS_TOKEN=made-up", authorized: func(h string) bool { return h == "" }},
+	for _, c := range []loginCase{
+		{name: "key over gRPC", env: withKey, authorized: signedByDeployer},
+		{name: "key over REST", scheme: "https://", env: withKey, authorized: signedByDeployer},
+		{name: "token", env: withToken + "\n", authorized: func(h string) bool { return h == "Bearer made-up" }},
+		{name: "plain text sends none", scheme: "http://", env: withToken, authorized: func(h string) bool { return h == "" }},
 		{name: "no credentials", env: "A=", failure: "no Google credentials found; run"},
 		{name: "a key where its path belongs", env: "GOOGLE_APPLICATION_CREDENTIALS=" + string(key), failure: "cannot read the credentials file"},
-		{name: "untrusted server", env: "GOOGLE_OAUTH_ACCESS_TOKEN=made-up", untrusted: true, failure: "set SSL_CERT_FILE"},
+		{name: "untrusted server", env: withToken, untrusted: true, failure: "set SSL_CERT_FILE"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			e := emulator.New(emulator.Config{})
 			defer e.Close()
-			server := httptest.NewUnstartedServer(e)
-			defer server.Close()
-			env := []string{c.env, "HOME=" + dir, "PATH=" + os.Getenv("PATH"), "GCE_METADATA_HOST=" + metadata.Listener.Addr().String()}
-			if c.scheme == "http://" {
-				server.Start()
-			} else {
-				server.EnableHTTP2 = true
-				server.StartTLS()
-			}
-			if server.TLS != nil && !c.untrusted {
-				env = append(env, "SSL_CERT_FILE="+write("ca.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-			}
-
-			cmd := exec.Command("runcue", "apply", "--yes", "--verbose", "--endpoint", c.scheme+server.Listener.Addr().String(), dir)
-			cmd.Env = env
-			out, err := cmd.CombinedOutput()
-			if (err != nil) != (c.failure != "") || !strings.Contains(string(out), c.failure) {
-				t.Fatalf("%v\n%s", err, out)
-			}
-			for _, credential := range []string{"made-up", "PRIVATE KEY", "eyJ"} {
-				if strings.Contains(string(out), credential) {
-					t.Errorf("a credential was printed:\n%s", out)
-				}
-			}
-			// The project's number, a list, a create and a wait.
-			if calls := len(e.Calls()); c.failure == "" && calls != 4 || c.failure != "" && calls != 0 {
-				t.Errorf("%d calls arrived", calls)
-			}
-			for _, call := range e.Calls() {
-				if !c.authorized(call.Authorization) {
-					t.Errorf("%s came with %q", call.Method, call.Authorization)
-				}
-			}
+			out, err := c.apply(t, e, metadata.Listener.Addr().String())
+			c.checkOutput(t, out, err)
+			c.checkCalls(t, e.Calls())
 		})
 	}
+}
+
+// apply serves the emulator on loopback, and applies a fleet of one service to it.
+func (c loginCase) apply(t *testing.T, e *emulator.Emulator, metadataHost string) (string, error) {
+	dir := filepath.Dir(writeTemp(t, "fleet.cue", []byte(`package p
+project: "acme-prod", region: "europe-west1"
+services: web: template: containers: app: {image: "web:1", env: SELF: services.web.#url}`)))
+	server := httptest.NewUnstartedServer(e)
+	defer server.Close()
+	if c.scheme == "http://" {
+		server.Start()
+	} else {
+		server.EnableHTTP2 = true
+		server.StartTLS()
+	}
+
+	cmd := exec.Command("runcue", "apply", "--yes", "--verbose", "--endpoint", c.scheme+server.Listener.Addr().String(), dir)
+	cmd.Env = []string{c.env, "HOME=" + dir, "PATH=" + os.Getenv("PATH"), "GCE_METADATA_HOST=" + metadataHost}
+	if server.TLS != nil && !c.untrusted {
+		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+		cmd.Env = append(cmd.Env, "SSL_CERT_FILE="+writeTemp(t, "ca.pem", certificate))
+	}
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func (c loginCase) checkOutput(t *testing.T, out string, err error) {
+	if (err != nil) != (c.failure != "") || !strings.Contains(out, c.failure) {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	for _, credential := range []string{"made-up", "PRIVATE KEY", "eyJ"} {
+		if strings.Contains(out, credential) {
+			t.Errorf("a credential was printed:\n%s", out)
+		}
+	}
+}
+
+func (c loginCase) checkCalls(t *testing.T, calls []emulator.Call) {
+	want := 4 // the project's number, a list, a create and a wait
+	if c.failure != "" {
+		want = 0
+	}
+	if len(calls) != want {
+		t.Fatalf("%d calls arrived, want %d", len(calls), want)
+	}
+	for _, call := range calls {
+		if !c.authorized(call.Authorization) {
+			t.Errorf("%s came with %q", call.Method, call.Authorization)
+		}
+	}
+}
+
+func signedByDeployer(header string) bool {
+	parts := strings.Split(header, ".")
+	claims, _ := base64.RawURLEncoding.DecodeString(parts[min(1, len(parts)-1)])
+	return strings.HasPrefix(header, "Bearer ") && strings.Contains(string(claims), deployerAccount)
+}
+
+// writeTemp writes a file to a directory of its own, and gives its path.
+func writeTemp(t *testing.T, name string, data []byte) string {
+	file := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(file, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return file
 }
 
 func serviceAccountKey(t *testing.T, account, tokenURL string) []byte {

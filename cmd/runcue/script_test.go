@@ -81,7 +81,8 @@ func runEmulatorScripts(t *testing.T, variant func(script string) string) {
 		}
 	}
 	setup := p.Setup
-	p.Dir, p.UpdateScripts = "", false
+	p.Dir = ""
+	p.UpdateScripts = false
 	p.Setup = func(env *testscript.Env) error {
 		flags := variant(filepath.Base(env.WorkDir)) // the directory is named for the script
 		env.T().Log("emulator start " + flags)
@@ -103,7 +104,10 @@ func params(t *testing.T) testscript.Params {
 	data := os.Getenv("RUNCUE_TEST_DATA")
 
 	commands := emulatortest.Commands()
-	commands["exits"], commands["capture"], commands["signal"], commands["exited"] = exits, capture, signal, exited
+	commands["exits"] = exits
+	commands["capture"] = capture
+	commands["signal"] = signal
+	commands["exited"] = exited
 	commands["unread"] = unread
 	return testscript.Params{
 		Dir:                 filepath.Join(root, "testdata", "script"),
@@ -116,7 +120,7 @@ func params(t *testing.T) testscript.Params {
 			env.Setenv("RUNCUE_TEST_DATA", data)
 			env.Setenv("GCE_METADATA_HOST", metadata.Listener.Addr().String())
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			env.Values[signalled{}] = &signalled{}
+			env.Values[signalledKey{}] = &signalled{}
 			emulatortest.Setup(env)
 			return nil
 		},

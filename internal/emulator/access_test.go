@@ -72,7 +72,9 @@ func TestPolicy(t *testing.T) {
 		wantError(t, set(policy), "NOT_FOUND", "does not exist")
 
 		must(c.create("web", minimal))
-		policy.Bindings = []*iampb.Binding{{Role: "roles/run.invoker", Members: []string{"user:a@example.com"}, Condition: &expr.Expr{Expression: "true"}}}
+		policy.Bindings = []*iampb.Binding{
+			{Role: "roles/run.invoker", Members: []string{"user:a@example.com"}, Condition: &expr.Expr{Expression: "true"}},
+		}
 		wantError(t, set(policy), "INVALID_ARGUMENT", "version 3")
 		policy.Version = 3
 		equal(t, "error", set(policy), nil)
@@ -93,7 +95,8 @@ func TestRefusedAccess(t *testing.T) {
 		problem              emulator.Problem
 		target, status, text string
 	}{
-		{emulator.DeniedPermission, "run.services.create", "PERMISSION_DENIED", "Permission 'run.services.create' denied on resource '" + web + "' (or resource may not exist)."},
+		{emulator.DeniedPermission, "run.services.create", "PERMISSION_DENIED",
+			"Permission 'run.services.create' denied on resource '" + web + "' (or resource may not exist)."},
 		{emulator.DeniedPermission, "run.services.create@web", "PERMISSION_DENIED", "run.services.create"},
 		{emulator.DeniedPermission, "run.services.setIamPolicy", "PERMISSION_DENIED", "Changes to invoker_iam_disabled require"},
 		{emulator.DeniedPermission, "iam.serviceAccounts.actAs", "PERMISSION_DENIED", "denied on service account 123456789012-compute@"},

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
-	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -21,8 +20,8 @@ const OutsiderHeader = "x-emulator-outsider"
 type Call struct {
 	// Method is the name in gRPC, such as "UpdateService", or "GetProject".
 	Method string
-	// Resource is the full name of what the call is about: the new service for
-	// a create, the parent for a list, and the operation's service for a poll.
+	// Resource is the full name of what the call is about: the new resource for
+	// a create, the parent for a list, and the operation's resource for a poll.
 	Resource string
 	// Request is the call's own copy of the request. Do not change it.
 	Request proto.Message
@@ -37,7 +36,8 @@ type Call struct {
 	// Fault is the fault that was injected, if any.
 	Fault Fault
 
-	outsider string
+	outsider string // the value of OutsiderHeader
+	kind     *kind  // nil for operations and projects
 }
 
 // account is who the API sees as the caller.
@@ -45,7 +45,7 @@ func (c *Call) account() string {
 	if c.outsider != "" {
 		return c.outsider
 	}
-	return "deployer@" + parseResource(c.Resource).project + ".iam.gserviceaccount.com"
+	return "deployer@" + parseAddress(c.Resource).project + ".iam.gserviceaccount.com"
 }
 
 // A Hook runs before a call takes effect, on that call's goroutine and with no
@@ -84,17 +84,19 @@ func (e *Emulator) dispatch(ctx context.Context, m *method, call *Call) (proto.M
 	if shapeOf(name) != m.shape {
 		return nil, errInvalid(m.nameField, "must have the form "+m.shape)
 	}
-	call.Method, call.Resource, call.Time = m.name, name, time.Now()
-	if create, ok := call.Request.(*runpb.CreateServiceRequest); ok {
-		call.Resource += "/services/" + create.GetServiceId()
+	call.Method, call.kind = m.name, m.kind
+	call.Time = time.Now()
+	call.Resource = name
+	if m.idField != "" {
+		call.Resource += "/" + m.kind.collection + "/" + stringAt(call.Request.ProtoReflect(), m.idField)
 	}
 	if call.outsider != "" {
-		return m.serve(e, ctx, call)
+		return m.handler.serve(e, ctx, call)
 	}
 
 	e.mu.Lock()
 	if op := e.operations[name]; op != nil {
-		call.Resource = op.service
+		call.Resource = op.view.GetName()
 	}
 	if !e.config.DiscardCalls {
 		e.calls = append(e.calls, call)
@@ -103,36 +105,45 @@ func (e *Emulator) dispatch(ctx context.Context, m *method, call *Call) (proto.M
 	e.mu.Unlock()
 
 	answer, err := e.answer(ctx, m, call, hook)
-	if late := e.sleep(ctx, e.config.Latency/2); late != nil {
-		err = late
+	if interrupted := e.sleep(ctx, e.config.Latency/2); interrupted != nil {
+		err = interrupted
 	}
-	result, ok := status.FromError(err)
-	if !ok {
-		result = status.FromContextError(err)
-	} else if err == nil {
-		result = status.New(codes.OK, "")
-	}
+	result := statusOf(err)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	call.Status = result
 	return answer, result.Err()
 }
 
-// answer puts in the call's way all that can stop it, and then serves it.
+// statusOf is never nil, since a call without a status is still in progress.
+func statusOf(err error) *status.Status {
+	if err == nil {
+		return status.New(codes.OK, "")
+	}
+	if known, ok := status.FromError(err); ok {
+		return known
+	}
+	return status.FromContextError(err)
+}
+
+// answer serves the call, unless the hook, a fault, a problem or the quota stops it first.
 func (e *Emulator) answer(ctx context.Context, m *method, call *Call, hook Hook) (proto.Message, error) {
 	if err := e.sleep(ctx, e.config.Latency/2); err != nil {
 		return nil, err
 	}
 	var fault Fault
 	if hook != nil {
-		if err := hook(ctx, *call); err != nil && !errors.As(err, &fault) {
+		err := hook(ctx, *call)
+		asked, isFault := errors.AsType[Fault](err)
+		if err != nil && !isFault {
 			return nil, err
 		}
+		fault = asked
 	}
 	if err := e.admit(m, call, fault); err != nil {
 		return nil, err
 	}
-	answer, err := m.serve(e, ctx, call)
+	answer, err := m.handler.serve(e, ctx, call)
 	if call.Fault == FaultLostAnswer {
 		return nil, errUnavailable()
 	}

@@ -24,7 +24,7 @@ type Config struct {
 	Latency time.Duration
 	// Rollout is how long a write takes to finish.
 	Rollout time.Duration
-	// RolloutFor, if set, replaces Rollout. It gets the service's full resource
+	// RolloutFor, if set, replaces Rollout. It gets the resource's full
 	// name, and must not call the emulator.
 	RolloutFor func(name string) time.Duration
 	// PageSize is the most items on a page of a list. Zero means DefaultPageSize.
@@ -54,7 +54,8 @@ type Config struct {
 // AddFlags binds flags to c, with the values that it has now as their defaults.
 // Call Check after parsing.
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
-	flags.StringToStringVar(&c.ProjectNumbers, "project-number", c.ProjectNumbers, "a project's number, as `ID=NUMBER`; others have "+DefaultProjectNumber)
+	flags.StringToStringVar(&c.ProjectNumbers, "project-number", c.ProjectNumbers,
+		"a project's number, as `ID=NUMBER`; others have "+DefaultProjectNumber)
 	flags.Lookup("project-number").DefValue = "" // Not "(default [])" in the help.
 	flags.DurationVar(&c.Latency, "latency", c.Latency, "`TIME` that each call takes")
 	flags.DurationVar(&c.Rollout, "rollout", c.Rollout, "`TIME` that each rollout takes")

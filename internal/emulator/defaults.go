@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
-	apipb "google.golang.org/genproto/googleapis/api"
-	"google.golang.org/protobuf/types/known/durationpb"
 )
 
 const (
@@ -16,86 +13,34 @@ const (
 	cloudSQLPath   = "/cloudsql"
 )
 
-// defaults fills in and rewrites one service, as the server does on every write.
+// defaults fills in and rewrites one resource, as the server does on every write.
 type defaults struct {
-	*Config
-	resource
+	config   *Config
+	address  address
 	creating bool
 }
 
 // fill sets a field that has its zero value.
 func fill[T comparable](field *T, value T) { *field = cmp.Or(*field, value) }
 
-func (d defaults) apply(s *runpb.Service) {
-	fill(&s.Ingress, runpb.IngressTraffic_INGRESS_TRAFFIC_ALL)
-	fill(&s.SshEnabled, new(false))
-	// The stage read back is the one that the features in use need, and none here is in preview.
-	s.LaunchStage = apipb.LaunchStage_GA
-	if len(s.Traffic) == 0 {
-		s.Traffic = []*runpb.TrafficTarget{{Type: toLatest, Percent: 100}}
-	}
-	for _, target := range s.Traffic {
-		if target.GetRevision() == "" {
-			fill(&target.Type, toLatest)
-		}
-	}
-	d.maxInstances(s)
-	d.template(s.Template)
-}
-
-func (d defaults) maxInstances(s *runpb.Service) {
-	least := max(s.GetScaling().GetMinInstanceCount(), s.GetTemplate().GetScaling().GetMinInstanceCount())
+// serviceAccount gives the address of the account that was sent, which may be a short name or empty.
+func (d defaults) serviceAccount(sent string) string {
 	switch {
-	case d.has(MaxOnTemplate):
-		fill(&s.Template.Scaling, &runpb.RevisionScaling{})
-		fill(&s.Template.Scaling.MaxInstanceCount, max(cmp.Or(d.MaxInstances, 100), s.Template.Scaling.MinInstanceCount))
-	case s.GetScaling().GetScalingMode() != runpb.ServiceScaling_MANUAL:
-		fill(&s.Scaling, &runpb.ServiceScaling{})
-		fill(&s.Scaling.MaxInstanceCount, max(cmp.Or(d.MaxInstances, 20), least))
+	case sent == "":
+		return d.config.projectNumber(d.address.project) + "-compute@developer.gserviceaccount.com"
+	case !strings.Contains(sent, "@"):
+		return sent + "@" + d.address.project + ".iam.gserviceaccount.com"
 	}
+	return sent
 }
 
-func (d defaults) template(t *runpb.RevisionTemplate) {
-	fill(&t.Timeout, durationpb.New(5*time.Minute))
-	fill(&t.ServiceAccount, d.projectNumber(d.project)+"-compute@developer.gserviceaccount.com")
-	if !strings.Contains(t.ServiceAccount, "@") {
-		t.ServiceAccount += "@" + d.project + ".iam.gserviceaccount.com"
+// fillLimits sets one CPU and the memory, where the resources lack them.
+func fillLimits(resources *runpb.ResourceRequirements, memory string) {
+	if resources.Limits == nil {
+		resources.Limits = map[string]string{}
 	}
-	if len(t.Containers) == 1 && len(t.Containers[0].Ports) == 0 {
-		t.Containers[0].Ports = []*runpb.ContainerPort{{}}
-	}
-	for _, c := range t.Containers {
-		d.resources(c, len(t.Containers) > 1)
-		d.container(c)
-	}
-	fill(&t.MaxInstanceRequestConcurrency, d.concurrency(total(t, "cpu")))
-	d.volumes(t)
-	d.cloudSQL(t)
-	d.vpcAccess(t.VpcAccess)
-}
-
-func (d defaults) concurrency(cpu float64) int32 {
-	switch {
-	case cpu < 1:
-		return 1
-	case d.creating && d.has(ConcurrencyPerCPU):
-		return int32(min(80*cpu, 1000))
-	}
-	return 80
-}
-
-func (d defaults) resources(c *runpb.Container, amongOthers bool) {
-	memory := "512Mi"
-	if amongOthers && c.Resources == nil && !d.has(SidecarFullMemory) {
-		memory = "256Mi"
-	}
-	// cpuIdle is true only when resources is absent altogether.
-	fill(&c.Resources, &runpb.ResourceRequirements{CpuIdle: true})
-	if c.Resources.Limits == nil {
-		c.Resources.Limits = map[string]string{}
-	}
-	limits := c.Resources.Limits
-	limits["cpu"], limits["memory"] = cmp.Or(limits["cpu"], "1000m"), cmp.Or(limits["memory"], memory)
+	resources.Limits["cpu"] = cmp.Or(resources.Limits["cpu"], "1000m")
+	resources.Limits["memory"] = cmp.Or(resources.Limits["memory"], memory)
 }
 
 func (d defaults) container(c *runpb.Container) {
@@ -122,7 +67,7 @@ func (d defaults) container(c *runpb.Container) {
 		}
 	}
 	for _, env := range c.Env {
-		if ref := env.GetValueSource().GetSecretKeyRef(); ref != nil && d.has(FillSecretVersion) {
+		if ref := env.GetValueSource().GetSecretKeyRef(); ref != nil && d.config.has(FillSecretVersion) {
 			fill(&ref.Version, "latest")
 		}
 		if env.Values == nil {
@@ -131,50 +76,53 @@ func (d defaults) container(c *runpb.Container) {
 	}
 	if c.GetSourceCode().GetInlinedSource() != nil {
 		c.SourceCode.SourceType = &runpb.SourceCode_CloudStorageSource_{CloudStorageSource: &runpb.SourceCode_CloudStorageSource{
-			Bucket: "run-sources-" + d.project + "-" + d.region, Object: "services/" + d.service + "/source.tar.gz",
+			Bucket: "run-sources-" + d.address.project + "-" + d.address.region,
+			Object: d.address.collection + "/" + d.address.id + "/source.tar.gz",
 		}}
 	}
 }
 
-func (d defaults) volumes(t *runpb.RevisionTemplate) {
-	for _, volume := range t.Volumes {
-		if dir := volume.GetEmptyDir(); dir != nil && d.has(FillMedium) {
+func (d defaults) volumes(volumes []*runpb.Volume) {
+	for _, volume := range volumes {
+		if dir := volume.GetEmptyDir(); dir != nil && d.config.has(FillMedium) {
 			fill(&dir.Medium, runpb.EmptyDirVolumeSource_MEMORY)
 		}
-		if secret := volume.GetSecret(); secret != nil && d.has(FillDefaultMode) {
+		if secret := volume.GetSecret(); secret != nil && d.config.has(FillDefaultMode) {
 			fill(&secret.DefaultMode, 0o444)
 		}
 	}
 }
 
 // cloudSQL moves the Cloud SQL volume to the end, and mounts it at its fixed path.
-func (d defaults) cloudSQL(t *runpb.RevisionTemplate) {
-	i := slices.IndexFunc(t.Volumes, func(v *runpb.Volume) bool { return v.GetCloudSqlInstance() != nil })
+func (d defaults) cloudSQL(volumes []*runpb.Volume, containers []*runpb.Container) {
+	i := slices.IndexFunc(volumes, func(v *runpb.Volume) bool { return v.GetCloudSqlInstance() != nil })
 	if i < 0 {
 		return
 	}
-	volume := t.Volumes[i]
-	t.Volumes = append(slices.Delete(t.Volumes, i, i+1), volume)
+	volume := volumes[i]
+	copy(volumes[i:], volumes[i+1:])
+	volumes[len(volumes)-1] = volume
 	mounted := false
-	for _, c := range t.Containers {
+	for _, c := range containers {
 		for _, mount := range c.VolumeMounts {
 			if mount.GetName() == volume.GetName() {
-				mount.MountPath, mounted = cloudSQLPath, true
+				mount.MountPath = cloudSQLPath
+				mounted = true
 			}
 		}
 	}
-	for _, c := range t.Containers {
-		if !mounted && (len(c.Ports) > 0 || d.has(CloudSQLOnAllContainers)) {
+	for _, c := range containers {
+		if !mounted && (len(c.Ports) > 0 || d.config.has(CloudSQLOnAllContainers)) {
 			c.VolumeMounts = append(c.VolumeMounts, &runpb.VolumeMount{Name: volume.GetName(), MountPath: cloudSQLPath})
 		}
 	}
 }
 
 func (d defaults) vpcAccess(vpc *runpb.VpcAccess) {
-	if vpc != nil && !d.has(OmitEgress) {
+	if vpc != nil && !d.config.has(OmitEgress) {
 		fill(&vpc.Egress, runpb.VpcAccess_PRIVATE_RANGES_ONLY)
 	}
-	if d.has(FillNetwork) {
+	if d.config.has(FillNetwork) {
 		for _, nic := range vpc.GetNetworkInterfaces() {
 			fill(&nic.Subnetwork, nic.Network)
 			if nic.Subnetwork != "" {

@@ -20,8 +20,9 @@ func with(template, container string) string {
 
 func TestDefaults(t *testing.T) {
 	const (
-		sql      = `{"name": "cloudsql", "cloudSqlInstance": {"instances": ["p:r:i"]}}`
-		sidecar  = `{"template": {"volumes": [` + sql + `], "containers": [{"image": "web:1", "ports": [{"containerPort": 8080}]}, {"image": "proxy"}]}}`
+		sql     = `{"name": "cloudsql", "cloudSqlInstance": {"instances": ["p:r:i"]}}`
+		sidecar = `{"template": {"volumes": [` + sql + `],
+			"containers": [{"image": "web:1", "ports": [{"containerPort": 8080}]}, {"image": "proxy"}]}}`
 		twoCPUs  = `"resources": {"limits": {"cpu": "2"}},`
 		network  = `"vpcAccess": {"networkInterfaces": [{"network": "shop"}]},`
 		volumes  = `"volumes": [{"name": "a", "emptyDir": {}}, {"name": "b", "secret": {"secret": "s"}}],`
@@ -32,11 +33,13 @@ func TestDefaults(t *testing.T) {
 		{"", with("", `"resources": {"limits": {"memory": "1Gi"}},`), `"resources":{"limits":{"cpu":"1000m","memory":"1Gi"}}`},
 		{"", with("", `"resources": {"cpuIdle": true, "limits": {"cpu": "0.5"}},`), `"maxInstanceRequestConcurrency":1}`},
 		{"", with("", `"ports": [{"containerPort": 3000}],`), `"failureThreshold":1,"tcpSocket":{"port":3000}`},
-		{"", with("", `"livenessProbe": {"httpGet": {}},`), `{"timeoutSeconds":1,"periodSeconds":10,"failureThreshold":3,"httpGet":{"path":"/","port":8080}}`},
+		{"", with("", `"livenessProbe": {"httpGet": {}},`),
+			`{"timeoutSeconds":1,"periodSeconds":10,"failureThreshold":3,"httpGet":{"path":"/","port":8080}}`},
 		{"", with("", `"env": [{"name": "A"}],`), `{"name":"A","value":""}`},
 		{"", with(`"serviceAccount": "web",`, ""), `"web@acme.iam.gserviceaccount.com"`},
 		{"", with(`"volumes": [`+sql+`, {"name": "a", "emptyDir": {}}],`, ""), `"volumes":[{"name":"a","emptyDir":{}},{"name":"cloudsql"`},
-		{"", with(`"volumes": [`+sql+`],`, `"volumeMounts": [{"name": "cloudsql", "mountPath": "/db"}],`), `"volumeMounts":[{"name":"cloudsql","mountPath":"/cloudsql"}]`},
+		{"", with(`"volumes": [`+sql+`],`, `"volumeMounts": [{"name": "cloudsql", "mountPath": "/db"}],`),
+			`"volumeMounts":[{"name":"cloudsql","mountPath":"/cloudsql"}]`},
 		{"", sidecar, `"containerPort":8080}],"volumeMounts":[{"name":"cloudsql"`},
 		{"", sidecar, proxyEnd + `}`},
 		{"cloudsql-on-all-containers", sidecar, proxyEnd + `,"volumeMounts"`},
@@ -78,48 +81,48 @@ func TestValidation(t *testing.T) {
 		return fmt.Sprintf(`{"template": {"containers": [{"image": "a", %s}, {"image": "b", %s}]}}`, first, second)
 	}
 	c, lenient := connect(t, emulator.Config{}), connect(t, emulator.Config{SkipValidation: true})
-	for sent, want := range map[string]string{
-		top(`"launchStage": "DEPRECATED"`):                               "only ALPHA, BETA, GA",
-		top(`"annotations": {"run.googleapis.com/ingress": "all"}`):      "system annotations are not supported",
-		top(`"scaling": {"minInstanceCount": 3, "maxInstanceCount": 2}`): "greater or equal than min_instance_count",
-		top(`"scaling": {"manualInstanceCount": 2}`):                     "must be set to MANUAL",
-		top(`"traffic": [{"percent": 90}]`):                              "traffic[].percent: traffic percentage adds to 90, should be 100",
-		top(`"traffic": [{"percent": 100, "revision": "web-a"}]`):        "if and only if traffic type is",
-		top(`"traffic": [{"percent": 100, "type": 2, "revision": "a"}]`): "Expected a revision prefixed with 'web-'.",
-		top(`"traffic": [{"percent": 100, "tag": "a"}, {"tag": "a"}]`):   "may not contain a duplicate tag.",
+	for _, test := range []struct{ sent, want string }{
+		{top(`"launchStage": "DEPRECATED"`), "only ALPHA, BETA, GA"},
+		{top(`"annotations": {"run.googleapis.com/ingress": "all"}`), "system annotations are not supported"},
+		{top(`"scaling": {"minInstanceCount": 3, "maxInstanceCount": 2}`), "greater or equal than min_instance_count"},
+		{top(`"scaling": {"manualInstanceCount": 2}`), "must be set to MANUAL"},
+		{top(`"traffic": [{"percent": 90}]`), "traffic[].percent: traffic percentage adds to 90, should be 100"},
+		{top(`"traffic": [{"percent": 100, "revision": "web-a"}]`), "if and only if traffic type is"},
+		{top(`"traffic": [{"percent": 100, "type": 2, "revision": "a"}]`), "Expected a revision prefixed with 'web-'."},
+		{top(`"traffic": [{"percent": 100, "tag": "a"}, {"tag": "a"}]`), "may not contain a duplicate tag."},
 
-		`{"template": {}}`: "must contain at least one container",
-		image(""):          "must provide an image name to deploy",
-		image("web 1"):     "must be a container image path",
+		{`{"template": {}}`, "must contain at least one container"},
+		{image(""), "must provide an image name to deploy"},
+		{image("web 1"), "must be a container image path"},
 
-		pair(`"name": "a"`, `"name": "b"`):                     "exactly one container with an exposed port",
-		pair(`"name": "a"`, `"name": "a"`):                     "duplicate container names",
-		pair(`"name": "a"`, `"dependsOn": ["c"]`):              "'c', which does not exist",
-		pair(`"name": "a", "dependsOn": ["a"]`, `"name": "b"`): "dependency cycle detected",
+		{pair(`"name": "a"`, `"name": "b"`), "exactly one container with an exposed port"},
+		{pair(`"name": "a"`, `"name": "a"`), "duplicate container names"},
+		{pair(`"name": "a"`, `"dependsOn": ["c"]`), "'c', which does not exist"},
+		{pair(`"name": "a", "dependsOn": ["a"]`, `"name": "b"`), "dependency cycle detected"},
 
-		with(`"timeout": "3601s",`, ""):                                                              "maximum allowed time is one hour.",
-		with(`"maxInstanceRequestConcurrency": 1001,`, ""):                                           "between 0 and 1000.",
-		with(`"vpcAccess": {"egress": "ALL_TRAFFIC"},`, ""):                                          "one and only one of connector and network_interfaces",
-		with(`"vpcAccess": {"connector": "short"},`, ""):                                             "must be in the format projects/",
-		with(`"encryptionKeyRevocationAction": "SHUTDOWN",`, ""):                                     "encryption_key must be set",
-		with(`"volumes": [{"name": "db", "cloudSqlInstance": {}}],`, ""):                             "must be named 'cloudsql'",
-		with(`"volumes": [{"name": "a", "gcs": {}}],`, ""):                                           "Bucket name must be specified",
-		with(`"volumes": [{"name": "a", "secret": {"secret": "a.b"}}],`, ""):                         "only alphanumeric characters",
-		with("", `"env": [{"name": "PORT", "value": "1"}],`):                                         "reserved env names were provided: PORT.",
-		with("", `"ports": [{"name": "h2c"}],`):                                                      "container_port: must be 0",
-		with(`"volumes": [{"name": "a", "secret": {"secret": "s", "items": [{"path": "p"}]}}],`, ""): "items[0].version: should have only",
-		with("", `"ports": [{"name": "web", "containerPort": 80}],`):                                 "'http1' or 'h2c'",
-		with("", `"volumeMounts": [{"name": "a", "mountPath": "/a"}],`):                              "not found in volumes list",
-		with("", `"volumeMounts": [{"name": "a", "mountPath": "/dev/a"}],`):                          "disallowed mount points",
-		with("", `"livenessProbe": {},`):                                                             "Exactly one probe action must be set",
-		with("", `"resources": {"limits": {"memory": "1GB"}},`):                                      "Could not parse Quantity",
-		with("", `"resources": {"limits": {"cpu": "500m"}},`):                                        "Total cpu < 1 is not supported with cpu always allocated",
-		with("", `"resources": {"limits": {"memory": "256Mi"}},`):                                    "Total memory < 512 Mi is not supported",
-		with("", `"resources": {"limits": {"cpu": "4"}},`):                                           "For 4.0 CPU, memory must be between 2Gi and 16Gi inclusive.",
+		{with(`"timeout": "3601s",`, ""), "maximum allowed time is one hour."},
+		{with(`"maxInstanceRequestConcurrency": 1001,`, ""), "between 0 and 1000."},
+		{with(`"vpcAccess": {"egress": "ALL_TRAFFIC"},`, ""), "one and only one of connector and network_interfaces"},
+		{with(`"vpcAccess": {"connector": "short"},`, ""), "must be in the format projects/"},
+		{with(`"encryptionKeyRevocationAction": "SHUTDOWN",`, ""), "encryption_key must be set"},
+		{with(`"volumes": [{"name": "db", "cloudSqlInstance": {}}],`, ""), "must be named 'cloudsql'"},
+		{with(`"volumes": [{"name": "a", "gcs": {}}],`, ""), "Bucket name must be specified"},
+		{with(`"volumes": [{"name": "a", "secret": {"secret": "a.b"}}],`, ""), "only alphanumeric characters"},
+		{with("", `"env": [{"name": "PORT", "value": "1"}],`), "reserved env names were provided: PORT."},
+		{with("", `"ports": [{"name": "h2c"}],`), "container_port: must be 0"},
+		{with(`"volumes": [{"name": "a", "secret": {"secret": "s", "items": [{"path": "p"}]}}],`, ""), "items[0].version: should have only"},
+		{with("", `"ports": [{"name": "web", "containerPort": 80}],`), "'http1' or 'h2c'"},
+		{with("", `"volumeMounts": [{"name": "a", "mountPath": "/a"}],`), "not found in volumes list"},
+		{with("", `"volumeMounts": [{"name": "a", "mountPath": "/dev/a"}],`), "disallowed mount points"},
+		{with("", `"livenessProbe": {},`), "Exactly one probe action must be set"},
+		{with("", `"resources": {"limits": {"memory": "1GB"}},`), "Could not parse Quantity"},
+		{with("", `"resources": {"limits": {"cpu": "500m"}},`), "Total cpu < 1 is not supported with cpu always allocated"},
+		{with("", `"resources": {"limits": {"memory": "256Mi"}},`), "Total memory < 512 Mi is not supported"},
+		{with("", `"resources": {"limits": {"cpu": "4"}},`), "For 4.0 CPU, memory must be between 2Gi and 16Gi inclusive."},
 	} {
-		_, err := c.startCreate("web", sent)
-		wantError(t, err, "INVALID_ARGUMENT", want)
-		equal(t, "error without validation", lenient.emulator.Put(named(web, sent)), nil)
+		_, err := c.startCreate("web", test.sent)
+		wantError(t, err, "INVALID_ARGUMENT", test.want)
+		equal(t, "error without validation", lenient.emulator.Put(named(web, test.sent)), nil)
 	}
 	equal(t, "services", c.emulator.Names(), nil)
 }

@@ -1,7 +1,6 @@
 package emulator
 
 import (
-	"maps"
 	"slices"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
@@ -16,17 +15,25 @@ const directAccount = "someone@example.com"
 func (e *Emulator) Names() []string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.Sorted(maps.Keys(e.services))
+	var names []string
+	for name, r := range e.resources {
+		if r.kind == services {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Service gives a copy of the service with that full resource name, or nil.
 func (e *Emulator) Service(name string) *runpb.Service {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if s := e.services[name]; s != nil {
-		return proto.CloneOf(s.view)
+	r, err := e.find(services, name)
+	if err != nil {
+		return nil
 	}
-	return nil
+	return proto.CloneOf(r.view.(*runpb.Service))
 }
 
 // Revisions gives copies of the revisions of a service, oldest first.
@@ -34,9 +41,9 @@ func (e *Emulator) Revisions(name string) []*runpb.Revision {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var revisions []*runpb.Revision
-	if s := e.services[name]; s != nil {
-		for _, r := range s.revisions {
-			revisions = append(revisions, proto.CloneOf(s.renderRevision(r)))
+	if r := e.resources[name]; r != nil {
+		for _, rev := range r.revisions {
+			revisions = append(revisions, proto.CloneOf(r.renderRevision(rev)))
 		}
 	}
 	return revisions
@@ -63,7 +70,8 @@ func (e *Emulator) Put(service *runpb.Service) error {
 func (e *Emulator) PutPolicy(name string, policy *iampb.Policy) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	_, err := e.setPolicy(&Call{Resource: name, outsider: directAccount}, &iampb.SetIamPolicyRequest{Resource: name, Policy: policy})
+	call := &Call{Resource: name, kind: services, outsider: directAccount}
+	_, err := e.setPolicy(call, &iampb.SetIamPolicyRequest{Resource: name, Policy: policy})
 	return err
 }
 
@@ -71,7 +79,7 @@ func (e *Emulator) PutPolicy(name string, policy *iampb.Policy) error {
 func (e *Emulator) Delete(name string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	_, err := e.deleteService(&Call{Resource: name, outsider: directAccount}, &runpb.DeleteServiceRequest{Name: name})
+	_, err := e.delete(services, &runpb.DeleteServiceRequest{Name: name})
 	return err
 }
 
@@ -79,9 +87,9 @@ func (e *Emulator) Delete(name string) error {
 func (e *Emulator) FinishRollouts() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, s := range e.services {
-		if s.timer != nil {
-			e.settle(s)
+	for _, r := range e.resources {
+		if r.timer != nil {
+			e.endRollout(r)
 		}
 	}
 }

@@ -7,6 +7,10 @@
 // possibility. Tests steer it with [Emulator.Break] and [Emulator.SetHook], and
 // read back what happened with [Emulator.Calls].
 //
+// All kinds of resource share one lifecycle. A write has its mask applied, is
+// checked, gets a new generation and etag, and starts a rollout; its operation ends
+// with that rollout. What is particular to a kind is in its controller. Service is the only kind.
+//
 // It never runs a container, checks no credentials, and shares no defaults or
 // comparison code with the planner that it is there to test. It waits only on
 // timers and channels, so it works inside a testing/synctest bubble.
@@ -21,30 +25,29 @@ import (
 	"sync"
 	"time"
 
-	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/grpc"
 )
 
 // An Emulator holds any number of projects, all empty at first. It is safe for concurrent use.
 type Emulator struct {
-	config  Config
-	methods []*method
-	grpc    *grpc.Server
-	http    *http.Server
-	closed  chan struct{}
-	close   sync.Once
+	config    Config
+	methods   []*method
+	grpc      *grpc.Server
+	http      *http.Server
+	closed    chan struct{}
+	closeOnce sync.Once
 
-	mu         sync.Mutex
-	services   map[string]*service
-	deleted    []*runpb.Service
-	operations map[string]*operation
-	problems   map[problemAt]bool
-	spent      map[quotaKey][]time.Time
-	attempts   map[string]uint64 // by method and resource, for seeded faults
-	hook       Hook
-	calls      []*Call
-	lastTick   time.Time
-	serial     int
+	mu             sync.Mutex
+	resources      map[string]*resource // by full name
+	deleted        []*resource
+	operations     map[string]*operation
+	problems       map[problemAt]bool
+	spent          map[quotaKey][]time.Time
+	attempts       map[string]uint64 // by method and resource, for seeded faults
+	hook           Hook
+	calls          []*Call
+	lastTick       time.Time
+	operationCount int
 }
 
 // New makes an emulator that does not listen yet.
@@ -53,7 +56,7 @@ func New(config Config) *Emulator {
 		config:     config,
 		methods:    methods(),
 		closed:     make(chan struct{}),
-		services:   map[string]*service{},
+		resources:  map[string]*resource{},
 		operations: map[string]*operation{},
 		problems:   map[problemAt]bool{},
 		spent:      map[quotaKey][]time.Time{},
@@ -105,14 +108,14 @@ func (e *Emulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Close stops all listeners, calls and rollouts. The state can still be inspected.
 func (e *Emulator) Close() {
-	e.close.Do(func() {
+	e.closeOnce.Do(func() {
 		close(e.closed)
 		e.http.Close()
 		e.grpc.Stop()
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		for _, s := range e.services {
-			s.stopTimer()
+		for _, r := range e.resources {
+			r.stopTimer()
 		}
 	})
 }
@@ -138,7 +141,7 @@ func (e *Emulator) sleep(ctx context.Context, d time.Duration) error {
 	return e.await(ctx, nil, timer.C)
 }
 
-// await is sleep for whichever of two events comes first.
+// await waits for done or the timeout, and fails if the caller leaves or the emulator closes first.
 func (e *Emulator) await(ctx context.Context, done <-chan struct{}, timeout <-chan time.Time) error {
 	select {
 	case <-done:

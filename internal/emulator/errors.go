@@ -14,8 +14,9 @@ func errUnavailable() error {
 	return status.Error(codes.Unavailable, "The service is currently unavailable.")
 }
 
-func errNotFound(kind, id string, r resource) error {
-	return status.Errorf(codes.NotFound, "Resource '%s' of kind '%s' in region '%s' in project '%s' does not exist.", id, kind, r.region, r.project)
+func errNotFound(kind, id string, a address) error {
+	return status.Errorf(codes.NotFound, "Resource '%s' of kind '%s' in region '%s' in project '%s' does not exist.",
+		id, kind, a.region, a.project)
 }
 
 func errStaleEtag(id, sent, current string) error {
@@ -99,9 +100,9 @@ func errInvalid(field, description string) error {
 // violations collects what is wrong with a request.
 type violations []*errdetails.BadRequest_FieldViolation
 
-// refuse adds a violation if broken is true.
-func (v *violations) refuse(broken bool, field, format string, args ...any) {
-	if broken {
+// refuse adds a violation if invalid is true.
+func (v *violations) refuse(invalid bool, field, format string, args ...any) {
+	if invalid {
 		*v = append(*v, &errdetails.BadRequest_FieldViolation{Field: field, Description: fmt.Sprintf(format, args...)})
 	}
 }

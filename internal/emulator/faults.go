@@ -40,14 +40,14 @@ func ParseFault(name string) (Fault, error) {
 	return Fault(name), nil
 }
 
-func (f Fault) canHit(k kind) bool {
+func (f Fault) canHit(t callType) bool {
 	switch f {
 	case FaultLostAnswer:
-		return k == kindWrite || k == kindSetPolicy
+		return t == writeCall || t == setPolicyCall
 	case FaultVanish:
-		return k == kindPoll
+		return t == pollCall
 	case FaultShortPage, FaultEmptyPage:
-		return k == kindList
+		return t == listCall
 	}
 	return true
 }
@@ -63,7 +63,7 @@ func (e *Emulator) drawFault(m *method, call *Call) Fault {
 	fmt.Fprint(hash, key, " ", e.attempts[key])
 	random := rand.New(rand.NewPCG(e.config.Seed, hash.Sum64()))
 	possible := slices.DeleteFunc(slices.Clone(allFaults), func(f Fault) bool {
-		return !f.canHit(m.kind) || !e.config.mayInject(f)
+		return !f.canHit(m.callType) || !e.config.mayInject(f)
 	})
 	if len(possible) == 0 || random.Float64() >= e.config.FaultRate {
 		return ""
@@ -75,7 +75,7 @@ func (e *Emulator) drawFault(m *method, call *Call) Fault {
 func (e *Emulator) inject(m *method, call *Call) error {
 	switch call.Fault {
 	case FaultQuota:
-		return errQuota(m.kind.metric(), e.config.projectNumber(parseResource(call.Resource).project))
+		return errQuota(m.callType.metric(), e.config.projectNumber(parseAddress(call.Resource).project))
 	case FaultUnavailable, FaultDrop:
 		return errUnavailable()
 	case FaultTimeout:

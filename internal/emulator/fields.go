@@ -1,6 +1,8 @@
 package emulator
 
 import (
+	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -30,7 +32,8 @@ func resolve(message protoreflect.MessageDescriptor, path string) []protoreflect
 		if field == nil {
 			return nil
 		}
-		fields, message = append(fields, field), field.Message()
+		fields = append(fields, field)
+		message = field.Message()
 		if field.Cardinality() == protoreflect.Repeated {
 			message = nil
 		}
@@ -47,11 +50,13 @@ func stringAt(m protoreflect.Message, path string) string {
 	return value.String()
 }
 
-// setFromText sets the field at a path from a query parameter, and reports whether it could.
-func setFromText(m protoreflect.Message, path, text string) bool {
+var errNotAParameter = errors.New("no field at this path takes a query parameter")
+
+// setFromText sets the field at a path from a query parameter.
+func setFromText(m protoreflect.Message, path, text string) error {
 	fields := resolve(m.Descriptor(), path)
 	if fields == nil {
-		return false
+		return errNotAParameter
 	}
 	last := fields[len(fields)-1]
 	for _, field := range fields[:len(fields)-1] {
@@ -59,26 +64,29 @@ func setFromText(m protoreflect.Message, path, text string) bool {
 	}
 	switch {
 	case last.Cardinality() == protoreflect.Repeated:
-		return false
+		return errNotAParameter
 	case last.Kind() == protoreflect.StringKind:
 		m.Set(last, protoreflect.ValueOfString(text))
-		return true
+		return nil
 	case last.Kind() == protoreflect.BoolKind:
 		value, err := strconv.ParseBool(text)
 		m.Set(last, protoreflect.ValueOfBool(value))
-		return err == nil
+		return err
 	case last.Kind() == protoreflect.Int32Kind:
 		value, err := strconv.ParseInt(text, 10, 32)
 		m.Set(last, protoreflect.ValueOfInt32(int32(value)))
-		return err == nil
+		return err
 	case last.Kind() == protoreflect.MessageKind:
 		mask, ok := m.Mutable(last).Message().Interface().(*fieldmaskpb.FieldMask)
-		if ok && text != "" {
+		if !ok {
+			return errNotAParameter
+		}
+		if text != "" {
 			mask.Paths = strings.Split(snakeCase(text), ",")
 		}
-		return ok
+		return nil
 	}
-	return false
+	return errNotAParameter
 }
 
 func snakeCase(text string) string {
@@ -95,25 +103,27 @@ func snakeCase(text string) string {
 // copyMasked makes the fields at the paths the same in dst as in src, sharing their memory.
 func copyMasked(dst, src proto.Message, paths []string) error {
 	for _, path := range paths {
-		to, from := dst.ProtoReflect(), src.ProtoReflect()
-		fields := resolve(to.Descriptor(), path)
+		fields := resolve(dst.ProtoReflect().Descriptor(), path)
 		if fields == nil {
 			return errInvalid("update_mask", "Invalid field path '"+path+"'.")
 		}
-		for i, field := range fields {
-			switch last := i == len(fields)-1; {
-			case last && from.Has(field):
-				to.Set(field, from.Get(field))
-			case last && to.Has(field):
-				to.Clear(field)
-			case !last && from.Has(field):
-				to, from = to.Mutable(field).Message(), from.Get(field).Message()
-			case !last:
-				to, from = to.Get(field).Message(), from.Get(field).Message()
-			}
-		}
+		copyPath(dst.ProtoReflect(), src.ProtoReflect(), fields)
 	}
 	return nil
+}
+
+func copyPath(to, from protoreflect.Message, path []protoreflect.FieldDescriptor) {
+	field, rest := path[0], path[1:]
+	switch {
+	case !from.Has(field) && !to.Has(field):
+		// Both lack it, and must not gain an empty message on the way to it.
+	case len(rest) > 0:
+		copyPath(to.Mutable(field).Message(), from.Get(field).Message(), rest)
+	case from.Has(field):
+		to.Set(field, from.Get(field))
+	default:
+		to.Clear(field)
+	}
 }
 
 // copyByName copies each field of src to the field of dst that has the same name, if there is one.
@@ -127,13 +137,26 @@ func copyByName(dst, src proto.Message) {
 	})
 }
 
-// clearOutputOnly clears the top-level fields that only the server sets.
-func clearOutputOnly(m protoreflect.Message) {
+// hasField reports whether a top-level field is set.
+func hasField(m proto.Message, name protoreflect.Name) bool {
+	return m.ProtoReflect().Has(m.ProtoReflect().Descriptor().Fields().ByName(name))
+}
+
+// setFields sets top-level fields by their names.
+func setFields(m proto.Message, values map[protoreflect.Name]protoreflect.Value) {
+	fields := m.ProtoReflect().Descriptor().Fields()
+	for name, value := range values {
+		m.ProtoReflect().Set(fields.ByName(name), value)
+	}
+}
+
+// keepWritable clears the name, the etag and the top-level fields that only the server sets.
+func keepWritable(resource message) {
+	m := resource.ProtoReflect()
 	m.Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
-		for _, behaviour := range proto.GetExtension(field.Options(), annotations.E_FieldBehavior).([]annotations.FieldBehavior) {
-			if behaviour == annotations.FieldBehavior_OUTPUT_ONLY {
-				m.Clear(field)
-			}
+		behaviours := proto.GetExtension(field.Options(), annotations.E_FieldBehavior).([]annotations.FieldBehavior)
+		if field.Name() == "name" || field.Name() == "etag" || slices.Contains(behaviours, annotations.FieldBehavior_OUTPUT_ONLY) {
+			m.Clear(field)
 		}
 		return true
 	})

@@ -20,20 +20,21 @@ type connKey struct{}
 func (e *Emulator) serveGRPC(_ any, stream grpc.ServerStream) error {
 	ctx := stream.Context()
 	fullName, _ := grpc.Method(ctx)
-	service, name, _ := strings.Cut(strings.TrimPrefix(fullName, "/"), "/")
-	i := slices.IndexFunc(e.methods, func(m *method) bool { return m.service == service && m.name == name })
+	server, name, _ := strings.Cut(strings.TrimPrefix(fullName, "/"), "/")
+	i := slices.IndexFunc(e.methods, func(m *method) bool { return m.server == server && m.name == name })
 	if i < 0 {
 		return status.Errorf(codes.Unimplemented, "The emulator does not implement %s.", fullName)
 	}
+	m := e.methods[i]
 	header := func(key string) string { return strings.Join(metadata.ValueFromIncomingContext(ctx, key), ",") }
-	call := &Call{Request: e.methods[i].request.New().Interface(), Authorization: header("authorization"), outsider: header(OutsiderHeader)}
+	call := &Call{Request: m.handler.request.New().Interface(), Authorization: header("authorization"), outsider: header(OutsiderHeader)}
 	if err := stream.RecvMsg(call.Request); err != nil {
 		return err
 	}
-	if !e.routable(e.methods[i], call, metadata.ValueFromIncomingContext(ctx, "x-goog-request-params")) {
+	if !e.routable(m, call, metadata.ValueFromIncomingContext(ctx, "x-goog-request-params")) {
 		return status.Error(codes.Unimplemented, "Operation is not implemented, or supported, or enabled.")
 	}
-	answer, err := e.dispatch(ctx, e.methods[i], call)
+	answer, err := e.dispatch(ctx, m, call)
 	if call.Fault == FaultDrop {
 		dropConnection(ctx)
 	}
@@ -46,11 +47,11 @@ func (e *Emulator) serveGRPC(_ any, stream grpc.ServerStream) error {
 // routable reports whether the global endpoint passes a gRPC call on to its region, given
 // the values of its routing header. A call that it turns away never arrives, so it is not logged and meets no hook.
 func (e *Emulator) routable(m *method, call *Call, routing []string) bool {
-	if call.outsider != "" || m.kind != kindGetPolicy && m.kind != kindSetPolicy {
+	if call.outsider != "" || m.callType != getPolicyCall && m.callType != setPolicyCall {
 		return true
 	}
 	params, _ := url.ParseQuery(strings.Join(routing, "&")) // what cannot be parsed names no location
-	region := parseResource(stringAt(call.Request.ProtoReflect(), m.nameField)).region
+	region := parseAddress(stringAt(call.Request.ProtoReflect(), m.nameField)).region
 	return params.Get("location") == region && !e.config.has(IAMNeedsREST)
 }
 

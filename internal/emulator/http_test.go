@@ -65,5 +65,6 @@ func TestBehindTLS(t *testing.T) {
 	response.Body.Close()
 
 	calls := c.emulator.Calls()
-	equal(t, "calls", []any{calls[0].Authorization, calls[0].REST, calls[1].Authorization, calls[1].REST}, []any{"Bearer one", false, "Bearer two", true})
+	equal(t, "over gRPC", []any{calls[0].Authorization, calls[0].REST}, []any{"Bearer one", false})
+	equal(t, "over REST", []any{calls[1].Authorization, calls[1].REST}, []any{"Bearer two", true})
 }

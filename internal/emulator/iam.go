@@ -13,12 +13,10 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-const setPolicyPermission = "run.services.setIamPolicy"
-
-// policyOf gives the stored policy. That of a missing service is empty, like one never set.
+// policyOf gives the stored policy. That of a missing resource is empty, like one never set.
 func (e *Emulator) policyOf(name string) *iampb.Policy {
-	if s := e.services[name]; s != nil && s.policy != nil {
-		return s.policy
+	if r := e.resources[name]; r != nil && r.policy != nil {
+		return r.policy
 	}
 	return &iampb.Policy{Etag: []byte{0x00, 0x20, 0x01}} // "ACAB" in JSON
 }
@@ -41,24 +39,25 @@ func (e *Emulator) getPolicy(call *Call, request *iampb.GetIamPolicyRequest) (*i
 }
 
 func (e *Emulator) setPolicy(call *Call, request *iampb.SetIamPolicyRequest) (*iampb.Policy, error) {
-	s, err := e.find(call.Resource)
+	r, err := e.find(call.kind, call.Resource)
 	if err != nil {
 		return nil, err
 	}
 	sent, current := request.GetPolicy(), e.policyOf(call.Resource)
 	if len(sent.GetEtag()) > 0 && !bytes.Equal(sent.GetEtag(), current.GetEtag()) {
-		return nil, status.Error(codes.Aborted, "There were concurrent policy changes. Please retry the whole read-modify-write with exponential backoff.")
+		return nil, status.Error(codes.Aborted,
+			"There were concurrent policy changes. Please retry the whole read-modify-write with exponential backoff.")
 	}
 	if err := validatePolicy(sent); err != nil {
 		return nil, err
 	}
-	if e.broken(RestrictedSharing, s.project) && hasPublicMember(sent) && !hasPublicMember(current) {
+	if e.hasProblem(RestrictedSharing, r.address.project) && hasPublicMember(sent) && !hasPublicMember(current) {
 		return nil, status.Error(codes.FailedPrecondition,
 			"One or more users named in the policy do not belong to a permitted customer, perhaps due to an organization policy.")
 	}
-	s.policy = normalPolicy(sent)
-	s.policy.Etag = binary.BigEndian.AppendUint64(nil, uint64(e.tick().UnixMicro()))
-	return s.policy, nil
+	r.policy = normalPolicy(sent)
+	r.policy.Etag = binary.BigEndian.AppendUint64(nil, uint64(e.tick().UnixMicro()))
+	return r.policy, nil
 }
 
 func validatePolicy(policy *iampb.Policy) error {
@@ -66,7 +65,8 @@ func validatePolicy(policy *iampb.Policy) error {
 	v.refuse(policy == nil, "policy", "required field not present.")
 	for i, binding := range policy.GetBindings() {
 		field, role := fmt.Sprintf("policy.bindings[%d]", i), binding.GetRole()
-		v.refuse(!strings.Contains(role, "roles/") || strings.Contains(role, "_withcond_"), field+".role", "Role %s is not supported for this resource.", role)
+		supported := strings.Contains(role, "roles/") && !strings.Contains(role, "_withcond_")
+		v.refuse(!supported, field+".role", "Role %s is not supported for this resource.", role)
 		v.refuse(binding.GetCondition() != nil && policy.GetVersion() != 3, field+".condition", "requires policy version 3.")
 		for _, member := range binding.GetMembers() {
 			v.refuse(!isPublic(member) && !strings.Contains(member, ":"), field+".members", "The member %s is of an unknown type.", member)

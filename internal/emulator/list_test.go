@@ -18,7 +18,8 @@ func (c *client) list(parent string) (ids, unreachable []string, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		ids, unreachable = append(ids, path.Base(s.GetName())), services.Response.(*runpb.ListServicesResponse).GetUnreachable()
+		ids = append(ids, path.Base(s.GetName()))
+		unreachable = services.Response.(*runpb.ListServicesResponse).GetUnreachable()
 	}
 	return ids, unreachable, nil
 }

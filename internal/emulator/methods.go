@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"context"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -9,29 +10,33 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 )
 
-// A kind groups the methods that count against the same quota and meet the same faults.
-type kind int
+// A callType groups the methods that count against the same quota and meet the same faults.
+type callType int
 
 const (
-	kindGet kind = iota
-	kindList
-	kindWrite
-	kindPoll
-	kindGetPolicy
-	kindSetPolicy
-	kindProject
+	getCall callType = iota
+	listCall
+	writeCall
+	pollCall
+	getPolicyCall
+	setPolicyCall
+	projectCall
 )
 
 // A method is one call of the API.
 type method struct {
-	service, name string // in gRPC
-	route         string // in REST: the verb and the path, with a star for each ID
-	shape         string // of the resource name in the request
-	nameField     string // of the request, that holds the resource name
-	bodyField     string // of the request, that a REST body fills; empty for the whole request
-	permission    string
-	kind          kind
-	handler
+	server, name string // in gRPC
+	route        string // in REST: the verb and the path, with a star for each ID
+	shape        string // of the resource name in the request
+	kind         *kind  // nil for operations and projects
+	permission   string
+	callType     callType
+	handler      handler
+
+	// These name fields of the request.
+	nameField string // holds the resource name
+	idField   string // holds the ID of what a create makes
+	bodyField string // is filled by a REST body; if empty, the whole request is
 }
 
 // A handler answers a method. It never changes the request, and the answer may
@@ -41,31 +46,87 @@ type handler struct {
 	serve   func(*Emulator, context.Context, *Call) (proto.Message, error)
 }
 
+const locationShape = "projects/*/locations/*"
+
+// methods gives all that the emulator answers.
 func methods() []*method {
-	const (
-		services   = "google.cloud.run.v2.Services"
-		revisions  = "google.cloud.run.v2.Revisions"
-		operations = "google.longrunning.Operations"
-		location   = "projects/*/locations/*"
-		service    = location + "/services/*"
-		revision   = service + "/revisions/*"
-		operation  = location + "/operations/*"
-	)
-	return []*method{
-		{services, "GetService", "GET /v2/" + service, service, "name", "", "run.services.get", kindGet, locked((*Emulator).getService)},
-		{services, "ListServices", "GET /v2/" + location + "/services", location, "parent", "", "run.services.list", kindList, locked((*Emulator).listServices)},
-		{services, "CreateService", "POST /v2/" + location + "/services", location, "parent", "service", "run.services.create", kindWrite, locked((*Emulator).createService)},
-		{services, "UpdateService", "PATCH /v2/" + service, service, "service.name", "service", "run.services.update", kindWrite, locked((*Emulator).updateService)},
-		{services, "DeleteService", "DELETE /v2/" + service, service, "name", "", "run.services.delete", kindWrite, locked((*Emulator).deleteService)},
-		{services, "GetIamPolicy", "GET /v2/" + service + ":getIamPolicy", service, "resource", "", "run.services.getIamPolicy", kindGetPolicy, locked((*Emulator).getPolicy)},
-		{services, "SetIamPolicy", "POST /v2/" + service + ":setIamPolicy", service, "resource", "", setPolicyPermission, kindSetPolicy, locked((*Emulator).setPolicy)},
-		{services, "TestIamPermissions", "POST /v2/" + service + ":testIamPermissions", service, "resource", "", "", kindGetPolicy, locked((*Emulator).testPermissions)},
-		{revisions, "GetRevision", "GET /v2/" + revision, revision, "name", "", "run.revisions.get", kindGet, locked((*Emulator).getRevision)},
-		{revisions, "ListRevisions", "GET /v2/" + service + "/revisions", service, "parent", "", "run.revisions.list", kindList, locked((*Emulator).listRevisions)},
-		{operations, "GetOperation", "GET /v2/" + operation, operation, "name", "", "run.operations.get", kindPoll, locked((*Emulator).getOperation)},
-		{operations, "WaitOperation", "POST /v2/" + operation + ":wait", operation, "name", "", "run.operations.get", kindPoll, blocking((*Emulator).waitOperation)},
-		{"", "GetProject", "GET /v3/projects/*", "projects/*", "value", "", "resourcemanager.projects.get", kindProject, locked((*Emulator).getProject)},
+	return slices.Concat(serviceMethods(), commonMethods())
+}
+
+// commonMethods gives the methods that belong to no kind.
+func commonMethods() []*method {
+	const server, operation = "google.longrunning.Operations", locationShape + "/operations/*"
+	return []*method{{
+		server: server, name: "GetOperation", route: "GET /v2/" + operation, shape: operation, nameField: "name",
+		permission: "run.operations.get", callType: pollCall, handler: locked((*Emulator).getOperation),
+	}, {
+		server: server, name: "WaitOperation", route: "POST /v2/" + operation + ":wait", shape: operation, nameField: "name",
+		permission: "run.operations.get", callType: pollCall, handler: blocking((*Emulator).waitOperation),
+	}, {
+		name: "GetProject", route: "GET /v3/projects/*", shape: "projects/*", nameField: "value",
+		permission: "resourcemanager.projects.get", callType: projectCall, handler: locked((*Emulator).getProject),
+	}}
+}
+
+func (k *kind) server() string { return "google.cloud.run.v2." + k.noun + "s" }
+
+func (k *kind) shape() string { return locationShape + "/" + k.collection + "/*" }
+
+// handlers pass a kind's own request types on to the lifecycle.
+type handlers struct{ get, list, create, update, delete handler }
+
+func (k *kind) lifecycleMethods(h handlers) []*method {
+	one, all := k.shape(), locationShape+"/"+k.collection
+	return k.servedBy(k.server(), []*method{{
+		name: "Get" + k.noun, route: "GET /v2/" + one, shape: one, nameField: "name",
+		permission: k.permission("get"), callType: getCall, handler: h.get,
+	}, {
+		name: "List" + k.noun + "s", route: "GET /v2/" + all, shape: locationShape, nameField: "parent",
+		permission: k.permission("list"), callType: listCall, handler: h.list,
+	}, {
+		name: "Create" + k.noun, route: "POST /v2/" + all, shape: locationShape, nameField: "parent",
+		idField: k.field + "_id", bodyField: k.field,
+		permission: k.permission("create"), callType: writeCall, handler: h.create,
+	}, {
+		name: "Update" + k.noun, route: "PATCH /v2/" + one, shape: one, nameField: k.field + ".name", bodyField: k.field,
+		permission: k.permission("update"), callType: writeCall, handler: h.update,
+	}, {
+		name: "Delete" + k.noun, route: "DELETE /v2/" + one, shape: one, nameField: "name",
+		permission: k.permission("delete"), callType: writeCall, handler: h.delete,
+	}})
+}
+
+func (k *kind) policyMethods() []*method {
+	one := k.shape()
+	return k.servedBy(k.server(), []*method{{
+		name: "GetIamPolicy", route: "GET /v2/" + one + ":getIamPolicy", shape: one, nameField: "resource",
+		permission: k.permission("getIamPolicy"), callType: getPolicyCall, handler: locked((*Emulator).getPolicy),
+	}, {
+		name: "SetIamPolicy", route: "POST /v2/" + one + ":setIamPolicy", shape: one, nameField: "resource",
+		permission: k.permission("setIamPolicy"), callType: setPolicyCall, handler: locked((*Emulator).setPolicy),
+	}, {
+		name: "TestIamPermissions", route: "POST /v2/" + one + ":testIamPermissions", shape: one, nameField: "resource",
+		callType: getPolicyCall, handler: locked((*Emulator).testPermissions),
+	}})
+}
+
+func (k *kind) revisionMethods() []*method {
+	all := k.shape() + "/revisions"
+	return k.servedBy("google.cloud.run.v2.Revisions", []*method{{
+		name: "GetRevision", route: "GET /v2/" + all + "/*", shape: all + "/*", nameField: "name",
+		permission: "run.revisions.get", callType: getCall, handler: locked((*Emulator).getRevision),
+	}, {
+		name: "ListRevisions", route: "GET /v2/" + all, shape: k.shape(), nameField: "parent",
+		permission: "run.revisions.list", callType: listCall, handler: locked((*Emulator).listRevisions),
+	}})
+}
+
+// servedBy sets the kind and the gRPC server of each of the methods.
+func (k *kind) servedBy(server string, methods []*method) []*method {
+	for _, m := range methods {
+		m.kind, m.server = k, server
 	}
+	return methods
 }
 
 // blocking makes a handler of a function that takes the emulator's lock itself.
@@ -87,7 +148,7 @@ func locked[Req, Resp proto.Message](serve func(*Emulator, *Call, Req) (Resp, er
 
 // getProject is Resource Manager's lookup of a project's number, over REST only.
 func (e *Emulator) getProject(_ *Call, name *wrapperspb.StringValue) (*structpb.Struct, error) {
-	project := parseResource(name.GetValue()).project
+	project := parseAddress(name.GetValue()).project
 	return structpb.NewStruct(map[string]any{
 		"name": "projects/" + e.config.projectNumber(project), "projectId": project, "state": "ACTIVE",
 	})

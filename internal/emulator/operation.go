@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
-	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/anypb"
@@ -15,39 +14,39 @@ import (
 
 // An operation follows one write to its end.
 type operation struct {
-	name    string
-	service string
-	view    *runpb.Service // as accepted, and then as it ended
-	err     *status.Status
-	done    chan struct{}
+	name string
+	view message // as accepted, and then as it ended
+	err  *status.Status
+	done chan struct{}
 }
 
-func (e *Emulator) newOperation(view *runpb.Service) *operation {
-	e.serial++
-	name := parseResource(view.GetName()).location() + "/operations/" + uuid(fmt.Sprint("operation ", e.serial))
-	return &operation{name: name, service: view.GetName(), view: view, done: make(chan struct{})}
+func (e *Emulator) newOperation(view message) *operation {
+	e.operationCount++
+	name := parseAddress(view.GetName()).location() + "/operations/" + uuid(fmt.Sprint("operation ", e.operationCount))
+	return &operation{name: name, view: view, done: make(chan struct{})}
 }
 
-func (op *operation) finish(view *runpb.Service, err *status.Status) {
+func (op *operation) finish(view message, err *status.Status) {
 	op.view, op.err = view, err
 	close(op.done)
 }
 
 func (op *operation) message() (*longrunningpb.Operation, error) {
-	service, err := anypb.New(op.view)
+	view, err := anypb.New(op.view)
 	if err != nil {
 		return nil, err
 	}
-	message := &longrunningpb.Operation{Name: op.name, Metadata: service}
+	answer := &longrunningpb.Operation{Name: op.name, Metadata: view}
 	select {
 	case <-op.done:
-		message.Done, message.Result = true, &longrunningpb.Operation_Response{Response: service}
+		answer.Done = true
+		answer.Result = &longrunningpb.Operation_Response{Response: view}
 		if op.err != nil {
-			message.Result = &longrunningpb.Operation_Error{Error: op.err.Proto()}
+			answer.Result = &longrunningpb.Operation_Error{Error: op.err.Proto()}
 		}
 	default:
 	}
-	return message, nil
+	return answer, nil
 }
 
 func (e *Emulator) getOperation(_ *Call, request *longrunningpb.GetOperationRequest) (*longrunningpb.Operation, error) {
@@ -58,7 +57,9 @@ func (e *Emulator) getOperation(_ *Call, request *longrunningpb.GetOperationRequ
 	return op.message()
 }
 
-func (e *Emulator) waitOperation(ctx context.Context, call *Call, request *longrunningpb.WaitOperationRequest) (*longrunningpb.Operation, error) {
+func (e *Emulator) waitOperation(
+	ctx context.Context, call *Call, request *longrunningpb.WaitOperationRequest,
+) (*longrunningpb.Operation, error) {
 	if e.config.has(NoWaitOperation) && call.outsider == "" {
 		return nil, status.Error(codes.Unimplemented, "Operation is not implemented, or supported, or enabled.")
 	}

@@ -11,7 +11,7 @@ import (
 
 const tokenPrefix = "from:"
 
-type listRequest interface {
+type pageRequest interface {
 	GetPageSize() int32
 	GetPageToken() string
 }
@@ -19,7 +19,7 @@ type listRequest interface {
 // pageOf gives the page of the items that a request asks for, and the token of
 // the next. A token holds the key of its first item, so writes between two pages
 // make a list neither skip nor repeat anything.
-func pageOf[T any](config *Config, call *Call, request listRequest, items []T, key func(T) string) ([]T, string, error) {
+func pageOf[T any](config *Config, call *Call, request pageRequest, items []T, key func(T) string) ([]T, string, error) {
 	type entry struct {
 		key  string
 		item T

@@ -14,7 +14,7 @@ const (
 	MissingImage      Problem = "image"       // part of an image's name; rollouts do not find it
 	CrashingImage     Problem = "startup"     // part of an image's name; its container does not start
 	UnreadableSecret  Problem = "secret"      // a secret's short name; rollouts may not read it
-	DeniedPermission  Problem = "permission"  // a permission, or PERMISSION@ID for one service
+	DeniedPermission  Problem = "permission"  // a permission, or PERMISSION@ID for one resource
 	DisabledAPI       Problem = "api"         // run.googleapis.com or cloudresourcemanager.googleapis.com
 	RestrictedSharing Problem = "sharing"     // a project; its policies refuse public members
 	UnreachableRegion Problem = "unreachable" // a region; a list of location "-" leaves it out and says so
@@ -64,11 +64,11 @@ func (e *Emulator) Heal(problem Problem, target string) {
 	delete(e.problems, problemAt{problem, target})
 }
 
-func (e *Emulator) broken(problem Problem, target string) bool {
+func (e *Emulator) hasProblem(problem Problem, target string) bool {
 	return e.problems[problemAt{problem, target}] || e.problems[problemAt{problem, ""}]
 }
 
-func (e *Emulator) brokenImage(problem Problem, image string) bool {
+func (e *Emulator) imageHasProblem(problem Problem, image string) bool {
 	for p := range e.problems {
 		if p.problem == problem && strings.Contains(image, p.target) {
 			return true
@@ -81,13 +81,13 @@ func (e *Emulator) denied(call *Call, permission string) bool {
 	if permission == "" || call.outsider != "" {
 		return false
 	}
-	return e.broken(DeniedPermission, permission) || e.broken(DeniedPermission, permission+"@"+parseResource(call.Resource).service)
+	return e.hasProblem(DeniedPermission, permission) || e.hasProblem(DeniedPermission, permission+"@"+parseAddress(call.Resource).id)
 }
 
 type api struct{ host, title string }
 
-func (k kind) api() api {
-	if k == kindProject {
+func (t callType) api() api {
+	if t == projectCall {
 		return api{"cloudresourcemanager.googleapis.com", "Cloud Resource Manager API"}
 	}
 	return api{"run.googleapis.com", "Cloud Run Admin API"}
@@ -109,25 +109,25 @@ func (e *Emulator) consumer(target string) string {
 
 // checkAccess refuses a call for the problems that stand before any handler.
 func (e *Emulator) checkAccess(m *method, call *Call) error {
-	r, called := parseResource(call.Resource), m.kind.api()
-	consumer := e.consumer(r.project)
+	a, called := parseAddress(call.Resource), m.callType.api()
+	consumer := e.consumer(a.project)
 	switch {
-	case r.region != "" && e.broken(RegionOutage, r.region):
+	case a.region != "" && e.hasProblem(RegionOutage, a.region):
 		return errUnavailable()
-	case e.broken(NarrowScope, r.project):
+	case e.hasProblem(NarrowScope, a.project):
 		return errScope(called)
-	case e.broken(InvalidConsumer, consumer):
+	case e.hasProblem(InvalidConsumer, consumer):
 		return errInvalidConsumer(called, consumer)
-	case e.broken(DeniedConsumer, consumer):
+	case e.hasProblem(DeniedConsumer, consumer):
 		return errDeniedConsumer(called, consumer)
-	case e.broken(DisabledAPI, called.host):
+	case e.hasProblem(DisabledAPI, called.host):
 		return errDisabled(called, consumer)
-	case e.broken(DisabledBilling, consumer):
+	case e.hasProblem(DisabledBilling, consumer):
 		return errBilling(called, consumer)
-	case e.broken(ServicePerimeter, r.project):
-		return errPerimeter(called, r.project)
-	case e.broken(RestrictedService, r.project):
-		return errRestrictedService(called, r.project)
+	case e.hasProblem(ServicePerimeter, a.project):
+		return errPerimeter(called, a.project)
+	case e.hasProblem(RestrictedService, a.project):
+		return errRestrictedService(called, a.project)
 	case e.denied(call, m.permission):
 		return errDenied(m.permission, call.Resource)
 	}

@@ -17,21 +17,21 @@ type quotaKey struct {
 	metric   quotaMetric
 }
 
-func (k kind) metric() quotaMetric {
-	if k == kindWrite || k == kindSetPolicy {
+func (t callType) metric() quotaMetric {
+	if t == writeCall || t == setPolicyCall {
 		return writes
 	}
 	return reads
 }
 
-// limit gives the calls of a kind that a minute allows, or 0 if they are not counted.
-func (c *Config) limit(k kind) int {
+// limit gives the calls of a type that a minute allows, or 0 if they are not counted.
+func (c *Config) limit(t callType) int {
 	switch {
-	case k == kindProject,
-		k == kindPoll && !c.has(PollsUseQuota),
-		(k == kindGetPolicy || k == kindSetPolicy) && !c.has(IAMUsesQuota):
+	case t == projectCall,
+		t == pollCall && !c.has(PollsUseQuota),
+		(t == getPolicyCall || t == setPolicyCall) && !c.has(IAMUsesQuota):
 		return 0
-	case k.metric() == writes:
+	case t.metric() == writes:
 		return c.WriteQuota
 	}
 	return c.ReadQuota
@@ -40,18 +40,18 @@ func (c *Config) limit(k kind) int {
 // spendQuota counts the call, or refuses it. The window slides, so a client
 // that stays within it also stays within any fixed minute.
 func (e *Emulator) spendQuota(m *method, call *Call) error {
-	limit := e.config.limit(m.kind)
+	limit := e.config.limit(m.callType)
 	if limit == 0 {
 		return nil
 	}
-	r, now := parseResource(call.Resource), time.Now()
-	key := quotaKey{r.location(), m.kind.metric()}
+	a, now := parseAddress(call.Resource), time.Now()
+	key := quotaKey{a.location(), m.callType.metric()}
 	spent := e.spent[key]
 	for len(spent) > 0 && now.Sub(spent[0]) >= time.Minute {
 		spent = spent[1:]
 	}
 	if len(spent) >= limit {
-		return errQuota(key.metric, e.config.projectNumber(r.project))
+		return errQuota(key.metric, e.config.projectNumber(a.project))
 	}
 	e.spent[key] = append(spent, now)
 	return nil
@@ -61,6 +61,6 @@ func (e *Emulator) spendQuota(m *method, call *Call) error {
 func (e *Emulator) SpendWrites(project, region string, n int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	key := quotaKey{resource{project: project, region: region}.location(), writes}
+	key := quotaKey{address{project: project, region: region}.location(), writes}
 	e.spent[key] = append(e.spent[key], slices.Repeat([]time.Time{time.Now()}, n)...)
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
@@ -22,13 +23,7 @@ func TestRecordings(t *testing.T) {
 	if data == "" {
 		t.Skip("RUNCUE_TEST_DATA does not name a folder of recordings")
 	}
-	const in2024 = emulator.MaxOnTemplate | emulator.BareLatestStatus
-	for _, test := range []struct {
-		name     string
-		switches emulator.Switches
-		earlier  []string // the requests that came before
-		secret   string   // that cannot be read
-	}{
+	for _, r := range []recording{
 		{name: "service-2024-create", switches: in2024},
 		{name: "service-2024-update", switches: in2024, earlier: []string{"service-2024-create"}},
 		{name: "service-2026-minimal-create"},
@@ -38,41 +33,53 @@ func TestRecordings(t *testing.T) {
 		// Its second generation was not recorded, so any other template stands in.
 		{name: "service-2026-quantities-update", earlier: []string{"service-2026-minimal-create", "service-2024-create"}},
 	} {
-		read := func(name, file string) string {
-			return string(must(os.ReadFile(filepath.Join(data, "recorded", name, file))))
-		}
-		t.Run(test.name, func(t *testing.T) {
-			onBothTransports(t, emulator.Config{Switches: test.switches}, func(t *testing.T, c *client) {
-				want := parse(read(test.name, "response.json"))
-				c.emulator.Break(emulator.UnreadableSecret, cmp.Or(test.secret, "none"))
-				var accepted *runpb.Service
-				for _, name := range append(test.earlier, test.name) {
-					sent := parse(read(name, "request.json"))
-					if accepted == nil {
-						request := &runpb.CreateServiceRequest{Parent: path.Dir(path.Dir(want.GetName())), ServiceId: path.Base(want.GetName()), Service: sent}
-						accepted = must(must(c.CreateService(t.Context(), request)).Metadata())
-					} else {
-						sent.Name = want.GetName()
-						accepted = must(must(c.UpdateService(t.Context(), &runpb.UpdateServiceRequest{Service: sent})).Metadata())
-					}
-				}
-				got := must(c.get(want.GetName()))
-				if test.switches == in2024 {
-					var op longrunningpb.Operation
-					started := must(&op, protojson.Unmarshal([]byte(read(test.name, "operation-started.json")), &op))
-					for _, s := range []*runpb.Service{got, accepted} {
-						s.Urls, s.SshEnabled = nil, nil // The API had neither yet.
-					}
-					equal(t, "accepted", withoutChance(accepted), withoutChance(must(started.GetMetadata().UnmarshalNew())))
-				}
-				equal(t, "settled", withoutChance(got), withoutChance(want))
+		t.Run(r.name, func(t *testing.T) {
+			onBothTransports(t, emulator.Config{Switches: r.switches}, func(t *testing.T, c *client) {
+				r.replay(t, c, filepath.Join(data, "recorded"))
 			})
 		})
 	}
 }
 
-// withoutChance evens out what differs from run to run: times, IDs, hashes and suffixes.
-func withoutChance(service proto.Message) *runpb.Service {
+// in2024 is how the API behaved in that year.
+const in2024 = emulator.MaxOnTemplate | emulator.BareLatestStatus
+
+type recording struct {
+	name     string
+	switches emulator.Switches
+	earlier  []string // the requests that came before
+	secret   string   // that cannot be read
+}
+
+func (r recording) replay(t *testing.T, c *client, dir string) {
+	read := func(name, file string) string { return string(must(os.ReadFile(filepath.Join(dir, name, file)))) }
+	want := parse(read(r.name, "response.json"))
+	c.emulator.Break(emulator.UnreadableSecret, cmp.Or(r.secret, "none"))
+
+	requests := slices.Concat(r.earlier, []string{r.name})
+	create := &runpb.CreateServiceRequest{
+		Parent: path.Dir(path.Dir(want.GetName())), ServiceId: path.Base(want.GetName()), Service: parse(read(requests[0], "request.json")),
+	}
+	accepted := must(must(c.CreateService(t.Context(), create)).Metadata())
+	for _, name := range requests[1:] {
+		update := &runpb.UpdateServiceRequest{Service: named(want.GetName(), read(name, "request.json"))}
+		accepted = must(must(c.UpdateService(t.Context(), update)).Metadata())
+	}
+
+	got := must(c.get(want.GetName()))
+	if r.switches == in2024 {
+		var started longrunningpb.Operation
+		equal(t, "error", protojson.Unmarshal([]byte(read(r.name, "operation-started.json")), &started), nil)
+		for _, s := range []*runpb.Service{got, accepted} {
+			s.Urls, s.SshEnabled = nil, nil // The API had neither yet.
+		}
+		equal(t, "accepted", normalized(accepted), normalized(must(started.GetMetadata().UnmarshalNew())))
+	}
+	equal(t, "settled", normalized(got), normalized(want))
+}
+
+// normalized evens out what differs from run to run: times, IDs, hashes and suffixes.
+func normalized(service proto.Message) *runpb.Service {
 	text := string(must(protojson.Marshal(service)))
 	for pattern, fixed := range map[string]string{
 		`"\d{4}-\d\d-\d\dT[\d:.]+Z"`: `"2000-01-01T00:00:00Z"`,

@@ -68,7 +68,7 @@ func (e *Emulator) route(r *http.Request) (*method, string) {
 
 // decodeRequest fills a request from the body, the query and the path.
 func decodeRequest(m *method, name string, r *http.Request) (proto.Message, error) {
-	request := m.request.New()
+	request := m.handler.request.New()
 	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBody))
 	if err != nil {
 		return nil, status.Errorf(codes.InvalidArgument, "Unreadable request: %v.", err)
@@ -86,17 +86,20 @@ func decodeRequest(m *method, name string, r *http.Request) (proto.Message, erro
 		if key == "alt" || key == "prettyPrint" || strings.HasPrefix(key, "$") {
 			continue
 		}
-		if !setFromText(request, key, values[0]) {
+		if err := setFromText(request, key, values[0]); err != nil {
 			return nil, status.Errorf(codes.InvalidArgument, "Invalid JSON payload received. Cannot bind query parameter %q.", key)
 		}
 	}
-	setFromText(request, m.nameField, name)
+	if err := setFromText(request, m.nameField, name); err != nil {
+		return nil, err
+	}
 	return request.Interface(), nil
 }
 
 func errInvalidJSON(m *method, err error) error {
 	if _, field, ok := strings.Cut(err.Error(), "unknown field "); ok {
-		return status.Errorf(codes.InvalidArgument, "Invalid JSON payload received. Unknown name %s at '%s': Cannot find field.", field, m.bodyField)
+		return status.Errorf(codes.InvalidArgument,
+			"Invalid JSON payload received. Unknown name %s at '%s': Cannot find field.", field, m.bodyField)
 	}
 	return status.Errorf(codes.InvalidArgument, "Invalid JSON payload received. %v", err)
 }

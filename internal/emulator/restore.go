@@ -8,7 +8,6 @@ import (
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // Restore puts back a service, its revisions and its policy as the API gave them earlier, with
@@ -17,36 +16,46 @@ func (e *Emulator) Restore(view *runpb.Service, revisions []*runpb.Revision, pol
 	if !succeeded(view.GetTerminalCondition()) || len(revisions) == 0 {
 		return fmt.Errorf("cannot restore %s: it is not ready, or has no revision", view.GetName())
 	}
-	s := &service{resource: parseResource(view.GetName()), view: proto.CloneOf(view), policy: proto.CloneOf(policy)}
-	s.spec, s.status = splitView(view)
+	r := e.restoredService(proto.CloneOf(view))
+	r.policy = proto.CloneOf(policy)
 	for _, recorded := range revisions {
-		r, err := restoredRevision(recorded)
+		rev, err := restoredRevision(recorded)
 		if err != nil {
 			return err
 		}
-		s.revisions = append(s.revisions, r)
+		r.revisions = append(r.revisions, rev)
 	}
-	slices.SortFunc(s.revisions, func(a, b *revision) int { return a.created.AsTime().Compare(b.created.AsTime()) })
+	slices.SortFunc(r.revisions, func(a, b *revision) int { return a.created.AsTime().Compare(b.created.AsTime()) })
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.services[view.GetName()] != nil {
+	if e.resources[view.GetName()] != nil {
 		return fmt.Errorf("cannot restore %s: it exists", view.GetName())
 	}
-	e.services[view.GetName()] = s
+	e.resources[view.GetName()] = r
 	return nil
 }
 
-// splitView parts the writable fields of a service from those that the server sets.
-func splitView(view *runpb.Service) (spec, status *runpb.Service) {
-	spec, status = proto.CloneOf(view), proto.CloneOf(view)
-	clearOutputOnly(spec.ProtoReflect())
-	spec.Name, spec.Etag = "", ""
-	spec.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
-		status.ProtoReflect().Clear(field)
-		return true
-	})
-	return spec, status
+// restoredService takes a view apart into what the emulator stores.
+func (e *Emulator) restoredService(view *runpb.Service) *resource {
+	r := &resource{kind: services, address: parseAddress(view.GetName()), spec: proto.CloneOf(view), view: view}
+	keepWritable(r.spec)
+	r.metadata = resourceMetadata{
+		uid: view.GetUid(), etag: view.GetEtag(),
+		creator: view.GetCreator(), lastModifier: view.GetLastModifier(),
+		generation: view.GetGeneration(), observedGeneration: view.GetObservedGeneration(),
+		created: view.GetCreateTime(), updated: view.GetUpdateTime(),
+		terminalCondition: view.GetTerminalCondition(),
+	}
+	r.controller = &service{emulator: e, resource: r, status: &runpb.Service{
+		Conditions:            view.GetConditions(),
+		LatestCreatedRevision: view.GetLatestCreatedRevision(),
+		LatestReadyRevision:   view.GetLatestReadyRevision(),
+		TrafficStatuses:       view.GetTrafficStatuses(),
+		Uri:                   view.GetUri(),
+		Urls:                  view.GetUrls(),
+	}}
+	return r
 }
 
 func restoredRevision(view *runpb.Revision) (*revision, error) {
@@ -54,7 +63,7 @@ func restoredRevision(view *runpb.Revision) (*revision, error) {
 		return nil, fmt.Errorf("cannot restore %s: it is not ready", view.GetName())
 	}
 	ready := view.GetConditions()[0]
-	r := &revision{
+	rev := &revision{
 		id:       path.Base(view.GetName()),
 		template: &runpb.RevisionTemplate{},
 		creator:  view.GetCreator(),
@@ -62,8 +71,8 @@ func restoredRevision(view *runpb.Revision) (*revision, error) {
 		settled:  ready.GetLastTransitionTime(),
 		retired:  ready.GetRevisionReason() == runpb.Condition_RETIRED,
 	}
-	copyByName(r.template, view)
-	return r, nil
+	copyByName(rev.template, view)
+	return rev, nil
 }
 
 func succeeded(c *runpb.Condition) bool { return c.GetState() == runpb.Condition_CONDITION_SUCCEEDED }

@@ -30,7 +30,8 @@ func TestFailedRolloutNeedsANewRevision(t *testing.T) {
 		for r, err := range c.revisions.ListRevisions(t.Context(), &runpb.ListRevisionsRequest{Parent: web, PageSize: 2}).All() {
 			states = append(states, path.Base(must(r, err).GetName())+" "+r.GetConditions()[0].GetState().String())
 		}
-		equal(t, "revisions", states, []string{"web-00003-cde CONDITION_SUCCEEDED", "web-00002-bcd CONDITION_FAILED", "web-00001-abc CONDITION_SUCCEEDED"})
+		equal(t, "revisions", states,
+			[]string{"web-00003-cde CONDITION_SUCCEEDED", "web-00002-bcd CONDITION_FAILED", "web-00001-abc CONDITION_SUCCEEDED"})
 	})
 }
 
@@ -56,7 +57,8 @@ func TestPinningAfterAFailure(t *testing.T) {
 		wantError(t, err, "NOT_FOUND", "Image 'web:missing' not found.")
 		_, err = c.update(named(web, pinned), "traffic")
 		equal(t, "ready", err == nil, ready)
-		equal(t, "type of the serving target", must(c.get(web)).GetTrafficStatuses()[0].GetType(), runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION)
+		equal(t, "type of the serving target", must(c.get(web)).GetTrafficStatuses()[0].GetType(),
+			runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION)
 	}
 }
 
@@ -78,6 +80,7 @@ func TestTraffic(t *testing.T) {
 		_, err := c.update(named(web, strings.Replace(pinned, "abc", "xyz", 1)), "traffic")
 		wantError(t, err, "FAILED_PRECONDITION", "Revision 'web-00001-xyz' does not exist or is deleted.")
 		equal(t, "statuses after a failure", must(c.get(web)).GetTrafficStatuses(), s.GetTrafficStatuses())
-		equal(t, "traffic after a write without any", must(c.update(named(web, image("web:2")))).GetTraffic(), parse(`{"traffic": [{"type": 1, "percent": 100}]}`).GetTraffic())
+		equal(t, "traffic after a write without any", must(c.update(named(web, image("web:2")))).GetTraffic(),
+			parse(`{"traffic": [{"type": 1, "percent": 100}]}`).GetTraffic())
 	})
 }

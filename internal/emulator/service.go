@@ -1,125 +1,162 @@
 package emulator
 
 import (
-	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
-	"time"
+	"strings"
 
-	"cloud.google.com/go/iam/apiv1/iampb"
+	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 // nonceLabel is the template label that gcloud changes to get a new revision.
 const nonceLabel = "client.knative.dev/nonce"
 
-// A service is all that is stored about one service.
-type service struct {
-	resource
-	spec      *runpb.Service // the writable fields, with defaults; replaced, never changed
-	status    *runpb.Service // the fields that the server sets
-	view      *runpb.Service // both, as a client sees them; replaced, never changed
-	revisions []*revision    // oldest first
-	policy    *iampb.Policy
-
-	waiting []*operation // the operations that end with the rollout in progress
-	timer   *time.Timer  // ends that rollout
-	failure *failure     // of the last rollout that ended
+var services = &kind{
+	noun:       "Service",
+	collection: "services",
+	field:      "service",
+	idForm:     regexp.MustCompile(`^[a-z]([a-z0-9-]{0,47}[a-z0-9])?$`),
+	idRule:     "only lowercase, digits, and hyphens; must begin with letter, and cannot end with hyphen; must be less than 50 characters.",
+	newController: func(e *Emulator, r *resource) controller {
+		return &service{emulator: e, resource: r, status: &runpb.Service{}}
+	},
 }
 
-// render gives a service as a client sees it.
-func (e *Emulator) render(spec, status *runpb.Service) *runpb.Service {
-	view := proto.CloneOf(spec)
-	proto.Merge(view, status)
-	if view.GetObservedGeneration() == 0 {
-		// Ingress reports what has been observed, and nothing has.
-		view.Ingress = runpb.IngressTraffic_INGRESS_TRAFFIC_UNSPECIFIED
-	}
-	if e.config.has(HiddenNonce) {
-		delete(view.GetTemplate().GetLabels(), nonceLabel)
-	}
-	return view
+func serviceMethods() []*method {
+	lifecycle := services.lifecycleMethods(handlers{
+		get:    locked((*Emulator).getService),
+		list:   locked((*Emulator).listServices),
+		create: locked((*Emulator).createService),
+		update: locked((*Emulator).updateService),
+		delete: locked((*Emulator).deleteService),
+	})
+	return slices.Concat(lifecycle, services.policyMethods(), services.revisionMethods())
 }
 
-func (s *service) stopTimer() {
-	if s.timer != nil {
-		s.timer.Stop()
-		s.timer = nil
-	}
-}
-
-func (s *service) findRevision(id string) *revision {
-	i := slices.IndexFunc(s.revisions, func(r *revision) bool { return r.id == id })
-	if i < 0 {
-		return nil
-	}
-	return s.revisions[i]
-}
-
-// find gives the service that a resource name lies under.
-func (e *Emulator) find(name string) (*service, error) {
-	r := parseResource(name)
-	s := e.services[r.serviceName()]
-	if s == nil {
-		return nil, errNotFound("SERVICE", r.service, r)
-	}
-	return s, nil
-}
-
-func (e *Emulator) getService(_ *Call, request *runpb.GetServiceRequest) (*runpb.Service, error) {
-	s, err := e.find(request.GetName())
-	if err != nil {
-		return nil, err
-	}
-	return s.view, nil
+func (e *Emulator) getService(_ *Call, request *runpb.GetServiceRequest) (message, error) {
+	return e.get(services, request.GetName())
 }
 
 func (e *Emulator) listServices(call *Call, request *runpb.ListServicesRequest) (*runpb.ListServicesResponse, error) {
-	parent := parseResource(request.GetParent())
-	everywhere := parent.region == "-" && !e.config.has(NoWildcardLocation)
-	if !everywhere && !regionForm.MatchString(parent.region) {
-		return nil, errUnsupportedRegion(parent.region)
+	page, token, err := list[*runpb.Service](e, services, call, request)
+	if err != nil {
+		return nil, err
 	}
-	listed := func(r resource) bool {
-		if everywhere {
-			return r.project == parent.project && !e.broken(UnreachableRegion, r.region) && !e.broken(RegionOutage, r.region)
-		}
-		return r.project == parent.project && r.region == parent.region
-	}
-	var all []*runpb.Service
-	for _, s := range e.services {
-		if listed(s.resource) {
-			all = append(all, s.view)
-		}
-	}
-	if request.GetShowDeleted() {
-		for _, view := range e.deleted {
-			if listed(parseResource(view.GetName())) {
-				all = append(all, view)
-			}
-		}
-	}
-	page, token, err := pageOf(&e.config, call, request, all, func(s *runpb.Service) string { return s.GetName() + " " + s.GetUid() })
-	response := &runpb.ListServicesResponse{Services: page, NextPageToken: token}
-	if everywhere {
-		response.Unreachable = e.unreachable(parent.project)
-	}
-	return response, err
+	unreachable := e.unreachable(parseAddress(request.GetParent()))
+	return &runpb.ListServicesResponse{Services: page, NextPageToken: token, Unreachable: unreachable}, nil
 }
 
-// unreachable names the regions that a list of all locations leaves out.
-func (e *Emulator) unreachable(project string) []string {
-	var names []string
-	for p := range e.problems {
-		if p.problem != UnreachableRegion && p.problem != RegionOutage {
-			continue
-		}
-		name := cmp.Or(p.target, "-")
-		if e.config.has(UnreachableFullNames) {
-			name = resource{project: project, region: name}.location()
-		}
-		names = append(names, name)
+func (e *Emulator) createService(call *Call, request *runpb.CreateServiceRequest) (*longrunningpb.Operation, error) {
+	return e.create(services, request.GetServiceId(), write{call: call, sent: request.GetService(), validateOnly: request.GetValidateOnly()})
+}
+
+func (e *Emulator) updateService(call *Call, request *runpb.UpdateServiceRequest) (*longrunningpb.Operation, error) {
+	return e.update(services, write{
+		call:             call,
+		sent:             request.GetService(),
+		mask:             request.GetUpdateMask().GetPaths(),
+		forceNewRevision: request.GetForceNewRevision(),
+		allowMissing:     request.GetAllowMissing(),
+		validateOnly:     request.GetValidateOnly(),
+	})
+}
+
+func (e *Emulator) deleteService(_ *Call, request *runpb.DeleteServiceRequest) (*longrunningpb.Operation, error) {
+	return e.delete(services, request)
+}
+
+// A service is the controller of one service.
+type service struct {
+	emulator *Emulator
+	resource *resource
+	status   *runpb.Service // what the last rollout left: conditions, latest revisions, traffic and URLs
+}
+
+// stored gives the spec, which is nil until the first write is stored.
+func (s *service) stored() *runpb.Service {
+	spec, _ := s.resource.spec.(*runpb.Service)
+	return spec
+}
+
+func (s *service) prepare(w write) error {
+	config, spec := &s.emulator.config, w.spec.(*runpb.Service)
+	storedMax := s.stored().GetScaling().GetMaxInstanceCount()
+	if config.has(OmittedMaxKept) && len(w.mask) == 0 && spec.GetScaling() == nil && storedMax != 0 {
+		spec.Scaling = &runpb.ServiceScaling{MaxInstanceCount: storedMax}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	if err := s.fillAndValidate(spec); err != nil {
+		return err
+	}
+	if w.forceNewRevision && config.has(ForceLeavesMark) {
+		if spec.Template.Labels == nil {
+			spec.Template.Labels = map[string]string{}
+		}
+		spec.Template.Labels[nonceLabel] = fmt.Sprintf("forced%04d", len(s.resource.revisions))
+	}
+	changesIAMCheck := spec.GetInvokerIamDisabled() != s.stored().GetInvokerIamDisabled()
+	if changesIAMCheck && s.emulator.denied(w.call, s.resource.kind.permission("setIamPolicy")) {
+		return status.Error(codes.PermissionDenied, "Changes to invoker_iam_disabled require run.services.setIamPolicy permissions.")
+	}
+	return s.emulator.checkActAs(w.call, spec.GetTemplate())
+}
+
+// fillAndValidate fills in the defaults. Some checks look at the service before that, and the others after it.
+func (s *service) fillAndValidate(spec *runpb.Service) error {
+	config, sentStage := &s.emulator.config, spec.GetLaunchStage()
+	if !config.SkipValidation {
+		if err := validateSentService(config, spec); err != nil {
+			return err
+		}
+	}
+	defaults{config: config, address: s.resource.address, creating: s.stored() == nil}.service(spec)
+	if config.SkipValidation {
+		return nil
+	}
+	return validateService(s.resource.address.id, sentStage, spec)
+}
+
+func (s *service) makesRevision(w write) bool {
+	return w.forceNewRevision || !proto.Equal(w.spec.(*runpb.Service).GetTemplate(), s.stored().GetTemplate())
+}
+
+// checkConflicts refuses a revision name that is taken.
+func (s *service) checkConflicts(w write) error {
+	name := w.spec.(*runpb.Service).GetTemplate().GetRevision()
+	if s.resource.findRevision(name) == nil {
+		return nil
+	}
+	inTemplate := func(path string) bool { return strings.HasPrefix(path, "template") }
+	masksOutTemplate := len(w.mask) > 0 && !slices.ContainsFunc(w.mask, inTemplate)
+	if s.makesRevision(w) || masksOutTemplate && w.call.outsider == "" && s.emulator.config.has(MaskedRevisionConflict) {
+		return errRevisionExists(name)
+	}
+	return nil
+}
+
+func (s *service) accept(w write, now *timestamppb.Timestamp) {
+	if s.makesRevision(w) {
+		template := w.spec.(*runpb.Service).GetTemplate()
+		s.resource.addRevision(template.GetRevision(), template, w.call.account(), now)
+	}
+}
+
+func (s *service) render(m message) {
+	config, view := &s.emulator.config, m.(*runpb.Service)
+	proto.Merge(view, s.status)
+	if view.GetObservedGeneration() == 0 {
+		// Ingress reports what has been observed, and nothing has.
+		view.Ingress = runpb.IngressTraffic_INGRESS_TRAFFIC_UNSPECIFIED
+		if config.has(EarlyURLs) && !view.GetDefaultUriDisabled() {
+			view.Urls = []string{s.url()}
+		}
+	}
+	if config.has(HiddenNonce) {
+		delete(view.GetTemplate().GetLabels(), nonceLabel)
+	}
 }

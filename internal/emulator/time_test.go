@@ -62,7 +62,7 @@ func TestSupersededOperation(t *testing.T) {
 			began := time.Now()
 			first := must(c.startCreate("web", minimal))
 			time.Sleep(5 * time.Second)
-			must(c.UpdateService(t.Context(), &runpb.UpdateServiceRequest{Service: named(web, `{"template": {"containers": [{"image": "web:2"}]}}`)}))
+			must(c.UpdateService(t.Context(), &runpb.UpdateServiceRequest{Service: named(web, image("web:2"))}))
 			op := must(c.wait(first.Name(), time.Hour))
 			equal(t, "time and code", fmt.Sprint(time.Since(began), op.GetError().GetCode()), want)
 			equal(t, "generation", must(c.get(web)).GetGeneration(), 2)
@@ -85,8 +85,10 @@ func TestQuotaWindowSlides(t *testing.T) {
 		time.Sleep(30 * time.Second)
 		must(c.create("a", minimal))
 		_, err := c.create("b", minimal)
-		wantError(t, err, "RESOURCE_EXHAUSTED", "limit 'Write requests per minute per region' of service 'run.googleapis.com' for consumer 'project_number:123456789012'")
-		must(c.CreateService(t.Context(), &runpb.CreateServiceRequest{Parent: "projects/acme/locations/us-east1", ServiceId: "b", Service: parse(minimal)}))
+		wantError(t, err, "RESOURCE_EXHAUSTED", "limit 'Write requests per minute per region' "+
+			"of service 'run.googleapis.com' for consumer 'project_number:123456789012'")
+		const elsewhere = "projects/acme/locations/us-east1"
+		must(c.CreateService(t.Context(), &runpb.CreateServiceRequest{Parent: elsewhere, ServiceId: "b", Service: parse(minimal)}))
 
 		time.Sleep(30 * time.Second)
 		must(c.create("b", minimal))

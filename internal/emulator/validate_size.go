@@ -88,9 +88,9 @@ func (v *violations) gpu(t *runpb.RevisionTemplate) {
 }
 
 // total adds up one limit over all containers, to a thousandth.
-func total(t *runpb.RevisionTemplate, limit string) float64 {
+func total(w workload, limit string) float64 {
 	sum := 0.0
-	for _, c := range t.GetContainers() {
+	for _, c := range w.GetContainers() {
 		if q := quantity(c.GetResources().GetLimits()[limit]); !math.IsNaN(q) {
 			sum += q
 		}

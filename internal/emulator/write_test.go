@@ -38,7 +38,8 @@ func TestUpdateReplacesUnlessMasked(t *testing.T) {
 	onBothTransports(t, emulator.Config{}, func(t *testing.T, c *client) {
 		must(c.create("web", `{"labels": {"a": "1"}, "description": "shop", "template": {"timeout": "9s", "containers": [{"image": "web:1"}]}}`))
 
-		s := must(c.update(named(web, `{"invokerIamDisabled": true, "labels": {"ignored": ""}}`), "invoker_iam_disabled", "description", "binary_authorization.policy"))
+		s := must(c.update(named(web, `{"invokerIamDisabled": true, "labels": {"ignored": ""}}`),
+			"invoker_iam_disabled", "description", "binary_authorization.policy"))
 		equal(t, "masked", []any{s.GetInvokerIamDisabled(), s.GetDescription(), s.GetLabels()}, []any{true, "", map[string]string{"a": "1"}})
 		equal(t, "revisions", len(c.revisionIDs()), 1)
 
@@ -46,7 +47,8 @@ func TestUpdateReplacesUnlessMasked(t *testing.T) {
 		equal(t, "timeout beside a nested path", s.GetTemplate().GetTimeout().GetSeconds(), 9)
 
 		s = must(c.update(named(web, image("web:2"))))
-		equal(t, "unmasked", []any{s.GetInvokerIamDisabled(), len(s.GetLabels()), s.GetTemplate().GetTimeout().GetSeconds()}, []any{false, 0, int64(300)})
+		equal(t, "unmasked", []any{s.GetInvokerIamDisabled(), len(s.GetLabels()), s.GetTemplate().GetTimeout().GetSeconds()},
+			[]any{false, 0, int64(300)})
 		equal(t, "revisions", c.revisionIDs(), []string{"web-00001-abc", "web-00002-bcd", "web-00003-cde"})
 		equal(t, "generation", s.GetGeneration(), 4)
 
@@ -130,11 +132,13 @@ func TestValidateOnlyStoresNothing(t *testing.T) {
 		before := must(c.create("web", minimal))
 		op := must(c.UpdateService(t.Context(), &runpb.UpdateServiceRequest{Service: named(web, image("web:2")), ValidateOnly: true}))
 		would := must(op.Metadata())
-		equal(t, "answer", []any{op.Done(), would.GetReconciling(), would.GetGeneration(), would.GetUri()}, []any{false, true, int64(2), before.GetUri()})
+		equal(t, "answer", []any{op.Done(), would.GetReconciling(), would.GetGeneration(), would.GetUri()},
+			[]any{false, true, int64(2), before.GetUri()})
 		_, err := c.GetOperation(t.Context(), &longrunningpb.GetOperationRequest{Name: op.Name()})
 		wantError(t, err, "NOT_FOUND", path.Base(op.Name()))
 
-		must(c.CreateService(t.Context(), &runpb.CreateServiceRequest{Parent: parent, ServiceId: "api", Service: parse(minimal), ValidateOnly: true}))
+		create := &runpb.CreateServiceRequest{Parent: parent, ServiceId: "api", Service: parse(minimal), ValidateOnly: true}
+		must(c.CreateService(t.Context(), create))
 		must(c.DeleteService(t.Context(), &runpb.DeleteServiceRequest{Name: web, ValidateOnly: true}))
 		equal(t, "services", c.emulator.Names(), []string{web})
 		equal(t, "service", must(c.get(web)), before)
@@ -150,7 +154,8 @@ func TestDelete(t *testing.T) {
 		equal(t, "days until expiry", gone.GetExpireTime().AsTime().Sub(gone.GetDeleteTime().AsTime()).Hours()/24, 30)
 		_, err = c.get(web)
 		wantError(t, err, "NOT_FOUND", "does not exist")
-		equal(t, "listed as deleted", must(c.ListServices(t.Context(), &runpb.ListServicesRequest{Parent: parent, ShowDeleted: true}).Next()), gone)
+		withDeleted := c.ListServices(t.Context(), &runpb.ListServicesRequest{Parent: parent, ShowDeleted: true})
+		equal(t, "listed as deleted", must(withDeleted.Next()), gone)
 		if must(c.create("web", minimal)).GetUid() == first.GetUid() {
 			t.Error("a new service has the uid of the deleted one")
 		}
@@ -159,7 +164,8 @@ func TestDelete(t *testing.T) {
 
 func TestUnknownFieldsSurviveGRPC(t *testing.T) {
 	c := connect(t, emulator.Config{})
-	s, unknown := must(c.create("web", minimal)), protowire.AppendVarint(protowire.AppendTag(nil, 9999, protowire.VarintType), 1)
+	s := must(c.create("web", minimal))
+	unknown := protowire.AppendVarint(protowire.AppendTag(nil, 9999, protowire.VarintType), 1)
 	s.Template.ProtoReflect().SetUnknown(unknown)
 	must(c.update(s))
 	must(c.update(named(web, `{"description": "shop"}`), "description"))

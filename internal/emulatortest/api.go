@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
+	run "cloud.google.com/go/run/apiv2"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc/status"
@@ -32,16 +33,19 @@ func (in *invocation) parseService(flags *pflag.FlagSet, usage string) (string, 
 
 // A writer is another tool's session with one service.
 type writer struct {
-	*world
-	name  string
-	async bool
+	client *run.ServicesClient
+	name   string
+	async  bool
 }
 
 // newWriter parses the command's flags, to which it adds --async.
 func (in *invocation) newWriter(flags *pflag.FlagSet, usage string) (*writer, []string, error) {
 	async := flags.Bool("async", false, "")
 	name, args, err := in.parseService(flags, usage)
-	return &writer{in.world, name, *async}, args, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return &writer{client: in.client, name: name, async: *async}, args, nil
 }
 
 func (w *writer) get() (*runpb.Service, error) {
@@ -72,7 +76,8 @@ func (w *writer) wait(operation string) error {
 	if w.async {
 		return nil
 	}
-	op, err := w.client.WaitOperation(context.Background(), &longrunningpb.WaitOperationRequest{Name: operation, Timeout: durationpb.New(patience)})
+	request := &longrunningpb.WaitOperationRequest{Name: operation, Timeout: durationpb.New(waitLimit)}
+	op, err := w.client.WaitOperation(context.Background(), request)
 	if err != nil {
 		return err
 	}
@@ -125,10 +130,11 @@ func patchFromJSON(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	if text, err = json.Marshal(mergePatch(live, patch)); err != nil {
+	patched, err := json.Marshal(mergePatch(live, patch))
+	if err != nil {
 		return err
 	}
-	if err := protojson.Unmarshal(text, service); err != nil {
+	if err := protojson.Unmarshal(patched, service); err != nil {
 		return err
 	}
 	return w.update(service, slices.Collect(maps.Keys(patch))...)
@@ -145,8 +151,10 @@ func mergePatch(target, patch any) any {
 		merged = map[string]any{}
 	}
 	for key, change := range changes {
-		if merged[key] = mergePatch(merged[key], change); change == nil {
+		if change == nil {
 			delete(merged, key)
+		} else {
+			merged[key] = mergePatch(merged[key], change)
 		}
 	}
 	return merged
@@ -162,7 +170,8 @@ func addUnknown(in *invocation) error {
 		return err
 	}
 	service.Template.Revision = ""
-	service.Template.ProtoReflect().SetUnknown(protowire.AppendString(protowire.AppendTag(nil, 9999, protowire.BytesType), "newer than the client"))
+	tag := protowire.AppendTag(nil, 9999, protowire.BytesType)
+	service.Template.ProtoReflect().SetUnknown(protowire.AppendString(tag, "newer than the client"))
 	return w.update(service, "template")
 }
 

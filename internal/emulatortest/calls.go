@@ -1,17 +1,57 @@
 package emulatortest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/grpc/codes"
 
 	"github.com/runcue/runcue/internal/emulator"
 )
+
+// A callPattern is METHOD or METHOD:ID, where the method may be a star.
+type callPattern string
+
+func (p callPattern) matches(call emulator.Call) bool {
+	method, id, hasID := strings.Cut(string(p), ":")
+	return (method == "*" || method == call.Method) && (!hasID || id == path.Base(call.Resource))
+}
+
+func awaitCalls(in *invocation) error {
+	args, err := in.parse(nil, "CALL [N]")
+	if err != nil {
+		return err
+	}
+	want, err := strconv.Atoi(cmp.Or(args[1], "1"))
+	if err != nil {
+		return err
+	}
+	deadline := time.Now().Add(waitLimit)
+	for in.countAnswered(callPattern(args[0])) < want {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%d calls of %s did not come within %v", want, args[0], waitLimit)
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return nil
+}
+
+func (w *world) countAnswered(pattern callPattern) int {
+	count := 0
+	for _, call := range w.emulator.Calls() {
+		if call.Status != nil && pattern.matches(call) {
+			count++
+		}
+	}
+	return count
+}
 
 func resetCalls(in *invocation) error {
 	in.emulator.ResetCalls()
@@ -63,7 +103,8 @@ func describe(call emulator.Call) string {
 		add(revision != "", "revision="+revision)
 		add(request.GetValidateOnly(), "validate-only")
 	case *runpb.UpdateServiceRequest:
-		mask, revision := slices.Sorted(slices.Values(request.GetUpdateMask().GetPaths())), request.GetService().GetTemplate().GetRevision()
+		mask := slices.Sorted(slices.Values(request.GetUpdateMask().GetPaths()))
+		revision := request.GetService().GetTemplate().GetRevision()
 		add(len(mask) > 0, "mask="+strings.Join(mask, ","))
 		add(request.GetService().GetEtag() != "", "etag")
 		add(revision != "", "revision="+revision)

@@ -1,7 +1,6 @@
 package emulatortest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,53 +19,85 @@ const (
 )
 
 // A deployer is a tool that edits a service and leaves its marks on it.
-type deployer struct {
-	client  string
-	deploys bool   // it creates a missing service, and always makes a revision
-	suffix  string // of the names it gives to revisions; empty if it leaves a nonce instead
+type deployer int
+
+const (
+	gcloudUpdate deployer = iota // needs the service to exist, and makes a revision only if a flag asks for one
+	gcloudDeploy                 // creates a missing service, and always makes a revision
+	console                      // is like gcloudDeploy, but names every revision
+)
+
+// A deployment is what the flags of a deployer ask for.
+type deployment struct {
+	container, suffix, tag string
+	noTraffic              bool
+	settings               map[string]string // the values of those that are given
+}
+
+func parseDeployment(in *invocation) (*writer, deployment, error) {
+	asked, flags := deployment{settings: map[string]string{}}, newFlags()
+	flags.StringVar(&asked.container, "container", "", "")
+	flags.StringVar(&asked.suffix, "revision-suffix", "", "")
+	flags.StringVar(&asked.tag, "tag", "", "")
+	flags.BoolVar(&asked.noTraffic, "no-traffic", false, "")
+	for name := range settings() {
+		flags.Func(name, "", func(value string) error {
+			asked.settings[name] = value
+			return nil
+		})
+	}
+	w, _, err := in.newWriter(flags, "SERVICE")
+	return w, asked, err
+}
+
+func (asked deployment) needsRevision() bool {
+	for name := range templateSettings() {
+		if _, given := asked.settings[name]; given {
+			return true
+		}
+	}
+	return asked.suffix != "" || asked.tag != ""
+}
+
+func (asked deployment) applySettings(service *runpb.Service) error {
+	target, all := draft{service, ensureContainer(service.Template, asked.container)}, settings()
+	for _, name := range slices.Sorted(maps.Keys(asked.settings)) {
+		if err := all[name](target, asked.settings[name]); err != nil {
+			return fmt.Errorf("--%s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 func (d deployer) run(in *invocation) error {
-	flags, all := newFlags(), settings()
-	for name := range all {
-		flags.String(name, "", "")
-	}
-	container, suffix, tag := flags.String("container", "", ""), flags.String("revision-suffix", "", ""), flags.String("tag", "", "")
-	noTraffic := flags.Bool("no-traffic", false, "")
-	w, _, err := in.newWriter(flags, "SERVICE")
+	w, asked, err := parseDeployment(in)
 	if err != nil {
 		return err
 	}
 	service, err := w.get()
-	creating := status.Code(err) == codes.NotFound && d.deploys
+	creating := status.Code(err) == codes.NotFound && d != gcloudUpdate
 	switch {
-	case creating && *noTraffic:
+	case creating && asked.noTraffic:
 		return errors.New("--no-traffic not supported when creating a new service")
 	case creating:
-		service = newService(*container)
+		service = newService(asked.container)
 	case err != nil:
 		return err
 	}
 
-	target, newRevision := draft{service, containerOf(service.Template, *container)}, d.deploys || *suffix != "" || *tag != ""
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if flag := flags.Lookup(name); flag.Changed {
-			if err := all[name].apply(target, flag.Value.String()); err != nil {
-				return fmt.Errorf("--%s: %w", name, err)
-			}
-			newRevision = newRevision || !all[name].serviceOnly
-		}
+	if err := asked.applySettings(service); err != nil {
+		return err
 	}
-	d.sign(&service.Client, &service.ClientVersion)
-	if !newRevision {
+	service.Client, service.ClientVersion = d.client()
+	if d == gcloudUpdate && !asked.needsRevision() {
 		return w.update(service, "client", "client_version", "ingress", "scaling")
 	}
-	d.markRevision(service, path.Base(w.name), *suffix, *tag != "")
-	if *noTraffic {
+	d.markRevision(service, path.Base(w.name), asked)
+	if asked.noTraffic {
 		pinLatest(service)
 	}
-	if *tag != "" {
-		setTag(service, *tag, service.Template.Revision)
+	if asked.tag != "" {
+		setTag(service, asked.tag, service.Template.Revision)
 	}
 	if creating {
 		return w.create(service)
@@ -86,9 +117,9 @@ func newService(container string) *runpb.Service {
 	}
 }
 
-// containerOf gives the container with that name, which it adds if need be, or
+// ensureContainer gives the container with that name, which it adds if need be, or
 // without a name the one that has the port.
-func containerOf(t *runpb.RevisionTemplate, name string) *runpb.Container {
+func ensureContainer(t *runpb.RevisionTemplate, name string) *runpb.Container {
 	for _, c := range t.Containers {
 		if name == "" && len(c.Ports) > 0 || name != "" && c.Name == name {
 			return c
@@ -99,23 +130,25 @@ func containerOf(t *runpb.RevisionTemplate, name string) *runpb.Container {
 	return added
 }
 
-func (d deployer) sign(client, version *string) {
-	*client, *version = d.client, ""
-	if d.client == "gcloud" {
-		*version = gcloudVersion
+func (d deployer) client() (name, version string) {
+	if d == console {
+		return "cloud-console", ""
 	}
+	return "gcloud", gcloudVersion
 }
 
 // markRevision makes the template differ from the last, by a name or else by a nonce.
-func (d deployer) markRevision(service *runpb.Service, id, suffix string, tagged bool) {
+func (d deployer) markRevision(service *runpb.Service, id string, asked deployment) {
 	t, generation := service.Template, service.Generation+1
-	d.sign(&t.Client, &t.ClientVersion)
+	t.Client, t.ClientVersion = d.client()
 	delete(t.Labels, nonceLabel)
 	switch {
-	case suffix != "":
-		t.Revision = id + "-" + suffix
-	case tagged || d.suffix != "":
-		t.Revision = fmt.Sprintf("%s-%05d-%s", id, generation, cmp.Or(d.suffix, "gcl"))
+	case asked.suffix != "":
+		t.Revision = id + "-" + asked.suffix
+	case d == console:
+		t.Revision = fmt.Sprintf("%s-%05d-con", id, generation)
+	case asked.tag != "":
+		t.Revision = fmt.Sprintf("%s-%05d-gcl", id, generation)
 	default:
 		t.Revision = ""
 		letters := strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, fmt.Sprintf("%010d", generation))

@@ -38,7 +38,8 @@ func (in *invocation) editPolicy(edit func(*iampb.Policy, *iampb.Binding)) error
 		given.Condition = &expr.Expr{Title: *title, Expression: `request.time < timestamp("2100-01-01T00:00:00Z")`}
 	}
 	ctx := context.Background()
-	policy, err := in.client.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{Resource: name, Options: &iampb.GetPolicyOptions{RequestedPolicyVersion: 3}})
+	withConditions := &iampb.GetPolicyOptions{RequestedPolicyVersion: 3}
+	policy, err := in.client.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{Resource: name, Options: withConditions})
 	if err != nil {
 		return err
 	}

@@ -46,14 +46,20 @@ func printServices(in *invocation) error {
 
 func printRevisions(in *invocation) error {
 	service, _, err := in.live("SERVICE")
+	if err != nil {
+		return err
+	}
 	for _, r := range in.emulator.Revisions(service.GetName()) {
 		fmt.Fprintln(in.out, path.Base(r.GetName()), stateOf(r.GetConditions()[0]))
 	}
-	return err
+	return nil
 }
 
 func printTraffic(in *invocation) error {
 	service, _, err := in.live("SERVICE")
+	if err != nil {
+		return err
+	}
 	for _, t := range service.GetTrafficStatuses() {
 		line := fmt.Sprintf("%d%% %s", t.GetPercent(), t.GetRevision())
 		if t.GetType() == toLatest {
@@ -64,11 +70,14 @@ func printTraffic(in *invocation) error {
 		}
 		fmt.Fprintln(in.out, line)
 	}
-	return err
+	return nil
 }
 
 func printPolicy(in *invocation) error {
 	service, _, err := in.live("SERVICE")
+	if err != nil {
+		return err
+	}
 	for _, binding := range in.emulator.Policy(service.GetName()).GetBindings() {
 		for _, member := range binding.GetMembers() {
 			if condition := binding.GetCondition(); condition != nil {
@@ -77,7 +86,7 @@ func printPolicy(in *invocation) error {
 			fmt.Fprintln(in.out, binding.GetRole(), member)
 		}
 	}
-	return err
+	return nil
 }
 
 func printUnknown(in *invocation) error {
@@ -98,11 +107,12 @@ func printField(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	value, err := toJSON(service)
+	whole, err := toJSON(service)
 	if err != nil {
 		return err
 	}
-	if value = valueAt(value, args[1]); value == nil {
+	value := valueAt(whole, args[1])
+	if value == nil {
 		return fmt.Errorf("%s has no %s", args[0], args[1])
 	}
 	encoder := json.NewEncoder(in.out)

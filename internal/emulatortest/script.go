@@ -1,7 +1,6 @@
 package emulatortest
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -59,9 +58,9 @@ func commands() map[string]command {
 		"emulator policy":    printPolicy,
 		"emulator unknown":   printUnknown,
 
-		"gcloud deploy":                    deployer{client: "gcloud", deploys: true}.run,
-		"gcloud update":                    deployer{client: "gcloud"}.run,
-		"console":                          deployer{client: "cloud-console", deploys: true, suffix: "con"}.run,
+		"gcloud deploy":                    gcloudDeploy.run,
+		"gcloud update":                    gcloudUpdate.run,
+		"console":                          console.run,
 		"gcloud update-traffic":            updateTraffic,
 		"gcloud add-iam-policy-binding":    addBinding,
 		"gcloud remove-iam-policy-binding": removeBinding,
@@ -89,7 +88,8 @@ func Commands() map[string]func(ts *testscript.TestScript, neg bool, args []stri
 	for name := range commands() {
 		tool, _, _ := strings.Cut(name, " ")
 		all[tool] = func(ts *testscript.TestScript, neg bool, args []string) {
-			switch err := runLine(ts, append([]string{tool}, args...)); {
+			err := runLine(ts, append([]string{tool}, args...))
+			switch {
 			case err == nil && neg:
 				ts.Fatalf("unexpected success")
 			case err != nil && !neg:
@@ -111,11 +111,9 @@ func runLine(ts *testscript.TestScript, words []string) error {
 		return w.start(ts, words[2:])
 	}
 	run, args, err := lookup(words)
-	if err == nil && w.emulator == nil {
-		err = errors.New(`no emulator: put "emulator start" first`)
-	}
-	if err != nil {
-		ts.Fatalf("%v", err)
+	ts.Check(err)
+	if w.emulator == nil {
+		ts.Fatalf(`no emulator: put "emulator start" first`)
 	}
 	return run(&invocation{w, args, ts.MkAbs("."), ts.Stdout()})
 }
@@ -148,7 +146,9 @@ func (in *invocation) parse(flags *pflag.FlagSet, usage string) ([]string, error
 		}
 		args = flags.Args()
 	}
-	if len(args) < len(words)-strings.Count(usage, "[") || len(args) > len(words) && !strings.HasSuffix(usage, "...") {
+	tooFew := len(args) < len(words)-strings.Count(usage, "[")
+	tooMany := len(args) > len(words) && !strings.HasSuffix(usage, "...")
+	if tooFew || tooMany {
 		return nil, fmt.Errorf("got the arguments %q, want %q", args, usage)
 	}
 	return slices.Concat(args, make([]string, max(0, len(words)-len(args)))), nil

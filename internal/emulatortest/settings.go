@@ -15,54 +15,61 @@ import (
 
 // A draft is a service being edited, and the container that flags apply to.
 type draft struct {
-	*runpb.Service
+	service   *runpb.Service
 	container *runpb.Container
 }
 
-// A setting is a flag of gcloud that changes a service.
-type setting struct {
-	apply       func(draft, string) error
-	serviceOnly bool // it makes no revision
-}
+// A setting applies the value of one flag of gcloud.
+type setting func(draft, string) error
 
-func settings() map[string]setting {
+// templateSettings gives the flags that make a revision.
+func templateSettings() map[string]setting {
 	return map[string]setting{
-		"image":           {apply: text(func(d draft, v string) { d.container.Image = v })},
-		"cpu":             {apply: text(func(d draft, v string) { d.container.Resources.Limits["cpu"] = v })},
-		"memory":          {apply: text(func(d draft, v string) { d.container.Resources.Limits["memory"] = v })},
-		"service-account": {apply: text(func(d draft, v string) { d.Template.ServiceAccount = v })},
-		"key":             {apply: text(func(d draft, v string) { d.Template.EncryptionKey = v })},
-		"vpc-connector":   {apply: text(func(d draft, v string) { d.Template.VpcAccess = &runpb.VpcAccess{Connector: v} })},
-		"remove-env-vars": {apply: text(draft.removeEnv)},
-		"update-env-vars": {apply: pairs(draft.setEnvValue)},
-		"update-secrets":  {apply: pairs(draft.setEnvSecret)},
-		"labels":          {apply: pairs(draft.setLabel)},
-		"timeout":         {apply: number(func(d draft, n int32) { d.Template.Timeout = durationpb.New(time.Duration(n) * time.Second) })},
-		"concurrency":     {apply: number(func(d draft, n int32) { d.Template.MaxInstanceRequestConcurrency = n })},
-		"min-instances":   {apply: number(func(d draft, n int32) { present(&d.Template.Scaling).MinInstanceCount = n })},
-		"max-instances":   {apply: number(func(d draft, n int32) { present(&d.Template.Scaling).MaxInstanceCount = n })},
-		"min":             {apply: number(func(d draft, n int32) { present(&d.Scaling).MinInstanceCount = n }), serviceOnly: true},
-		"max":             {apply: number(func(d draft, n int32) { present(&d.Scaling).MaxInstanceCount = n }), serviceOnly: true},
-		"ingress":         {apply: draft.setIngress, serviceOnly: true},
+		"image":           text(func(d draft, v string) { d.container.Image = v }),
+		"cpu":             text(func(d draft, v string) { d.container.Resources.Limits["cpu"] = v }),
+		"memory":          text(func(d draft, v string) { d.container.Resources.Limits["memory"] = v }),
+		"service-account": text(func(d draft, v string) { d.service.Template.ServiceAccount = v }),
+		"key":             text(func(d draft, v string) { d.service.Template.EncryptionKey = v }),
+		"vpc-connector":   text(func(d draft, v string) { d.service.Template.VpcAccess = &runpb.VpcAccess{Connector: v} }),
+		"remove-env-vars": text(draft.removeEnv),
+		"update-env-vars": pairs(draft.setEnvValue),
+		"update-secrets":  pairs(draft.setEnvSecret),
+		"labels":          pairs(draft.setLabel),
+		"timeout":         number(func(d draft, n int32) { d.service.Template.Timeout = durationpb.New(time.Duration(n) * time.Second) }),
+		"concurrency":     number(func(d draft, n int32) { d.service.Template.MaxInstanceRequestConcurrency = n }),
+		"min-instances":   number(func(d draft, n int32) { ensure(&d.service.Template.Scaling).MinInstanceCount = n }),
+		"max-instances":   number(func(d draft, n int32) { ensure(&d.service.Template.Scaling).MaxInstanceCount = n }),
 	}
 }
 
-func text(set func(draft, string)) func(draft, string) error {
+// settings gives those, and the flags that change only the service.
+func settings() map[string]setting {
+	all := templateSettings()
+	all["min"] = number(func(d draft, n int32) { ensure(&d.service.Scaling).MinInstanceCount = n })
+	all["max"] = number(func(d draft, n int32) { ensure(&d.service.Scaling).MaxInstanceCount = n })
+	all["ingress"] = draft.setIngress
+	return all
+}
+
+func text(set func(draft, string)) setting {
 	return func(d draft, value string) error {
 		set(d, value)
 		return nil
 	}
 }
 
-func number(set func(draft, int32)) func(draft, string) error {
+func number(set func(draft, int32)) setting {
 	return func(d draft, value string) error {
 		n, err := strconv.ParseInt(value, 10, 32)
+		if err != nil {
+			return err
+		}
 		set(d, int32(n))
-		return err
+		return nil
 	}
 }
 
-func pairs(set func(d draft, key, value string)) func(draft, string) error {
+func pairs(set func(d draft, key, value string)) setting {
 	return func(d draft, list string) error {
 		return eachPair(list, func(key, value string) error {
 			set(d, key, value)
@@ -85,39 +92,42 @@ func eachPair(list string, visit func(key, value string) error) error {
 	return nil
 }
 
-// present gives the message in a field, which it first makes if there is none.
-func present[T any](field **T) *T {
+// ensure gives the message in a field, which it first makes if there is none.
+func ensure[T any](field **T) *T {
 	*field = cmp.Or(*field, new(T))
 	return *field
 }
 
 func (d draft) removeEnv(names string) {
-	d.container.Env = slices.DeleteFunc(d.container.Env, func(env *runpb.EnvVar) bool { return slices.Contains(strings.Split(names, ","), env.Name) })
+	removed := strings.Split(names, ",")
+	d.container.Env = slices.DeleteFunc(d.container.Env, func(env *runpb.EnvVar) bool { return slices.Contains(removed, env.Name) })
 }
 
-func (d draft) env(name string) *runpb.EnvVar {
+// ensureEnv gives the variable, which it first adds if there is none.
+func (d draft) ensureEnv(name string) *runpb.EnvVar {
 	i := slices.IndexFunc(d.container.Env, func(env *runpb.EnvVar) bool { return env.Name == name })
 	if i < 0 {
-		i, d.container.Env = len(d.container.Env), append(d.container.Env, &runpb.EnvVar{Name: name})
+		i = len(d.container.Env)
+		d.container.Env = append(d.container.Env, &runpb.EnvVar{Name: name})
 	}
 	return d.container.Env[i]
 }
 
 func (d draft) setEnvValue(name, value string) {
-	d.env(name).Values = &runpb.EnvVar_Value{Value: value}
+	d.ensureEnv(name).Values = &runpb.EnvVar_Value{Value: value}
 }
 
 func (d draft) setEnvSecret(name, reference string) {
 	secret, version, _ := strings.Cut(reference, ":")
-	d.env(name).Values = &runpb.EnvVar_ValueSource{ValueSource: &runpb.EnvVarSource{
+	d.ensureEnv(name).Values = &runpb.EnvVar_ValueSource{ValueSource: &runpb.EnvVarSource{
 		SecretKeyRef: &runpb.SecretKeySelector{Secret: secret, Version: version},
 	}}
 }
 
 // setLabel writes to both levels, as gcloud and the console do.
 func (d draft) setLabel(key, value string) {
-	setLabel(&d.Labels, key, value)
-	setLabel(&d.Template.Labels, key, value)
+	setLabel(&d.service.Labels, key, value)
+	setLabel(&d.service.Template.Labels, key, value)
 }
 
 func (d draft) setIngress(name string) error {
@@ -129,6 +139,6 @@ func (d draft) setIngress(name string) error {
 	if !ok {
 		return errors.New("must be all, internal or internal-and-cloud-load-balancing")
 	}
-	d.Ingress = ingress
+	d.service.Ingress = ingress
 	return nil
 }

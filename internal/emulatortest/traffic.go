@@ -50,7 +50,7 @@ func updateTraffic(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	service.Client, service.ClientVersion = "gcloud", gcloudVersion
+	service.Client, service.ClientVersion = gcloudUpdate.client()
 	return w.update(service, "client", "client_version", "traffic")
 }
 

@@ -61,7 +61,8 @@ func (w *world) start(ts *testscript.TestScript, args []string) error {
 		}
 		return config.Rollout
 	}
-	w.rollouts, w.emulator = map[string]time.Duration{}, emulator.New(config)
+	w.rollouts = map[string]time.Duration{}
+	w.emulator = emulator.New(config)
 	w.emulator.SetHook(w.fireTriggers)
 	address, err := w.emulator.Start()
 	if err != nil {
@@ -72,11 +73,16 @@ func (w *world) start(ts *testscript.TestScript, args []string) error {
 	return w.connect(address)
 }
 
+// asOutsider marks each call as made by someone other than the client under test.
+func asOutsider(
+	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
+	ctx = metadata.AppendToOutgoingContext(ctx, emulator.OutsiderHeader, "dev@example.com")
+	return invoke(ctx, method, request, reply, conn, options...)
+}
+
 // connect makes the client that stands for other tools.
 func (w *world) connect(address string) error {
-	asOutsider := func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-		return invoke(metadata.AppendToOutgoingContext(ctx, emulator.OutsiderHeader, "dev@example.com"), method, request, reply, conn, options...)
-	}
 	conn, err := grpc.NewClient("passthrough:///"+address,
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(), grpc.WithUnaryInterceptor(asOutsider))
 	if err != nil {

@@ -1,0 +1,67 @@
+package emulator
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// allRegions is the location that asks for a list of every region.
+const allRegions = "-"
+
+type listRequest interface {
+	pageRequest
+	GetParent() string
+	GetShowDeleted() bool
+}
+
+// list gives one page of a kind's resources, whose messages are of type M, and the token of the next page.
+func list[M message](e *Emulator, k *kind, call *Call, request listRequest) ([]M, string, error) {
+	parent := parseAddress(request.GetParent())
+	everywhere := parent.region == allRegions && !e.config.has(NoWildcardLocation)
+	if !everywhere && !regionForm.MatchString(parent.region) {
+		return nil, "", errUnsupportedRegion(parent.region)
+	}
+	candidates := slices.Collect(maps.Values(e.resources))
+	if request.GetShowDeleted() {
+		candidates = append(candidates, e.deleted...)
+	}
+	var views []M
+	for _, r := range candidates {
+		if r.kind == k && e.lists(parent, r.address) {
+			views = append(views, r.view.(M))
+		}
+	}
+	return pageOf(&e.config, call, request, views, func(view M) string { return view.GetName() + " " + view.GetUid() })
+}
+
+// lists reports whether a list of the parent shows the resource at a.
+func (e *Emulator) lists(parent, a address) bool {
+	switch {
+	case a.project != parent.project:
+		return false
+	case parent.region == allRegions:
+		return !e.hasProblem(UnreachableRegion, a.region) && !e.hasProblem(RegionOutage, a.region)
+	}
+	return a.region == parent.region
+}
+
+// unreachable names the regions that a list of the parent leaves out.
+func (e *Emulator) unreachable(parent address) []string {
+	if parent.region != allRegions {
+		return nil
+	}
+	var names []string
+	for p := range e.problems {
+		if p.problem != UnreachableRegion && p.problem != RegionOutage {
+			continue
+		}
+		name := cmp.Or(p.target, allRegions)
+		if e.config.has(UnreachableFullNames) {
+			name = address{project: parent.project, region: name}.location()
+		}
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

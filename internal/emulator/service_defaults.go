@@ -1,0 +1,75 @@
+package emulator
+
+import (
+	"cmp"
+	"time"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	apipb "google.golang.org/genproto/googleapis/api"
+	"google.golang.org/protobuf/types/known/durationpb"
+)
+
+func (d defaults) service(s *runpb.Service) {
+	fill(&s.Ingress, runpb.IngressTraffic_INGRESS_TRAFFIC_ALL)
+	fill(&s.SshEnabled, new(false))
+	// The stage read back is the one that the features in use need, and none here is in preview.
+	s.LaunchStage = apipb.LaunchStage_GA
+	if len(s.Traffic) == 0 {
+		s.Traffic = []*runpb.TrafficTarget{{Type: toLatest, Percent: 100}}
+	}
+	for _, target := range s.Traffic {
+		if target.GetRevision() == "" {
+			fill(&target.Type, toLatest)
+		}
+	}
+	d.maxInstances(s)
+	d.revisionTemplate(s.Template)
+}
+
+func (d defaults) maxInstances(s *runpb.Service) {
+	least := max(s.GetScaling().GetMinInstanceCount(), s.GetTemplate().GetScaling().GetMinInstanceCount())
+	switch {
+	case d.config.has(MaxOnTemplate):
+		fill(&s.Template.Scaling, &runpb.RevisionScaling{})
+		fill(&s.Template.Scaling.MaxInstanceCount, max(cmp.Or(d.config.MaxInstances, 100), s.Template.Scaling.MinInstanceCount))
+	case s.GetScaling().GetScalingMode() != runpb.ServiceScaling_MANUAL:
+		fill(&s.Scaling, &runpb.ServiceScaling{})
+		fill(&s.Scaling.MaxInstanceCount, max(cmp.Or(d.config.MaxInstances, 20), least))
+	}
+}
+
+func (d defaults) revisionTemplate(t *runpb.RevisionTemplate) {
+	fill(&t.Timeout, durationpb.New(5*time.Minute))
+	t.ServiceAccount = d.serviceAccount(t.ServiceAccount)
+	if len(t.Containers) == 1 && len(t.Containers[0].Ports) == 0 {
+		t.Containers[0].Ports = []*runpb.ContainerPort{{}}
+	}
+	for _, c := range t.Containers {
+		d.serviceResources(c, len(t.Containers))
+		d.container(c)
+	}
+	fill(&t.MaxInstanceRequestConcurrency, d.concurrency(total(t, "cpu")))
+	d.volumes(t.Volumes)
+	d.cloudSQL(t.Volumes, t.Containers)
+	d.vpcAccess(t.VpcAccess)
+}
+
+func (d defaults) concurrency(cpu float64) int32 {
+	switch {
+	case cpu < 1:
+		return 1
+	case d.creating && d.config.has(ConcurrencyPerCPU):
+		return int32(min(80*cpu, 1000))
+	}
+	return 80
+}
+
+func (d defaults) serviceResources(c *runpb.Container, containerCount int) {
+	memory := "512Mi"
+	if containerCount > 1 && c.Resources == nil && !d.config.has(SidecarFullMemory) {
+		memory = "256Mi"
+	}
+	// cpuIdle is true only when resources is absent altogether.
+	fill(&c.Resources, &runpb.ResourceRequirements{CpuIdle: true})
+	fillLimits(c.Resources, memory)
+}

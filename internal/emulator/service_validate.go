@@ -1,0 +1,104 @@
+package emulator
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	apipb "google.golang.org/genproto/googleapis/api"
+)
+
+// validateSentService checks what the server does not fill in, before it fills in the rest.
+func validateSentService(config *Config, s *runpb.Service) error {
+	var v violations
+	v.sentWorkload(config, "template", s.GetTemplate())
+	scaling := s.GetScaling()
+	bounded := scaling.GetMinInstanceCount() > 0 || scaling.GetMaxInstanceCount() > 0
+	v.refuse(bounded && scaling.GetScalingMode() == runpb.ServiceScaling_MANUAL && config.has(ManualRefusesBounds),
+		"scaling", "min_instance_count and max_instance_count cannot be set with manual scaling.")
+	return v.err()
+}
+
+// validateService checks a service whose defaults are filled in. The stage is the one that was sent.
+func validateService(id string, stage apipb.LaunchStage, s *runpb.Service) error {
+	var v violations
+	v.launchStage(stage)
+	v.refuse(len([]rune(s.GetDescription())) > 512, "description", "must be at most 512 characters.")
+	v.keys("labels", s.GetLabels())
+	v.keys("annotations", s.GetAnnotations())
+	scaling := s.GetScaling()
+	v.instances("scaling", scaling.GetMinInstanceCount(), scaling.GetMaxInstanceCount())
+	v.refuse(scaling.GetManualInstanceCount() != 0 && scaling.GetScalingMode() != runpb.ServiceScaling_MANUAL,
+		"scaling.manual_instance_count", "scaling mode must be set to MANUAL.")
+	v.refuse(scaling.GetManualInstanceCount() < 0, "scaling.manual_instance_count", "instance counts must not be negative.")
+	v.traffic(id, s.GetTraffic())
+	v.revisionTemplate(id, s.GetTemplate())
+	return v.err()
+}
+
+func (v *violations) instances(field string, least, most int32) {
+	v.refuse(least < 0 || most < 0, field, "instance counts must not be negative.")
+	v.refuse(most > 0 && least > most, field+".max_instance_count", "must be greater or equal than min_instance_count.")
+}
+
+func (v *violations) utilization(s *runpb.RevisionScaling) {
+	const field, outside = "template.scaling", "must be 0, or between 0.1 and %g."
+	cpu, concurrency := s.GetCpuUtilization(), s.GetConcurrencyUtilization()
+	v.refuse(cpu != 0 && (cpu < 0.1 || cpu > 0.9), field+".cpu_utilization", outside, 0.9)
+	v.refuse(concurrency != 0 && (concurrency < 0.1 || concurrency > 0.95), field+".concurrency_utilization", outside, 0.95)
+	bothSet := s != nil && s.CpuUtilization != nil && s.ConcurrencyUtilization != nil
+	v.refuse(bothSet && cpu == 0 && concurrency == 0, field, "cpu_utilization and concurrency_utilization cannot both be 0.")
+}
+
+func (v *violations) traffic(id string, targets []*runpb.TrafficTarget) {
+	sum, tags := int32(0), map[string]bool{}
+	for i, target := range targets {
+		field, tag, revision := fmt.Sprintf("traffic[%d]", i), target.GetTag(), target.GetRevision()
+		v.refuse(target.GetPercent() < 0 || target.GetPercent() > 100, field+".percent", "Must be a number between 0 and 100.")
+		v.refuse((revision != "") != (target.GetType() == toRevision), field+".revision",
+			"must be specified if and only if traffic type is %s.", toRevision)
+		v.revisionName(field+".revision", id, revision)
+		v.refuse(tag != "" && tags[tag], field+".tag", "may not contain a duplicate tag.")
+		v.refuse(tag != "" && len(tag)+len(id) > 46, field+".tag", "Combined traffic tag and service name cannot exceed 46 characters.")
+		sum += target.GetPercent()
+		tags[tag] = true
+	}
+	v.refuse(sum != 100, "traffic[].percent", "traffic percentage adds to %d, should be 100", sum)
+}
+
+func (v *violations) revisionName(field, id, revision string) {
+	v.refuse(revision != "" && !strings.HasPrefix(revision, id+"-"), field, "Expected a revision prefixed with '%s-'.", id)
+}
+
+func (v *violations) revisionTemplate(id string, t *runpb.RevisionTemplate) {
+	v.revisionName("template.revision", id, t.GetRevision())
+	v.keys("template.labels", t.GetLabels())
+	v.keys("template.annotations", t.GetAnnotations())
+	v.instances("template.scaling", t.GetScaling().GetMinInstanceCount(), t.GetScaling().GetMaxInstanceCount())
+	v.utilization(t.GetScaling())
+	v.refuse(t.GetTimeout().AsDuration() > time.Hour, "template.timeout", "maximum allowed time is one hour.")
+	concurrency := t.GetMaxInstanceRequestConcurrency()
+	v.refuse(concurrency < 0 || concurrency > 1000, "template.max_instance_request_concurrency", "Must be a number between 0 and 1000.")
+	key := t.GetEncryptionKey()
+	v.refuse(key != "" && !keyForm.MatchString(key), "template.encryption_key", "must be the full name of a key.")
+	v.refuse(key == "" && (t.GetEncryptionKeyRevocationAction() != 0 || t.GetEncryptionKeyShutdownDuration() != nil),
+		"template.encryption_key_revocation_action", "encryption_key must be set if this field is set.")
+	v.workload("template", t)
+	v.exposedPort(t.GetContainers())
+	// Sizes mean nothing unless the rest is valid.
+	if len(*v) == 0 {
+		v.size(t)
+		v.gpu(t)
+	}
+}
+
+func (v *violations) exposedPort(containers []*runpb.Container) {
+	exposed := 0
+	for _, c := range containers {
+		if len(c.GetPorts()) > 0 {
+			exposed++
+		}
+	}
+	v.refuse(len(containers) > 1 && exposed != 1, "template.containers", "should contain exactly one container with an exposed port.")
+}

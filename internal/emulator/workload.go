@@ -1,0 +1,71 @@
+package emulator
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+// A workload is the template, of any kind, that holds the containers and what they run with.
+type workload interface {
+	proto.Message
+	GetContainers() []*runpb.Container
+	GetVolumes() []*runpb.Volume
+	GetServiceAccount() string
+	GetVpcAccess() *runpb.VpcAccess
+}
+
+// checkActAs refuses a caller who may not deploy as the workload's account.
+func (e *Emulator) checkActAs(call *Call, w workload) error {
+	if e.denied(call, "iam.serviceAccounts.actAs") {
+		return status.Errorf(codes.PermissionDenied,
+			"Permission 'iam.serviceaccounts.actAs' denied on service account %s (or it may not exist).", w.GetServiceAccount())
+	}
+	return nil
+}
+
+// checkWorkload gives the failure that a rollout finds before it runs anything, or nil. Of several missing images it names the last.
+func (e *Emulator) checkWorkload(project string, w workload) *failure {
+	for _, c := range slices.Backward(w.GetContainers()) {
+		if e.imageHasProblem(MissingImage, c.GetImage()) {
+			return &failure{codes.NotFound, runpb.Condition_REVISION_FAILED, fmt.Sprintf("Image '%s' not found.", c.GetImage())}
+		}
+	}
+	for _, use := range secretsOf(w) {
+		if use.secret != "" && e.hasProblem(UnreadableSecret, path.Base(use.secret)) {
+			return &failure{codes.FailedPrecondition, runpb.Condition_SECRETS_ACCESS_CHECK_FAILED, fmt.Sprintf(
+				"spec.template.spec.%s: Permission denied on secret: projects/%s/secrets/%s/versions/%s for Revision service account %s. "+
+					"The service account used must be granted the 'Secret Manager Secret Accessor' role (roles/secretmanager.secretAccessor) "+
+					"at the secret, project or higher level.",
+				use.field, e.config.projectNumber(project), path.Base(use.secret), cmp.Or(use.version, "latest"), w.GetServiceAccount())}
+		}
+	}
+	return nil
+}
+
+// A secretUse is one place where a workload reads a secret. The field is named as in the v1 API.
+type secretUse struct{ field, secret, version string }
+
+func secretsOf(w workload) []secretUse {
+	var uses []secretUse
+	for i, c := range w.GetContainers() {
+		for j, env := range c.GetEnv() {
+			if ref := env.GetValueSource().GetSecretKeyRef(); ref != nil {
+				field := fmt.Sprintf("containers[%d].env[%d].value_from.secret_key_ref.name", i, j)
+				uses = append(uses, secretUse{field, ref.GetSecret(), ref.GetVersion()})
+			}
+		}
+	}
+	for i, volume := range w.GetVolumes() {
+		if source := volume.GetSecret(); source != nil {
+			uses = append(uses, secretUse{field: fmt.Sprintf("volumes[%d].secret", i), secret: source.GetSecret()})
+		}
+	}
+	return uses
+}
