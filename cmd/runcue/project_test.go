@@ -2,9 +2,9 @@ package main
 
 import (
 	"go/build"
+	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -33,30 +33,52 @@ func output(t *testing.T, args ...string) string {
 
 // TestImportsPointOneWay holds the packages to the table in the architecture page.
 func TestImportsPointOneWay(t *testing.T) {
-	table, _, _ := strings.Cut(readDoc(t, "docs/architecture.md"), "\n## ")
+	table, _, _ := strings.Cut(readDoc(t, "docs/architecture.md"), "\n## Why")
 	layers := map[string]int{}
 	for layer, row := range regexp.MustCompile("(?m)^\\| `[^|]*").FindAllString(table, -1) {
-		for _, name := range regexp.MustCompile(`\w+`).FindAllString(row, -1) {
+		for _, name := range regexp.MustCompile(`[\w/]+`).FindAllString(row, -1) {
 			layers[name] = layer
 		}
 	}
-	dirs, _ := filepath.Glob(filepath.Join(root, "internal", "*"))
-	for _, dir := range append(dirs, filepath.Join(root, "schema")) {
-		pkg, err := build.ImportDir(dir, 0)
-		if err != nil {
-			t.Fatal(err)
-		}
-		name := filepath.Base(dir)
+	for name, imports := range packages(t) {
 		layer, listed := layers[name]
 		if !listed {
 			t.Errorf("the architecture page lacks %s", name)
 		}
-		for _, imported := range pkg.Imports {
-			if strings.HasPrefix(imported, "github.com/runcue/runcue/") && (layers[path.Base(imported)] >= layer || name == "emulator") {
+		for _, imported := range imports {
+			if layers[imported] >= layer || name == "emulator" {
 				t.Errorf("%s imports %s", name, imported)
 			}
 		}
 	}
+}
+
+// packages returns schema and each package under internal, with those of them that it imports.
+func packages(t *testing.T) map[string][]string {
+	t.Helper()
+	dirs := []string{"schema"}
+	for _, pattern := range []string{"internal/*", "internal/*/*"} {
+		matches, _ := fs.Glob(os.DirFS(root), pattern) // the pattern is well formed
+		dirs = append(dirs, matches...)
+	}
+	found := map[string][]string{}
+	for _, dir := range dirs {
+		pkg, err := build.ImportDir(filepath.Join(root, dir), 0)
+		if err != nil { // a file, or a folder with no Go in it
+			continue
+		}
+		name := strings.TrimPrefix(dir, "internal/")
+		found[name] = nil
+		for _, imported := range pkg.Imports {
+			if ours, ok := strings.CutPrefix(imported, "github.com/runcue/runcue/"); ok {
+				found[name] = append(found[name], strings.TrimPrefix(ours, "internal/"))
+			}
+		}
+	}
+	if len(found["engine"]) == 0 {
+		t.Fatal("the packages were not found")
+	}
+	return found
 }
 
 func TestReadmeIsCurrent(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/runcue/runcue/internal/completion"
+	"github.com/runcue/runcue/internal/cli/completion"
 )
 
 func completionCommand() command {

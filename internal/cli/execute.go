@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/runcue/runcue/internal/apply"
-	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/engine"
-	"github.com/runcue/runcue/internal/plan"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/report"
 )
 
@@ -108,13 +108,13 @@ func (e *execution) approve(ctx context.Context, c *console, p *plan.Plan) error
 	switch {
 	case e.expect != "" && e.expect != p.Digest():
 		return fmt.Errorf("changed since the plan: the digest is %s, not %s, so nothing was written; review the plan above", p.Digest(), e.expect)
-	case e.expect != "" || !p.Writes() || e.yes && !p.Drastic:
+	case e.expect != "" || !p.Writes() || e.yes && !p.MassDeletion:
 		return nil
-	case !terminal && p.Drastic:
+	case !terminal && p.MassDeletion:
 		return fmt.Errorf("%s, for which --yes is not enough; check the project and the tags, then pass --expect %s", drastic, p.Digest())
 	case !terminal:
 		return fmt.Errorf("there is no terminal to ask on; pass --yes, or --expect %s", p.Digest())
-	case p.Drastic:
+	case p.MassDeletion:
 		fmt.Fprintf(c.stderr, "\nCareful: %s.", drastic)
 	}
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/runcue/runcue/internal/compile"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/config/compile"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/engine"
-	"github.com/runcue/runcue/internal/meaning"
 )
 
 // sourceFlags declares the flags of a command that reads CUE. The function that

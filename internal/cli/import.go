@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/convert/importer"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/engine"
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/importer"
-	"github.com/runcue/runcue/internal/meaning"
 	"github.com/runcue/runcue/internal/report"
 )
 
@@ -39,7 +39,7 @@ is standard input. Then import is offline, and --project, --project-number and
 				var imported *importer.Fleet
 				var diags diag.List
 				switch {
-				case scope.Number != "" && !fleet.IsNumber(scope.Number):
+				case scope.Number != "" && !addr.IsNumber(scope.Number):
 					err = fmt.Errorf("--project-number takes digits, not %q", scope.Number)
 				case slices.Contains(regions, "-") || slices.Contains(regions, "global"):
 					err = errors.New("--region takes the name of a region, such as europe-west1")

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/pflag"
 
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/engine"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // requestFlags declares the flags of a command that reads both CUE and live

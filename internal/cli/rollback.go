@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/engine"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 func rollbackCommand() command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/runcue/runcue/internal/deploy/status"
 	"github.com/runcue/runcue/internal/engine"
-	"github.com/runcue/runcue/internal/plan"
 	"github.com/runcue/runcue/internal/report"
 )
 
@@ -33,7 +33,7 @@ and whether it has drifted. It exits with 1 if a service is broken or missing.`,
 				default:
 					err = report.Status(c.stdout, statuses, c.outStyle)
 				}
-				if err == nil && slices.ContainsFunc(statuses, func(s plan.Status) bool { return !s.Healthy() }) {
+				if err == nil && slices.ContainsFunc(statuses, func(s status.Status) bool { return !s.Healthy() }) {
 					return exitFailure
 				}
 				return err

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/runcue/runcue/internal/cloudrun"
 	"github.com/runcue/runcue/internal/engine"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/report"
 )
 

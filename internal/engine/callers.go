@@ -9,9 +9,9 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
-	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/plan"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
 // sweepOnce sweeps for the session's own survey, unless it has already.
@@ -24,13 +24,13 @@ func (s *Session) sweepOnce(ctx context.Context) error {
 }
 
 // sweep lists the fleet's projects, and makes sure of each region that --prune may delete in.
-func (s *Session) sweep(ctx context.Context, survey *cloudrun.Survey) error {
+func (s *Session) sweep(ctx context.Context, survey *cloudrun.Inventory) error {
 	locations := plan.PruneLocations(s.Fleet, s.request.PruneRegions)
 	projects := map[string]bool{}
 	for _, l := range locations {
 		projects[l.Project] = true
 	}
-	survey.Sweep(ctx, slices.Collect(maps.Keys(projects)))
+	survey.ListAllRegions(ctx, slices.Collect(maps.Keys(projects)))
 	if !s.request.Prune {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (s *Session) sweep(ctx context.Context, survey *cloudrun.Survey) error {
 // warnOfUnseen names each place where a caller or a leftover could have been missed.
 func (s *Session) warnOfUnseen() {
 	const rule = "partial-listing"
-	for _, project := range s.survey.Unswept {
+	for _, project := range s.survey.Partial {
 		if s.request.Prune {
 			s.Diagnostics.Warnf(rule, diag.Pos{}, "",
 				"the regions of %s could not be listed at once, so --prune sees only those that the configuration or --prune-region names", project)
@@ -66,7 +66,7 @@ func (s *Session) warnOfUnseen() {
 
 // readUsage reads all services again, and the older revisions that still serve.
 func (s *Session) readUsage(ctx context.Context) (*plan.Usage, error) {
-	survey := s.client.NewSurvey()
+	survey := s.client.NewInventory()
 	if err := s.sweep(ctx, survey); err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (s *Session) readUsage(ctx context.Context) (*plan.Usage, error) {
 	if err := survey.Search(ctx, s.Plan.CallerLocations); err != nil {
 		return nil, err
 	}
-	live := plan.Live{Services: survey.Services, Revisions: map[plan.RevisionID]*runpb.Revision{}, Unseen: survey.Unseen}
+	live := plan.Live{Resources: survey.Resources, Revisions: map[plan.RevisionID]*runpb.Revision{}, Unseen: survey.Unseen}
 	usage := plan.UsageOf(s.Fleet, live)
 	if len(usage.Unread) == 0 {
 		return usage, nil

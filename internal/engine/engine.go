@@ -4,11 +4,11 @@
 package engine
 
 import (
-	"github.com/runcue/runcue/internal/compile"
+	"github.com/runcue/runcue/internal/config/compile"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/config/rules"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/graph"
-	"github.com/runcue/runcue/internal/rules"
 )
 
 // A Source says which CUE to read, and how.

@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/convert/knative"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/document"
-	"github.com/runcue/runcue/internal/fieldpath"
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/knative"
 )
 
 // An ExportFormat is a form in which services are exported.
@@ -52,7 +53,7 @@ func Export(src Source, selection Selection, format ExportFormat) (*Exported, di
 	needed := c.source.NeededNumbers(c.Fleet)
 	numbers := knownNumbers(c.Fleet)
 	for _, key := range keys {
-		s := c.Fleet.Service(key)
+		s := c.Fleet.Resource(key)
 		if projects := needed[key]; len(projects) > 0 {
 			diags.Errorf(ruleExportNumber, s.Source.Locate(nil), key,
 				"depends on the number of project %s, which export cannot look up; declare projectNumber", strings.Join(projects, " and "))
@@ -80,7 +81,7 @@ func knownNumbers(f *fleet.Fleet) map[string]string {
 	return numbers
 }
 
-func exportDocument(s *fleet.Service, format ExportFormat, numbers map[string]string, diags *diag.List) (*document.Node, error) {
+func exportDocument(s *fleet.Resource, format ExportFormat, numbers map[string]string, diags *diag.List) (*document.Node, error) {
 	if format != ExportKnative {
 		return document.FromMessage(s.Payload())
 	}
@@ -99,7 +100,7 @@ func exportDocument(s *fleet.Service, format ExportFormat, numbers map[string]st
 			diags.Warnf(ruleExportKnative, s.Source.Locate(fieldpath.Path{own.field}), s.Key, "Knative YAML has no place for %s; %s", own.field, own.instead)
 		}
 	}
-	payload := s.Payload()
+	payload := kind.AsService(s.Payload())
 	unnumbered := knative.NumberSecrets(payload.GetTemplate(), s.Project, numbers)
 	doc, losses, err := knative.Encode(s.ID, payload)
 	for _, loss := range slices.Concat(unnumbered, losses) {

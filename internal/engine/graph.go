@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/graph"
 )
 
 // Graph returns the fleet's graph and the selected keys. It runs no rule, since

@@ -12,11 +12,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/convert/importer"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/document"
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/importer"
-	"github.com/runcue/runcue/internal/meaning"
 )
 
 // ImportLive makes a fleet of the live services of the scope's project in the
@@ -29,14 +30,14 @@ func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions
 	defer done()
 	var sources []importer.Source
 	for _, region := range slices.Compact(slices.Sorted(slices.Values(regions))) {
-		location := fleet.Location{Project: scope.Project, Region: region}
-		services, err := client.List(ctx, location)
+		location := addr.Location{Project: scope.Project, Region: region}
+		services, err := client.List(ctx, kind.Service, location)
 		if err != nil {
 			return nil, nil, err
 		}
 		for _, svc := range services {
-			id := fleet.ID{Location: location, Name: path.Base(svc.GetName())}
-			sources = append(sources, importer.Source{ID: id, Service: svc, Live: true})
+			id := addr.ID{Kind: kind.Service, Location: location, Name: path.Base(svc.GetName())}
+			sources = append(sources, importer.Source{ID: id, Service: kind.AsService(svc), Live: true})
 		}
 	}
 	// The API lists in no fixed order, and a tie between regions goes to the first.

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/runcue/runcue/internal/fieldpath"
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/graph"
-	"github.com/runcue/runcue/internal/plan"
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
 // resolveNumbers compiles again until no stand-in project number matters to the
@@ -44,13 +46,13 @@ func (s *Session) resolveNumbers(ctx context.Context) error {
 // and reports a declared number that live services contradict.
 func (s *Session) numbersFromURLs() map[string]string {
 	live := map[string]string{}
-	for id, svc := range s.survey.Services {
-		if number := id.NumberIn(svc.GetUrls()); number != "" {
+	for id, svc := range s.survey.Resources {
+		if number := traffic.ProjectNumber(id, svc); number != "" {
 			live[id.Project] = number
 		}
 	}
 	learnt := map[string]string{}
-	check := func(a fleet.Address, source fleet.Locator) {
+	check := func(a addr.Address, source fleet.Locator) {
 		number := live[a.Project]
 		delete(live, a.Project)
 		switch {
@@ -68,7 +70,7 @@ func (s *Session) numbersFromURLs() map[string]string {
 				a.Number, a.Project, number, s.client.EmulatorHint(a.Project, a.Number))
 		}
 	}
-	for _, svc := range s.Fleet.Services {
+	for _, svc := range s.Fleet.Resources {
 		check(svc.Address, svc.Source)
 	}
 	for _, e := range s.Fleet.External {
@@ -79,8 +81,8 @@ func (s *Session) numbersFromURLs() map[string]string {
 
 // missingNumbers returns the projects whose stand-in would reach a request or hide an edge.
 func (s *Session) missingNumbers() []string {
-	standIns := map[string][]*fleet.Service{} // by name
-	for _, svc := range s.Fleet.Services {
+	standIns := map[string][]*fleet.Resource{} // by name
+	for _, svc := range s.Fleet.Resources {
 		if svc.StandIn {
 			standIns[svc.Name] = append(standIns[svc.Name], svc)
 		}
@@ -88,7 +90,7 @@ func (s *Session) missingNumbers() []string {
 	var projects []string
 	needed := s.source.NeededNumbers(s.Fleet)
 	for _, key := range s.keys {
-		svc := s.Fleet.Service(key)
+		svc := s.Fleet.Resource(key)
 		projects = append(projects, needed[key]...)
 		if len(standIns) == 0 {
 			continue
@@ -102,7 +104,7 @@ func (s *Session) missingNumbers() []string {
 			}
 		}
 		for _, caller := range append(slices.Clone(s.Graph.Callers(key)), key) { // the default service account
-			if c := s.Fleet.Service(caller); svc.AllowCallers && (caller != key || s.Graph.RefersToSelf(key)) && plan.Account(c, s.live(caller)) == "" {
+			if c := s.Fleet.Resource(caller); svc.AllowCallers && (caller != key || s.Graph.RefersToSelf(key)) && plan.Account(c, s.live(caller)) == "" {
 				projects = append(projects, c.Project)
 			}
 		}

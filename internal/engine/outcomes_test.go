@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/emulator"
 )
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/runcue/runcue/internal/config/rules"
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/plan"
-	"github.com/runcue/runcue/internal/rules"
 )
 
 // Plan vets the fleet, reads what is live, and works out the changes. It writes nothing.
@@ -84,7 +84,7 @@ func (s *Session) checkPlan(context.Context) error {
 	s.warnOfUnseen()
 	for _, step := range s.Plan.Steps {
 		if step.Action == plan.Create {
-			s.Diagnostics = append(s.Diagnostics, rules.CheckCreate(s.Fleet, s.Fleet.Service(step.Key))...)
+			s.Diagnostics = append(s.Diagnostics, rules.CheckCreate(s.Fleet, s.Fleet.Resource(step.Key))...)
 		}
 	}
 	return nil
@@ -104,7 +104,7 @@ func (s *Session) ServerCheck(ctx context.Context) {
 	}
 	for _, step := range steps {
 		if err := refusals[step]; err != nil {
-			s.Diagnostics.Errorf("server-check", s.Fleet.Service(step.Key).Source.Locate(nil), step.Key, "%v", err)
+			s.Diagnostics.Errorf("server-check", s.Fleet.Resource(step.Key).Source.Locate(nil), step.Key, "%v", err)
 		}
 	}
 }

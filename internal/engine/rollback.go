@@ -6,11 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"cloud.google.com/go/run/apiv2/runpb"
-
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/meaning"
-	"github.com/runcue/runcue/internal/plan"
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
 // Rollback plans moving the selected services' traffic back. It runs no rules:
@@ -27,17 +25,17 @@ func Rollback(ctx context.Context, r Request, rollback plan.Rollback) *Session {
 		ids := s.ids(s.keys)
 		in := s.input()
 		var err error
-		if in.Live.Services, err = readAll(ctx, ids, s.client.Get); err != nil {
+		if in.Live.Resources, err = readAll(ctx, ids, s.client.Get); err != nil {
 			return err
 		}
-		ids = slices.DeleteFunc(ids, func(id fleet.ID) bool { return rollback.Release || in.Live.Services[id] == nil })
+		ids = slices.DeleteFunc(ids, func(id addr.ID) bool { return rollback.Release || !kind.Exists(in.Live.Get(id)) })
 		all, err := readAll(ctx, ids, s.client.Revisions)
 		if err != nil {
 			return err
 		}
 		for id, revisions := range all {
 			for _, revision := range revisions {
-				in.Live.Revisions[plan.RevisionID{Service: id, Name: meaning.ShortName(revision.GetName())}] = revision
+				in.Live.Revisions[plan.RevisionID{Service: id, Name: addr.ShortName(revision.GetName())}] = revision
 			}
 		}
 		s.readCallees(ctx, in, plan.MakeRollback(in, rollback))
@@ -53,16 +51,16 @@ func (s *Session) readCallees(ctx context.Context, in plan.Input, p *plan.Plan) 
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	type reading struct {
-		service *runpb.Service
+		service kind.Root
 		err     error
 	}
-	readings, _ := readAll(ctx, plan.Callees(in, p), func(ctx context.Context, id fleet.ID) (reading, error) {
+	readings, _ := readAll(ctx, plan.Callees(in, p), func(ctx context.Context, id addr.ID) (reading, error) {
 		service, err := s.client.Get(ctx, id)
 		return reading{service, err}, nil
 	})
 	for id, r := range readings {
-		if _, selected := in.Live.Services[id]; r.err == nil && !selected {
-			in.Live.Services[id] = r.service
+		if _, selected := in.Live.Resources[id]; r.err == nil && !selected {
+			in.Live.Resources[id] = r.service
 		}
 	}
 }

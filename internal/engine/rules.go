@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/runcue/runcue/internal/compile"
-	"github.com/runcue/runcue/internal/rules"
+	"github.com/runcue/runcue/internal/config/compile"
+	"github.com/runcue/runcue/internal/config/rules"
 )
 
 // RuleSummary returns one sentence on what a rule or a check of the compiler

@@ -3,10 +3,10 @@ package engine
 import (
 	"slices"
 
-	"github.com/runcue/runcue/internal/compile"
+	"github.com/runcue/runcue/internal/config/compile"
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/config/rules"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/graph"
-	"github.com/runcue/runcue/internal/rules"
 )
 
 // A need is how much of the configuration a command relies on.
@@ -44,8 +44,8 @@ func (s *Session) salvage(source *compile.Source, numbers map[string]string, c *
 		return c, diags
 	}
 	selected := func(key string) bool { return selects(s.request.Selection.Only, key) }
-	unusable := func(key string) bool { return selected(key) && (s.needs != addresses || f.Service(key) == nil) }
-	if slices.ContainsFunc(f.Broken, unusable) || !slices.ContainsFunc(f.Keys(), selected) {
+	unusable := func(key string) bool { return selected(key) && (s.needs != addresses || f.Resource(key) == nil) }
+	if slices.ContainsFunc(f.Uncompiled, unusable) || !slices.ContainsFunc(f.Keys(), selected) {
 		return c, diags
 	}
 	return &Compiled{Fleet: f, Graph: graph.Build(f), source: source}, asWarnings(diags, func(diag.Diagnostic) bool { return true })

@@ -9,11 +9,12 @@ import (
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
 
-	"github.com/runcue/runcue/internal/cloudrun"
-	"github.com/runcue/runcue/internal/compile"
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/config/compile"
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/plan"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
 // A Request is what a command that reads live services was asked for.
@@ -37,7 +38,7 @@ type Session struct {
 	keys            []string  // the selected ones
 	needs           need
 	client          *cloudrun.Client
-	survey          *cloudrun.Survey
+	survey          *cloudrun.Inventory
 	swept           bool
 	disconnect      func()
 }
@@ -90,15 +91,15 @@ func (s *Session) evaluate(source *compile.Source, numbers map[string]string) {
 
 func (s *Session) connect(ctx context.Context) (err error) {
 	if s.client, s.disconnect, err = s.request.Target.connect(ctx, s.Fleet); err == nil {
-		s.survey = s.client.NewSurvey()
+		s.survey = s.client.NewInventory()
 	}
 	return err
 }
 
-func (s *Session) ids(keys []string) []fleet.ID {
-	ids := make([]fleet.ID, len(keys))
+func (s *Session) ids(keys []string) []addr.ID {
+	ids := make([]addr.ID, len(keys))
 	for i, key := range keys {
-		ids[i] = s.Fleet.Service(key).ID
+		ids[i] = s.Fleet.Resource(key).ID
 	}
 	return ids
 }
@@ -113,7 +114,7 @@ func (s *Session) read(ctx context.Context) error {
 	if err := s.survey.Read(ctx, s.ids(needed)); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(s.keys, func(key string) bool { return plan.AdmitsCallers(s.Fleet.Service(key), s.live(key)) }) {
+	if !slices.ContainsFunc(s.keys, func(key string) bool { return plan.AdmitsCallers(s.Fleet.Resource(key), s.live(key)) }) {
 		return nil
 	}
 	if err := s.sweepOnce(ctx); err != nil {
@@ -122,17 +123,19 @@ func (s *Session) read(ctx context.Context) error {
 	return s.survey.Read(ctx, s.ids(s.Fleet.Keys()))
 }
 
-func (s *Session) live(key string) *runpb.Service { return s.survey.Services[s.Fleet.Service(key).ID] }
+func (s *Session) live(key string) kind.Root {
+	return plan.Live{Resources: s.survey.Resources}.Get(s.Fleet.Resource(key).ID)
+}
 
 func (s *Session) input() plan.Input {
 	return plan.Input{
 		Fleet: s.Fleet, Graph: s.Graph, Selected: s.keys, FindLeftovers: s.whole(), Options: s.request.Options,
-		Live: plan.Live{Services: s.survey.Services, Revisions: map[plan.RevisionID]*runpb.Revision{}},
+		Live: plan.Live{Resources: s.survey.Resources, Revisions: map[plan.RevisionID]*runpb.Revision{}},
 	}
 }
 
-func (s *Session) readPolicies(ctx context.Context) (map[fleet.ID]*iampb.Policy, error) {
-	keys := slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return !plan.ManagesAccess(s.Fleet.Service(key), s.live(key)) })
+func (s *Session) readPolicies(ctx context.Context) (map[addr.ID]*iampb.Policy, error) {
+	keys := slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return !plan.ManagesAccess(s.Fleet.Resource(key), s.live(key)) })
 	return readAll(ctx, s.ids(keys), s.client.Policy)
 }
 

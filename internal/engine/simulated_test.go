@@ -14,10 +14,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/test/bufconn"
 
-	"github.com/runcue/runcue/internal/apply"
-	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/engine"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
 // A simulation is an emulator behind an in-memory connection, so that it and

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/emulator"
-	"github.com/runcue/runcue/internal/fleet"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
 // A Target says which Cloud Run to talk to.
@@ -41,7 +41,7 @@ func (t Target) connect(ctx context.Context, f *fleet.Fleet) (*cloudrun.Client, 
 func declaredNumbers(f *fleet.Fleet) map[string]string {
 	numbers := map[string]string{}
 	if f != nil {
-		for _, s := range f.Services {
+		for _, s := range f.Resources {
 			if !s.StandIn {
 				numbers[s.Project] = s.Number
 			}

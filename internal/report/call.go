@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
 // Call writes one line for an API call.

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // changes gives the lines of each change of a step. Each line starts with its mark.
@@ -29,15 +31,15 @@ func (v PlanView) changes(step *plan.Step) [][]string {
 // change gives a line with the path, padded to the width. The values stand on it if they are short, and else below it.
 func (v PlanView) change(step *plan.Step, c plan.Change, width int) []string {
 	before, after := c.Sides(v.ShowValues)
-	if step.Live != nil && string(before.JSON)+string(after.JSON) == "true" { // the API leaves false out
+	if kind.Exists(step.Live) && string(before.JSON)+string(after.JSON) == "true" { // the API leaves false out
 		before, after = orFalse(before), orFalse(after)
 	}
 	from, to := inline(c.Path, before), inline(c.Path, after)
 	mark, text := " ", from+" -> "+to
 	switch {
-	case before.Kind == plan.Absent:
+	case before.Type == meaning.Absent:
 		mark, text = "+", to
-	case after.Kind == plan.Absent:
+	case after.Type == meaning.Absent:
 		mark, text = "-", from
 	}
 	if len(c.Callers) > 0 {
@@ -83,7 +85,7 @@ func (s Style) mark(mark string) string {
 // fitOneLine holds for all but text of several lines, and lists that are too long to take in at a glance.
 func fitOneLine(before, after plan.Value) bool {
 	const longestLists = 70
-	lists := before.Kind == plan.List || after.Kind == plan.List
+	lists := before.Type == meaning.List || after.Type == meaning.List
 	tooLong := lists && len(before.JSON)+len(after.JSON) > longestLists
 	return !tooLong && !hasSeveralLines(before) && !hasSeveralLines(after)
 }
@@ -93,8 +95,8 @@ func hasSeveralLines(v plan.Value) bool {
 }
 
 func orFalse(v plan.Value) plan.Value {
-	if v.Kind == plan.Absent {
-		return plan.Value{Kind: plan.Other, JSON: json.RawMessage("false")}
+	if v.Type == meaning.Absent {
+		return plan.Value{Value: meaning.Value{Type: meaning.Other, JSON: json.RawMessage("false")}}
 	}
 	return v
 }

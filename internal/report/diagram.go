@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/runcue/runcue/internal/graph"
+	"github.com/runcue/runcue/internal/config/graph"
 )
 
 // Mermaid draws the services, their edges and what those end at as a Mermaid

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // A fold is the changes of a group, which a reader of the comment opens with a click.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/runcue/runcue/internal/plan"
+	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
 // A group is the steps that do the same to their services, in the plan's order.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // Heading says what a plan is for, as in "Fleet shop in acme-prod, europe-west1",

@@ -8,7 +8,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
-	"github.com/runcue/runcue/internal/plan"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
 const (
@@ -29,9 +30,9 @@ type valueLine struct{ key, text string }
 // linesOf gives a line for each item of a list, and for each line of a text.
 func linesOf(path string, v plan.Value) []valueLine {
 	switch {
-	case v.Kind == plan.Absent:
+	case v.Type == meaning.Absent:
 		return nil
-	case v.Kind == plan.Other || isBinary(v):
+	case len(v.Texts) == 0 && v.Type != meaning.List || isBinary(v):
 		return []valueLine{{text: inline(path, v), key: string(v.JSON)}}
 	}
 	var lines []valueLine

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // The live view has a fixed most height, so it fits 24 rows at any size of fleet.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/graph"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 const (

@@ -8,10 +8,11 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/graph"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // creating plans n new services, each of which depends on the one before it.
@@ -27,12 +28,13 @@ func creatingWithEnv(n int, env func(i int) []string) (*plan.Plan, *graph.Graph)
 			container.Env = append(container.Env, &runpb.EnvVar{Name: fmt.Sprint("V", j), Values: &runpb.EnvVar_Value{Value: value}})
 		}
 		template := &runpb.RevisionTemplate{Containers: []*runpb.Container{container}}
-		s := &fleet.Service{Key: fmt.Sprintf("service-with-a-rather-long-key-%04d", i), Written: &runpb.Service{Template: template}}
+		s := &fleet.Resource{Key: fmt.Sprintf("service-with-a-rather-long-key-%04d", i), Written: &runpb.Service{Template: template}}
+		s.Kind = kind.Service
 		s.Name, s.Project, s.Region = s.Key, "p", "r"
 		if i > 0 {
-			s.DependsOn = []string{f.Services[i-1].Key}
+			s.DependsOn = []string{f.Resources[i-1].Key}
 		}
-		f.Services = append(f.Services, s)
+		f.Resources = append(f.Resources, s)
 	}
 	g := graph.Build(f)
 	return plan.Make(plan.Input{Fleet: f, Graph: g, Selected: f.Keys()}), g

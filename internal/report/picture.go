@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/runcue/runcue/internal/graph"
+	"github.com/runcue/runcue/internal/config/graph"
 )
 
 // A picture is the part of a graph to draw: some services, their edges, and

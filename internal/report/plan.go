@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // A PlanView says how to show a plan.

@@ -5,9 +5,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // The fields of these documents are public: add to them, but never rename or remove one.
@@ -59,7 +59,7 @@ func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List
 	doc := planDocument{Version: 1, Fleet: p.FleetName, Digest: p.Digest(), Diagnostics: orEmpty(diags), Services: []stepJSON{}}
 	for i, step := range p.Steps {
 		s := stepJSON{
-			Key: step.Key, Name: step.ID.Resource(), Action: step.Action, NewRevision: step.NewRevision,
+			Key: step.Key, Name: step.ID.FullName(), Action: step.Action, NewRevision: step.NewRevision,
 			DependsOn: orEmpty(step.DependsOn), Warnings: orEmpty(step.Warnings), Notes: step.Notes, Changes: []changeJSON{},
 		}
 		for _, c := range step.Changes {
@@ -82,7 +82,7 @@ func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List
 		doc.Services = append(doc.Services, s)
 	}
 	for _, l := range p.Leftovers {
-		doc.Leftovers = append(doc.Leftovers, leftoverJSON{l.ID.Resource(), l.Reason})
+		doc.Leftovers = append(doc.Leftovers, leftoverJSON{l.ID.FullName(), l.Reason})
 	}
 	return writeJSON(w, doc)
 }

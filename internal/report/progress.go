@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/meaning"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 const (
@@ -39,7 +39,7 @@ type Progress struct {
 	skips    int
 	revokes  bool // whether revocations follow the rollouts
 	// throttled holds when each location's quota last held steps back.
-	throttled map[fleet.Location]time.Time
+	throttled map[addr.Location]time.Time
 	unsaid    strings.Builder // lines that wait for the next frame
 	drawn     int             // lines of the live view that are on the screen
 }
@@ -51,10 +51,10 @@ type rollout struct {
 
 // NewProgress starts showing the plan's progress. Call Stop at the end.
 func NewProgress(w io.Writer, p *plan.Plan, style Style) *Progress {
-	v := &Progress{w: w, style: style, stop: make(chan struct{}), start: time.Now(), throttled: map[fleet.Location]time.Time{}}
+	v := &Progress{w: w, style: style, stop: make(chan struct{}), start: time.Now(), throttled: map[addr.Location]time.Time{}}
 	for _, step := range p.Steps {
 		v.revokes = v.revokes || len(step.Revoke) > 0
-		if step.Action != plan.None || meaning.Reconciling(step.Live) {
+		if step.Action != plan.None || readiness.Of(step.Live) == readiness.Reconciling {
 			v.waiting = append(v.waiting, step)
 			v.keyWidth = max(v.keyWidth, len(shorten(step.Key)))
 		}
@@ -110,7 +110,7 @@ func (v *Progress) Deferred(step *plan.Step) {
 }
 
 // Throttled implements apply.Observer.
-func (v *Progress) Throttled(l fleet.Location) {
+func (v *Progress) Throttled(l addr.Location) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.throttled[l] = time.Now()

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/deploy/apply"
 )
 
 // A screen is a writer that the test can read while the progress writes.

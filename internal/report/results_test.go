@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/runcue/runcue/internal/apply"
+	"github.com/runcue/runcue/internal/deploy/apply"
 )
 
 func TestAThousandSkipsLeaveTheFailureOnTheScreen(t *testing.T) {

@@ -8,29 +8,31 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/status"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/meaning"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // A statusColumn is a column of the table of services.
 type statusColumn struct {
 	title string
-	cell  func(plan.Status) string
+	cell  func(status.Status) string
 }
 
 var statusColumns = []statusColumn{
-	{"SERVICE", func(s plan.Status) string { return s.Key }},
-	{"STATE", func(s plan.Status) string { return string(s.State) }},
+	{"SERVICE", func(s status.Status) string { return s.Key }},
+	{"STATE", func(s status.Status) string { return stateWords[s.State] }},
 	{"SERVING", servingCell},
-	{"IMAGE", func(s plan.Status) string { return shortImage(s.Image) }},
-	{"LAST WRITER", func(s plan.Status) string { return plan.LastWriter(s.Live) }},
+	{"IMAGE", func(s status.Status) string { return shortImage(s.Image) }},
+	{"LAST WRITER", func(s status.Status) string { return plan.LastWriter(s.Live) }},
 	{"DRIFT", driftCell},
 }
 
 // Status writes a table of the services, then their URLs, and last what is wrong. Nothing is
 // cut to fit the width: a column that has no room moves below the URLs, and long lines wrap.
-func Status(w io.Writer, statuses []plan.Status, style Style) error {
+func Status(w io.Writer, statuses []status.Status, style Style) error {
 	const firstMovable = 2
 	columns := slices.Clone(statusColumns)
 	var moved []statusColumn
@@ -47,7 +49,7 @@ func Status(w io.Writer, statuses []plan.Status, style Style) error {
 	return err
 }
 
-func statusTable(statuses []plan.Status, columns []statusColumn) string {
+func statusTable(statuses []status.Status, columns []statusColumn) string {
 	rows := make([][]string, 1+len(statuses))
 	for _, column := range columns {
 		rows[0] = append(rows[0], column.title)
@@ -60,13 +62,13 @@ func statusTable(statuses []plan.Status, columns []statusColumn) string {
 
 // statusDetails gives each service's URLs, and its cells of the columns that the table had no room for.
 // The key stands beside the URL, or above it if that is too wide.
-func statusDetails(statuses []plan.Status, moved []statusColumn, style Style) string {
+func statusDetails(statuses []status.Status, moved []statusColumn, style Style) string {
 	var beside, above [][]string
 	for _, s := range statuses {
-		url, tags := meaning.URLs(s.ID, s.Live)
+		url, tags := traffic.URLs(s.ID, s.Live)
 		var below [][]string
 		for _, tag := range slices.Sorted(maps.Keys(tags)) {
-			below = append(below, []string{"  tag " + tag, tags[tag] + " on " + meaning.Serving(s.Live).Tags[tag]})
+			below = append(below, []string{"  tag " + tag, tags[tag] + " on " + traffic.Serving(s.Live).Tags[tag]})
 		}
 		for _, column := range moved {
 			if cell := column.cell(s); cell != "" {
@@ -86,7 +88,7 @@ func statusDetails(statuses []plan.Status, moved []statusColumn, style Style) st
 	return aligned(above)
 }
 
-func statusNotes(statuses []plan.Status, style Style) string {
+func statusNotes(statuses []status.Status, style Style) string {
 	var b strings.Builder
 	note := func(paint func(string) string, format string, args ...any) {
 		for _, line := range style.wrapLine(Plain(fmt.Sprintf(format, args...))) {
@@ -103,14 +105,14 @@ func statusNotes(statuses []plan.Status, style Style) string {
 		if s.IdleImage != "" {
 			note(style.yellow, "%s has a newer revision that serves 0%%, with image %s", s.Key, s.IdleImage)
 		}
-		if s.State == plan.Broken {
-			note(style.red, "%s failed: %s", s.Key, meaning.Reason(s.Live))
+		if s.State.Failed() {
+			note(style.red, "%s failed: %s", s.Key, readiness.Reason(s.Live))
 		}
 	}
 	return b.String()
 }
 
-func servingCell(s plan.Status) string {
+func servingCell(s status.Status) string {
 	var shares []string
 	for _, t := range splitOf(s) {
 		shares = append(shares, fmt.Sprintf("%d%% %s", t.Percent, t.Revision))
@@ -118,9 +120,9 @@ func servingCell(s plan.Status) string {
 	return strings.Join(shares, ", ")
 }
 
-func driftCell(s plan.Status) string {
+func driftCell(s status.Status) string {
 	switch {
-	case s.State == plan.Missing || s.Refused:
+	case s.State == readiness.Missing || s.Refused:
 		return ""
 	case len(s.Drift) > 0:
 		return "yes"
@@ -135,4 +137,10 @@ func shortImage(image string) string {
 		return name + "@" + digest[:min(12, len(digest))]
 	}
 	return name
+}
+
+// stateWords holds the states as the reports spell them.
+var stateWords = map[readiness.State]string{
+	readiness.Missing: "missing", readiness.Reconciling: "reconciling", readiness.Ready: "ready",
+	readiness.RevisionFailed: "failed", readiness.WriteFailed: "failed",
 }

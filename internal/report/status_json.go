@@ -4,9 +4,10 @@ import (
 	"io"
 	"time"
 
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/status"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/meaning"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 // The fields of this document are public: add to them, but never rename or remove one.
@@ -19,7 +20,7 @@ type (
 	statusJSON struct {
 		Key          string            `json:"key"`
 		Name         string            `json:"name"`
-		State        plan.State        `json:"state"`
+		State        string            `json:"state"`
 		Ready        bool              `json:"ready"`
 		Error        string            `json:"error,omitempty"`
 		URL          string            `json:"url,omitempty"`
@@ -40,26 +41,26 @@ type (
 	}
 )
 
-func splitOf(s plan.Status) []shareJSON {
+func splitOf(s status.Status) []shareJSON {
 	shares := []shareJSON{}
-	for _, t := range (meaning.Routing{Split: meaning.Serving(s.Live).Split}).Targets() {
+	for _, t := range (traffic.Routing{Split: traffic.Serving(s.Live).Split}).Targets() {
 		shares = append(shares, shareJSON{t.GetRevision(), t.GetPercent()})
 	}
 	return shares
 }
 
 // StatusJSON writes the statuses as one document.
-func StatusJSON(w io.Writer, statuses []plan.Status, diags diag.List) error {
+func StatusJSON(w io.Writer, statuses []status.Status, diags diag.List) error {
 	doc := statusDocument{Version: 1, Diagnostics: orEmpty(diags), Services: []statusJSON{}}
 	for _, s := range statuses {
 		j := statusJSON{
-			Key: s.Key, Name: s.ID.Resource(), State: s.State, Ready: s.State == plan.Ready, Traffic: splitOf(s), Image: s.Image,
+			Key: s.Key, Name: s.ID.FullName(), State: stateWords[s.State], Ready: s.State == readiness.Ready, Traffic: splitOf(s), Image: s.Image,
 			IdleImage: s.IdleImage, RolledBackTo: s.Pin, LastModifier: s.Live.GetLastModifier(), Client: s.Live.GetClient(),
 			Drifted: len(s.Drift) > 0, Drift: s.Drift,
 		}
-		j.URL, j.TagURLs = meaning.URLs(s.ID, s.Live)
-		if s.State == plan.Broken {
-			j.Error = meaning.Reason(s.Live)
+		j.URL, j.TagURLs = traffic.URLs(s.ID, s.Live)
+		if s.State.Failed() {
+			j.Error = readiness.Reason(s.Live)
 		}
 		if t := s.Live.GetUpdateTime(); t != nil {
 			j.UpdateTime = t.AsTime()

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/runcue/runcue/internal/graph"
+	"github.com/runcue/runcue/internal/config/graph"
 )
 
 // Tree draws the services as text, each above what it depends on. It spells out

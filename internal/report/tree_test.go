@@ -8,8 +8,8 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
-	"github.com/runcue/runcue/internal/fleet"
-	"github.com/runcue/runcue/internal/graph"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/report"
 )
 
@@ -26,11 +26,11 @@ func TestTreeIsLinearInTheGraph(t *testing.T) {
 		key := func(i int) string { return fmt.Sprintf("s%04d", i) }
 		f := &fleet.Fleet{}
 		for i := range n {
-			s := &fleet.Service{Key: key(i), Written: &runpb.Service{}}
+			s := &fleet.Resource{Key: key(i), Written: &runpb.Service{}}
 			for _, j := range targets(i) {
 				s.DependsOn = append(s.DependsOn, key(j))
 			}
-			f.Services = append(f.Services, s)
+			f.Resources = append(f.Resources, s)
 		}
 		g := graph.Build(f)
 		text := report.Tree(g, f.Keys(), report.Style{})

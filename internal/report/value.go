@@ -3,14 +3,16 @@ package report
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/runcue/runcue/internal/plan"
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
 // inline gives a value on one line, as a person would write it.
@@ -19,16 +21,12 @@ func inline(path string, v plan.Value) string {
 	case isBinary(v):
 		content := wholeText(v)
 		return fmt.Sprintf("binary, %d bytes, SHA-256 %x", len(content), sha256.Sum256([]byte(content)))
-	case v.Kind == plan.Text || v.Kind == plan.File:
+	case v.Type == meaning.Text || v.Type == meaning.File:
 		return unambiguous(wholeText(v))
-	case v.Kind == plan.Other && path == "traffic":
-		return traffic(v.JSON)
-	}
-	var source struct {
-		SecretKeyRef *struct{ Secret, Version string }
-	}
-	if json.Unmarshal(v.JSON, &source) == nil && source.SecretKeyRef != nil {
-		return "secret " + source.SecretKeyRef.Secret + ":" + cmp.Or(source.SecretKeyRef.Version, "latest")
+	case v.Type == meaning.Traffic:
+		return trafficText(v.Targets)
+	case v.Type == meaning.SecretRef:
+		return "secret " + v.Secret.GetSecret() + ":" + cmp.Or(v.Secret.GetVersion(), meaning.DefaultSecretVersion)
 	}
 	return string(v.JSON)
 }
@@ -43,7 +41,7 @@ func wholeText(v plan.Value) string {
 }
 
 func isBinary(v plan.Value) bool {
-	return v.Kind == plan.File &&
+	return v.Type == meaning.File &&
 		slices.ContainsFunc(v.Items[0], func(l plan.Line) bool { return !utf8.ValidString(l.Text) || strings.Contains(l.Text, "\x00") })
 }
 
@@ -55,14 +53,7 @@ func unambiguous(text string) string {
 	return text
 }
 
-func traffic(raw json.RawMessage) string {
-	var targets []struct {
-		Revision, Tag string
-		Percent       int
-	}
-	if json.Unmarshal(raw, &targets) != nil {
-		return string(raw)
-	}
+func trafficText(targets []*runpb.TrafficTarget) string {
 	var parts []string
 	for _, t := range targets {
 		revision := cmp.Or(t.Revision, "latest")

@@ -13,8 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/emulator"
-	"github.com/runcue/runcue/internal/plan"
 )
 
 var (

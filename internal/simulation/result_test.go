@@ -7,7 +7,7 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
-	"github.com/runcue/runcue/internal/plan"
+	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
 // checkAsConfigured makes sure that a service that runcue calls fine is as the configuration says.

@@ -16,11 +16,11 @@ import (
 
 	"google.golang.org/grpc/test/bufconn"
 
-	"github.com/runcue/runcue/internal/apply"
-	"github.com/runcue/runcue/internal/cloudrun"
+	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/engine"
-	"github.com/runcue/runcue/internal/plan"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"cuelang.org/go/cue/format"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/runcue/runcue/internal/shape"
+	"github.com/runcue/runcue/internal/api/kind"
 )
 
 const output = "api_gen.cue"
@@ -44,7 +44,7 @@ type generator struct {
 // can be written below it. It fails unless every field has exactly one doc.
 func generate() ([]byte, error) {
 	g := &generator{docs: map[string]string{}, seen: map[protoreflect.Descriptor]bool{}}
-	g.refer(shape.Service())
+	g.refer(kind.Service.Descriptor())
 	for line := range strings.Lines(docs) {
 		if id, doc, ok := strings.Cut(strings.TrimSpace(line), " "); ok {
 			g.docs[id] = doc
@@ -86,7 +86,7 @@ func (g *generator) enum(enum protoreflect.EnumDescriptor) {
 
 func (g *generator) message(message protoreflect.MessageDescriptor) {
 	fmt.Fprintf(g, "\n%s: {\n", g.refer(message))
-	for _, f := range shape.Fields(message) {
+	for _, f := range kind.Fields(message) {
 		if f.Refusal != "" {
 			continue
 		}
@@ -97,7 +97,7 @@ func (g *generator) message(message protoreflect.MessageDescriptor) {
 		}
 		delete(g.docs, id)
 		marker := "?"
-		if givenByKey := f.Name() == "name" && shape.IsKeyed(message); f.Required && !givenByKey {
+		if givenByKey := f.Name() == "name" && kind.IsKeyed(message); f.Required && !givenByKey {
 			marker = "!"
 		}
 		fmt.Fprintf(g, "// %s\n%s%s: %s\n", doc, f.JSONName(), marker, g.fieldType(f))
@@ -123,7 +123,7 @@ func (g *generator) oneof(oneof protoreflect.OneofDescriptor) {
 	fmt.Fprintf(g, "\n_%s: list.MaxItems(1) & [\n%s,\n]\n", oneof.Name(), strings.Join(cases, ",\n"))
 }
 
-func (g *generator) fieldType(f shape.Field) string {
+func (g *generator) fieldType(f kind.Field) string {
 	switch {
 	case f.Quantities:
 		return "[string]: string | number"
@@ -132,7 +132,7 @@ func (g *generator) fieldType(f shape.Field) string {
 	case f.Keyed:
 		item := g.refer(f.Message())
 		listed, keyed := item, item+" & {name?: Name}"
-		if slices.ContainsFunc(shape.Fields(f.Message()), func(f shape.Field) bool { return f.Name() == "name" && f.Required }) {
+		if slices.ContainsFunc(kind.Fields(f.Message()), func(f kind.Field) bool { return f.Name() == "name" && f.Required }) {
 			listed += " & {name!: _}"
 		}
 		if f.Message().Name() == "EnvVar" {
@@ -155,13 +155,13 @@ var scalars = map[protoreflect.Kind]string{
 	protoreflect.FloatKind:  "float32",
 }
 
-func (g *generator) itemType(f shape.Field) string {
+func (g *generator) itemType(f kind.Field) string {
 	switch {
 	case f.IsDuration():
 		return "time.Duration"
 	case f.Enum() != nil:
 		return g.refer(f.Enum())
-	case f.Nested() != nil && f.Message().ParentFile().Package() == shape.Service().ParentFile().Package():
+	case f.Nested() != nil && f.Message().ParentFile().Package() == kind.Service.Descriptor().ParentFile().Package():
 		return g.refer(f.Message())
 	case scalars[f.Kind()] == "":
 		g.errs = append(g.errs, fmt.Errorf("%s has a type that neither the schema nor the compiler knows", f.FullName()))

@@ -1,0 +1,109 @@
+package kind
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"google.golang.org/genproto/googleapis/api/annotations"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// A Field is a field of the API as a configuration sees it.
+type Field struct {
+	protoreflect.FieldDescriptor
+	// Refusal is why the field may not be written, or "" if it may.
+	Refusal string
+	// Required is set if a message without the field means nothing.
+	Required bool
+	// Keyed is set on a list that may also be written as a map from name to item.
+	Keyed bool
+	// Quantities is set on a map of strings that also takes numbers.
+	Quantities bool
+}
+
+// Fields returns the fields of a message, in the API's order.
+func Fields(message protoreflect.MessageDescriptor) []Field {
+	fields := make([]Field, message.Fields().Len())
+	for i := range fields {
+		fd := message.Fields().Get(i)
+		id := string(message.Name()) + "." + fd.JSONName()
+		fields[i] = Field{
+			FieldDescriptor: fd,
+			Refusal:         refusal(fd),
+			Required:        behaves(fd, annotations.FieldBehavior_REQUIRED) && !slices.Contains(leftToRules, id),
+			Keyed:           fd.IsList() && fd.Message() != nil && IsKeyed(fd.Message()),
+			Quantities:      id == "ResourceRequirements.limits",
+		}
+	}
+	return fields
+}
+
+func refusal(fd protoreflect.FieldDescriptor) string {
+	if OutputOnly(fd) {
+		return "it is output only, and Cloud Run fills it in"
+	}
+	for _, k := range All {
+		if reason := cmp.Or(k.stamps[fd.FullName()], k.unsupported[fd.FullName()]); reason != "" {
+			return reason
+		}
+	}
+	return ""
+}
+
+// IsStamp reports whether the field identifies a write, as an etag or a revision's name does.
+func IsStamp(fd protoreflect.FieldDescriptor) bool {
+	return slices.ContainsFunc(All, func(k *Kind) bool { return k.stamps[fd.FullName()] != "" })
+}
+
+// OutputOnly reports whether only the server may set the field.
+func OutputOnly(fd protoreflect.FieldDescriptor) bool {
+	return behaves(fd, annotations.FieldBehavior_OUTPUT_ONLY)
+}
+
+func behaves(fd protoreflect.FieldDescriptor, how annotations.FieldBehavior) bool {
+	behaviors, _ := proto.GetExtension(fd.Options(), annotations.E_FieldBehavior).([]annotations.FieldBehavior)
+	return slices.Contains(behaviors, how)
+}
+
+var (
+	// The API marks these as required, but whether they are depends on other fields.
+	leftToRules = []string{"Service.template", "Container.image"}
+	keyedItems  = []protoreflect.Name{"Container", "EnvVar", "Volume", "VolumeMount"}
+)
+
+// IsKeyed reports whether a list of these messages may be written as a map.
+func IsKeyed(item protoreflect.MessageDescriptor) bool {
+	return slices.Contains(keyedItems, item.Name())
+}
+
+// IsDuration reports whether the field is written as text such as "5m".
+func (f Field) IsDuration() bool {
+	return f.Message() != nil && f.Message().FullName() == "google.protobuf.Duration"
+}
+
+// IsAlternative reports whether the field is one of several of which at most one
+// is set. Some clients write the others as null, so that is allowed.
+func (f Field) IsAlternative() bool {
+	return f.ContainingOneof() != nil && f.ContainingOneof().Fields().Len() > 1
+}
+
+// Nested returns the message whose fields are written inside this one, or nil.
+func (f Field) Nested() protoreflect.MessageDescriptor {
+	if f.IsMap() || f.IsDuration() {
+		return nil
+	}
+	return f.Message()
+}
+
+// Choices returns the names of an enum's values, less the one that means "not set".
+func Choices(enum protoreflect.EnumDescriptor) []string {
+	var names []string
+	for i := range enum.Values().Len() {
+		if name := string(enum.Values().Get(i).Name()); !strings.HasSuffix(name, "_UNSPECIFIED") {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,47 @@
+package kind
+
+import (
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+)
+
+// NameField returns the field that names an item of a list, or nil if such items
+// go by position. A port's name is its protocol, and identifies nothing.
+func NameField(item protoreflect.MessageDescriptor) protoreflect.FieldDescriptor {
+	if item.Name() == "ContainerPort" {
+		return nil
+	}
+	return item.Fields().ByName("name")
+}
+
+// Segment returns what stands for an item of a list in a path: its name, or else its index.
+func Segment(item protoreflect.ProtoMessage, index int) string {
+	m, name := item.ProtoReflect(), ""
+	if fd := NameField(m.Descriptor()); fd != nil {
+		name = m.Get(fd).String()
+	}
+	return fieldpath.Item(name, index)
+}
+
+// Container returns the container with the path segment, or nil.
+func Container(w Workload, segment string) *runpb.Container {
+	for i, c := range w.GetContainers() {
+		if Segment(c, i) == segment {
+			return c
+		}
+	}
+	return nil
+}
+
+// Ingress returns the container that takes requests: the one with the port, or
+// the only one. It is nil if there is no such container.
+func Ingress(w Workload) *runpb.Container {
+	for _, c := range w.GetContainers() {
+		if len(c.GetPorts()) > 0 || len(w.GetContainers()) == 1 {
+			return c
+		}
+	}
+	return nil
+}

@@ -1,0 +1,47 @@
+package kind
+
+import (
+	"testing"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+)
+
+// The interfaces fit the API's other collections too, with no adapter.
+var (
+	_ = []Root{(*runpb.Job)(nil), (*runpb.WorkerPool)(nil)}
+	_ = []Workload{(*runpb.TaskTemplate)(nil), (*runpb.WorkerPoolRevisionTemplate)(nil), (*runpb.Revision)(nil)}
+)
+
+func TestEachKindFitsItsDescriptor(t *testing.T) {
+	for _, k := range All {
+		if Exists(k.Absent()) || !Exists(k.New()) || Of(k.Absent()) != k {
+			t.Errorf("%s: absent and new are mixed up", k.Noun)
+		}
+		if Exists(WorkloadOf(k.New())) || len(Maps(k.Absent())) != 2*len(k.labeled) {
+			t.Errorf("%s: an empty one has a workload, or lacks a map", k.Noun)
+		}
+		for _, refused := range []map[protoreflect.FullName]string{k.stamps, k.unsupported} {
+			for name := range refused {
+				if _, err := protoregistry.GlobalFiles.FindDescriptorByName(name); err != nil {
+					t.Errorf("%s refuses %s: %v", k.Noun, name, err)
+				}
+			}
+		}
+		for _, f := range Fields(k.Descriptor()) {
+			if (f.Name() == "etag" || f.Name() == "client" || f.Name() == "client_version") && !IsStamp(f) {
+				t.Errorf("%s: a configuration could set %s", k.Noun, f.Name())
+			}
+		}
+	}
+}
+
+func TestAPortGoesByPosition(t *testing.T) {
+	if got := Segment(&runpb.ContainerPort{Name: "h2c"}, 0); got != "0" {
+		t.Errorf("a port is %q", got)
+	}
+	if got := Segment(&runpb.EnvVar{Name: "MODE"}, 3); got != "MODE" {
+		t.Errorf("an env var is %q", got)
+	}
+}

@@ -1,0 +1,38 @@
+package meaning
+
+import (
+	"cmp"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/runcue/runcue/internal/api/kind"
+)
+
+// Complete spells out what a configuration may leave out but the API refuses
+// to go without, and drops an empty vpcAccess, which it refuses too.
+func Complete(w kind.Workload) {
+	for _, c := range w.GetContainers() {
+		for _, port := range c.GetPorts() {
+			port.ContainerPort = cmp.Or(port.GetContainerPort(), DefaultPort)
+		}
+	}
+	fillSecretVersions(w)
+	if w.GetVpcAccess() != nil && proto.Size(w.GetVpcAccess()) == 0 {
+		kind.Clear(w, "vpcAccess")
+	}
+}
+
+func fillSecretVersions(w kind.Workload) {
+	for _, c := range w.GetContainers() {
+		for _, env := range c.GetEnv() {
+			if ref := env.GetValueSource().GetSecretKeyRef(); ref != nil {
+				ref.Version = cmp.Or(ref.GetVersion(), DefaultSecretVersion)
+			}
+		}
+	}
+	for _, volume := range w.GetVolumes() {
+		for _, item := range volume.GetSecret().GetItems() {
+			item.Version = cmp.Or(item.GetVersion(), DefaultSecretVersion)
+		}
+	}
+}

@@ -1,0 +1,207 @@
+package meaning
+
+import (
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/runcue/runcue/internal/api/kind"
+)
+
+// The server's fixed defaults. Those that vary with the project or the age of
+// the service, such as the maximum of instances, are deliberately not here.
+const (
+	DefaultPort          = 8080
+	DefaultSecretVersion = "latest"
+	DefaultCPU           = "1000m"
+	DefaultMemory        = "512Mi"
+	defaultSecretMode    = 0o444
+)
+
+// A Cloud SQL volume has a fixed name, and is mounted at a fixed path.
+const (
+	CloudSQLVolume = "cloudsql"
+	CloudSQLPath   = "/cloudsql"
+)
+
+func probes(c *runpb.Container) []*runpb.Probe {
+	return []*runpb.Probe{c.GetStartupProbe(), c.GetLivenessProbe(), c.GetReadinessProbe()}
+}
+
+// probePort returns where a probe keeps its port, or nil if it has no action.
+func probePort(p *runpb.Probe) *int32 {
+	switch {
+	case p.GetHttpGet() != nil:
+		return &p.GetHttpGet().Port
+	case p.GetTcpSocket() != nil:
+		return &p.GetTcpSocket().Port
+	case p.GetGrpc() != nil:
+		return &p.GetGrpc().Port
+	}
+	return nil
+}
+
+// A pass visits each field that has a fixed default. Filling in and dropping
+// are the same pass, so the two cannot disagree.
+type pass int
+
+const (
+	fill pass = iota // sets what is unset
+	drop             // clears what equals its default
+)
+
+// rootDefaults holds, for each kind, the pass over the defaults that are its own.
+var rootDefaults = map[*kind.Kind]func(pass, kind.Root){kind.Service: pass.service}
+
+func visit[T comparable](p pass, field *T, standard T) {
+	var zero T
+	switch {
+	case p == fill && *field == zero:
+		*field = standard
+	case p == drop && *field == standard:
+		*field = zero
+	}
+}
+
+func visitMessage[M interface {
+	comparable
+	proto.Message
+}](p pass, field *M, standard M) {
+	if proto.Equal(*field, standard) {
+		standard = *field
+	}
+	visit(p, field, standard)
+}
+
+// fillDefaults sets what the server would set. The result means the same.
+func fillDefaults(spec kind.Root) {
+	fill.root(spec)
+	fillSecretVersions(kind.WorkloadOf(spec)) // the API asks for a version, so none is ever dropped
+}
+
+// DropDefaults clears whatever equals a fixed default of the server. The result
+// means the same, and what remains keeps its spelling.
+func DropDefaults(spec kind.Root, s Scope) {
+	// A default may be spelt out in part, so it is first completed.
+	fillDefaults(spec)
+	drop.root(spec)
+	if w := kind.WorkloadOf(spec); kind.Exists(w) && s.sameAccount(w.GetServiceAccount(), "") {
+		kind.Clear(w, "serviceAccount")
+	}
+	dropEmpty(spec.ProtoReflect())
+}
+
+func (p pass) root(spec kind.Root) {
+	k, w := kind.Of(spec), kind.WorkloadOf(spec)
+	rootDefaults[k](p, spec)
+	p.network(w.GetVpcAccess())
+	for _, v := range w.GetVolumes() {
+		p.volume(v)
+	}
+	p.cloudSQL(w)
+	for _, c := range w.GetContainers() {
+		p.resources(k, w, c)
+		for _, probe := range probes(c) {
+			p.probe(probe)
+		}
+	}
+}
+
+func (p pass) network(v *runpb.VpcAccess) {
+	if v == nil {
+		return
+	}
+	if v.GetConnector() == "" && len(v.GetNetworkInterfaces()) == 0 {
+		p = drop // it is as good as absent, so it gains no default
+	}
+	visit(p, &v.Egress, runpb.VpcAccess_PRIVATE_RANGES_ONLY)
+	for _, n := range v.GetNetworkInterfaces() {
+		visit(p, &n.Subnetwork, n.GetNetwork())
+	}
+}
+
+func (p pass) volume(v *runpb.Volume) {
+	if dir := v.GetEmptyDir(); dir != nil {
+		visit(p, &dir.Medium, runpb.EmptyDirVolumeSource_MEMORY)
+	}
+	if s := v.GetSecret(); s != nil {
+		visit(p, &s.DefaultMode, defaultSecretMode)
+	}
+}
+
+// cloudSQL mounts a Cloud SQL volume where the server does, whatever path was
+// asked for. A mount is never dropped, since it says which container gets it.
+func (p pass) cloudSQL(w kind.Workload) {
+	name, mounts := cloudSQLMounts(w)
+	for _, m := range mounts {
+		m.MountPath = CloudSQLPath
+	}
+	if c := kind.Ingress(w); p == fill && name != "" && len(mounts) == 0 && c != nil {
+		c.VolumeMounts = append(c.VolumeMounts, &runpb.VolumeMount{Name: name, MountPath: CloudSQLPath})
+	}
+}
+
+// cloudSQLMounts returns the name of the Cloud SQL volume, and its mounts by container.
+func cloudSQLMounts(w kind.Workload) (string, map[*runpb.Container]*runpb.VolumeMount) {
+	i := slices.IndexFunc(w.GetVolumes(), func(v *runpb.Volume) bool { return v.GetCloudSqlInstance() != nil })
+	if i < 0 {
+		return "", nil
+	}
+	name, mounts := w.GetVolumes()[i].GetName(), map[*runpb.Container]*runpb.VolumeMount{}
+	for _, c := range w.GetContainers() {
+		for _, m := range c.GetVolumeMounts() {
+			if m.GetName() == name {
+				mounts[c] = m
+			}
+		}
+	}
+	return name, mounts
+}
+
+func (p pass) probe(probe *runpb.Probe) {
+	if probePort(probe) == nil {
+		return
+	}
+	visit(p, &probe.TimeoutSeconds, 1)
+	visit(p, &probe.PeriodSeconds, 10)
+	visit(p, &probe.FailureThreshold, 3)
+	if get := probe.GetHttpGet(); get != nil {
+		visit(p, &get.Path, "/")
+	}
+}
+
+func (p pass) resources(k *kind.Kind, w kind.Workload, c *runpb.Container) {
+	if p == fill {
+		visitMessage(p, &c.Resources, ImpliedResources(k))
+	}
+	// Beside a sidecar, the server chooses the limits.
+	if r := c.GetResources(); r != nil && len(w.GetContainers()) == 1 && fitsDefaults(r.GetLimits()) {
+		p.limits(r)
+	}
+	if p == drop {
+		visitMessage(p, &c.Resources, ImpliedResources(k))
+	}
+}
+
+func (p pass) limits(r *runpb.ResourceRequirements) {
+	if r.Limits == nil {
+		r.Limits = map[string]string{}
+	}
+	for key, limit := range map[string]string{"cpu": DefaultCPU, "memory": DefaultMemory} {
+		switch {
+		case p == fill && r.Limits[key] == "":
+			r.Limits[key] = limit
+		case p == drop && sameQuantity(r.Limits[key], limit):
+			delete(r.Limits, key)
+		}
+	}
+}
+
+// fitsDefaults reports whether each of the limits could stand beside the
+// default of the other. If not, the server has to choose another value.
+func fitsDefaults(limits map[string]string) bool {
+	cpu, _ := Milli(limits["cpu"])
+	memory, _ := Milli(limits["memory"])
+	return cpu <= 2*OneCPU && memory <= 4*Gi
+}

@@ -1,0 +1,142 @@
+package meaning
+
+import (
+	"cmp"
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	api "google.golang.org/genproto/googleapis/api"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+)
+
+// A Difference is one value that differs.
+type Difference struct {
+	Path          fieldpath.Path
+	Before, After Value
+}
+
+// Equal reports whether two resources of one kind mean the same.
+func Equal(a, b kind.Root, s Scope) bool {
+	return len(Diff(a, b, s)) == 0 && len(Diff(b, a, s)) == 0
+}
+
+// Diff returns what would change if want were written over live. Containers go
+// by want's names. Where a value falls back to a fixed default, that is shown.
+func Diff(live, want kind.Root, s Scope) []Difference {
+	live, want = Spec(live), Spec(want)
+	k, from, to := kind.Of(want), kind.WorkloadOf(live), kind.WorkloadOf(want)
+	Align(from, to)
+	inheritDerived(to, from)
+	rerouted := DiffTraffic(takeTraffic(live), takeTraffic(want))
+	newCPUIdle := cpuIdleOfNewContainers(k, from, to)
+
+	diffs := s.diffLeaves(comparableLeaves(live), comparableLeaves(want))
+	diffs = withoutUnpairedCPUIdle(diffs, k, from, to)
+	return sorted(slices.Concat(diffs, newCPUIdle, diffEnvOrder(live, want), rerouted))
+}
+
+func (s Scope) diffLeaves(before, after []leaf) []Difference {
+	unpaired := make(map[string]leaf, len(before))
+	for _, l := range before {
+		unpaired[l.path.String()] = l
+	}
+	var diffs []Difference
+	for _, l := range after {
+		key := l.path.String()
+		if old := unpaired[key]; !s.same(l, old.value, l.value) {
+			diffs = append(diffs, Difference{l.path, old.typed(), l.typed()})
+		}
+		delete(unpaired, key)
+	}
+	for _, l := range unpaired {
+		if !s.same(l, l.value, protoreflect.Value{}) {
+			diffs = append(diffs, Difference{Path: l.path, Before: l.typed()})
+		}
+	}
+	return diffs
+}
+
+// Contents returns every value that spec declares, as differences from nothing. That
+// includes each false that is sent, and a cpuIdle that is false by being left out.
+func Contents(spec kind.Root) []Difference {
+	spec = Spec(spec)
+	k := kind.Of(spec)
+	diffs := slices.Concat(impliedCPUIdle(k, kind.WorkloadOf(spec)), diffEnvOrder(k.Absent(), spec))
+	if targets := takeTraffic(spec); len(targets) > 0 {
+		diffs = append(diffs, Difference{Path: TrafficPath, After: trafficValue(targets)})
+	}
+	for _, l := range leaves(nil, nil, spec.ProtoReflect()) {
+		diffs = append(diffs, Difference{Path: l.path, After: l.typed()})
+	}
+	return sorted(diffs)
+}
+
+func sorted(diffs []Difference) []Difference {
+	slices.SortFunc(diffs, func(a, b Difference) int { return slices.Compare(a.Path, b.Path) })
+	return diffs
+}
+
+// comparableLeaves fills in the defaults of spec, and flattens it.
+func comparableLeaves(spec kind.Root) []leaf {
+	fillDefaults(spec)
+	clearFalse(spec.ProtoReflect())
+	for _, c := range kind.WorkloadOf(spec).GetContainers() {
+		slices.SortFunc(c.GetVolumeMounts(), func(a, b *runpb.VolumeMount) int {
+			return cmp.Compare(a.GetMountPath(), b.GetMountPath())
+		})
+	}
+	return leaves(nil, nil, spec.ProtoReflect())
+}
+
+// spellings lists the text fields that have several spellings of one meaning.
+// They go by their own names, whichever message holds them. An absent value is given as "".
+var spellings = map[protoreflect.Name]func(s Scope, a, b string) bool{
+	"limits":          func(_ Scope, a, b string) bool { return sameQuantity(a, b) },
+	"size_limit":      func(_ Scope, a, b string) bool { return sameQuantity(a, b) },
+	"service_account": Scope.sameAccount,
+	"secret":          Scope.sameSecret,
+	"connector":       Scope.sameConnector,
+}
+
+// unordered lists the lists of text whose order means nothing.
+var unordered = map[protoreflect.FullName]bool{
+	"google.cloud.run.v2.CloudSqlInstance.instances": true,
+	"google.cloud.run.v2.Container.depends_on":       true,
+}
+
+// same compares two values of the leaf's field, either of which may be absent.
+func (s Scope) same(l leaf, live, want protoreflect.Value) bool {
+	if same, ok := spellings[l.field.Name()]; ok && !holdsMessages(l.field) && !inBuild(l.field) {
+		a, _ := live.Interface().(string)
+		b, _ := want.Interface().(string)
+		return same(s, a, b)
+	}
+	switch {
+	case !live.IsValid() || !want.IsValid():
+		return false
+	case unordered[l.field.FullName()]:
+		return slices.Equal(slices.Sorted(slices.Values(texts(live.List()))), slices.Sorted(slices.Values(texts(want.List()))))
+	case l.field.Name() == "launch_stage":
+		return covers(api.LaunchStage(want.Enum()), api.LaunchStage(live.Enum()))
+	case l.field.Name() == "env":
+		a, _ := live.Message().Interface().(*runpb.EnvVar)
+		b, _ := want.Message().Interface().(*runpb.EnvVar)
+		x, y := a.GetValueSource().GetSecretKeyRef(), b.GetValueSource().GetSecretKeyRef()
+		return a.GetValue() == b.GetValue() && s.sameSecret(x.GetSecret(), y.GetSecret()) && x.GetVersion() == y.GetVersion()
+	}
+	return live.Equal(want)
+}
+
+// inBuild reports whether the field is one of a build's. Its service account is a resource name, with one spelling.
+func inBuild(fd protoreflect.FieldDescriptor) bool { return fd.Parent().Name() == "BuildConfig" }
+
+// covers reports whether a declared stage allows for a needed one. The server
+// reads back the stage that the features in use need, not the one it was sent.
+func covers(declared, needed api.LaunchStage) bool {
+	stages := []api.LaunchStage{api.LaunchStage_GA, api.LaunchStage_BETA, api.LaunchStage_ALPHA}
+	d, n := slices.Index(stages, declared), slices.Index(stages, needed)
+	return declared == needed || n >= 0 && d > n
+}

@@ -1,0 +1,60 @@
+package meaning
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/api/kind"
+)
+
+// The two marks that runcue stores on a live resource.
+const (
+	RecordAnnotation = "runcue-owned"
+	FleetLabel       = "runcue-fleet"
+)
+
+// ClientNamespace starts the keys of the labels and annotations that gcloud and the console leave for themselves.
+const ClientNamespace = "client.knative.dev/"
+
+// Reserved reports whether a label's or annotation's key is in one of the
+// namespaces that Cloud Run keeps for itself, and refuses in a write.
+func Reserved(key string) bool {
+	namespace, _, _ := strings.Cut(key, "/")
+	return slices.Contains(reservedNamespaces, namespace)
+}
+
+var reservedNamespaces = []string{"run.googleapis.com", "cloud.googleapis.com", "serving.knative.dev", "autoscaling.knative.dev"}
+
+// Spec returns a copy of r with only what a user may declare. Fields that the
+// client library does not know are kept. An absent resource gives an empty spec.
+func Spec[R kind.Root](r R) R {
+	if !kind.Exists(r) {
+		return kind.Of(r).New().(R)
+	}
+	spec := proto.CloneOf(r)
+	clearUndeclarable(spec.ProtoReflect())
+	kind.Clear(spec, "name")
+	delete(spec.GetLabels(), FleetLabel)
+	delete(spec.GetAnnotations(), RecordAnnotation)
+	for _, m := range kind.Maps(spec) {
+		maps.DeleteFunc(m.Entries, func(key, _ string) bool { return Reserved(key) || strings.HasPrefix(key, ClientNamespace) })
+	}
+	return spec
+}
+
+func clearUndeclarable(m protoreflect.Message) {
+	m.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+		if kind.OutputOnly(fd) || kind.IsStamp(fd) {
+			m.Clear(fd)
+			return true
+		}
+		for child := range children(fd, v) {
+			clearUndeclarable(child)
+		}
+		return true
+	})
+}

@@ -1,0 +1,92 @@
+// Package readiness reads from a live resource how its last write went.
+package readiness
+
+import (
+	"cmp"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/traffic"
+)
+
+// A State is how far a resource has got with its last write.
+type State int
+
+// The states.
+const (
+	Missing     State = iota
+	Reconciling       // the write is still rolling out
+	Ready
+	// RevisionFailed means that the newest revision never became ready, whether or not traffic was meant for it.
+	RevisionFailed
+	// WriteFailed means any other failure, as of traffic to a revision that does not exist.
+	WriteFailed
+)
+
+// Failed reports whether the resource is at rest, and does not run what its spec says.
+func (s State) Failed() bool { return s == RevisionFailed || s == WriteFailed }
+
+// Of returns the state of a live resource. The observed generation is of no use
+// for that, since it catches up after a failure too.
+func Of(live kind.Root) State {
+	terminal := live.GetTerminalCondition().GetState()
+	revision := condition(live.GetConditions(), "ConfigurationsReady")
+	svc := kind.AsService(live)
+	switch {
+	case !kind.Exists(live):
+		return Missing
+	case live.GetReconciling(), terminal == runpb.Condition_CONDITION_PENDING, terminal == runpb.Condition_CONDITION_RECONCILING:
+		return Reconciling
+	case revision == runpb.Condition_CONDITION_FAILED:
+		return RevisionFailed
+	case terminal == runpb.Condition_CONDITION_SUCCEEDED:
+		return Ready
+	// The two names also differ while a good revision has no traffic, so they count only if the condition says nothing.
+	case revision != runpb.Condition_CONDITION_SUCCEEDED && svc.GetLatestCreatedRevision() != svc.GetLatestReadyRevision():
+		return RevisionFailed
+	}
+	return WriteFailed
+}
+
+// OfRevision returns Missing, Reconciling, Ready or RevisionFailed.
+func OfRevision(revision *runpb.Revision) State {
+	switch state := condition(revision.GetConditions(), "Ready"); {
+	case revision == nil:
+		return Missing
+	case state == runpb.Condition_CONDITION_SUCCEEDED:
+		return Ready
+	case state == runpb.Condition_CONDITION_FAILED:
+		return RevisionFailed
+	}
+	return Reconciling
+}
+
+func condition(conditions []*runpb.Condition, name string) runpb.Condition_State {
+	for _, c := range conditions {
+		if c.GetType() == name {
+			return c.GetState()
+		}
+	}
+	return runpb.Condition_STATE_UNSPECIFIED
+}
+
+// Usable reports whether others can depend on a live resource. A service is
+// usable while any revision serves, even after its last rollout has failed.
+func Usable(live kind.Root) bool {
+	if kind.Of(live) == kind.Service {
+		return traffic.Serves(live)
+	}
+	return Of(live) == Ready
+}
+
+// Reason returns the server's explanation of a failure.
+func Reason(live kind.Root) string {
+	reason := live.GetTerminalCondition().GetMessage()
+	for _, c := range live.GetConditions() {
+		if c.GetState() == runpb.Condition_CONDITION_FAILED {
+			reason = cmp.Or(reason, c.GetMessage())
+		}
+	}
+	return cmp.Or(reason, "the server gives no reason")
+}

@@ -1,0 +1,110 @@
+package compile
+
+import (
+	"cuelang.org/go/cue"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+)
+
+type declaredNumber struct {
+	number string
+	value  cue.Value
+}
+
+// override replaces the text by v's field of that name, if it has one.
+func (d *decoder) override(v cue.Value, name string, text *string) {
+	if field := lookup(v, name); field.Exists() {
+		*text, _ = d.at(name).text(field)
+	}
+}
+
+// location reads the fields of v that override l, and notes a declared number.
+func (d *decoder) location(v cue.Value, l addr.Location, declared map[string]declaredNumber) addr.Location {
+	d.override(v, "project", &l.Project)
+	d.override(v, "region", &l.Region)
+	if region := lookup(v, "region"); region.Exists() && isMultiRegion(l.Region) {
+		d.fail(checkMultiRegion, region, "region %q is refused: %s", l.Region, kind.MultiRegionRefusal)
+	}
+
+	if project := lookup(v, "project"); project.Exists() && addr.IsNumber(l.Project) {
+		declared[l.Project] = declaredNumber{l.Project, project}
+	}
+	field := lookup(v, "projectNumber")
+	if !field.Exists() {
+		return l
+	}
+	number, ok := d.at("projectNumber").scalarText(field, cue.StringKind|cue.IntKind, "a string or an integer")
+	switch earlier, seen := declared[l.Project]; {
+	case !ok || l.Project == "":
+	case !addr.IsNumber(number):
+		d.fail(checkNumber, field, "projectNumber must be digits, not %q; `gcloud projects describe %s` shows it", number, l.Project)
+	case !seen:
+		declared[l.Project] = declaredNumber{number, field}
+	case earlier.number != number:
+		d.fail(checkNumber, field, "project %s has the number %s here, but %s at %s",
+			l.Project, number, earlier.number, d.files.pos(d.files.declaration(earlier.value)))
+	}
+	return l
+}
+
+func isMultiRegion(region string) bool { return region == "global" || region == "-" }
+
+// requireLocation fails an entry that has no usable project or region.
+func (e *entry) requireLocation() {
+	for _, field := range []struct{ name, value string }{{"project", e.address.Project}, {"region", e.address.Region}} {
+		if field.value != "" || e.failed {
+			continue
+		}
+		at := lookup(e.value, field.name)
+		if !at.Exists() {
+			at = lookup(e.root, field.name)
+		}
+		if !at.Exists() {
+			// One line at the top level mends them all, so they share one place.
+			if !e.unplaced[field.name].Exists() {
+				e.unplaced[field.name] = e.value
+			}
+			at = e.unplaced[field.name]
+		} else if _, err := at.String(); err != nil { // reported where it is declared
+			e.failed = true
+			continue
+		}
+		e.fail(checkMissingField, at, "no %s; set `%[1]s` at the top level or on the service", field.name)
+	}
+	e.failed = e.failed || isMultiRegion(e.address.Region)
+}
+
+// shortenName takes the service ID out of a full resource name, which is how
+// the API writes it. That never moves a service to another project or region.
+func (e *entry) shortenName() {
+	id, full := addr.ParseID(e.address.Name)
+	if !full {
+		return
+	}
+	if e.address.Name = id.Name; id.Location != e.address.Location && !e.failed {
+		e.fail(checkNameMismatch, lookup(e.value, "name"), "the name is in %s, but the service is in %s; shorten it to %q, or set project and region to match",
+			id.Parent(), e.address.Parent(), id.Name)
+	}
+}
+
+func (e *entry) host() (string, error) {
+	return selectFrom(e.value, cue.Def("host")).String()
+}
+
+// hostDiffers reports whether references to the entry saw another host than its address gives.
+func (e *entry) hostDiffers() bool {
+	host, err := e.host()
+	return !e.failed && err == nil && host != e.address.Host()
+}
+
+// checkHost guards against conditions so entangled that CUE derived the host
+// before the name or region was final.
+func (e *entry) checkHost() {
+	if e.failed || e.probing {
+		return
+	}
+	if host, _ := e.host(); host != e.address.Host() {
+		e.fail(checkHost, e.value, "#host does not evaluate to %s; do not let name, project or region depend on a condition that reads the service's own fields or URL", e.address.Host())
+	}
+}

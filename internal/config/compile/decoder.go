@@ -1,0 +1,192 @@
+package compile
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+
+	"cuelang.org/go/cue"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+)
+
+// A decoder reads the values of one service, or of the top level, and reports
+// those of the wrong type. It passes in silence over a value that CUE itself
+// finds wrong or incomplete, which validation reports.
+type decoder struct {
+	*reader
+	key    string
+	path   fieldpath.Path // of the value being read
+	zeros  fieldpath.Set
+	failed bool
+}
+
+// at moves the decoder to a path.
+func (d *decoder) at(path ...string) *decoder {
+	d.path = append(d.path[:0], path...)
+	return d
+}
+
+func (d *decoder) push(segment string) { d.path = append(d.path, segment) }
+func (d *decoder) pop()                { d.path = d.path[:len(d.path)-1] }
+
+func (d *decoder) fail(rule string, v cue.Value, format string, args ...any) {
+	d.failed = true
+	if !d.probing {
+		d.diags.Errorf(rule, d.files.pos(d.files.declaration(v)), d.key, format, args...)
+	}
+}
+
+// want returns v's default, and whether that is of one of the kinds.
+func (d *decoder) want(v cue.Value, kinds cue.Kind, description string) (cue.Value, bool) {
+	value, _ := v.Default()
+	switch kind := value.Kind(); {
+	case kind&kinds != 0:
+		return value, true
+	case kind == cue.BottomKind:
+		d.failed = true
+	default:
+		subject := d.path.String()
+		if subject == "" {
+			subject = "a service"
+		}
+		d.fail(checkType, v, "%s must be %s, not %s%s", subject, description, kindNames[kind], conversionHint(value, kinds))
+	}
+	return value, false
+}
+
+var kindNames = map[cue.Kind]string{
+	cue.NullKind: "null", cue.BoolKind: "a boolean", cue.IntKind: "an integer", cue.FloatKind: "a fraction",
+	cue.StringKind: "a string", cue.BytesKind: "bytes", cue.StructKind: "a struct", cue.ListKind: "a list",
+}
+
+var readsBare = regexp.MustCompile(`^(true|false|-?[\d.]+)$`)
+
+func conversionHint(v cue.Value, wanted cue.Kind) string {
+	const bare = cue.NumberKind | cue.BoolKind
+	text, _ := v.String()
+	switch got := v.Kind(); {
+	case got&bare != 0 && wanted&cue.StringKind != 0:
+		return "; put it in quotes"
+	case readsBare.MatchString(text) && wanted&bare != 0:
+		return "; write it without quotes"
+	case got == cue.NullKind:
+		return "; leave it out"
+	case wanted == cue.ListKind:
+		return "; put it in [ ]"
+	}
+	return ""
+}
+
+func (d *decoder) text(v cue.Value) (string, bool) {
+	return d.scalarText(v, cue.StringKind, "a string")
+}
+
+// scalarText returns a string as it is, and a number or a boolean as CUE writes it.
+func (d *decoder) scalarText(v cue.Value, kinds cue.Kind, description string) (string, bool) {
+	value, ok := d.want(v, kinds, description)
+	if !ok {
+		return "", false
+	}
+	if value.Kind() == cue.StringKind {
+		text, _ := value.String()
+		d.checkInterpolation(v, text)
+		return text, true
+	}
+	text, _ := value.MarshalJSON() // a concrete scalar cannot fail
+	return string(text), true
+}
+
+func (d *decoder) boolean(v cue.Value) (value, ok bool) {
+	if v, ok = d.want(v, cue.BoolKind, "true or false"); ok {
+		value, _ = v.Bool()
+	}
+	return value, ok
+}
+
+// structFields yields the regular fields of a struct, even if some hold errors.
+func (d *decoder) structFields(v cue.Value) iter.Seq2[string, cue.Value] {
+	return func(yield func(string, cue.Value) bool) {
+		value, _ := v.Default()
+		if kind := value.Kind(); kind != cue.StructKind {
+			if d.want(v, cue.StructKind, "a struct"); kind != cue.BottomKind {
+				return
+			}
+		}
+		isEnv := len(d.path) > 0 && d.path[len(d.path)-1] == "env"
+		for fields, _ := value.Fields(cue.Hidden(isEnv)); fields.Next(); {
+			// A list that holds an error has no kind either.
+			if label := fields.Selector(); !label.IsString() {
+				d.warnIfVariable(label.String(), fields.Value())
+			} else if !yield(label.Unquoted(), fields.Value()) {
+				return
+			}
+		}
+	}
+}
+
+var hiddenVariable = regexp.MustCompile(`^_+[A-Z][A-Z0-9_]*$`)
+
+// warnIfVariable warns of an env var such as _JAVA_OPTIONS, which CUE takes for a helper.
+func (d *decoder) warnIfVariable(label string, v cue.Value) {
+	if hiddenVariable.MatchString(label) && !d.probing {
+		d.diags.Warnf(checkHiddenEnv, d.files.pos(d.files.declaration(v)), d.key,
+			"CUE hides a name that starts with _, so %s is not set; write %[1]q in quotes, or give a helper a lower-case name", label)
+	}
+}
+
+// items yields the items of a list, with the decoder at each one's index.
+func (d *decoder) items(v cue.Value) iter.Seq[cue.Value] {
+	return func(yield func(cue.Value) bool) {
+		list, ok := d.want(v, cue.ListKind, "a list")
+		if !ok {
+			return
+		}
+		items, _ := list.List()
+		for i := 0; ok && items.Next(); i++ {
+			d.push(fieldpath.Item("", i))
+			ok = yield(items.Value())
+			d.pop()
+		}
+	}
+}
+
+// set reads a list of strings, or a map from string to boolean, whose true keys
+// it sorts. The result is never nil.
+func (d *decoder) set(v cue.Value) []string {
+	members := []string{}
+	v, ok := d.want(v, cue.ListKind|cue.StructKind, "a list of strings or {ITEM: true}")
+	switch {
+	case !ok:
+	case v.Kind() == cue.ListKind:
+		for item := range d.items(v) {
+			if text, ok := d.text(item); ok {
+				members = append(members, text)
+			}
+		}
+	default:
+		for member, included := range d.structFields(v) {
+			d.push(member)
+			if yes, _ := d.boolean(included); yes {
+				members = append(members, member)
+			}
+			d.pop()
+		}
+		slices.Sort(members)
+	}
+	return members
+}
+
+// paths reads a set of field paths.
+func (d *decoder) paths(v cue.Value) fieldpath.Set {
+	var paths fieldpath.Set
+	for _, text := range d.set(v) {
+		path, err := fieldpath.Parse(text)
+		if err != nil {
+			d.fail(checkPathSyntax, child(v, text), "unmanaged path %q does not parse: %v", text, err)
+			continue
+		}
+		paths = append(paths, path)
+	}
+	return paths
+}

@@ -1,0 +1,260 @@
+package compile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+	cueerrors "cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/literal"
+	"cuelang.org/go/cue/token"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// A fault is everything that CUE says about one field.
+type fault struct {
+	path   fieldpath.Path // from the root
+	errors []cueerrors.Error
+	// alternatives is set if the errors are those of a disjunction's branches.
+	alternatives bool
+}
+
+// explain reports CUE's errors, one line for each field.
+func (r *reader) explain(err error) {
+	if r.probing {
+		return
+	}
+	for _, f := range faults(err) {
+		d := r.describe(f)
+		// A helper's error comes again from each service that uses the helper.
+		if helper := f.path.String(); d.Service == "" && helper != "" && d.Rule == checkConflict {
+			if r.explained[helper] {
+				continue
+			}
+			r.explained[helper] = true
+		}
+		r.diags = append(r.diags, d)
+	}
+}
+
+// faults groups errors by field. Where every branch of a disjunction failed, it
+// keeps only the deepest errors: those of the branch that was meant.
+func faults(err error) []*fault {
+	var all []*fault
+	byPlace := map[string]*fault{}
+	for _, e := range cueerrors.Errors(err) {
+		if format(e) == "invalid interpolation" && e.Position().Filename() == preludeName {
+			continue // a name, project or region of the wrong type, which the decoder reports
+		}
+		path := pathOf(e.Path())
+		place := path.String()
+		if isUnresolved(e) { // these carry the path of the scope, if any
+			place += e.Position().String()
+		}
+		f := byPlace[place]
+		if f == nil {
+			f = &fault{path: path}
+			byPlace[place], all = f, append(all, f)
+		}
+		f.alternatives = f.alternatives || isHeading(e) || isHeading(cause(e))
+		if !isHeading(cause(e)) {
+			f.errors = append(f.errors, e)
+		}
+	}
+	hasDeeper := map[string]bool{}
+	for _, f := range all {
+		for n := range f.path {
+			hasDeeper[f.path[:n].String()] = true
+		}
+	}
+	all = slices.DeleteFunc(all, func(f *fault) bool { return f.errors == nil || f.alternatives && hasDeeper[f.path.String()] })
+	return onePerList(all)
+}
+
+// isHeading reports whether the error only announces those of a disjunction's branches.
+func isHeading(e cueerrors.Error) bool {
+	return strings.Contains(format(e), "errors in empty disjunction")
+}
+
+// pathOf takes the quotes off CUE's labels.
+func pathOf(labels []string) fieldpath.Path {
+	path := slices.Clone(labels)
+	for i, label := range path {
+		if text, err := literal.Unquote(label); err == nil {
+			path[i] = text
+		}
+	}
+	return path
+}
+
+const (
+	giveValue = "; give it a value or a single default, or set its tag with -t"
+	oneForm   = "; a list and a struct do not merge, so use the same form in both places"
+)
+
+// wordings gives the rule and the advice for CUE's errors, by a part of their text. The first match counts.
+var wordings = []struct{ text, rule, advice string }{
+	{"field is required but not present", checkMissingField, ""},
+	{"field not allowed", checkUnknownField, ""},
+	{"mismatched types list and struct", checkConflict, oneForm},
+	{"mismatched types struct and list", checkConflict, oneForm},
+	{"conflicting values", checkConflict, ""},
+	{"undefined field", checkReference, ""},
+	{"incomplete bool", checkIncomplete, "; an `if` here cannot be decided, so give its condition a value, or set its tag with -t"},
+	{"incompatible list lengths", checkConflict, ""},
+	{"invalid value", checkConflict, ""},
+	{"matches none of", checkConflict, ""},
+	{"structural cycle", checkEvaluation, "; a value cannot contain itself"},
+	{"incomplete value _", checkIncomplete, "; if it refers to a field of the same name further out, that name now means this field, so go through a hidden field"},
+	{"incomplete", checkIncomplete, giveValue},
+	{"non-ground", checkIncomplete, giveValue},
+	{"non-concrete", checkIncomplete, giveValue},
+	{"invalid interpolation", checkIncomplete, "; something in it does not exist or has no value"},
+	{"unresolved disjunction", checkIncomplete, giveValue},
+}
+
+func (r *reader) describe(f *fault) diag.Diagnostic {
+	key, scope, path := r.scopeOf(f.path)
+	d := diag.Diagnostic{Severity: diag.Error, Rule: checkEvaluation, Service: key}
+	var places []token.Pos
+	for _, e := range f.errors {
+		places = append(places, r.files.positions(e)...)
+	}
+	if at, rule, message := r.badReference(f.errors[0]); rule != "" {
+		d.Rule, d.Pos, d.Message = rule, r.files.pos(at), message
+		return d
+	}
+
+	if d.Service == "" && len(path) > 0 && strings.HasPrefix(path[0], "_") {
+		if declared := r.files.within(places, path[0]); len(declared) > 0 {
+			places = declared // and not every use of the helper
+		}
+	}
+	trail, _ := descend(scope, path)
+	fieldExists := len(trail) > len(path)
+	message, advice := summarize(f, secretName(path, trail)), ""
+	for _, w := range wordings {
+		if strings.Contains(message, w.text) {
+			d.Rule, advice = w.rule, w.advice
+			break
+		}
+	}
+	if d.Rule == checkIncomplete {
+		if tag, unset := r.unsetTagAt(places); unset {
+			return tag
+		}
+		if collision, found := r.collidingDefaults(trail[len(trail)-1]); found && fieldExists {
+			return collision
+		}
+	}
+	if d.Rule == checkUnknownField && d.Service != "" {
+		message = cmp.Or(unknownToAPI(path), "field not allowed by a closed definition; add it there, or end that struct with `...`")
+	}
+
+	d.Pos = cmp.Or(r.files.pos(r.blame(d, trail, fieldExists, places)), diag.Pos{File: r.path})
+	if len(path) > 0 && !strings.HasPrefix(message, "unknown field") {
+		message = path.String() + ": " + message
+	}
+	others := r.otherLines(places, d.Pos)
+	d.Message = message + others + cmp.Or(r.emptyTagAdvice(places), r.mergeAdvice(f, trail, places, others != ""), advice)
+	return d
+}
+
+// scopeOf splits a path from the root at the entry that it leads into, if any.
+func (r *reader) scopeOf(path fieldpath.Path) (key string, scope cue.Value, rest fieldpath.Path) {
+	if len(path) >= 2 && (path[0] == "services" || path[0] == "external") {
+		return path[1], lookup(lookup(r.root, path[0]), path[1]), path[2:]
+	}
+	return "", r.root, path
+}
+
+// blame picks the place for an error, given the values that lead to its field
+// and the places that CUE names. The service's own line comes before a template's.
+func (r *reader) blame(d diag.Diagnostic, trail []cue.Value, fieldExists bool, places []token.Pos) token.Pos {
+	own := slices.IndexFunc(places, r.files.isOwn)
+	switch {
+	case len(places) > 0 && d.Service == "":
+		return places[max(own, 0)]
+	case d.Rule == checkConflict && r.templatesDisagree(places):
+		return places[0] // whatever the service says
+	case own >= 0 && (!fieldExists || d.Rule == checkIncomplete || d.Rule == checkEvaluation):
+		return places[own]
+	}
+	return r.files.nearestOwn(trail)
+}
+
+// templatesDisagree reports whether the places of a conflict are all in `services: [...]:`.
+func (r *reader) templatesDisagree(places []token.Pos) bool {
+	return len(places) > 1 && len(r.files.within(places, "services", anyLabel)) == len(places)
+}
+
+// summarize words a fault. Of a disjunction's errors it prefers a broken bound
+// to the mere fact that the value is not the default.
+func summarize(f *fault, name string) string {
+	if !f.alternatives {
+		return render(f.errors[0], name)
+	}
+	var pairs [][]string
+	for _, e := range f.errors {
+		e = cause(e)
+		if !strings.HasPrefix(format(e), "conflicting values") {
+			return render(e, name)
+		}
+		pairs = append(pairs, arguments(e, name)[:2])
+	}
+	for i, value := range pairs[0] {
+		allowed := []string{pairs[0][1-i]}
+		for _, pair := range pairs[1:] {
+			if at := slices.Index(pair, value); at >= 0 {
+				allowed = append(allowed, pair[1-at])
+			}
+		}
+		if len(allowed) == len(pairs) && len(pairs) > 1 {
+			slices.Sort(allowed)
+			return fmt.Sprintf("%s matches none of %s", value, strings.Join(slices.Compact(allowed), " | "))
+		}
+	}
+	return render(cause(f.errors[0]), name)
+}
+
+// unknownToAPI words the error if the path's last field is not the API's, or returns "".
+func unknownToAPI(path fieldpath.Path) string {
+	message := kind.Service.Descriptor()
+	for i := 0; message != nil && i < len(path); i++ {
+		fd := message.Fields().ByJSONName(path[i])
+		if fd == nil {
+			if slices.Contains(fieldNames(message), path[i]) {
+				return ""
+			}
+			return unknownField(message, path[i])
+		}
+		if message = (kind.Field{FieldDescriptor: fd}).Nested(); fd.IsList() {
+			i++
+		}
+	}
+	return ""
+}
+
+// maxLines bounds how many other lines a message names.
+const maxLines = 3
+
+// otherLines names the other lines that had a part in an error, such as a policy's.
+func (r *reader) otherLines(places []token.Pos, at diag.Pos) string {
+	var lines []string
+	for _, p := range places {
+		pos := r.files.pos(p)
+		line := diag.Pos{File: pos.File, Line: pos.Line}.String()
+		if (pos.File != at.File || pos.Line != at.Line) && !slices.Contains(lines, line) && len(lines) < maxLines {
+			lines = append(lines, line)
+		}
+	}
+	if lines == nil {
+		return ""
+	}
+	return " (see " + strings.Join(lines, ", ") + ")"
+}

@@ -1,0 +1,211 @@
+package compile
+
+import (
+	"iter"
+	"slices"
+	"strconv"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/token"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// A locator implements fleet.Locator for one value.
+type locator struct {
+	files *files
+	value cue.Value
+	// top is where a service's project and region come from if it has none.
+	top cue.Value
+	// compiled gives the order of items that were written as a map. It may be nil.
+	compiled protoreflect.Message
+}
+
+func (l locator) Locate(path fieldpath.Path) diag.Pos {
+	trail, complete := descend(l.value, named(l.compiled, path))
+	if !complete && len(path) == 1 && path[0] != "name" && slices.Contains(addressFields, path[0]) && lookup(l.top, path[0]).Exists() {
+		trail, complete = descend(l.top, path)
+	}
+	if complete {
+		if p := l.files.declaration(trail[len(trail)-1]); p.IsValid() {
+			return l.files.pos(p)
+		}
+	}
+	return l.files.pos(l.files.nearestOwn(trail))
+}
+
+// named replaces each index in the path by the item's name, where it has one
+// that no earlier item has.
+func named(m protoreflect.Message, path fieldpath.Path) fieldpath.Path {
+	path = slices.Clone(path)
+	for i := 0; m != nil && i < len(path); i++ {
+		field := m.Descriptor().Fields().ByJSONName(path[i])
+		if field == nil || field.Message() == nil || field.IsMap() {
+			break
+		}
+		if !field.IsList() {
+			m = m.Get(field).Message()
+			continue
+		}
+		if i++; i == len(path) {
+			break
+		}
+		list := m.Get(field).List()
+		names := make([]string, list.Len())
+		for n := range names {
+			names[n] = nameOf(list.Get(n).Message())
+		}
+		index := slices.Index(names, path[i])
+		if n, err := strconv.Atoi(path[i]); index < 0 && err == nil && n >= 0 && n < len(names) {
+			index = n
+		}
+		if index < 0 {
+			break
+		}
+		if m = list.Get(index).Message(); slices.Index(names, names[index]) == index {
+			path[i] = fieldpath.Item(names[index], index)
+		}
+	}
+	return path
+}
+
+// nameOf returns the name of a list's item, or "".
+func nameOf(item protoreflect.Message) string {
+	if field := item.Descriptor().Fields().ByName("name"); field != nil {
+		return item.Get(field).String()
+	}
+	return ""
+}
+
+// descend returns the values along the path, as far as it leads, starting with v.
+func descend(v cue.Value, path fieldpath.Path) (trail []cue.Value, complete bool) {
+	trail = []cue.Value{v}
+	for i, segment := range path {
+		next := child(v, segment)
+		switch {
+		case next.Exists():
+			v, trail = next, append(trail, next)
+		case segment == "valueSource" || segment == "secretKeyRef": // the short form of env leaves these out
+		default:
+			// It also leaves out value, and the map forms leave out name.
+			return trail, i == len(path)-1 && (segment == "value" || segment == "name" && i > 0)
+		}
+	}
+	return trail, true
+}
+
+// child finds a field, or an item of a list by its text, its name or its index.
+func child(v cue.Value, segment string) cue.Value {
+	if field := lookup(v, segment); field.Exists() {
+		return field
+	}
+	for items, _ := v.List(); items.Next(); {
+		text := items.Value()
+		if name := lookup(text, "name"); name.Exists() {
+			text = name
+		}
+		if s, err := text.String(); err == nil && s == segment {
+			return items.Value()
+		}
+	}
+	if index, err := strconv.Atoi(segment); err == nil && index >= 0 {
+		return selectFrom(v, cue.Index(index))
+	}
+	return cue.Value{}
+}
+
+func lookup(v cue.Value, name string) cue.Value { return selectFrom(v, cue.Str(name)) }
+
+// selectFrom selects as a reference in CUE does: from the default, if there is one.
+func selectFrom(v cue.Value, selector cue.Selector) cue.Value {
+	v, _ = v.Default()
+	return v.LookupPath(cue.MakePath(selector))
+}
+
+// nearestOwn returns where the service itself declares the deepest of the
+// values, which is where a missing field would be added.
+func (f *files) nearestOwn(trail []cue.Value) token.Pos {
+	var fallback token.Pos
+	for _, v := range slices.Backward(trail) {
+		p := f.declaration(v)
+		if f.isOwn(p) {
+			return p
+		}
+		if !fallback.IsValid() {
+			fallback = p
+		}
+	}
+	return fallback
+}
+
+// declaration picks, among the places that declare a value, the service's own,
+// or else the one that supplies the value and not just a constraint on it.
+func (f *files) declaration(v cue.Value) token.Pos {
+	best, bestRank := token.NoPos, 0
+	for _, c := range conjuncts(v) {
+		p := c.Pos()
+		if !isUsers(p) {
+			continue
+		}
+		if rank := f.rank(c, p); rank > bestRank {
+			best, bestRank = p, rank
+		}
+	}
+	return best
+}
+
+func (f *files) rank(conjunct cue.Value, p token.Pos) int {
+	_, hasDefault := conjunct.Default()
+	switch {
+	case f.isOwn(p):
+		return 4
+	case conjunct.IsConcrete():
+		return 3
+	case hasDefault:
+		return 2
+	}
+	return 1
+}
+
+// conjuncts returns what each declaration of a value says.
+func conjuncts(v cue.Value) []cue.Value {
+	if !isField(v) {
+		if op, operands := v.Expr(); op == cue.AndOp {
+			return operands
+		}
+	}
+	return []cue.Value{v}
+}
+
+// maxInputs bounds the search of inputs, since references may form a cycle.
+const maxInputs = 64
+
+// inputs yields a field, and then the fields that its expressions refer to, nearest first.
+func inputs(field cue.Value) iter.Seq[cue.Value] {
+	return func(yield func(cue.Value) bool) {
+		if !yield(field) {
+			return
+		}
+		queue := []cue.Value{field}
+		for i := 0; i < len(queue) && i < maxInputs; i++ {
+			if root, path := queue[i].ReferencePath(); root.Exists() {
+				target := root.LookupPath(path)
+				if !yield(target) {
+					return
+				}
+				queue = append(queue, target)
+			} else if op, operands := queue[i].Expr(); op != cue.NoOp {
+				queue = append(queue, operands...)
+			}
+		}
+	}
+}
+
+// isField reports whether exactly one field declares the value.
+func isField(v cue.Value) bool {
+	_, ok := v.Source().(*ast.Field)
+	return ok
+}

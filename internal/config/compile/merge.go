@@ -1,0 +1,127 @@
+package compile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/token"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// This file advises those who expect a later declaration to replace or extend an
+// earlier one. In CUE, all the declarations of a field must agree.
+
+func (f *fault) says(text string) bool { return strings.HasPrefix(format(cause(f.errors[0])), text) }
+
+// list returns the path of the list whose declarations have other items, if that is the fault.
+func (f *fault) list() fieldpath.Path {
+	switch n := len(f.path); {
+	case f.says("incompatible list lengths"):
+		return f.path
+	case f.alternatives || !f.says("conflicting values %s and %s") || f.says("conflicting values %s and %s (mismatched"):
+	case n > 1 && isIndex(f.path[n-1]):
+		return f.path[:n-1]
+	case n > 2 && isIndex(f.path[n-2]) && f.path[n-1] == "name":
+		return f.path[:n-2]
+	}
+	return nil
+}
+
+// onePerList keeps one fault of each list whose declarations have other items.
+// The remaining conflicts are between items that were never meant to be merged.
+func onePerList(all []*fault) []*fault {
+	kept := map[string]*fault{}
+	for _, f := range all {
+		if list := f.list(); list != nil {
+			if other := kept[list.String()]; other == nil || len(f.path) < len(other.path) {
+				kept[list.String()] = f
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(f *fault) bool {
+		for n := range f.path {
+			if first := kept[f.path[:n].String()]; first != nil && first != f && f.says("conflicting values") {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// mergeAdvice says how to extend a shared list or override a shared value, or
+// returns "". The trail holds the values that lead to the fault's field.
+// Apart is set if the places are on more than one line.
+func (r *reader) mergeAdvice(f *fault, trail []cue.Value, places []token.Pos, apart bool) string {
+	if list := f.list(); len(list) > 0 && (apart || len(list) == len(f.path)) {
+		return listAdvice(list)
+	}
+	if !apart || f.alternatives || format(f.errors[0]) != "conflicting values %s and %s" || r.templatesDisagree(places) {
+		return ""
+	}
+	example := "*VALUE | TYPE"
+	_, _, path := r.scopeOf(f.path)
+	shared := slices.DeleteFunc(conjuncts(trail[len(trail)-1]), func(c cue.Value) bool { return !c.IsConcrete() || r.files.isOwn(c.Pos()) })
+	if len(shared) == 1 && len(trail) > len(path) {
+		example = fmt.Sprintf("*%s | %s", showable(fmt.Sprint(shared[0]), secretName(path, trail)), shared[0].Kind())
+	}
+	return "; only a default can be overridden, so write the shared value as `" + example + "`"
+}
+
+func listAdvice(list fieldpath.Path) string {
+	const fact = "; lists merge item by item and never grow, so "
+	field := list[len(list)-1]
+	ofContainer := slices.Contains(list, "containers") // whose dependsOn is the API's, and only a list
+	switch {
+	case slices.Contains([]string{"invokers", "unmanaged", "skipRules", "dependsOn"}, field) && !ofContainer:
+		return fact + "write `" + field + `: "ITEM": true` + "` in both places"
+	case slices.Contains([]string{"env", "containers", "volumes", "volumeMounts"}, field):
+		return fact + "write `" + field + ": NAME: ...` in both places"
+	}
+	return fact + "make the shared one a default, `*_shared | [...]`, and extend it with `list.Concat([_shared, [ITEM]])`"
+}
+
+// collidingDefaults returns the error for the field, or for one that it refers
+// to, whose declarations give different defaults.
+func (r *reader) collidingDefaults(field cue.Value) (diag.Diagnostic, bool) {
+	for v := range inputs(field) {
+		if chosen, _ := v.Default(); chosen.IsConcrete() {
+			continue
+		}
+		op, operands := v.Expr()
+		if op != cue.AndOp {
+			continue
+		}
+		var defaults []cue.Value
+		var places []token.Pos
+		for _, c := range operands {
+			if value, ok := c.Default(); ok && value.IsConcrete() && isUsers(c.Pos()) && !slices.ContainsFunc(defaults, value.Equals) {
+				defaults, places = append(defaults, value), append(places, c.Pos())
+			}
+		}
+		if len(defaults) > 1 {
+			return r.describeDefaults(v, defaults, places), true
+		}
+	}
+	return diag.Diagnostic{}, false
+}
+
+func (r *reader) describeDefaults(field cue.Value, defaults []cue.Value, places []token.Pos) diag.Diagnostic {
+	var labels []string
+	for _, selector := range field.Path().Selectors() {
+		labels = append(labels, selector.String())
+	}
+	key, scope, path := r.scopeOf(pathOf(labels))
+	trail, _ := descend(scope, path)
+	name := secretName(path, trail)
+	pos := r.files.pos(places[max(slices.IndexFunc(places, r.files.isOwn), 0)])
+	const advice = "; neither wins, so write the one that should as a plain value, without * and |"
+	return diag.Diagnostic{
+		Severity: diag.Error, Rule: checkIncomplete, Pos: pos, Service: key,
+		Message: fmt.Sprintf("%s: two defaults collide, %s and %s%s"+advice,
+			path, showable(fmt.Sprint(defaults[0]), name), showable(fmt.Sprint(defaults[1]), name), r.otherLines(places, pos)),
+	}
+}

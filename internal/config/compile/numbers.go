@@ -1,0 +1,153 @@
+package compile
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	cueerrors "cuelang.org/go/cue/errors"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// NeededNumbers returns, for the key of each service that depends on a stand-in
+// number, the projects concerned, sorted. It evaluates once more with those
+// numbers left open, so it sees through hashes and conditions.
+//
+// It misses no service, and names no project that is not needed. But one number
+// can hide the need for another, as in the hash of two URLs, so ask again once
+// those that it names are known.
+func (s *Source) NeededNumbers(f *fleet.Fleet) map[string][]string {
+	numbers, standIns := numbersOf(f)
+	needed := map[string][]string{}
+	if len(standIns) == 0 {
+		return needed
+	}
+	open := slices.Sorted(maps.Values(standIns))
+
+	var untraced []string
+	for key, blamed := range s.probe(f, numbers, open) {
+		projects := slices.Concat(blamed, hostedIn(f.Resource(key), standIns))
+		if len(open) == 1 {
+			projects = open
+		}
+		if len(projects) == 0 {
+			untraced = append(untraced, key)
+		}
+		needed[key] = slices.Compact(slices.Sorted(slices.Values(projects)))
+	}
+	if len(untraced) > 0 {
+		s.traceEach(f, numbers, open, untraced, needed)
+	}
+	return needed
+}
+
+// traceEach tries the open projects one by one, for services that changed without
+// an error to say why, as a test for _|_ makes them.
+func (s *Source) traceEach(f *fleet.Fleet, numbers map[string]string, open, keys []string, needed map[string][]string) {
+	for _, project := range open {
+		affected := s.probe(f, numbers, []string{project})
+		for _, key := range keys {
+			if _, ok := affected[key]; ok {
+				needed[key] = append(needed[key], project)
+			}
+		}
+	}
+	for _, key := range keys {
+		if len(needed[key]) == 0 { // no single number makes the difference
+			needed[key] = open
+		}
+	}
+}
+
+// numbersOf returns the number of each of the fleet's projects, and the project of each stand-in.
+func numbersOf(f *fleet.Fleet) (numbers, standIns map[string]string) {
+	numbers, standIns = map[string]string{}, map[string]string{}
+	note := func(a addr.Address) {
+		numbers[a.Project] = a.Number
+		if a.StandIn {
+			standIns[a.Number] = a.Project
+		}
+	}
+	for _, service := range f.Resources {
+		note(service.Address)
+	}
+	for _, external := range f.External {
+		note(external.Address)
+	}
+	return numbers, standIns
+}
+
+// probe evaluates without the numbers of the open projects. It returns the keys
+// of the services that then differ, each with the projects that its errors lead to.
+func (s *Source) probe(f *fleet.Fleet, numbers map[string]string, open []string) map[string][]string {
+	table := maps.Clone(numbers)
+	for _, project := range open {
+		table[project] = unknownNumber
+	}
+	lines := slices.Sorted(maps.Keys(table))
+
+	without := &fleet.Fleet{} // if nothing evaluates, everything needs a number
+	var blamedByAll []string
+	blamed := map[string][]string{}
+	s.opts.guard(new(diag.List), func() {
+		r := s.newReader(s.evaluate(table))
+		r.probing = true
+		if r.readAddresses(numbers) {
+			without = r.readFleet()
+		}
+		blamedByAll = projectsBehind(r.aboveServices(), lines, open)
+		for _, e := range r.entries {
+			if !e.external {
+				blamed[e.key] = projectsBehind(e.invalid, lines, open)
+			}
+		}
+	})
+
+	affected := map[string][]string{}
+	for _, service := range f.Resources {
+		if other := without.Resource(service.Key); other == nil || without.Name != f.Name || !same(service, other) {
+			affected[service.Key] = slices.Concat(blamedByAll, blamed[service.Key])
+		}
+	}
+	return affected
+}
+
+// projectsBehind returns the open projects whose lines in the table of numbers had a part in an error.
+func projectsBehind(err error, lines, open []string) []string {
+	var projects []string
+	for _, e := range cueerrors.Errors(err) {
+		for _, p := range cueerrors.Positions(e) {
+			if p.Filename() == numbersName && slices.Contains(open, lines[p.Line()-1]) {
+				projects = append(projects, lines[p.Line()-1])
+			}
+		}
+	}
+	return projects
+}
+
+var numberInHost = regexp.MustCompile(`-(\d+)\.`)
+
+// hostedIn returns the projects whose stand-ins show in the hosts that a service holds.
+func hostedIn(service *fleet.Resource, standIns map[string]string) []string {
+	wire, _ := proto.Marshal(service.Written) // strings are written as they are, and CUE's are valid
+	var projects []string
+	for _, match := range numberInHost.FindAllStringSubmatch(string(wire)+strings.Join(service.Invokers, " "), -1) {
+		if project, ok := standIns[match[1]]; ok {
+			projects = append(projects, project)
+		}
+	}
+	return projects
+}
+
+// same reports whether two services would be deployed alike.
+func same(a, b *fleet.Resource) bool {
+	return a.ID == b.ID && proto.Equal(a.Written, b.Written) &&
+		slices.EqualFunc(a.Zeros, b.Zeros, slices.Equal) && slices.EqualFunc(a.Unmanaged, b.Unmanaged, slices.Equal) &&
+		slices.Equal(a.DependsOn, b.DependsOn) && slices.Equal(a.Invokers, b.Invokers) &&
+		a.AllowCallers == b.AllowCallers && a.PreventDelete == b.PreventDelete
+}

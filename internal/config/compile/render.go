@@ -1,0 +1,140 @@
+package compile
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"cuelang.org/go/cue"
+	cueerrors "cuelang.org/go/cue/errors"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/secret"
+)
+
+// render gives CUE's own words for an error, on one line, without whole structs
+// and without what may be a credential in a field of that name.
+func render(err error, name string) string {
+	var parts []string
+	for ; err != nil; err = errors.Unwrap(err) {
+		e, ok := err.(cueerrors.Error) //nolint:errorlint // each link of the chain is worded by itself
+		if !ok {
+			parts = append(parts, showable(err.Error(), name))
+			break
+		}
+		text, args := e.Msg()
+		shown := make([]any, len(args))
+		for i, arg := range arguments(e, name) {
+			if shown[i] = args[i]; arg != fmt.Sprint(args[i]) {
+				shown[i] = verbatim(arg)
+			}
+		}
+		if part := fmt.Sprintf(text, shown...); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return oneLine(strings.Join(parts, ": "))
+}
+
+// verbatim prints as it is, whatever the verb.
+type verbatim string
+
+func (v verbatim) Format(f fmt.State, _ rune) { fmt.Fprint(f, string(v)) }
+
+const maxArgument = 200
+
+var holdsLiteral = regexp.MustCompile(`^-?\d|["']`)
+
+// arguments returns the values that an error mentions, as they may be shown.
+func arguments(e cueerrors.Error, name string) []string {
+	_, args := e.Msg()
+	texts := make([]string, len(args))
+	for i, arg := range args {
+		texts[i] = fmt.Sprint(arg)
+		if _, isCount := arg.(int); !isCount { // the user's numbers have CUE's types
+			texts[i] = showable(texts[i], name)
+		}
+	}
+	return texts
+}
+
+var (
+	holdsList = regexp.MustCompile(`^\[|\[["']`)
+	longFlag  = regexp.MustCompile(`^"(--[a-z][a-z-]*)(?:=(.*))?"$`)
+)
+
+// isHarmlessFlag reports whether the text is a quoted flag that has no value, or one that is evidently no credential.
+func isHarmlessFlag(text string) bool {
+	m := longFlag.FindStringSubmatch(text)
+	return m != nil && secret.Evident(m[1], m[2])
+}
+
+func showable(text, name string) string {
+	switch {
+	case strings.HasPrefix(text, "{") || !strings.HasPrefix(text, "[") && strings.Contains(text, "{") && strings.Contains(text, `:"`):
+		return "{...}"
+	case holdsList.MatchString(text):
+		return "[...]"
+	case isHarmlessFlag(text):
+	case secret.Within(strings.Trim(text, `"`)) || holdsLiteral.MatchString(text) && secret.Possible(name, text):
+		return secret.Hidden
+	case len(text) > maxArgument:
+		return strings.ToValidUTF8(text[:maxArgument], "") + "..."
+	}
+	return text
+}
+
+// secretName returns the name by which to judge whether the value at a path is
+// a credential. The trail holds the values along that path.
+func secretName(path fieldpath.Path, trail []cue.Value) string {
+	switch n := len(path); {
+	case n == 0:
+		return ""
+	case mayBeCommandLine(path):
+		return unknownName
+	case n == 1 || path[n-1] != "value":
+		return path[n-1]
+	case len(trail) >= n:
+		if name, err := lookup(trail[n-1], "name").String(); err == nil {
+			return name
+		}
+	}
+	return unknownName
+}
+
+// unknownName stands for a name that cannot be read, so that its value is hidden.
+const unknownName = "SECRET"
+
+// mayBeCommandLine reports whether the path leads to a command line or an item of
+// one. A helper's list may become one. Only the flag before an item would say
+// what it is, and CUE's error does not have that.
+func mayBeCommandLine(path fieldpath.Path) bool {
+	inHelper := slices.ContainsFunc(path, func(label string) bool { return strings.HasPrefix(label, "_") || strings.HasPrefix(label, "#") })
+	return slices.Contains(path, "args") || slices.Contains(path, "command") || inHelper && isIndex(path[len(path)-1])
+}
+
+func isIndex(label string) bool { return label != "" && strings.Trim(label, "0123456789") == "" }
+
+// format returns the text of an error before its arguments are filled in.
+func format(e cueerrors.Error) string {
+	text, _ := e.Msg()
+	return text
+}
+
+// cause returns the innermost of CUE's errors.
+func cause(e cueerrors.Error) cueerrors.Error {
+	for {
+		inner, ok := errors.AsType[cueerrors.Error](errors.Unwrap(e))
+		if !ok {
+			return e
+		}
+		e = inner
+	}
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}

@@ -1,0 +1,158 @@
+package compile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// foreignFields gives the API's name for what Knative, gcloud and Terraform
+// call otherwise. Its keys are folded.
+var foreignFields = map[string]string{
+	"concurrency":          "maxInstanceRequestConcurrency",
+	"containerconcurrency": "maxInstanceRequestConcurrency",
+	"serviceaccountname":   "serviceAccount",
+	"timeoutseconds":       "timeout",
+	"location":             "region",
+	"projectid":            "project",
+	"namespace":            "project",
+	"maxscale":             "maxInstanceCount",
+	"maxinstances":         "maxInstanceCount",
+	"minscale":             "minInstanceCount",
+	"mininstances":         "minInstanceCount",
+	"spec":                 "template",
+	"valuefrom":            "valueSource",
+	"revisionname":         "revision",
+	"latestrevision":       "type",
+	"secretname":           "secret",
+	"cputhrottling":        "cpuIdle",
+	"cpu":                  "limits",
+	"memory":               "limits",
+	"requests":             "limits",
+	"port":                 "containerPort",
+	"environment":          "env",
+	"deletionprotection":   "preventDelete",
+	"allowunauthenticated": "invokers",
+}
+
+// foreignValues does the same for enum values that their ending does not give away.
+var foreignValues = map[string]string{
+	"internal":                      "INGRESS_TRAFFIC_INTERNAL_ONLY",
+	"internalandcloudloadbalancing": "INGRESS_TRAFFIC_INTERNAL_LOAD_BALANCER",
+	"all":                           "ALL_TRAFFIC",
+}
+
+// beyondClient gives the path of each field that the v2 API has and Google's
+// client library for Go lacks. Its keys are folded.
+var beyondClient = map[string]string{
+	"terminationgraceperiod":        "template.terminationGracePeriod",
+	"terminationgraceperiodseconds": "template.terminationGracePeriod",
+	"successthreshold":              "readinessProbe.successThreshold",
+}
+
+func didYouMean(word string) string { return fmt.Sprintf("; did you mean %q?", word) }
+
+// suggestAmong proposes one of the names for an unknown field, or returns "".
+func suggestAmong(word string, names []string) string {
+	if name := foreignFields[diag.Fold(word)]; slices.Contains(names, name) {
+		return didYouMean(name)
+	}
+	return diag.DidYouMean(word, names)
+}
+
+// unknownField words the error for a field that the message does not have. The
+// field may be misspelt, come from another tool, or stand at the wrong level.
+func unknownField(message protoreflect.MessageDescriptor, word string) string {
+	if path := beyondClient[diag.Fold(word)]; path != "" {
+		return fmt.Sprintf("remove %s: the v2 API has %s, but Google's client library for Go lacks it, so runcue cannot send it", word, path)
+	}
+	unknown, names := fmt.Sprintf("unknown field %q", word), fieldNames(message)
+	translated := cmp.Or(foreignFields[diag.Fold(word)], word)
+	if name := cmp.Or(spelt(word, names), spelt(translated, names)); name != "" {
+		return unknown + didYouMean(name)
+	}
+	if path := find(message, translated); path != nil {
+		return unknown + didYouMean(path.String())
+	}
+	if near := diag.DidYouMean(word, names); near != "" {
+		return unknown + near
+	}
+	if path := find(kind.Service.Descriptor(), translated); path != nil {
+		return fmt.Sprintf("%s; did you mean the service's %q?", unknown, path.String())
+	}
+	if len(names) > maxListed {
+		return unknown
+	}
+	return unknown + "; the fields here are " + strings.Join(names, ", ")
+}
+
+// maxListed is how many names a message may list and stay short.
+const maxListed = 7
+
+// fieldNames returns the names that may be written in a message.
+func fieldNames(message protoreflect.MessageDescriptor) []string {
+	var names []string
+	if message == kind.Service.Descriptor() {
+		names = slices.Clone(serviceFields)
+	}
+	for _, f := range kind.Fields(message) {
+		if f.Refusal == "" && !slices.Contains(names, f.JSONName()) {
+			names = append(names, f.JSONName())
+		}
+	}
+	return names
+}
+
+// spelt returns the name that differs from word only in case and separators, or "".
+func spelt(word string, names []string) string {
+	if i := slices.IndexFunc(names, func(name string) bool { return diag.Fold(name) == diag.Fold(word) }); i >= 0 {
+		return names[i]
+	}
+	return ""
+}
+
+// find returns the shortest path from the message to a field that is spelt like word, or nil.
+func find(message protoreflect.MessageDescriptor, word string) fieldpath.Path {
+	type place struct {
+		path    fieldpath.Path
+		message protoreflect.MessageDescriptor
+	}
+	for queue := []place{{nil, message}}; len(queue) > 0; queue = queue[1:] {
+		here := queue[0]
+		if name := spelt(word, fieldNames(here.message)); name != "" {
+			return here.path.Child(name)
+		}
+		for _, f := range kind.Fields(here.message) {
+			if f.Refusal != "" || f.Nested() == nil {
+				continue
+			}
+			path := here.path.Child(f.JSONName())
+			if f.Keyed {
+				path = append(path, "NAME")
+			} else if f.IsList() {
+				path = append(path, "0")
+			}
+			queue = append(queue, place{path, f.Nested()})
+		}
+	}
+	return nil
+}
+
+// suggestValue proposes a value of the enum, or else lists them all.
+func suggestValue(enum protoreflect.EnumDescriptor, word string) string {
+	choices, folded := kind.Choices(enum), diag.Fold(word)
+	for _, choice := range choices {
+		number := enum.Values().ByName(protoreflect.Name(choice)).Number()
+		if choice == foreignValues[folded] || word == fmt.Sprint(number) || len(folded) > 1 && strings.HasSuffix(diag.Fold(choice), folded) {
+			return didYouMean(choice)
+		}
+	}
+	return cmp.Or(diag.DidYouMean(word, choices), "; use one of "+strings.Join(choices, ", "))
+}

@@ -1,0 +1,163 @@
+// Package graph finds which services of a fleet depend on which. It takes the
+// compiled fleet and gives edges with their reasons, cycle groups and an order.
+// It never judges: a cycle or an unknown key is for package rules to report.
+package graph
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/config/fleet"
+)
+
+// A Ref is one place where a service holds another's host.
+type Ref struct {
+	Path fieldpath.Path
+	Tag  string // the traffic tag, if the host is a tag's
+}
+
+// An Edge says why the service From needs the service To.
+type Edge struct {
+	From, To  string
+	Refs      []Ref // sorted by path
+	DependsOn bool  // From lists To in dependsOn
+}
+
+// A Graph holds the edges of one fleet. It is safe for concurrent use, and the
+// slices that it returns must not be modified.
+type Graph struct {
+	keys  []string
+	nodes map[string]node
+}
+
+type node struct {
+	edges, external    []Edge
+	self               []Ref
+	dependsOn, callers []string
+}
+
+// Build finds the edges, in time that is linear in the size of the fleet.
+func Build(f *fleet.Fleet) *Graph {
+	g := &Graph{keys: f.Keys(), nodes: make(map[string]node, len(f.Resources))}
+	targets := index(f)
+	for _, s := range f.Resources {
+		g.nodes[s.Key] = targets.link(s)
+	}
+	for _, key := range g.keys {
+		for _, e := range g.nodes[key].edges {
+			if len(e.Refs) > 0 {
+				callee := g.nodes[e.To]
+				callee.callers = append(callee.callers, key)
+				g.nodes[e.To] = callee
+			}
+		}
+	}
+	return g
+}
+
+// Edges returns the edges to the fleet's other services, sorted by target.
+func (g *Graph) Edges(key string) []Edge { return g.nodes[key].edges }
+
+// External returns the edges to external services, sorted by target.
+func (g *Graph) External(key string) []Edge { return g.nodes[key].external }
+
+// DependsOn returns the targets of Edges.
+func (g *Graph) DependsOn(key string) []string { return g.nodes[key].dependsOn }
+
+// Callers returns the other services that refer to the service's URL, sorted.
+func (g *Graph) Callers(key string) []string { return g.nodes[key].callers }
+
+// SelfRefs returns the places where the service holds its own host.
+func (g *Graph) SelfRefs(key string) []Ref { return g.nodes[key].self }
+
+// RefersToSelf reports whether the service holds its own host.
+func (g *Graph) RefersToSelf(key string) bool { return len(g.SelfRefs(key)) > 0 }
+
+// Groups returns every service in exactly one sorted group: alone, or with the
+// others on its cycle. A group comes after all that it depends on.
+func (g *Graph) Groups() [][]string { return Components(g.keys, g.DependsOn) }
+
+// Closure returns the keys and all that they depend on, directly or not, sorted.
+func (g *Graph) Closure(keys []string) []string {
+	seen := make(map[string]bool, len(keys))
+	for queue := slices.Clone(keys); len(queue) > 0; queue = queue[1:] {
+		if key := queue[0]; !seen[key] {
+			seen[key] = true
+			queue = append(queue, g.DependsOn(key)...)
+		}
+	}
+	return slices.Sorted(maps.Keys(seen))
+}
+
+// A target is what an edge can end at. An external may share a service's key.
+type target struct {
+	key      string
+	external bool
+}
+
+type targets struct{ byHost, byKey map[string]target }
+
+// index lets a service outrank an external that has the same host or key.
+func index(f *fleet.Fleet) targets {
+	size := len(f.Resources) + len(f.External)
+	ts := targets{make(map[string]target, size), make(map[string]target, size)}
+	add := func(t target, a addr.Address) {
+		ts.byHost[strings.ToLower(a.Host())], ts.byKey[t.key] = t, t
+	}
+	for _, e := range f.External {
+		add(target{e.Key, true}, e.Address)
+	}
+	for _, s := range f.Resources {
+		add(target{s.Key, false}, s.Address)
+	}
+	return ts
+}
+
+// resolve finds whose host is mentioned, and with which tag.
+func (ts targets) resolve(m Mention) (t target, tag string, ok bool) {
+	// What looks like a tag may be the start of a name with three hyphens in it.
+	if t, ok := ts.byHost[m.Tag+tagSeparator+m.Host]; ok {
+		return t, "", true
+	}
+	t, ok = ts.byHost[m.Host]
+	return t, m.Tag, ok
+}
+
+// link gathers the edges that leave s.
+func (ts targets) link(s *fleet.Resource) node {
+	edges := map[target]Edge{}
+	for _, m := range Hosts(s.Written) {
+		if t, tag, ok := ts.resolve(m); ok {
+			e := edges[t]
+			e.Refs = append(e.Refs, Ref{m.Path, tag})
+			edges[t] = e
+		}
+	}
+	for _, key := range s.DependsOn {
+		if t, ok := ts.byKey[key]; ok {
+			e := edges[t]
+			e.DependsOn = true
+			edges[t] = e
+		}
+	}
+
+	var n node
+	byKey := func(a, b target) int { return strings.Compare(a.key, b.key) }
+	for _, t := range slices.SortedFunc(maps.Keys(edges), byKey) {
+		e := edges[t]
+		e.From, e.To = s.Key, t.key
+		switch {
+		case t.external:
+			n.external = append(n.external, e)
+		case t.key == s.Key:
+			n.self = e.Refs
+		default:
+			n.edges = append(n.edges, e)
+			n.dependsOn = append(n.dependsOn, t.key)
+		}
+	}
+	return n
+}

@@ -1,0 +1,109 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// maxLabel is the length of the longest DNS label, and of the longest resource label.
+const maxLabel = 63
+
+var (
+	nameForm    = regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`)
+	projectForm = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*:)?[a-z0-9]([a-z0-9-]*[a-z0-9])?$`) // old projects have a domain
+)
+
+// regions are Cloud Run's, as of October 2026.
+var regions = []string{
+	"africa-south1", "asia-east1", "asia-east2", "asia-northeast1", "asia-northeast2", "asia-northeast3",
+	"asia-south1", "asia-south2", "asia-southeast1", "asia-southeast2", "asia-southeast3",
+	"australia-southeast1", "australia-southeast2", "europe-central2", "europe-north1", "europe-north2",
+	"europe-southwest1", "europe-west1", "europe-west2", "europe-west3", "europe-west4", "europe-west6",
+	"europe-west8", "europe-west9", "europe-west10", "europe-west12", "me-central1", "me-central2", "me-west1",
+	"northamerica-northeast1", "northamerica-northeast2", "northamerica-south1", "southamerica-east1",
+	"southamerica-west1", "us-central1", "us-east1", "us-east4", "us-east5", "us-south1",
+	"us-west1", "us-west2", "us-west3", "us-west4",
+}
+
+func fleetName(s *subject) {
+	if !isLabelText(s.fleet.Name) {
+		s.reportf(at("fleet"), "fleet %s goes into a label, so it needs up to 63 lower-case letters, digits, _ and -", show(s.fleet.Name))
+	}
+}
+
+func serviceName(s *subject) {
+	if len(s.Name) <= maxLabel && nameForm.MatchString(s.Name) {
+		return
+	}
+	fix := ""
+	if s.Name == s.Key {
+		fix = `; rename the key or set "name"`
+	}
+	s.reportf(at("name"), "the name %s needs up to 63 lower-case letters, digits and hyphens, with a letter first and no hyphen last%s",
+		show(s.Name), fix)
+}
+
+func serviceNameLength(s *subject) {
+	if n := len(s.Name); n > 49 && n <= maxLabel && nameForm.MatchString(s.Name) {
+		s.reportf(at("name"), "the name has %d characters, and a new service may have at most 49", n)
+	}
+}
+
+func project(s *subject) {
+	if !projectForm.MatchString(s.Project) {
+		s.reportSharedf("project", "project %s must be an ID of lower-case letters, digits and hyphens, or a number", show(s.Project))
+	}
+}
+
+func region(s *subject) {
+	if !nameForm.MatchString(s.Region) {
+		s.reportSharedf("region", `region %s must be a name such as "europe-west1"%s`, show(s.Region), diag.DidYouMean(s.Region, regions))
+	}
+}
+
+func regionUnknown(s *subject) {
+	if !slices.Contains(regions, s.Region) && nameForm.MatchString(s.Region) {
+		s.reportSharedf("region", "%s is not a region that runcue knows%s", show(s.Region), diag.DidYouMean(s.Region, regions))
+	}
+}
+
+// reportSharedf reports on a field that services may inherit from the fleet. An
+// inherited value is reported as the fleet's, and so only once.
+func (s *subject) reportSharedf(field, format string, args ...any) {
+	path := fieldpath.Path{field}
+	if s.Source.Locate(path) == s.fleet.Source.Locate(path) {
+		s = s.about(&fleet.Resource{Source: s.fleet.Source})
+	}
+	s.reportf(path, format, args...)
+}
+
+func serviceDuplicate(s *subject) {
+	byID := make(map[addr.ID][]*fleet.Resource, len(s.fleet.Resources))
+	projects := map[string]bool{}
+	for _, service := range s.fleet.Resources {
+		projects[service.Project] = true
+	}
+	for _, service := range s.fleet.Resources {
+		id := service.ID
+		if projects[service.Number] { // another service names the same project by its number
+			id.Project = service.Number
+		}
+		byID[id] = append(byID[id], service)
+	}
+	for id, services := range byID {
+		if len(services) == 1 {
+			continue
+		}
+		slices.SortStableFunc(services, func(a, b *fleet.Resource) int { return a.Source.Locate(nil).Compare(b.Source.Locate(nil)) })
+		first := services[0]
+		for _, later := range services[1:] {
+			s.about(later).reportf(at("name"), "%q (%s) already deploys to %s; change the name, project or region of one of them",
+				first.Key, first.Source.Locate(nil), id.FullName())
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// item gives the path of an item of one of runcue's own lists, which may be written as sets.
+func item(list, text string) fieldpath.Path { return fieldpath.Path{list, text} }
+
+func skipRules(s *subject) {
+	if len(s.SkipRules) == 0 {
+		return
+	}
+	rules := all()
+	for _, id := range s.SkipRules {
+		switch r := find(rules, id); {
+		case r.id == "":
+			s.reportf(item("skipRules", id), "no rule that can be skipped is called %s%s", show(id),
+				diag.DidYouMean(id, mapped(rules, func(r rule) string { return r.id })))
+		case r.level == guards:
+			s.reportf(item("skipRules", id), "%q cannot be skipped, because runcue itself relies on it", id)
+		}
+	}
+}
+
+func dependsOnUnknown(s *subject) {
+	for _, key := range s.DependsOn {
+		if s.fleet.Resource(key) != nil {
+			continue
+		}
+		if problem := s.keyProblems.of(key, func() string { return unknownKey(s.fleet, key) }); problem != "" {
+			s.reportf(item("dependsOn", key), "%s", problem)
+		}
+	}
+}
+
+// unknownKey describes a key that no compiled service has, or returns "" if it is declared all the same.
+func unknownKey(f *fleet.Fleet, key string) string {
+	others := slices.Concat(f.Uncompiled, mapped(f.External, func(e *fleet.External) string { return e.Key }))
+	if slices.Contains(others, key) {
+		return ""
+	}
+	hint := diag.DidYouMean(key, append(others, f.Keys()...))
+	if i := slices.IndexFunc(f.Resources, func(s *fleet.Resource) bool { return s.Name == key }); i >= 0 {
+		hint = "; that is the name of the service with the key " + show(f.Resources[i].Key)
+	}
+	return "dependsOn names " + show(key) + ", which is not a key of services" + hint
+}
+
+func dependsOnCycle(s *subject) {
+	next := func(key string) []string {
+		return slices.DeleteFunc(slices.Clone(s.fleet.Resource(key).DependsOn), func(to string) bool { return to == key })
+	}
+	for _, cycle := range cycles(s.fleet.Keys(), next) {
+		first := s.fleet.Resource(cycle[0])
+		s.about(first).reportf(item("dependsOn", cycle[1]),
+			"dependsOn forms a cycle: %s; remove one of these", strings.Join(cycle, " -> "))
+	}
+}
+
+// cycles returns one cycle for each knot in the graph, with its first node again at the end.
+func cycles(keys []string, next func(string) []string) [][]string {
+	var found [][]string
+	for _, component := range graph.Components(keys, next) {
+		if cycle := shortestCycle(component, next); cycle != nil {
+			found = append(found, cycle)
+		}
+	}
+	return found
+}
+
+// shortestCycle searches breadth first from the first node of a sorted component back to it.
+func shortestCycle(component []string, next func(string) []string) []string {
+	start := component[0]
+	parents := map[string]string{}
+	for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
+		for _, to := range next(queue[0]) {
+			if to == start {
+				cycle := []string{start, queue[0]}
+				for key := queue[0]; key != start; key = parents[key] {
+					cycle = append(cycle, parents[key])
+				}
+				slices.Reverse(cycle)
+				return cycle
+			}
+			_, seen := parents[to]
+			if _, inside := slices.BinarySearch(component, to); inside && !seen {
+				parents[to] = queue[0]
+				queue = append(queue, to)
+			}
+		}
+	}
+	return nil
+}
+
+func ownMark(s *subject) {
+	for _, m := range s.metadata() {
+		for key := range m.entries {
+			switch {
+			case key == meaning.FleetLabel || key == meaning.RecordAnnotation:
+				s.reportf(m.at(key), "runcue writes %q itself; remove it", key)
+			case strings.HasPrefix(key, meaning.ClientNamespace):
+				s.reportf(m.at(key), "%s is a deploying client's own note, which runcue never compares; remove it", show(key))
+			}
+		}
+	}
+}
+
+var memberForm = regexp.MustCompile(`^(allUsers|allAuthenticatedUsers|(deleted:)?(` +
+	`(user|group|serviceAccount):[^\s@:]+@[^\s@]+\.[^\s@]+|serviceAccount:\S+\.svc\.id\.goog\[\S+\]|` +
+	`domain:[^\s@]+\.[^\s@]+|principal(Set|Hierarchy)?://\S.*|project(Owner|Editor|Viewer):\S+))$`)
+
+func invokerMember(s *subject) {
+	for _, member := range s.Invokers {
+		if memberForm.MatchString(member) {
+			continue
+		}
+		hint := ""
+		if repaired := repairMember(member); memberForm.MatchString(repaired) {
+			hint = "; did you mean " + show(repaired) + "?"
+		}
+		s.reportf(item("invokers", member), "%s is not an IAM member: allUsers, allAuthenticatedUsers, serviceAccount:EMAIL, "+
+			"user:EMAIL, group:EMAIL, domain:DOMAIN, principal://... or principalSet://...%s", show(member), hint)
+	}
+}
+
+// repairMember guesses at what a malformed member stands for.
+func repairMember(member string) string {
+	kind, id, hasKind := strings.Cut(member, ":")
+	switch {
+	case hasKind:
+		return diag.Closest(kind, []string{"serviceAccount", "user", "group", "domain"}) + ":" + strings.TrimSpace(id)
+	case strings.HasSuffix(member, ".gserviceaccount.com"):
+		return "serviceAccount:" + member
+	case strings.Contains(member, "@"):
+		return "user:" + member
+	}
+	return diag.Closest(member, []string{"allUsers", "allAuthenticatedUsers"})
+}

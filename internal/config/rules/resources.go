@@ -1,0 +1,182 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// Quantities are counted in thousandths.
+const (
+	one = 1000
+	mi  = one << 20
+	gi  = one << 30
+)
+
+// A quantity is a limit. It is not known if it is left to the server or malformed.
+type quantity struct {
+	text  string
+	milli int64
+	known bool
+}
+
+func parse(text string) quantity {
+	if text == "" {
+		return quantity{}
+	}
+	milli, known := meaning.Milli(text)
+	return quantity{text, milli, known}
+}
+
+func (q quantity) below(milli int64) bool { return q.known && q.milli < milli }
+func (q quantity) above(milli int64) bool { return q.known && q.milli > milli }
+
+func (c container) limit(key string) fieldpath.Path { return c.at("resources.limits").Child(key) }
+
+func limits(s *subject) {
+	keys := []string{"cpu", "memory", meaning.GPULimit}
+	examples := []string{`"1", "0.5" or "500m"`, `"512Mi" or "2Gi"`, `"1"`}
+	for _, c := range s.containers {
+		for key, text := range c.GetResources().GetLimits() {
+			switch i := slices.Index(keys, key); {
+			case i < 0:
+				s.reportf(c.limit(key), "limits takes cpu, memory and %s, not %s%s", meaning.GPULimit, show(key), diag.DidYouMean(key, keys))
+			case ![]quantity{c.cpu, c.memory, c.gpus}[i].known:
+				s.reportf(c.limit(key), "%s must be a quantity such as %s, not %s", key, examples[i], show(text))
+			}
+		}
+	}
+	for i, v := range s.template.GetVolumes() {
+		if size := parse(v.GetEmptyDir().GetSizeLimit()); size.text != "" && !size.known {
+			s.reportf(at("template.volumes.%d.emptyDir.sizeLimit", i), "sizeLimit must be a quantity such as %s, not %s", examples[1], show(size.text))
+		}
+	}
+}
+
+// A size is a range of CPUs that Cloud Run offers, and the memory that goes with it.
+type size struct {
+	minCPU, maxCPU       int64
+	minMemory, maxMemory int64
+	memory               string
+}
+
+var sizes = []size{
+	{80, 499, 128 * mi, 512 * mi, "128Mi to 512Mi"},
+	{500, 999, 128 * mi, 1 * gi, "128Mi to 1Gi"},
+	{1 * one, 1 * one, 128 * mi, 4 * gi, "128Mi to 4Gi"},
+	{2 * one, 2 * one, 128 * mi, 8 * gi, "128Mi to 8Gi"},
+	{4 * one, 4 * one, 2 * gi, 16 * gi, "2Gi to 16Gi"},
+	{6 * one, 6 * one, 4 * gi, 24 * gi, "4Gi to 24Gi"},
+	{8 * one, 8 * one, 4 * gi, 32 * gi, "4Gi to 32Gi"},
+}
+
+func (c container) size() (size, bool) {
+	for _, z := range sizes {
+		if z.minCPU <= c.cpu.milli && c.cpu.milli <= z.maxCPU {
+			return z, true
+		}
+	}
+	return size{}, false
+}
+
+// sizeLevel is lower with a GPU, since new kinds of GPU bring new sizes.
+func (s *subject) sizeLevel() level {
+	if s.hasGPU() {
+		return warns
+	}
+	return fails
+}
+
+func cpu(s *subject) {
+	for _, c := range s.containers {
+		if _, offered := c.size(); c.cpu.known && !offered && s.accelerator() != rtxPro6000 {
+			s.reportAs(s.sizeLevel(), c.limit("cpu"), "cpu must be 0.08 to 1, 2, 4, 6 or 8, not %s", c.cpu.text)
+		}
+	}
+}
+
+func cpuMemory(s *subject) {
+	for _, c := range s.containers {
+		z, offered := c.size()
+		switch {
+		case offered && (c.memory.below(z.minMemory) || c.memory.above(z.maxMemory)):
+			needs := "CPUs need"
+			if c.cpu.milli <= one {
+				needs = "CPU needs"
+			}
+			s.reportAs(s.sizeLevel(), s.blame(c.limit("memory"), c.limit("cpu")), "%s %s %s of memory, not %s", c.cpu.text, needs, z.memory, c.memory.text)
+		case !offered && (c.memory.below(128*mi) || c.memory.above(32*gi) && !s.hasGPU()):
+			s.reportAs(s.sizeLevel(), c.limit("memory"), "memory must be 128Mi to 32Gi, not %s", c.memory.text)
+		}
+	}
+}
+
+// cpuTotal leaves a lone container to the rule cpu.
+func cpuTotal(s *subject) {
+	if len(s.containers) < 2 || s.hasGPU() {
+		return
+	}
+	var declared int64
+	for _, c := range s.containers {
+		declared += c.cpu.milli
+	}
+	largest := slices.MaxFunc(s.containers, func(a, b container) int { return cmp.Compare(a.cpu.milli, b.cpu.milli) })
+	undeclared := slices.IndexFunc(s.containers, func(c container) bool { return c.cpu.text == "" })
+	const limit = "an instance has at most 8 CPUs in all without a GPU"
+	switch {
+	case declared > 8*one:
+		s.reportf(largest.limit("cpu"), "%s, and these containers have %g; lower a cpu limit", limit, float64(declared)/one)
+	case declared == 8*one && undeclared >= 0:
+		s.reportf(largest.limit("cpu"), "%s, and none is left for container %s; lower a cpu limit",
+			limit, show(s.containers[undeclared].segment()))
+	}
+}
+
+// totalBelow reports whether every container sets the limit and the sum is below milli.
+func (s *subject) totalBelow(milli int64, limit func(container) quantity) bool {
+	for _, c := range s.containers {
+		if !limit(c).below(milli) {
+			return false
+		}
+		milli -= limit(c).milli
+	}
+	return len(s.containers) > 0
+}
+
+func (s *subject) hasSmallMemory() bool {
+	return s.totalBelow(512*mi, func(c container) quantity { return c.memory })
+}
+
+func cpuFraction(s *subject) {
+	if !s.totalBelow(one, func(c container) quantity { return c.cpu }) {
+		return
+	}
+	if n := s.template.GetMaxInstanceRequestConcurrency(); n > 1 {
+		s.reportf(s.blame(at("template.maxInstanceRequestConcurrency"), s.containers[0].limit("cpu")),
+			"less than 1 CPU in all needs maxInstanceRequestConcurrency 1, not %d", n)
+	}
+	s.needsThrottledGen1("cpu", "less than 1 CPU")
+}
+
+func memorySmall(s *subject) {
+	if s.hasSmallMemory() {
+		s.needsThrottledGen1("memory", "less than 512Mi of memory")
+	}
+}
+
+// needsThrottledGen1 reports the settings that a small instance cannot have.
+func (s *subject) needsThrottledGen1(limit, amount string) {
+	if i := slices.IndexFunc(s.containers, func(c container) bool { return !c.GetResources().GetCpuIdle() }); i >= 0 {
+		c := s.containers[i]
+		s.reportf(s.blame(c.at("resources.cpuIdle"), c.limit(limit)), "%s in all needs cpuIdle: true", amount)
+	}
+	if s.template.GetExecutionEnvironment() == runpb.ExecutionEnvironment_EXECUTION_ENVIRONMENT_GEN2 {
+		s.reportf(s.blame(at("template.executionEnvironment"), s.containers[0].limit(limit)),
+			"%s in all cannot run on EXECUTION_ENVIRONMENT_GEN2", amount)
+	}
+}

@@ -1,0 +1,207 @@
+// Package rules holds the offline checks of values: what Cloud Run would
+// reject, what it would accept but should not, and what only shows across a
+// fleet. It takes a compiled fleet and its graph and gives diagnostics. It does
+// no I/O, and never judges a value that was left to the server.
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/secret"
+)
+
+// Check runs every rule that is not skipped, and returns the findings in file order.
+func Check(f *fleet.Fleet, g *graph.Graph) diag.List {
+	r := &run{fleet: f, graph: g}
+	whole := &subject{run: r, Resource: &fleet.Resource{Own: fleet.Own{SkipRules: f.SkipRules}, Source: f.Source}}
+	whole.apply(append(fleetRules(), skipRule()))
+	for _, e := range f.External {
+		external := &subject{run: r, Resource: &fleet.Resource{Key: e.Key, Address: e.Address, Source: e.Source}}
+		external.apply(addressRules())
+	}
+	rules := serviceRules()
+	for _, s := range f.Resources {
+		r.subject(s).apply(rules)
+	}
+	return r.found.Sorted()
+}
+
+// CheckCreate returns the errors that hold only if the service is to be created.
+// Check reports the same findings as warnings.
+func CheckCreate(f *fleet.Fleet, s *fleet.Resource) diag.List {
+	r := &run{fleet: f}
+	r.subject(s).apply(createRules())
+	for i := range r.found {
+		r.found[i].Severity = diag.Error
+	}
+	return r.found
+}
+
+// Summary returns one sentence on what the rule asks for, or "" for an unknown ID.
+func Summary(id string) string { return find(all(), id).summary }
+
+// A level says what a finding of a rule does.
+type level int
+
+const (
+	warns  level = iota // a warning
+	fails               // an error
+	guards              // an error that cannot be skipped, since runcue itself relies on the rule
+)
+
+// A rule is one row of the table. Its ID is public and never changes.
+type rule struct {
+	id      string
+	level   level
+	check   func(*subject)
+	summary string // Markdown
+}
+
+func find(rules []rule, id string) rule {
+	if i := slices.IndexFunc(rules, func(r rule) bool { return r.id == id }); i >= 0 {
+		return rules[i]
+	}
+	return rule{}
+}
+
+// A run is one pass over a fleet.
+type run struct {
+	fleet *fleet.Fleet
+	graph *graph.Graph
+	found diag.List
+
+	// Shared defaults give most services the same values, so slow verdicts are kept.
+	credentials  memo[[2]string, bool]
+	keyProblems  memo[string, string]
+	pathProblems memo[string, string]
+	repositories memo[string, repository]
+}
+
+type memo[K comparable, V any] map[K]V
+
+func (m *memo[K, V]) of(key K, compute func() V) V {
+	if *m == nil {
+		*m = memo[K, V]{}
+	}
+	value, known := (*m)[key]
+	if !known {
+		value = compute()
+		(*m)[key] = value
+	}
+	return value
+}
+
+// A subject is the service that a rule looks at, and where the rule reports to.
+// The fleet as a whole and its external services are subjects without a payload.
+type subject struct {
+	*run
+	*fleet.Resource
+	payload    *runpb.Service
+	template   *runpb.RevisionTemplate
+	containers []container
+	rule       rule
+}
+
+func (r *run) subject(service *fleet.Resource) *subject {
+	s := &subject{run: r, Resource: service, payload: kind.AsService(service.Payload())}
+	s.template = s.payload.GetTemplate()
+	for i, c := range s.template.GetContainers() {
+		s.containers = append(s.containers, newContainer(c, i))
+	}
+	return s
+}
+
+func (s *subject) apply(rules []rule) {
+	for _, s.rule = range rules {
+		if !s.skippedBy(s.Resource) {
+			s.rule.check(s)
+		}
+	}
+}
+
+// skippedBy reports whether the fleet or the service switches the current rule off.
+func (s *subject) skippedBy(service *fleet.Resource) bool {
+	return s.rule.level != guards &&
+		(slices.Contains(s.fleet.SkipRules, s.rule.id) || slices.Contains(service.SkipRules, s.rule.id))
+}
+
+// about returns a subject for the current rule to report on another service.
+func (s *subject) about(service *fleet.Resource) *subject {
+	return &subject{run: s.run, Resource: service, rule: s.rule}
+}
+
+// reportf adds a finding of the current rule.
+func (s *subject) reportf(path fieldpath.Path, format string, args ...any) {
+	s.reportAs(s.rule.level, path, format, args...)
+}
+
+// reportAs is reportf for a rule that is less sure in some cases.
+func (s *subject) reportAs(l level, path fieldpath.Path, format string, args ...any) {
+	add := s.found.Errorf
+	if l == warns {
+		add = s.found.Warnf
+	}
+	add(s.rule.id, s.Source.Locate(path), s.Key, format, args...)
+}
+
+// blame picks, of the fields that clash, the first that the service wrote
+// itself. The others come from shared defaults that suit other services well.
+func (s *subject) blame(paths ...fieldpath.Path) fieldpath.Path {
+	for _, path := range paths {
+		// A missing field is located at the nearest one that is the service's own.
+		if own := s.Source.Locate(path.Child("")); own == s.Source.Locate(path) && own != s.Source.Locate(path[:len(path)-1].Child("")) {
+			return path
+		}
+	}
+	return paths[0]
+}
+
+// unmanaged reports whether another tool owns the field, so that its live value is not known.
+func (s *subject) unmanaged(path string) bool { return s.Unmanaged.Covers(fieldpath.Of(path)) }
+
+// at makes a path from field names and indexes. A name may repeat, and an index cannot.
+func at(format string, args ...any) fieldpath.Path { return fieldpath.Of(fmt.Sprintf(format, args...)) }
+
+// show quotes a malformed value, which may be anything that landed in the wrong field.
+func show(value string) string {
+	const limit = 120
+	if secret.InValue(value) {
+		return "(hidden)"
+	}
+	if runes := []rune(value); len(runes) > limit {
+		value = string(runes[:limit]) + "..."
+	}
+	return strconv.Quote(value)
+}
+
+// repeats returns the index of each item whose key an earlier item has. An empty key is no key.
+func repeats[T any](items []T, key func(T) string) []int {
+	var found []int
+	seen := map[string]bool{}
+	for i, item := range items {
+		k := key(item)
+		if seen[k] {
+			found = append(found, i)
+		}
+		seen[k] = k != ""
+	}
+	return found
+}
+
+// mapped returns f of each item.
+func mapped[T any](items []T, f func(T) string) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = f(item)
+	}
+	return texts
+}

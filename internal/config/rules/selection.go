@@ -1,0 +1,49 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// Concerning returns a test of whether a finding bears on deploying the services
+// with the sorted keys. That is any finding about them or the whole fleet, and
+// one that names another service for a fault that the two share.
+func Concerning(f *fleet.Fleet, g *graph.Graph, keys []string) func(diag.Diagnostic) bool {
+	type finding struct{ rule, service string }
+	shared := map[finding]bool{}
+	named := map[string]bool{"": true}
+	ids := map[addr.Address]bool{}
+	for _, key := range keys {
+		s := f.Resource(key)
+		named[key], ids[byNumber(s.Address)] = true, true
+		for _, e := range g.External(key) {
+			named[e.To] = true
+		}
+		for _, caller := range g.Callers(key) {
+			if kind.AsService(s.Written).GetDefaultUriDisabled() {
+				shared[finding{"url-disabled", caller}] = true
+			}
+		}
+	}
+	for _, s := range f.Resources {
+		shared[finding{"service-duplicate", s.Key}] = ids[byNumber(s.Address)]
+	}
+	for _, group := range g.Groups() {
+		selected := slices.ContainsFunc(group, func(key string) bool { return named[key] })
+		for _, key := range group {
+			shared[finding{"depends-on-cycle", key}] = selected
+		}
+	}
+	return func(d diag.Diagnostic) bool { return named[d.Service] || shared[finding{d.Rule, d.Service}] }
+}
+
+// byNumber makes two addresses equal if they differ only in how they name the project.
+func byNumber(a addr.Address) addr.Address {
+	a.Project = ""
+	return a
+}

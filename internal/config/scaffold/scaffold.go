@@ -1,0 +1,127 @@
+// Package scaffold prepares a directory for runcue, stock cue and editors. It
+// takes a directory and gives the list of what it wrote there. It never
+// overwrites a file of the user's.
+package scaffold
+
+import (
+	"bytes"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"cuelang.org/go/cue/format"
+
+	"github.com/runcue/runcue/internal/config/compile"
+	"github.com/runcue/runcue/schema"
+)
+
+// An Outcome is what happened to a file.
+type Outcome string
+
+// The outcomes, spelt as they are printed.
+const (
+	Created   Outcome = "created"
+	Updated   Outcome = "updated"
+	Unchanged Outcome = "unchanged"
+)
+
+// A File is one that runcue writes or keeps current.
+type File struct {
+	Name    string
+	Outcome Outcome
+}
+
+//go:embed starter.cue
+var starter []byte
+
+const starterPackage = "fleet"
+
+// Write gives the directory a module, the schema and the prelude, and a small
+// fleet if it has no CUE yet. It returns what it did even if it then failed.
+func Write(dir string) ([]File, error) {
+	contents, err := wanted(dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []File
+	for _, name := range slices.Sorted(maps.Keys(contents)) {
+		outcome, err := write(name, contents[name])
+		if err != nil {
+			return files, err
+		}
+		files = append(files, File{name, outcome})
+	}
+	return files, nil
+}
+
+// wanted returns the files to write, by name.
+func wanted(dir string) (map[string][]byte, error) {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	root, declared := compile.ModuleRoot(absolute)
+	up, err := filepath.Rel(absolute, root)
+	if err != nil {
+		return nil, err
+	}
+	contents := map[string][]byte{}
+	for name, content := range compile.SchemaFiles() {
+		contents[filepath.Join(dir, up, name)] = content
+	}
+	if !declared {
+		contents[filepath.Join(dir, up, "cue.mod", "module.cue")] = []byte(compile.ModuleFile)
+	}
+
+	name, err := compile.PackageName(dir)
+	if err != nil {
+		return nil, err
+	}
+	if name == "" {
+		name = starterPackage
+		first := filepath.Join(dir, "fleet.cue")
+		if _, err := os.Lstat(first); err != nil { // it may be there and marked @ignore
+			contents[first] = starter
+		}
+	}
+
+	saved := filepath.Join(dir, compile.PreludeFile)
+	if _, err := os.Lstat(saved); err == nil && !compile.IsSavedPrelude(saved) {
+		return nil, fmt.Errorf("%s is not one that runcue wrote; rename it and run init again", saved)
+	}
+	contents[saved], err = format.Source(fmt.Appendf(nil, savedPrelude, compile.GeneratedHeader, name, schema.ImportPath, compile.Prelude()))
+	return contents, err
+}
+
+const savedPrelude = `%s
+
+// This file gives cue and editors the schema and #url. runcue itself passes
+// over it, so anything that is added here has no effect on a deploy.
+
+package %s
+
+import %q
+%s
+services: [string]: schema.#Service
+`
+
+func write(name string, content []byte) (Outcome, error) {
+	outcome := Updated
+	switch old, err := os.ReadFile(name); {
+	case errors.Is(err, fs.ErrNotExist):
+		outcome = Created
+	case err != nil:
+		return "", err
+	case bytes.Equal(old, content):
+		return Unchanged, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return "", err
+	}
+	return outcome, os.WriteFile(name, content, 0o666)
+}

@@ -1,0 +1,39 @@
+package importer
+
+import (
+	"slices"
+
+	"github.com/runcue/runcue/internal/convert/document"
+)
+
+// takeMalformedEnv removes the env vars that are written as in Docker Compose or a shell,
+// and returns them. No decoder then sees them, so no message quotes their values.
+func takeMalformedEnv(doc *document.Node) []*document.Node {
+	var malformed []*document.Node
+	for _, c := range containersOf(doc) {
+		env := c.Get("env")
+		switch {
+		case env.IsEmpty() || env.IsScalar() && document.Placeholder(env.Text) == env.Text:
+		case !env.Is(document.List):
+			malformed = append(malformed, c.Take("env"))
+		default:
+			nameless := func(item *document.Node) bool { return item.Get("name").IsEmpty() }
+			for _, item := range env.Items {
+				if nameless(item) {
+					malformed = append(malformed, item)
+				}
+			}
+			env.Items = slices.DeleteFunc(env.Items, nameless)
+		}
+	}
+	return malformed
+}
+
+// containersOf returns the containers and sandboxes of a service, in Knative's form or v2's.
+func containersOf(doc *document.Node) []*document.Node {
+	var all []*document.Node
+	for _, template := range []*document.Node{doc.Get("spec", "template", "spec"), doc.Get("template")} {
+		all = slices.Concat(all, template.Get("containers").Elements(), template.Get("sandboxes", "templates").Elements())
+	}
+	return all
+}

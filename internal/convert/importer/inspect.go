@@ -1,0 +1,80 @@
+package importer
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/secret"
+)
+
+// inspect warns of the values that should not be committed as they are.
+func (s *service) inspect(diags *diag.List) {
+	s.inspectValue("", document.Texts([]string{s.Name, s.Project, s.Region}), diags)
+	s.inspectValue("", s.body, diags)
+}
+
+// inspectValue takes the name under which the node stands. Only a name that a
+// user chose, an env var's or a header's, hints at a credential.
+func (s *service) inspectValue(name string, n *document.Node, diags *diag.List) {
+	if n.Is(document.String) {
+		s.inspectText(name, n, n.Text, diags)
+	}
+	for _, item := range n.Items {
+		s.inspectValue("", item, diags)
+	}
+	for _, f := range n.Fields {
+		switch {
+		case f.Key == "value":
+			s.inspectValue(n.Get("name").Scalar(), f.Value, diags)
+		case (f.Key == "command" || f.Key == "args") && f.Value.Is(document.List):
+			variables := envNames(n)
+			for _, word := range f.Value.Items {
+				s.inspectText("", word, unbrace(word.Text, variables), diags)
+			}
+		case n.Name == "env" || n.Name == "environmentVariables":
+			s.inspectValue(f.Key, f.Value, diags)
+		default:
+			s.inspectValue("", f.Value, diags)
+		}
+	}
+}
+
+// inspectText judges the text, and reports at the node that it came from.
+func (s *service) inspectText(name string, n *document.Node, text string, diags *diag.List) {
+	placeholder := document.Placeholder(text)
+	if placeholder != "" && !s.observed() && !secret.InValue(placeholder) {
+		diags.Warnf(rulePlaceholder, cmp.Or(s.texts[n.Text], s.find(placeholder)), s.key,
+			"%s looks like a placeholder and is kept as text; put a value or a CUE tag in its place", placeholder)
+	}
+	if secret.Likely(name, strings.ReplaceAll(text, placeholder, "")) {
+		diags.Warnf(ruleCredential, s.find(n.Text), s.key,
+			"%s looks like a credential and is written as it is; move it to Secret Manager before you commit", cmp.Or(name, n.Name))
+	}
+}
+
+// envNames returns the variables that are set when a container runs.
+func envNames(container *document.Node) map[string]bool {
+	names := map[string]bool{"PORT": true, "K_SERVICE": true, "K_REVISION": true, "K_CONFIGURATION": true}
+	for _, f := range container.Get("env").Entries() {
+		names[f.Key] = true
+	}
+	for _, item := range container.Get("env").Elements() {
+		names[item.Get("name").Scalar()] = true
+	}
+	return names
+}
+
+var bracedVariable = regexp.MustCompile(`\$\{\w+\}`)
+
+// unbrace writes ${NAME} as $NAME for each of the variables, so that a script's use of one is no placeholder.
+func unbrace(script string, variables map[string]bool) string {
+	return bracedVariable.ReplaceAllStringFunc(script, func(braced string) string {
+		if name := strings.Trim(braced, "${}"); variables[name] {
+			return "$" + name
+		}
+		return braced
+	})
+}

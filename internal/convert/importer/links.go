@@ -1,0 +1,134 @@
+package importer
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+var (
+	hostWord   = regexp.MustCompile(`[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?`)
+	legacyForm = regexp.MustCompile(`^(.+)-[a-z0-9]{10}-[a-z]{2,3}\.a\.run\.app$`)
+)
+
+// links knows the fleet's services by their hosts.
+type links struct {
+	byHost   map[string]*service // by deterministic host
+	byLegacy map[string]*service
+}
+
+// link finds the services' hosts, and orders each service after those whose
+// legacy URL it holds. A reference would do that, but it would change the value.
+func link(services []*service, diags *diag.List) *links {
+	l := &links{byHost: map[string]*service{}, byLegacy: map[string]*service{}}
+	for _, s := range services {
+		if s.number != "" {
+			l.byHost[addr.Address{ID: s.ID, Number: s.number}.Host()] = s
+		}
+		for _, url := range s.urls() {
+			if host := strings.TrimPrefix(url, "https://"); strings.HasSuffix(host, ".a.run.app") {
+				l.byLegacy[host] = s
+			}
+		}
+	}
+
+	after := map[*service][]*service{}
+	legacy := map[*service][]string{}
+	for _, s := range services {
+		for _, mention := range graph.Hosts(s.spec) {
+			if target := l.byHost[mention.Host]; target != nil {
+				after[s] = append(after[s], target)
+			} else {
+				l.guess(s, mention.Host, services, diags)
+				legacy[s] = append(legacy[s], mention.Host)
+			}
+		}
+	}
+	for _, s := range services {
+		keys := map[string]bool{}
+		for _, host := range legacy[s] {
+			if target := l.byLegacy[host]; target != nil && !reaches(after, target, s, map[*service]bool{}) {
+				after[s], keys[target.key] = append(after[s], target), true
+			}
+		}
+		if len(keys) > 0 {
+			s.own.Put(document.Texts(slices.Sorted(maps.Keys(keys))), "dependsOn")
+		}
+	}
+	return l
+}
+
+// guess matches a host by name with a service whose source shows no URLs.
+func (l *links) guess(user *service, host string, services []*service, diags *diag.List) {
+	m := legacyForm.FindStringSubmatch(host)
+	for _, s := range services {
+		switch {
+		case l.byLegacy[host] != nil || len(s.urls()) > 0:
+		case m != nil && m[1] == s.key:
+			l.byLegacy[host] = s
+		case s.number == "" && s.NumberIn([]string{"https://" + host}) != "":
+			diags.Notef(rulePlace, user.pos, user.key, "%s may be the host of %s; pass --project-number to make it a reference", host, s.key)
+		}
+	}
+}
+
+func reaches(after map[*service][]*service, from, to *service, seen map[*service]bool) bool {
+	if from == to || seen[from] {
+		return from == to
+	}
+	seen[from] = true
+	return slices.ContainsFunc(after[from], func(next *service) bool { return reaches(after, next, to, seen) })
+}
+
+// A piece of a string is text, followed by a CUE reference unless it is the last.
+type piece struct{ text, reference string }
+
+// split cuts the text at each deterministic URL or host of the fleet.
+func (l *links) split(text string) []piece {
+	var pieces []piece
+	done := 0
+	for _, span := range hostWord.FindAllStringIndex(text, -1) {
+		tag, host := cutTag(text[span[0]:span[1]])
+		target := l.byHost[host]
+		if target == nil {
+			continue
+		}
+		before, isURL := strings.CutSuffix(text[done:span[0]], "https://")
+		next := piece{text[done : span[1]-len(host)], target.reference() + ".#host"}
+		if isURL && tag == "" {
+			next = piece{before, target.reference() + ".#url"}
+		} else if isURL && slices.ContainsFunc(target.spec.GetTraffic(), func(t *runpb.TrafficTarget) bool { return t.GetTag() == tag }) {
+			next = piece{before, target.reference() + ".#tagUrl" + selector(tag)}
+		}
+		pieces, done = append(pieces, next), span[1]
+	}
+	return append(pieces, piece{text: text[done:]})
+}
+
+// legacyTargets returns the services whose legacy host is in the text.
+func (l *links) legacyTargets(text string) []*service {
+	var targets []*service
+	for _, word := range hostWord.FindAllString(text, -1) {
+		if _, host := cutTag(word); l.byLegacy[host] != nil {
+			targets = append(targets, l.byLegacy[host])
+		}
+	}
+	return targets
+}
+
+func cutTag(word string) (tag, host string) {
+	if tag, host, tagged := strings.Cut(word, "---"); tagged {
+		return tag, host
+	}
+	return "", word
+}
+
+func (s *service) reference() string { return "services" + selector(s.key) }

@@ -1,0 +1,175 @@
+package importer
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+var (
+	projectForm = regexp.MustCompile(`^([a-z0-9.-]+:)?[a-z][a-z0-9-]*$`)
+	regionForm  = regexp.MustCompile(`^([a-z]+(-[a-z]+)+\d+|global)$`)
+)
+
+// locate gives each service its project, number and region. What a source
+// says outranks the fallback, unless it is a placeholder.
+func locate(services []*service, fallback meaning.Scope, diags *diag.List) {
+	for _, s := range services {
+		s.readLocation()
+		if fallback.Region != "" && !regionForm.MatchString(s.Region) {
+			s.Region = fallback.Region
+		}
+		if fallback.Project != "" && !projectForm.MatchString(s.Project) {
+			s.Project = ""
+		}
+	}
+
+	if addr.IsNumber(fallback.Project) {
+		fallback.Number, fallback.Project = cmp.Or(fallback.Number, fallback.Project), ""
+	}
+	numbers, projects := map[string]string{}, map[string]string{}
+	pair := func(project, number string) {
+		if project != "" && number != "" && numbers[project] == "" && projects[number] == "" {
+			numbers[project], projects[number] = number, project
+		}
+	}
+	for _, s := range services {
+		pair(s.Project, s.number)
+	}
+	pair(fallback.Project, fallback.Number)
+	for _, s := range services {
+		pair(fallback.Project, s.number)
+	}
+	pair(commonest(services, func(s *service) string { return s.Project }), fallback.Number)
+
+	for _, s := range services {
+		if s.Project == "" && s.number == "" {
+			s.Project = fallback.Project
+			s.number = cmp.Or(numbers[s.Project], fallback.Number)
+		}
+		// The API takes a number wherever it takes a project ID.
+		s.Project = cmp.Or(s.Project, projects[s.number], s.number)
+		s.number = cmp.Or(s.number, numbers[s.Project])
+		s.noteOverruled(fallback, diags)
+	}
+}
+
+// readLocation tells a project number from an ID, and reads what the URLs say.
+func (s *service) readLocation() {
+	if addr.IsNumber(s.Project) {
+		s.number, s.Project = s.Project, ""
+	}
+	if s.Project == "default" { // Kubernetes' namespace
+		s.Project = ""
+	}
+	for _, url := range s.urls() {
+		if labels := strings.Split(url, "."); s.Region == "" && len(labels) == 4 && regionForm.MatchString(labels[1]) {
+			s.Region = labels[1]
+		}
+	}
+	s.number = cmp.Or(s.number, s.NumberIn(s.urls()))
+}
+
+func (s *service) noteOverruled(fallback meaning.Scope, diags *diag.List) {
+	for _, f := range []struct{ flag, given, found string }{
+		{"project", fallback.Project, s.Project},
+		{"project-number", fallback.Number, s.number},
+		{"region", fallback.Region, s.Region},
+	} {
+		if f.given != "" && f.found != "" && f.given != f.found {
+			diags.Notef(rulePlace, s.find(f.found), s.Name, "keeps its own %s %s; --%[1]s only supplies what is missing", f.flag, f.found)
+		}
+	}
+}
+
+// assignKeys sorts the services and gives each its name as its key, followed
+// by as much of its place as tells it from its namesakes.
+func assignKeys(services []*service, diags *diag.List) {
+	namesakes := map[string][]*service{}
+	for _, s := range services {
+		namesakes[s.Name] = append(namesakes[s.Name], s)
+	}
+	taken := map[string]bool{}
+	for _, s := range services {
+		group := namesakes[s.Name]
+		if first := group[slices.IndexFunc(group, func(o *service) bool { return o.ID == s.ID })]; first != s {
+			diags.Errorf(document.RuleValue, s.pos, s.Name, "this service is also at %s; import one of the two", first.pos)
+		}
+		s.key = s.Name
+		if slices.ContainsFunc(group, func(o *service) bool { return o.Project != s.Project }) {
+			s.key += "-" + cmp.Or(s.Project, "project")
+		}
+		if slices.ContainsFunc(group, func(o *service) bool { return o.Project == s.Project && o.Region != s.Region }) {
+			s.key += "-" + cmp.Or(s.Region, "region")
+		}
+		if s.key != s.Name {
+			s.key = unique(s.key, func(key string) bool { return taken[key] || namesakes[key] != nil })
+			s.own.Put(document.Text(s.Name), "name")
+		}
+		taken[s.key] = true
+	}
+	slices.SortStableFunc(services, func(a, b *service) int { return cmp.Compare(a.key, b.key) })
+}
+
+// placeFleet gives the fleet the commonest project and region, and the other
+// services their own. One that nothing supplies is left open for vet to point at.
+func (f *Fleet) placeFleet(diags *diag.List) {
+	place := func(field string, of func(*service) string) string {
+		common := commonest(f.services, of)
+		for _, s := range f.services {
+			if own := of(s); own == "" && common != "" {
+				diags.Warnf(rulePlace, s.pos, s.key, "names no %s and gets the fleet's, %s; pass --%[1]s to choose", field, common)
+			} else if own != common {
+				s.own.Put(document.Text(own), field)
+			}
+		}
+		if common == "" {
+			diags.Warnf(rulePlace, diag.Pos{}, "", "no file names a %s; pass --%[1]s, or fill in %[1]s in the CUE", field)
+			f.header.Put(document.Bare("string"), field)
+		} else {
+			f.header.Put(document.Text(common), field)
+		}
+		return common
+	}
+
+	project, number := place("project", func(s *service) string { return s.Project }), ""
+	for _, s := range f.services {
+		if s.Project == project {
+			number = cmp.Or(number, s.number)
+		} else if s.number != "" {
+			s.own.Put(document.Text(s.number), "projectNumber")
+		}
+	}
+	if number != "" {
+		f.header.Put(document.Text(number), "projectNumber")
+	}
+	if addr.IsNumber(project) {
+		diags.Notef(rulePlace, diag.Pos{}, "", "the project is known only by its number; pass --project to write its ID")
+	}
+	region := place("region", func(s *service) string { return s.Region })
+	for _, s := range f.services {
+		if s.Project == "" {
+			s.Project, s.number = project, number
+		}
+		s.Region = cmp.Or(s.Region, region)
+	}
+}
+
+// commonest returns the value that most services have, and the first of equals. It passes over "".
+func commonest(services []*service, of func(*service) string) string {
+	counts, best := map[string]int{}, ""
+	for _, s := range services {
+		if value := of(s); value != "" {
+			if counts[value]++; counts[value] > counts[best] {
+				best = value
+			}
+		}
+	}
+	return best
+}

@@ -1,0 +1,154 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/convert/document"
+)
+
+// shape writes the spec in runcue's short forms, wherever they mean the same.
+func (s *service) shape() (err error) {
+	if s.body, err = document.FromMessage(s.spec); err != nil {
+		return err
+	}
+	s.writeStatedDefaults()
+	template := s.body.Get("template")
+	containers := template.Get("containers").Elements()
+	spellCPUIdle(s.spec.GetTemplate(), containers)
+	for _, c := range containers {
+		shapeEnv(c)
+		byName(c, "volumeMounts")
+		moveLast(c, "resources", "env", "volumeMounts", "startupProbe", "livenessProbe", "readinessProbe")
+	}
+	nameServing(containers)
+	byName(template, "containers")
+	for _, v := range template.Get("volumes").Elements() {
+		writeOctal(v.Get("secret", "defaultMode"))
+		for _, item := range v.Get("secret", "items").Elements() {
+			writeOctal(item.Get("mode"))
+		}
+	}
+	byName(template, "volumes")
+	for _, field := range []string{"timeout", "encryptionKeyShutdownDuration"} {
+		shortenDuration(template.Get(field))
+	}
+	for _, target := range s.body.Get("traffic").Elements() {
+		// A type that contradicts the revision stays, for vet to point at.
+		if strings.HasSuffix(target.Get("type").Scalar(), "_REVISION") == (target.Get("revision") != nil) {
+			target.Take("type")
+		}
+	}
+	moveLast(template, "labels", "annotations", "scaling", "vpcAccess", "containers", "volumes", "sandboxes")
+	moveLast(s.body, "template", "traffic")
+	return nil
+}
+
+// spellCPUIdle writes cpuIdle wherever leaving it out would mean something else.
+// In a payload its absence means false, and in CUE it is settled by rule.
+func spellCPUIdle(t *runpb.RevisionTemplate, containers []*document.Node) {
+	implied := t.GetNodeSelector().GetAccelerator() == "" && !slices.ContainsFunc(t.GetContainers(), func(c *runpb.Container) bool {
+		r := c.GetResources()
+		return r != nil && (!r.GetCpuIdle() || r.GetLimits()[meaning.GPULimit] != "")
+	})
+	for i, c := range t.GetContainers() {
+		switch {
+		case c.GetResources() == nil:
+		case implied:
+			containers[i].Take("resources", "cpuIdle")
+		default:
+			containers[i].Put(document.Bare(strconv.FormatBool(c.GetResources().GetCpuIdle())), "resources", "cpuIdle")
+		}
+	}
+}
+
+// nameServing calls the container that serves "app" if it has no name, so that
+// it fits the map form. That container's name alone is no change to a service.
+func nameServing(containers []*document.Node) {
+	var unnamed []*document.Node
+	for _, c := range containers {
+		if c.Get("name").Scalar() == "app" {
+			return
+		}
+		if c.Get("name") == nil {
+			unnamed = append(unnamed, c)
+		}
+	}
+	if len(unnamed) == 1 && (len(containers) == 1 || unnamed[0].Get("ports") != nil) {
+		unnamed[0].Put(document.Text("app"), "name")
+	}
+}
+
+// byName turns the list in the field into a map, if each item has a name of its own.
+func byName(owner *document.Node, field string) {
+	list := owner.Get(field)
+	names := map[string]bool{"": true}
+	for _, item := range list.Elements() {
+		name := item.Get("name").Scalar()
+		if names[name] {
+			return
+		}
+		names[name] = true
+	}
+	if list.IsEmpty() {
+		return
+	}
+	for _, item := range list.Items {
+		list.Fields = append(list.Fields, document.Field{Key: item.Take("name").Text, Value: item})
+	}
+	list.Kind, list.Items = document.Map, nil
+}
+
+// shapeEnv keeps the list if one value names another as $(NAME), since the map form is sorted.
+func shapeEnv(container *document.Node) {
+	env := container.Get("env")
+	for _, user := range env.Elements() {
+		value := user.Get("value").Scalar()
+		if strings.Contains(value, "$(") && slices.ContainsFunc(env.Items, func(used *document.Node) bool {
+			return strings.Contains(value, "$("+used.Get("name").Scalar()+")")
+		}) {
+			return
+		}
+	}
+	byName(container, "env")
+	for _, f := range env.Entries() {
+		short := cmp.Or(f.Value.Get("value"), f.Value.Get("valueSource", "secretKeyRef"), document.Text(""))
+		if short.Get("version").Scalar() == "latest" {
+			short.Take("version")
+		}
+		*f.Value = *short
+	}
+}
+
+func shortenDuration(n *document.Node) {
+	length, err := time.ParseDuration(n.Scalar())
+	switch {
+	case err != nil || length <= time.Minute:
+	case length%time.Hour == 0:
+		n.Text = strconv.Itoa(int(length.Hours())) + "h"
+	case length%time.Minute == 0:
+		n.Text = strconv.Itoa(int(length.Minutes())) + "m"
+	}
+}
+
+func writeOctal(mode *document.Node) {
+	if bits, err := strconv.Atoi(mode.Scalar()); err == nil {
+		mode.Text = fmt.Sprintf("%O", bits)
+	}
+}
+
+// moveLast puts the fields at the end, so that short settings come before long blocks.
+func moveLast(n *document.Node, keys ...string) {
+	for _, key := range keys {
+		if value := n.Take(key); value != nil {
+			n.Put(value, key)
+		}
+	}
+}

@@ -1,0 +1,186 @@
+package knative
+
+import (
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// IsService reports whether the document is a Knative service.
+func IsService(doc *document.Node) bool {
+	version := doc.Get("apiVersion").Scalar()
+	return doc.Get("kind").Scalar() == "Service" &&
+		(strings.HasPrefix(version, "serving.knative.dev/") || version == "" && doc.Get("spec", "template") != nil)
+}
+
+// Decode converts a Knative service, and uses the document up. The ID holds as
+// much as the document says: its project is the namespace, which may be a number.
+func Decode(doc *document.Node) (addr.ID, *runpb.Service, diag.List) {
+	doc.Take("apiVersion")
+	doc.Take("kind")
+	id := addr.ID{Kind: kind.Service}
+	id.Name = doc.Take("metadata", "name").Scalar()
+	id.Project = doc.Take("metadata", "namespace").Scalar()
+	id.Region = doc.Take("metadata", "labels", regionLabel).Scalar()
+
+	r := reader{document.Decoder{Service: id.Name}}
+	template := doc.Get("spec", "template")
+	r.dropForeignKeys(doc, template)
+	spread := document.NewMap()
+	for _, s := range spreads() {
+		if value := template.Take("metadata", "annotations", s.key); !value.IsEmpty() {
+			spread.Put(value, s.key)
+		}
+	}
+	if template.Get("spec", "runtimeClassName").Scalar() == baseImageRuntime {
+		template.Take("spec", "runtimeClassName")
+	}
+
+	svc := &runpb.Service{}
+	r.Message(r.mapping(doc, serviceRows()), svc)
+	for _, s := range spreads() {
+		if value := spread.Get(s.key); value != nil && svc.Template != nil {
+			s.read(&r, value, svc.Template)
+		}
+	}
+	if spread.Get(cpuThrottling) == nil {
+		setCPUIdle(svc.GetTemplate(), true)
+	}
+	for _, target := range svc.GetTraffic() {
+		if target.GetType() == runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_UNSPECIFIED {
+			target.Type = traffic.Target(target.GetRevision(), 0, "").GetType()
+		}
+	}
+	return id, svc, r.Diags
+}
+
+// States reports whether the document sets the v2 field, or one below it, to any value.
+func States(doc *document.Node, field fieldpath.Path) bool { return states(doc, field, serviceRows()) }
+
+func states(v1 *document.Node, field fieldpath.Path, rows []row) bool {
+	return slices.ContainsFunc(rows, func(r row) bool {
+		value := v1.Get(r.v1...)
+		if value == nil || value.Is(document.Null) || r.v2 == nil {
+			return false
+		}
+		return field.Covers(r.v2) || r.v2.Covers(field) && states(value, field[len(r.v2):], r.inner)
+	})
+}
+
+// A reader moves the values of a Knative document to their places in v2.
+type reader struct{ document.Decoder }
+
+// mapping returns the v2 form of one mapping, and reports what no row takes.
+func (r *reader) mapping(v1 *document.Node, rows []row) *document.Node {
+	if !v1.Is(document.Map) {
+		return v1 // The v2 decoder knows what it should have been.
+	}
+	v2 := &document.Node{Kind: document.Map, Name: v1.Name, Pos: v1.Pos}
+	for _, row := range rows {
+		if row.driver != "" && v1.Get(row.v1...).Get("driver").Scalar() != row.driver {
+			continue
+		}
+		value := r.value(v1.Take(row.v1...), row)
+		if value == nil {
+			continue
+		}
+		if other := v2.Get(row.v2...); other.IsScalar() && other.Text != value.Text {
+			r.Drop(other, "%q is left out, because %q sets the same thing", other.Name, value.Name)
+		}
+		v2.Put(value, row.v2...)
+	}
+	for path, n := range leftovers(v1, nil, rows, func(r row) fieldpath.Path { return r.v1 }) {
+		switch {
+		case len(keysAfter(path, rows)) > 0:
+			r.Mismatch(n, "a mapping")
+		case slices.ContainsFunc(rows, func(row row) bool { return slices.Equal(row.v1, path) }):
+			r.Drop(n, "Cloud Run has no CSI driver %q, so this source is left out", n.Get("driver").Scalar())
+		default:
+			r.unknownField(n, keysAfter(path[:len(path)-1], rows))
+		}
+	}
+	return v2
+}
+
+func (r *reader) value(n *document.Node, row row) *document.Node {
+	switch {
+	case n == nil || n.Is(document.Null) || row.v2 == nil:
+		return nil
+	case row.form != nil && n.IsEmpty():
+		return nil
+	case row.form != nil:
+		return r.convert(n, row.form)
+	case row.inner == nil:
+		return n
+	case row.driver != "":
+		n.Take("driver")
+	}
+	for i, item := range n.Items {
+		n.Items[i] = r.mapping(item, row.inner)
+	}
+	return r.mapping(n, row.inner)
+}
+
+// convert returns the v2 spelling of a value, or reports why there is none.
+func (r *reader) convert(n *document.Node, f form) *document.Node {
+	value, err := f.read(n)
+	if err != nil {
+		r.Mismatch(n, err.Error())
+		return nil
+	}
+	value.Name, value.Pos = n.Name, n.Pos
+	return value
+}
+
+// keysAfter returns the keys that rows have directly below the path.
+func keysAfter(path fieldpath.Path, rows []row) []string {
+	var keys []string
+	for _, row := range rows {
+		if len(row.v1) > len(path) && slices.Equal(row.v1[:len(path)], path) {
+			keys = append(keys, row.v1[len(path)])
+		}
+	}
+	return keys
+}
+
+// dropForeignKeys removes the labels and annotations in Cloud Run's own
+// namespaces that no row takes where they stand, since v2 refuses them.
+func (r *reader) dropForeignKeys(service, template *document.Node) {
+	type place struct {
+		name string
+		node *document.Node
+		keys []string
+	}
+	var places []place
+	for _, kind := range []string{"annotations", "labels"} {
+		path := fieldpath.Path{"metadata", kind}
+		places = append(places,
+			place{"metadata." + kind, service.Get(path...), keysAfter(path, serviceRows())},
+			place{"spec.template.metadata." + kind, template.Get(path...), keysAfter(path, templateRows())})
+	}
+	for _, s := range spreads() {
+		places[1].keys = append(places[1].keys, s.key)
+	}
+	for _, here := range places {
+		for _, f := range here.node.Entries() {
+			if !meaning.Reserved(f.Key) || slices.Contains(here.keys, f.Key) {
+				continue
+			}
+			here.node.Take(f.Key)
+			if i := slices.IndexFunc(places, func(p place) bool { return slices.Contains(p.keys, f.Key) }); i >= 0 {
+				r.misplaced(f.Value, places[i].name)
+			} else {
+				r.unknownKey(f.Value, here.keys)
+			}
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package knative
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// A Loss is something that the Knative form cannot express. It is an error if
+// it is left out, and a warning if something close is written instead.
+type Loss struct {
+	Severity diag.Severity
+	Path     fieldpath.Path
+	Message  string
+}
+
+// Encode converts a payload to what `gcloud run services replace` takes.
+// Its secrets must have been through NumberSecrets.
+func Encode(id addr.ID, payload *runpb.Service) (*document.Node, []Loss, error) {
+	svc := proto.CloneOf(payload)
+	svc.Name = ""
+	var w writer
+	spread := document.NewMap()
+	for _, s := range spreads() {
+		if value := s.write(&w, svc.GetTemplate()); value != "" {
+			spread.Put(document.Text(value), s.key)
+		}
+	}
+	v2, err := document.FromMessage(svc)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(spread.Fields) > 0 {
+		v2.Put(spread, "template", "annotations")
+	}
+
+	doc := document.NewMap()
+	doc.Put(document.Text(apiVersion), "apiVersion")
+	doc.Put(document.Text("Service"), "kind")
+	doc.Put(document.Text(id.Name), "metadata", "name")
+	doc.Put(document.Text(id.Project), "metadata", "namespace")
+	doc.Put(document.Text(id.Region), "metadata", "labels", regionLabel)
+	for _, f := range w.mapping(v2, nil, serviceRows()).Fields {
+		doc.Put(f.Value, f.Key)
+	}
+	template := doc.Get("spec", "template")
+	if spread.Get(baseImages) != nil {
+		template.Put(document.Text(baseImageRuntime), "spec", "runtimeClassName")
+	}
+	for _, owner := range []*document.Node{doc, template} {
+		if annotations := owner.Get("metadata", "annotations"); annotations != nil {
+			slices.SortFunc(annotations.Fields, func(a, b document.Field) int { return strings.Compare(a.Key, b.Key) })
+		}
+	}
+	return doc, w.losses, nil
+}
+
+// A writer moves the values of a v2 document to their places in the Knative form.
+type writer struct{ losses []Loss }
+
+func (w *writer) lose(severity diag.Severity, path fieldpath.Path, format string, args ...any) {
+	w.losses = append(w.losses, Loss{severity, path, fmt.Sprintf(format, args...)})
+}
+
+// mapping returns the Knative form of the mapping at the path, and reports what no row takes.
+func (w *writer) mapping(v2 *document.Node, path fieldpath.Path, rows []row) *document.Node {
+	v1 := document.NewMap()
+	for _, row := range rows {
+		if row.v2 == nil || row.readOnly || v2.Get(row.v2...) == nil {
+			continue
+		}
+		if row.driver != "" {
+			v1.Put(document.Text(row.driver), row.v1.Child("driver")...)
+		}
+		if value := w.value(v2.Take(row.v2...), path.Child(row.v2...), row); value != nil {
+			v1.Put(value, row.v1...)
+		}
+	}
+	for left := range leftovers(v2, nil, rows, func(r row) fieldpath.Path { return r.v2 }) {
+		left = path.Child(left...)
+		w.lose(diag.Error, left, "Knative YAML has no place for %s; remove it, or export another format", left)
+	}
+	return v1
+}
+
+func (w *writer) value(n *document.Node, path fieldpath.Path, row row) *document.Node {
+	switch {
+	case row.form != nil:
+		value, err := row.form.write(n)
+		if err != nil {
+			w.lose(diag.Error, path, "Knative YAML cannot express this value of %s; it takes %v", path, err)
+		}
+		return value
+	case row.inner == nil:
+		return n
+	case n.Is(document.Map):
+		return w.mapping(n, path, row.inner)
+	}
+	for i, item := range n.Items {
+		n.Items[i] = w.mapping(item, path.Child(fieldpath.Item(item.Get("name").Scalar(), i)), row.inner)
+	}
+	return n
+}

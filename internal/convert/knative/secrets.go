@@ -1,0 +1,125 @@
+package knative
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// A secretUse is a place in the template that names a secret.
+type secretUse struct {
+	name *string
+	path fieldpath.Path
+}
+
+func secretUses(t *runpb.RevisionTemplate) []secretUse {
+	var uses []secretUse
+	addEnv := func(owner fieldpath.Path, env []*runpb.EnvVar) {
+		for i, e := range env {
+			if ref := e.GetValueSource().GetSecretKeyRef(); ref != nil {
+				uses = append(uses, secretUse{&ref.Secret, owner.Child("env", fieldpath.Item(e.GetName(), i))})
+			}
+		}
+	}
+	for i, c := range t.GetContainers() {
+		addEnv(containerPath(c, i), c.GetEnv())
+	}
+	for i, sandbox := range t.GetSandboxes().GetTemplates() {
+		addEnv(fieldpath.Of("template.sandboxes.templates").Child(fieldpath.Item(sandbox.GetName(), i)), sandbox.GetEnv())
+	}
+	for i, v := range t.GetVolumes() {
+		if source := v.GetSecret(); source != nil {
+			uses = append(uses, secretUse{&source.Secret, fieldpath.Path{"template", "volumes", fieldpath.Item(v.GetName(), i), "secret"}})
+		}
+	}
+	return uses
+}
+
+func secretNames(t *runpb.RevisionTemplate) []*string {
+	var names []*string
+	for _, use := range secretUses(t) {
+		names = append(names, use.name)
+	}
+	return names
+}
+
+// NumberSecrets replaces the project ID in each secret's full name with the project's
+// number, as an alias needs it. Without the number, a secret in the service's own project
+// gets its short name, and any other stays as it is, with a warning.
+func NumberSecrets(t *runpb.RevisionTemplate, ownProject string, numbers map[string]string) []Loss {
+	var w writer
+	for _, use := range secretUses(t) {
+		project, secret, full := strings.Cut(strings.TrimPrefix(*use.name, "projects/"), "/secrets/")
+		switch {
+		case !full || addr.IsNumber(project):
+		case numbers[project] != "":
+			*use.name = "projects/" + numbers[project] + "/secrets/" + secret
+		case project == ownProject:
+			*use.name = secret
+		default:
+			w.lose(diag.Warning, use.path, "Knative YAML needs the project number of a secret; write projects/NUMBER/secrets/%s, "+
+				`with the number that "gcloud projects describe %s" shows`, secret, project)
+		}
+	}
+	return w.losses
+}
+
+func readSecretAliases(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
+	const want = "ALIAS:projects/PROJECT/secrets/SECRET, joined by commas"
+	if !n.IsScalar() {
+		r.Mismatch(n, want)
+	}
+	names := secretNames(t)
+	for _, entry := range split(n.Text) {
+		alias, full, ok := strings.Cut(entry, ":")
+		if !ok {
+			r.Mismatch(n, want)
+			return
+		}
+		alias, used := strings.TrimSpace(alias), false
+		for _, name := range names {
+			if *name == alias {
+				*name, used = strings.TrimSpace(full), true
+			}
+		}
+		if !used {
+			r.Drop(n, "nothing uses the secret alias %q, so it is left out", alias)
+		}
+	}
+}
+
+// writeSecretAliases gives each full name an alias, as the Knative form has no
+// room for a slash where a secret is used.
+func writeSecretAliases(_ *writer, t *runpb.RevisionTemplate) string {
+	names := secretNames(t)
+	taken := map[string]bool{}
+	for _, name := range names {
+		taken[*name] = true
+	}
+	aliases := map[string]string{}
+	var entries []string
+	for _, name := range names {
+		if !strings.Contains(*name, "/") {
+			continue
+		}
+		if aliases[*name] == "" {
+			alias := path.Base(*name)
+			for i := 2; taken[alias]; i++ {
+				alias = path.Base(*name) + "-" + strconv.Itoa(i)
+			}
+			aliases[*name], taken[alias] = alias, true
+			entries = append(entries, alias+":"+*name)
+		}
+		*name = aliases[*name]
+	}
+	slices.Sort(entries)
+	return strings.Join(entries, ",")
+}

@@ -1,0 +1,208 @@
+package knative
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+const (
+	cpuThrottling    = run + "cpu-throttling"
+	baseImages       = run + "base-images"
+	baseImageRuntime = run + "linux-base-image-update"
+)
+
+// A spread is an annotation of the template that v2 spreads over containers and volumes.
+type spread struct {
+	key  string
+	read func(*reader, *document.Node, *runpb.RevisionTemplate)
+	// write returns the annotation, or "", and clears the fields that it stands for.
+	write func(*writer, *runpb.RevisionTemplate) string
+}
+
+func spreads() []spread {
+	return []spread{
+		{cpuThrottling, readThrottling, writeThrottling},
+		{run + "startup-cpu-boost", readBoost, writeBoost},
+		{run + "cloudsql-instances", readCloudSQL, writeCloudSQL},
+		{run + "secrets", readSecretAliases, writeSecretAliases},
+		byContainer(run+"container-dependencies", readDependencies, writeDependencies),
+		byContainer(baseImages, readBaseImage, writeBaseImage),
+		byContainer(run+"sources", readSource, writeSource),
+	}
+}
+
+func containerPath(c *runpb.Container, index int, below ...string) fieldpath.Path {
+	return fieldpath.Path{"template", "containers", fieldpath.Item(c.GetName(), index)}.Child(below...)
+}
+
+func readThrottling(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
+	if idle, ok := r.Bool(n); ok {
+		setCPUIdle(t, idle)
+	}
+}
+
+// setCPUIdle follows v2, where a container idles if it has no resources at all
+// or if they say so.
+func setCPUIdle(t *runpb.RevisionTemplate, idle bool) {
+	for _, c := range t.GetContainers() {
+		if c.Resources == nil && !idle {
+			c.Resources = &runpb.ResourceRequirements{}
+		}
+		if c.Resources != nil {
+			c.Resources.CpuIdle = idle
+		}
+	}
+}
+
+func writeThrottling(w *writer, t *runpb.RevisionTemplate) string {
+	always := w.forAll(t, "cpuIdle", "false", func(r *runpb.ResourceRequirements) bool { return r != nil && !r.CpuIdle })
+	for _, c := range t.GetContainers() {
+		if c.Resources != nil {
+			c.Resources.CpuIdle = false
+		}
+	}
+	return always
+}
+
+func readBoost(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
+	if boost, _ := r.Bool(n); !boost {
+		return
+	}
+	for _, c := range t.GetContainers() {
+		if c.Resources == nil {
+			c.Resources = &runpb.ResourceRequirements{CpuIdle: true}
+		}
+		c.Resources.StartupCpuBoost = true
+	}
+}
+
+func writeBoost(w *writer, t *runpb.RevisionTemplate) string {
+	boost := w.forAll(t, "startupCpuBoost", "true", (*runpb.ResourceRequirements).GetStartupCpuBoost)
+	for _, c := range t.GetContainers() {
+		if c.Resources != nil {
+			c.Resources.StartupCpuBoost = false
+		}
+	}
+	return boost
+}
+
+// forAll returns the value if any container has it, and warns if not all do.
+func (w *writer) forAll(t *runpb.RevisionTemplate, field, value string, has func(*runpb.ResourceRequirements) bool) string {
+	containers := t.GetContainers()
+	i := slices.IndexFunc(containers, func(c *runpb.Container) bool { return has(c.GetResources()) })
+	if i < 0 {
+		return ""
+	}
+	if slices.ContainsFunc(containers, func(c *runpb.Container) bool { return !has(c.GetResources()) }) {
+		w.lose(diag.Warning, containerPath(containers[i], i, "resources", field),
+			"Knative YAML has one %s for all containers, so they all get %s", field, value)
+	}
+	return value
+}
+
+// byContainer makes the spread for an annotation that holds JSON keyed by container name.
+func byContainer(key string, read func(*reader, *document.Node, *runpb.Container), write func(*runpb.Container) *document.Node) spread {
+	readAll := func(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
+		entries, ok := document.Embedded(n)
+		if !ok || !entries.Is(document.Map) {
+			r.Mismatch(n, "a mapping in JSON, keyed by container name")
+			return
+		}
+		for _, f := range entries.Fields {
+			if c := containerNamed(t, f.Key); c != nil {
+				f.Value.Name = key
+				read(r, f.Value, c)
+			} else {
+				r.Drop(n, "%q has an entry for %q, which is left out because no container has that name", key, f.Key)
+			}
+		}
+	}
+	writeAll := func(w *writer, t *runpb.RevisionTemplate) string {
+		entries := document.NewMap()
+		for i, c := range t.GetContainers() {
+			if value := write(c); value != nil && containerNamed(t, c.GetName()) != c {
+				w.lose(diag.Error, containerPath(c, i), "Knative YAML finds this container by name in %s; give it a name of its own", key)
+			} else if value != nil {
+				entries.Put(value, c.GetName())
+			}
+		}
+		if entries.IsEmpty() {
+			return ""
+		}
+		return entries.JSON()
+	}
+	return spread{key, readAll, writeAll}
+}
+
+// containerNamed also lets the empty name stand for a lone container.
+func containerNamed(t *runpb.RevisionTemplate, name string) *runpb.Container {
+	for _, c := range t.GetContainers() {
+		if c.GetName() == name || name == "" && len(t.GetContainers()) == 1 {
+			return c
+		}
+	}
+	return nil
+}
+
+func readDependencies(r *reader, n *document.Node, c *runpb.Container) {
+	entry := document.NewMap()
+	entry.Put(r.convert(n, commas{}), "dependsOn")
+	r.Message(entry, c)
+}
+
+func writeDependencies(c *runpb.Container) *document.Node {
+	names := c.DependsOn
+	if c.DependsOn = nil; len(names) == 0 {
+		return nil
+	}
+	return document.Texts(names)
+}
+
+func readBaseImage(r *reader, n *document.Node, c *runpb.Container) {
+	entry := document.NewMap()
+	entry.Put(n, "baseImageUri")
+	r.Message(entry, c)
+}
+
+func writeBaseImage(c *runpb.Container) *document.Node {
+	image := c.BaseImageUri
+	if c.BaseImageUri = ""; image == "" {
+		return nil
+	}
+	return document.Text(image)
+}
+
+func readSource(r *reader, n *document.Node, c *runpb.Container) {
+	location, isStorage := strings.CutPrefix(n.Scalar(), "gs://")
+	source := &runpb.SourceCode_CloudStorageSource{}
+	if i := strings.LastIndexByte(location, '#'); i >= 0 {
+		if generation, err := strconv.ParseInt(location[i+1:], 10, 64); err == nil {
+			location, source.Generation = location[:i], generation
+		}
+	}
+	if source.Bucket, source.Object, _ = strings.Cut(location, "/"); !isStorage {
+		r.Mismatch(n, "gs://BUCKET/OBJECT for each container")
+		return
+	}
+	c.SourceCode = &runpb.SourceCode{SourceType: &runpb.SourceCode_CloudStorageSource_{CloudStorageSource: source}}
+}
+
+func writeSource(c *runpb.Container) *document.Node {
+	source := c.GetSourceCode().GetCloudStorageSource()
+	if source == nil {
+		return nil
+	}
+	c.SourceCode = nil
+	location := "gs://" + source.GetBucket() + "/" + source.GetObject()
+	if source.GetGeneration() != 0 {
+		location += "#" + strconv.FormatInt(source.GetGeneration(), 10)
+	}
+	return document.Text(location)
+}

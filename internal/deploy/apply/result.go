@@ -1,0 +1,49 @@
+package apply
+
+import (
+	"slices"
+	"time"
+
+	"github.com/runcue/runcue/internal/deploy/plan"
+)
+
+// An Outcome is how a step ended.
+type Outcome string
+
+// The outcomes, spelt as the JSON report spells them.
+const (
+	Unchanged Outcome = "unchanged"
+	Done      Outcome = "done"
+	Failed    Outcome = "failed"
+	Skipped   Outcome = "skipped"
+)
+
+// A Result is what became of a step.
+type Result struct {
+	Step    *plan.Step // as approved
+	Outcome Outcome
+	// Error is the reason for a failure, or what a skipped step was skipped for.
+	Error string
+	// RollingOut is set for a failure that is only the end of waiting: the rollout may still finish.
+	RollingOut bool
+	// LogURL links to the logs of a failed rollout.
+	LogURL string
+	// Warnings holds those that came up after the plan.
+	Warnings []string
+	Took     time.Duration
+
+	// These are set only for a service that is known to serve.
+	URL      string
+	TagURLs  map[string]string
+	Revision string
+	// Percent is the share of the traffic that Revision has.
+	Percent int32
+}
+
+// OK reports whether the service is as planned.
+func (r Result) OK() bool { return r.Outcome == Done || r.Outcome == Unchanged }
+
+// Succeeded reports whether every service is as planned.
+func Succeeded(results []Result) bool {
+	return !slices.ContainsFunc(results, func(r Result) bool { return !r.OK() })
+}

@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/record"
+)
+
+// A call is a URL that a rollback's target holds, and the service behind it.
+type call struct {
+	graph.Mention
+	callee addr.ID
+}
+
+// Callees returns the services that the targets of a rollback refer to. Give
+// them to the next MakeRollback, absent if they do not exist.
+func Callees(in Input, p *Plan) []addr.ID {
+	var ids []addr.ID
+	for _, step := range p.Steps {
+		for _, c := range callsOfTarget(in, step) {
+			ids = append(ids, c.callee)
+		}
+	}
+	return ids
+}
+
+// target returns the revision that the step pins traffic to, or nil.
+func target(in Input, step *Step) *runpb.Revision {
+	split := traffic.Wanted(step.after).Split
+	if len(split) != 1 {
+		return nil
+	}
+	return in.Live.Revisions[RevisionID{step.ID, slices.Collect(maps.Keys(split))[0]}]
+}
+
+func callsOfTarget(in Input, step *Step) []call {
+	var calls []call
+	for _, mention := range graph.Hosts(meaning.SpecOfRevision(target(in, step))) {
+		if id, known := serviceAt(mention.Host, in.Fleet, step); known && id != step.ID {
+			calls = append(calls, call{mention, id})
+		}
+	}
+	return calls
+}
+
+// serviceAt finds which service a host would belong to, if that is in one of the fleet's projects.
+func serviceAt(host string, f *fleet.Fleet, caller *Step) (addr.ID, bool) {
+	// A legacy host ends in a hash, which all services of one project and region share.
+	hash, legacy := strings.CutPrefix(kind.AsService(caller.Live).GetUri(), "https://"+caller.ID.Name+"-")
+	if name, beside := strings.CutSuffix(host, "-"+hash); legacy && beside {
+		return addr.ID{Kind: kind.Service, Location: caller.ID.Location, Name: name}, true
+	}
+	a, deterministic := addr.ParseHost(host)
+	if !deterministic {
+		return addr.ID{}, false
+	}
+	if a.Number == traffic.ProjectNumber(caller.ID, caller.Live) {
+		a.Project = caller.ID.Project
+		return a.ID, true
+	}
+	for _, s := range f.Resources {
+		if s.Number == a.Number && !s.StandIn {
+			a.Project = s.Project
+			return a.ID, true
+		}
+	}
+	return addr.ID{}, false
+}
+
+// warnOfLostCallees says which calls of the target revision would fail today.
+func warnOfLostCallees(in Input, step *Step) {
+	revision := target(in, step)
+	name := addr.ShortName(revision.GetName())
+	for _, c := range callsOfTarget(in, step) {
+		callee, read := in.Live.Resources[c.callee]
+		switch {
+		case !read:
+		case !kind.Exists(callee) || callee.GetDeleteTime() != nil:
+			step.warnf("%s holds the URL of %s in %s, but that service no longer exists", name, c.callee.Name, c.Path)
+		case c.Tag != "" && traffic.Serving(callee).Tags[c.Tag] == "":
+			step.warnf("%s holds the URL of tag %s of %s in %s, but that tag no longer exists", name, c.Tag, c.callee.Name, c.Path)
+		case hasRevoked(in.Fleet, c.callee, callee, revision.GetServiceAccount()):
+			step.warnf("%s calls %s as %s, which allowCallers no longer admits", name, c.callee.Name, revision.GetServiceAccount())
+		}
+	}
+	step.Warnings = slices.Compact(step.Warnings)
+}
+
+// hasRevoked reports whether a service whose callers runcue admits has no grant on record for the account.
+func hasRevoked(f *fleet.Fleet, id addr.ID, live kind.Root, account string) bool {
+	members := record.Of(live).Members()
+	admitsAnyone := kind.AsService(live).GetInvokerIamDisabled() || slices.ContainsFunc(members, access.IsPublic)
+	if admitsAnyone || access.Has(members, access.AccountMember(account)) {
+		return false
+	}
+	return slices.ContainsFunc(f.Resources, func(s *fleet.Resource) bool { return s.ID == id && s.AllowCallers })
+}

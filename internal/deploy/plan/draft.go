@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/deploy/record"
+)
+
+// templatePath is where every kind has what its revisions or executions are made from.
+var templatePath = fieldpath.Of("template")
+
+// A draft is a step in the making.
+type draft struct {
+	*intent
+	step  *Step
+	scope meaning.Scope
+	// live is the resource as it was read.
+	live kind.Root
+	// have is the spec of live, and want the one to write. Have's containers go by want's names.
+	have, want kind.Root
+	// liveNames holds what those containers are really called.
+	liveNames map[string]string
+	// was is the record as read, and now the one to write.
+	was, now record.Record
+	// tolerated holds differences that alone are no reason to write.
+	tolerated fieldpath.Set
+	// ungranted holds the unmanaged members that get their one grant.
+	ungranted []string
+	// fault is what is known of the cause of a recorded rollback.
+	fault            fault
+	releasesRollback bool
+}
+
+func (in *intent) newDraft(live kind.Root, was record.Record) *draft {
+	step := idleStep(in.Key, in.ID, live)
+	step.DependsOn, step.ReferredURL = in.dependencies, in.referredURL
+	step.replan, step.planRest = in.plan, in.planRest
+	if !in.StandIn {
+		step.ProjectNumber = in.Number
+	}
+	d := &draft{
+		intent: in, step: step, scope: scopeOf(in.Address, live),
+		live: live, have: meaning.Spec(live), want: meaning.Spec(in.Written), was: was,
+	}
+	d.liveNames = meaning.Align(kind.WorkloadOf(d.have), kind.WorkloadOf(d.want))
+	d.recordDeclarations()
+	return d
+}
+
+func (d *draft) create() {
+	meaning.SettleCPUIdle(d.want, d.Zeros)
+	meaning.Complete(kind.WorkloadOf(d.want))
+	d.step.Action, d.step.NewRevision = Create, true
+	d.step.after = d.want
+	d.step.Changes = describe(d.Kind, meaning.Contents(d.want))
+	d.planAccess()
+	d.describeMarks()
+	d.warnIfPublic()
+	d.holdBack(nil)
+	d.step.Write = d.createWrite()
+}
+
+func (d *draft) update() {
+	d.merge()
+	diffs := d.mergeTraffic(meaning.Diff(d.have, d.want, d.scope))
+	d.step.after = d.want
+
+	significant := without(diffs, d.tolerated)
+	s := situation{
+		state: readiness.Of(d.live), force: d.opts.Force,
+		template: touches(significant, templatePath), traffic: touches(significant, meaning.TrafficPath),
+	}
+	revision := s.revision()
+	if revision == noRevision {
+		diffs = significant
+	}
+	d.step.NewRevision = revision != noRevision
+	d.step.Changes = describe(d.Kind, diffs)
+	d.planAccess()
+	s.other, s.marks = len(d.step.Changes) > 0, d.changesMarks()
+	d.step.Action = s.action()
+
+	if s.marks {
+		d.describeMarks()
+	}
+	d.warn(diffs, revision)
+
+	diffs = d.holdBack(diffs)
+	d.step.SpecMatches = len(diffs) == 0 && !d.changesMarks()
+	switch {
+	case revision != noRevision:
+		d.step.Write = d.fullUpdate(revision)
+	case !d.step.SpecMatches:
+		d.step.Write = d.maskedUpdate(diffs)
+	}
+}
+
+// touches reports whether any difference lies at or under the path.
+func touches(diffs []meaning.Difference, path fieldpath.Path) bool {
+	return slices.ContainsFunc(diffs, func(x meaning.Difference) bool { return path.Covers(x.Path) })
+}
+
+// without returns the differences that lie under none of the paths.
+func without(diffs []meaning.Difference, paths fieldpath.Set) []meaning.Difference {
+	return slices.DeleteFunc(slices.Clone(diffs), func(x meaning.Difference) bool { return paths.Covers(x.Path) })
+}

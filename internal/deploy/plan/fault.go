@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/deploy/record"
+)
+
+var imagePath = kind.Service.ContainerPath(fieldpath.Any, "image")
+
+// A fault is what a rollback shows about its cause: how the revisions that it
+// left differ from the one that it went to.
+type fault struct {
+	// images holds the paths of the images in which they differ. If there are any, an image is to blame.
+	images []string
+	// left holds each revision that was left, as a spec, with the other paths in which it differs.
+	left []leftRevision
+}
+
+type leftRevision struct {
+	spec     kind.Root
+	suspects []string
+}
+
+// faultOf compares the revisions that the record names. Containers go by their
+// names in the template. It knows nothing if one of the revisions is gone.
+func faultOf(r record.Record, revisions map[string]*runpb.Revision, template kind.Workload, scope meaning.Scope) fault {
+	var f fault
+	for _, name := range r.Left {
+		if revisions[r.Pin] == nil || revisions[name] == nil {
+			return fault{}
+		}
+		left := leftRevision{spec: meaning.SpecOfRevision(revisions[name])}
+		meaning.Align(kind.WorkloadOf(left.spec), template)
+		for _, x := range meaning.Diff(meaning.SpecOfRevision(revisions[r.Pin]), left.spec, scope) {
+			if replacesImage(x) {
+				f.images = append(f.images, x.Path.String())
+			} else {
+				left.suspects = append(left.suspects, x.Path.String())
+			}
+		}
+		if len(left.suspects) > 0 {
+			f.left = append(f.left, left)
+		}
+	}
+	return f
+}
+
+func replacesImage(x meaning.Difference) bool {
+	return imagePath.Matches(x.Path) && x.Before.Present() && x.After.Present()
+}
+
+// suspects returns the paths of which a change counts as a fix, besides the images.
+func (f fault) suspects() []string {
+	if len(f.images) > 0 {
+		return nil
+	}
+	var paths []string
+	for _, left := range f.left {
+		paths = append(paths, left.suspects...)
+	}
+	return sortedSet(paths)
+}
+
+// mendedPaths returns the suspects in which want is unlike the revisions that
+// were left. It returns none if want is still like one of them in all.
+func (f fault) mendedPaths(want kind.Root, scope meaning.Scope) []string {
+	if len(f.images) > 0 {
+		return nil
+	}
+	var mended []string
+	for _, left := range f.left {
+		before := len(mended)
+		for _, x := range meaning.Diff(left.spec, &runpb.Service{Template: revisionTemplate(want)}, scope) {
+			// A revision names its image by digest, so that never looks the same.
+			if path := x.Path.String(); slices.Contains(left.suspects, path) && !replacesImage(x) {
+				mended = append(mended, path)
+			}
+		}
+		if len(mended) == before {
+			return nil
+		}
+	}
+	return mended
+}
+
+// imagesDigest identifies a spec's images, whatever the containers' names and order.
+func imagesDigest(spec kind.Root) string {
+	var images []string
+	for _, c := range kind.WorkloadOf(spec).GetContainers() {
+		images = append(images, c.GetImage())
+	}
+	slices.Sort(images)
+	return digest(images)
+}

@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/config/graph"
+)
+
+// A Node is a step and what it waits for. A node without a step is a junction,
+// which only passes on whether those before it have succeeded.
+type Node struct {
+	Step  *Step
+	After []*Node
+}
+
+// orderDeploys links the steps as the graph says. Each of its groups, a resource
+// or a cycle, gets two junctions: the entry waits for all that the group depends
+// on, and the exit for the group itself. So order and failure also travel through
+// resources that are unchanged or not selected.
+func orderDeploys(steps []*Step, g *graph.Graph, groups [][]string) []*Node {
+	nodes := unordered(steps)
+	byKey := map[string]*Node{}
+	for _, n := range nodes {
+		byKey[n.Step.Key] = n
+	}
+	exits := map[string]*Node{}
+	for _, group := range groups {
+		entry := &Node{}
+		exit := &Node{After: []*Node{entry}}
+		for _, key := range group {
+			for _, dependency := range g.DependsOn(key) {
+				if earlier := exits[dependency]; earlier != nil {
+					entry.After = append(entry.After, earlier)
+				}
+			}
+			if n := byKey[key]; n != nil {
+				n.placeBetween(entry, exit)
+				n.After = append(n.After, firstOnCycle(g.Edges(key), byKey, exits)...)
+			}
+		}
+		for _, key := range group {
+			exits[key] = exit
+		}
+		nodes = append(nodes, entry, exit)
+	}
+	return nodes
+}
+
+func (n *Node) placeBetween(entry, exit *Node) {
+	if n.Step.Action != None {
+		n.After = append(n.After, entry)
+	}
+	if n.Step.holdsUpDependants() {
+		exit.After = append(exit.After, n)
+	}
+}
+
+// firstOnCycle returns the members of a resource's own group, which has no exit
+// yet, that it lists in dependsOn. On a cycle of URLs, that still says who goes first.
+func firstOnCycle(edges []graph.Edge, byKey, exits map[string]*Node) []*Node {
+	var first []*Node
+	for _, e := range edges {
+		if member := byKey[e.To]; e.DependsOn && exits[e.To] == nil && member != nil && member.Step.holdsUpDependants() {
+			first = append(first, member)
+		}
+	}
+	return first
+}
+
+// holdsUpDependants is false for the retry of a resource that is usable meanwhile.
+// Someone else's failed deploy must not hold up a hotfix.
+func (s *Step) holdsUpDependants() bool { return s.Action != Retry || !readiness.Usable(s.Live) }
+
+// unordered returns a node for each step, none of which waits for another.
+func unordered(steps []*Step) []*Node {
+	nodes := make([]*Node, len(steps))
+	for i, step := range steps {
+		nodes[i] = &Node{Step: step}
+	}
+	return nodes
+}
+
+// orderDeletions sorts and links the deletions so that each comes after those of its callers.
+func orderDeletions(deletions []*Step, usage *Usage) (sorted []*Step, nodes []*Node) {
+	byName := map[string]*Step{}
+	for _, step := range deletions {
+		byName[step.ID.FullName()] = step
+	}
+	callers := func(name string) []string {
+		var names []string
+		for _, who := range usage.of(byName[name].Live) {
+			if caller := who.resource.FullName(); byName[caller] != nil && caller != name {
+				names = append(names, caller)
+			}
+		}
+		return sortedSet(names)
+	}
+	placed := map[string]*Node{}
+	for _, name := range slices.Concat(graph.Components(slices.Sorted(maps.Keys(byName)), callers)...) {
+		n := &Node{Step: byName[name]}
+		for _, caller := range callers(name) {
+			n.Step.DependsOn = append(n.Step.DependsOn, byName[caller].Key)
+			if earlier := placed[caller]; earlier != nil { // on a cycle, one has to go first
+				n.After = append(n.After, earlier)
+			}
+		}
+		placed[name] = n
+		sorted = append(sorted, n.Step)
+		nodes = append(nodes, n)
+	}
+	return sorted, nodes
+}

@@ -1,0 +1,131 @@
+package plan
+
+import (
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// A pinState is how a live service stands to the rollback in its record.
+type pinState int
+
+const (
+	notPinned pinState = iota
+	// pinned: no traffic is meant for the latest revision.
+	pinned
+	// releasing: traffic is meant for the latest revision, but has not arrived, as that has failed or is still starting.
+	releasing
+	// released: the latest revision has had traffic since the rollback.
+	released
+)
+
+func pinStateOf(was record.Record, live kind.Root) pinState {
+	switch {
+	case was.Pin == "":
+		return notPinned
+	case traffic.Wanted(live).Split[traffic.Latest] == 0:
+		return pinned
+	case traffic.ServesLatest(live):
+		return released
+	}
+	return releasing
+}
+
+// fixIn says what in the wanted spec counts as a fix of the rolled-back fault,
+// or returns "". While the pin holds, it must be among the step's own changes.
+// A change that only goes back to what was rolled back is no fix.
+func (d *draft) fixIn(diffs []meaning.Difference, state pinState) string {
+	newImages := !d.was.RolledBack(imagesDigest(d.want))
+	if newImages && (state != pinned || slices.ContainsFunc(diffs, replacesImage)) {
+		return "the new image"
+	}
+	mended := d.fault.mendedPaths(d.want, d.scope)
+	if state == pinned {
+		mended = slices.DeleteFunc(mended, func(path string) bool { return !changes(diffs, path) })
+	}
+	if len(mended) == 0 {
+		return ""
+	}
+	return "the change of " + diag.Abridge(sortedSet(mended), 3)
+}
+
+func changes(diffs []meaning.Difference, path string) bool {
+	return slices.ContainsFunc(diffs, func(x meaning.Difference) bool { return x.Path.String() == path })
+}
+
+// followRollback decides whether a recorded rollback holds. It takes the routing
+// that would be wanted without one, and returns the one that is.
+func (d *draft) followRollback(want traffic.Routing, diffs []meaning.Difference) traffic.Routing {
+	state := pinStateOf(d.was, d.live)
+	if state == notPinned {
+		return want
+	}
+	d.fault = faultOf(d.was, d.revisions, kind.WorkloadOf(d.want), d.scope)
+	switch fix := d.fixIn(diffs, state); {
+	case state == released && fix == "":
+		d.step.warnf("the rollback to %s was undone by hand, and is forgotten", d.was.Pin)
+	case state == released:
+		d.step.warnf("the rollback to %s is over, and is forgotten", d.was.Pin)
+	case fix != "":
+		d.step.warnf("%s releases the rollback to %s", fix, d.was.Pin)
+		d.warnOfUnfixedImages(diffs, state)
+		d.releasesRollback = true
+		want.Split = d.declaredRouting().Split
+	case state == releasing:
+		d.now.CopyRollback(d.was)
+		want.Split = traffic.Serving(d.live).Split
+	default:
+		d.now.CopyRollback(d.was)
+		want.Split = traffic.Wanted(d.have).Split
+	}
+	d.step.Pinned = d.now.Pin != ""
+	return want
+}
+
+// warnOfUnfixedImages covers a release by another container's image than the one that was rolled back.
+func (d *draft) warnOfUnfixedImages(diffs []meaning.Difference, state pinState) {
+	fixed := func(path string) bool { return changes(diffs, path) }
+	if state == pinned && len(d.fault.images) > 0 && !slices.ContainsFunc(d.fault.images, fixed) {
+		d.step.warnf("%s was rolled back and does not change, so it serves again", d.fault.images[0])
+	}
+}
+
+// howToRelease says what ends a rollback. No apply changes an image that is unmanaged.
+func (in *intent) howToRelease(f fault) string {
+	release := `run "runcue rollback ` + in.Key + ` --release"`
+	if suspects := f.suspects(); len(suspects) > 0 {
+		return "change " + diag.Abridge(suspects, 3) + ", or " + release
+	}
+	t := kind.WorkloadOf(in.Written)
+	if c := kind.Ingress(t); c != nil {
+		segment := kind.Segment(c, slices.Index(t.GetContainers(), c))
+		if in.Unmanaged.Covers(in.Kind.ContainerPath(segment, "image")) {
+			return "the image is unmanaged, so once its fix is deployed, " + release
+		}
+	}
+	return "change the image, or " + release
+}
+
+// rollbackRevisions returns the revisions that the service's rollback names, and asks for those that are not read yet.
+func (p *planner) rollbackRevisions(id addr.ID) map[string]*runpb.Revision {
+	was := record.Of(p.Live.Get(id))
+	if len(was.Left) == 0 {
+		return nil
+	}
+	revisions := map[string]*runpb.Revision{}
+	for _, name := range append([]string{was.Pin}, was.Left...) {
+		revision, read := p.Live.Revisions[RevisionID{id, name}]
+		if !read {
+			p.plan.Unread = append(p.plan.Unread, RevisionID{id, name})
+		}
+		revisions[name] = revision
+	}
+	return revisions
+}

@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/record"
+)
+
+// A planner plans what concerns more than one resource.
+type planner struct {
+	Input
+	plan     *Plan
+	intents  map[string]*intent
+	steps    map[string]*Step
+	groupOf  map[string]int // resources on one cycle share a number
+	usageNow func() *Usage
+}
+
+// Make plans the selected resources.
+func Make(in Input) *Plan {
+	groups := in.Graph.Groups()
+	p := newPlanner(in, groups)
+	for _, key := range in.Selected {
+		p.intents[key] = p.intent(in.Fleet.Resource(key))
+		p.planResource(key)
+	}
+	deletions := p.prune()
+	p.holdGrants(deletions)
+
+	for _, key := range slices.Concat(groups...) {
+		if step := p.steps[key]; step != nil {
+			p.checkRevisions(step)
+			p.plan.Steps = append(p.plan.Steps, step)
+		}
+	}
+	p.checkUnselected()
+	p.plan.Deploys = orderDeploys(p.plan.Steps, in.Graph, groups)
+	p.plan.Steps = append(p.plan.Steps, deletions...)
+	return p.plan
+}
+
+func newPlanner(in Input, groups [][]string) *planner {
+	p := &planner{
+		Input:    in,
+		plan:     &Plan{FleetName: in.Fleet.Name, Unseen: in.Live.Unseen},
+		intents:  map[string]*intent{},
+		steps:    map[string]*Step{},
+		groupOf:  map[string]int{},
+		usageNow: sync.OnceValue(func() *Usage { return UsageOf(in.Fleet, in.Live) }),
+	}
+	for i, group := range groups {
+		for _, key := range group {
+			p.groupOf[key] = i
+		}
+	}
+	return p
+}
+
+func (p *planner) intent(r *fleet.Resource) *intent {
+	policy := p.Live.Policies[r.ID]
+	in := &intent{
+		Resource: r, opts: p.Options, fleetName: p.Fleet.Name, dependencies: p.Graph.DependsOn(r.Key),
+		callers: p.admittedCallers(r), peers: slices.Collect(maps.Keys(p.byMember(p.callersOnCycle(r.Key)))),
+		usage: p.usageNow, revisions: p.rollbackRevisions(r.ID),
+		policy: policy, lapsed: access.Without(record.Of(p.Live.Get(r.ID)).Members(), access.Invokers(policy)),
+	}
+	if !r.StandIn && (len(p.Graph.Callers(r.Key)) > 0 || p.Graph.RefersToSelf(r.Key)) {
+		in.referredURL = r.URL()
+	}
+	return in
+}
+
+func (p *planner) planResource(key string) {
+	in := p.intents[key]
+	step, refused := in.plan(p.Live.Get(in.ID))
+	if refused != nil {
+		p.plan.refuse(in.Resource, refused)
+		return
+	}
+	p.steps[key] = step
+}
+
+func (p *Plan) refuse(r *fleet.Resource, why *refusal) {
+	p.Diagnostics.Errorf(why.rule, r.Source.Locate(nil), r.Key, "%s", why.message)
+}
+
+// RuleNotServing is the ID of the error about a dependency that is neither selected nor usable.
+const RuleNotServing = "not-serving"
+
+// checkUnselected makes sure that what the selected resources need, and the plan leaves out, is there.
+func (p *planner) checkUnselected() {
+	for _, key := range p.Graph.Closure(p.Selected) {
+		if p.intents[key] != nil {
+			continue
+		}
+		r := p.Fleet.Resource(key)
+		if !readiness.Usable(p.Live.Get(r.ID)) {
+			p.plan.refuse(r, refuse(RuleNotServing,
+				"a selected service depends on %s, which is not serving; add it to --only, or use --with-deps", key))
+		}
+		p.warnOfMissingGrants(r)
+	}
+}

@@ -1,0 +1,178 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/record"
+)
+
+// A reroute moves one service's traffic, and changes nothing else but the record.
+type reroute struct {
+	*intent
+	// pin is the revision that gets all traffic. Latest releases an earlier pin.
+	pin string
+	// left holds the revisions that served when the rollback was planned, and lose their share.
+	left []string
+	// avoidsMask is set once the server has refused the masked write.
+	avoidsMask bool
+}
+
+// stay returns the step of a rollback that has nothing to do.
+func (in *intent) stay(live kind.Root) *Step {
+	step := idleStep(in.Key, in.ID, live)
+	step.goal, step.SpecMatches = moveTraffic, true
+	step.replan = func(live kind.Root) (*Step, *refusal) { return in.stay(live), nil }
+	return step
+}
+
+// reroute plans pinning all traffic to a revision, or with Latest releasing the pin.
+func (in *intent) reroute(live kind.Root, pin string) (*Step, *refusal) {
+	serving := traffic.Serving(live).Untagged().Revisions()
+	left := slices.DeleteFunc(serving, func(name string) bool { return name == pin })
+	return reroute{intent: in, pin: pin, left: left}.plan(live)
+}
+
+func (r reroute) plan(live kind.Root) (*Step, *refusal) {
+	if !kind.Exists(live) {
+		return nil, refuse("missing-service", "%s does not exist, so there is nothing to roll back", r.FullName())
+	}
+	was, refused := claim(live, r.fleetName, r.opts.TakeOver)
+	if refused != nil {
+		return nil, refused
+	}
+	step := r.stay(live)
+	step.replan, step.planRest = r.plan, r.plan
+	step.planWithoutMask = reroute{intent: r.intent, pin: r.pin, left: r.left, avoidsMask: true}.plan
+	if r.pin == traffic.Latest && was.Pin == "" {
+		step.warnf("no rollback has pinned it, so there is nothing to release")
+		return step, nil
+	}
+
+	now := r.record(was, live)
+	before := kind.AsService(live).GetTraffic()
+	after := r.routing(step).AsTargets(before)
+	step.after = &runpb.Service{Traffic: after}
+	step.Changes = describe(r.Kind, meaning.DiffTraffic(before, after))
+	if len(step.Changes) > 0 || now.Pin != was.Pin || r.avoidsMask && now.String() != was.String() {
+		step.Action, step.SpecMatches, step.marks = Update, false, now.Digested()
+		step.Write = maskedUpdateOf(live, rerouted(step, now), r.opts.Version, "annotations", "traffic")
+	}
+	if step.Write != nil && r.avoidsMask && revisionTemplate(live).GetRevision() != "" {
+		r.writeInFull(step, was, now)
+	}
+	if r.pin != traffic.Latest {
+		f := faultOf(now, r.revisions, kind.WorkloadOf(r.Written), scopeOf(r.Address, live))
+		step.warnf("traffic stays on %s until it is released; %s", r.pin, r.howToRelease(f))
+	}
+	return step, nil
+}
+
+// rerouted returns the live service's spec, with the step's traffic and another record.
+func rerouted(step *Step, now record.Record) kind.Root {
+	spec := remarked(step.Live, now)
+	meaning.CopyPath(spec, step.after, meaning.TrafficPath)
+	return spec
+}
+
+// record returns the record after the reroute. A second rollback adds to what the first one left.
+func (r reroute) record(was record.Record, live kind.Root) record.Record {
+	now := was
+	now.FullName = r.FullName()
+	if r.pin == traffic.Latest || pinStateOf(was, live) == released {
+		now.CopyRollback(record.Record{})
+	}
+	if r.pin == traffic.Latest {
+		return now
+	}
+	images := imagesDigest(live)
+	if now.RolledBackImages != "" && now.RolledBackImages != images {
+		now.OtherRolledBackImages = append(slices.Clone(now.OtherRolledBackImages), now.RolledBackImages)
+	}
+	now.Pin, now.RolledBackImages = r.pin, images
+	now.Left = slices.DeleteFunc(slices.Concat(now.Left, r.left), func(name string) bool { return name == r.pin })
+	return now
+}
+
+// routing returns the wanted routing. Tags stay as they are, unless they would fail it.
+func (r reroute) routing(step *Step) traffic.Routing {
+	want := traffic.Wanted(step.Live)
+	if r.pin == traffic.Latest {
+		want.Split = r.declaredRouting().Split
+		return want
+	}
+	want.Split = map[string]int32{r.pin: 100}
+	r.mendTags(want.Tags, step)
+	return want
+}
+
+// mendTags takes each tag off a revision that has failed, since the server moves
+// no traffic while any target is such a one. The tag stays where it really serves, if anywhere.
+func (r reroute) mendTags(tags map[string]string, step *Step) {
+	serving := traffic.Serving(step.Live).Tags
+	for _, tag := range slices.Sorted(maps.Keys(tags)) {
+		failed := readiness.OfRevision(r.revisions[tags[tag]]) == readiness.RevisionFailed
+		if tags[tag] == traffic.Latest {
+			failed = readiness.Of(step.Live) == readiness.RevisionFailed
+		}
+		switch {
+		case !failed:
+		case serving[tag] != "":
+			step.warnf("tag %s is meant for a revision that has failed, which would stop the rollback: it stays on %s", tag, serving[tag])
+			tags[tag] = serving[tag]
+		default:
+			step.warnf("tag %s is meant for a revision that has failed, which would stop the rollback: it is removed", tag)
+			delete(tags, tag)
+		}
+	}
+}
+
+// writeInFull gets past another tool's revision name, by writing the whole
+// service without it. That makes a revision. If this fails to start, no traffic
+// moves, and only a later write that changes something tries again. So the record
+// is completed by a second write.
+func (r reroute) writeInFull(step *Step, was, now record.Record) {
+	if r.pin == traffic.Latest {
+		now.CopyRollback(was)
+	} else {
+		now.Left = was.Left
+	}
+	object := rerouted(step, now)
+	makeSendable(object, scopeOf(r.Address, step.Live))
+	step.Write = updateOf(step.Live, object, r.opts.Version)
+	step.Unfinished = true
+	step.warnf("Cloud Run refused to move traffic alone, because another tool named revision %s; a copy of that revision was made",
+		revisionTemplate(step.Live).GetRevision())
+}
+
+// WithoutMask returns the step to take after the server has refused the masked
+// write for another tool's revision name. It is nil for any step but a rollback.
+func (s *Step) WithoutMask() *Step {
+	if s.planWithoutMask == nil {
+		return nil
+	}
+	next, _ := s.planWithoutMask(s.Live) // s.Live has been claimed already
+	next.planWithoutMask = nil
+	return next
+}
+
+// trafficMoved reports whether a rollback's traffic is where it was sent.
+func (s *Step) trafficMoved(settled kind.Root) bool {
+	if !kind.Exists(s.after) || s.Unfinished { // there was nothing to move, or the second write decides
+		return true
+	}
+	latest := addr.ShortName(kind.AsService(settled).GetLatestReadyRevision())
+	want := map[string]int32{}
+	for revision, percent := range traffic.Wanted(s.after).Split {
+		want[cmp.Or(revision, latest)] += percent
+	}
+	return maps.Equal(traffic.Serving(settled).Split, want)
+}

@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/api/traffic"
+)
+
+// This file holds what only a service has: the traffic that its revisions share.
+
+func (in *intent) trafficUnmanaged() bool { return in.Unmanaged.Overlaps(meaning.TrafficPath) }
+
+func (in *intent) declaresTraffic() bool {
+	return len(kind.AsService(in.Written).GetTraffic()) > 0 && !in.trafficUnmanaged()
+}
+
+// mergeTraffic decides want's traffic, which after a rollback depends on what
+// else changes. It returns diffs with the difference in traffic brought up to date.
+func (d *draft) mergeTraffic(diffs []meaning.Difference) []meaning.Difference {
+	have, want := kind.AsService(d.have), kind.AsService(d.want)
+	if want == nil {
+		return diffs
+	}
+	routing := d.routing()
+	if d.declaresTraffic() || d.was.Declares(meaning.TrafficPath) && !d.trafficUnmanaged() {
+		routing.Split = d.declaredRouting().Split
+	}
+	routing = d.followRollback(routing, diffs)
+	want.Traffic = routing.AsTargets(have.GetTraffic(), kind.AsService(d.Written).GetTraffic())
+	return append(without(diffs, fieldpath.Set{meaning.TrafficPath}), meaning.DiffTraffic(have.GetTraffic(), want.GetTraffic())...)
+}
+
+// declaredRouting gives all traffic to the latest revision, unless the configuration says otherwise.
+func (in *intent) declaredRouting() traffic.Routing {
+	if in.declaresTraffic() {
+		return traffic.Wanted(in.Written)
+	}
+	return traffic.RoutingOf(nil)
+}
+
+// routing returns the live routing, with runcue's tags as declared.
+func (d *draft) routing() traffic.Routing {
+	r := traffic.Wanted(d.have)
+	if !d.trafficUnmanaged() {
+		maps.DeleteFunc(r.Tags, func(tag, _ string) bool { return slices.Contains(d.was.Tags, tag) })
+		maps.Copy(r.Tags, d.declaredRouting().Tags)
+	}
+	return r
+}
+
+func (d *draft) warnOfTraffic() {
+	r := traffic.Wanted(d.want)
+	pinned := "traffic is pinned to " + strings.Join(r.Untagged().Revisions(), " and ")
+	effect := ""
+	if d.step.NewRevision {
+		effect = ": the new revision will serve 0%"
+	}
+	switch {
+	case d.now.Pin != "":
+		cause := "by a rollback"
+		if r.Split[d.now.Pin] == 0 {
+			cause = "by hand, after the rollback to " + d.now.Pin
+		}
+		d.step.warnf("%s %s%s; %s", pinned, cause, effect, d.howToRelease(d.fault))
+	case !d.step.NewRevision || r.Split[traffic.Latest] > 0:
+	case d.declaresTraffic():
+		d.step.warnf("%s%s; give a share to a target without a revision to release it", pinned, effect)
+	default:
+		release := "declare traffic: [{percent: 100}], or "
+		if d.trafficUnmanaged() {
+			release = ""
+		}
+		d.step.warnf(`%s%s; to release it, %srun "gcloud run services update-traffic %s --to-latest --region %s --project %s"`,
+			pinned, effect, release, d.Name, d.Region, d.Project)
+	}
+	for _, tag := range slices.Sorted(maps.Keys(r.Tags)) {
+		if d.step.NewRevision && r.Tags[tag] == traffic.Latest {
+			d.step.warnf("tag %s follows the latest revision: it moves to the new revision", tag)
+		}
+	}
+}
+
+// checkRevisions makes sure that declared traffic goes to revisions that can
+// take it. The server accepts such a write, and only then fails the service.
+func (p *planner) checkRevisions(step *Step) {
+	if step.Write == nil {
+		return
+	}
+	r := p.Fleet.Resource(step.Key)
+	sent, serving := traffic.Wanted(step.after).Revisions(), traffic.Serving(step.Live).Revisions()
+	for i, target := range kind.AsService(r.Written).GetTraffic() {
+		name := target.GetRevision()
+		if !slices.Contains(sent, name) || slices.Contains(serving, name) {
+			continue
+		}
+		revision, read := p.Live.Revisions[RevisionID{r.ID, name}]
+		at := meaning.TrafficPath.Child(kind.Segment(target, i), "revision")
+		switch state := readiness.OfRevision(revision); {
+		case !read && kind.Exists(step.Live):
+			p.plan.Unread = append(p.plan.Unread, RevisionID{r.ID, name})
+		case state == readiness.Missing:
+			p.plan.Diagnostics.Errorf("missing-revision", r.Source.Locate(at), r.Key,
+				"traffic names revision %s, which does not exist; name one that does, or leave revision out for the latest", name)
+		case state == readiness.RevisionFailed:
+			p.plan.Diagnostics.Errorf("missing-revision", r.Source.Locate(at), r.Key,
+				"traffic names revision %s, which never became ready; name one that did", name)
+		}
+	}
+}

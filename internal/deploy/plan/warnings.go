@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/record"
+)
+
+// warn adds the warnings of an update that follow from its outcome as a whole.
+func (d *draft) warn(diffs []meaning.Difference, revision revisionChoice) {
+	d.warnOfState()
+	d.warnOfMarks()
+	certain := func(x meaning.Difference) bool {
+		return templatePath.Covers(x.Path) && (x.After.Present() || !d.defaultVaries(x.Path))
+	}
+	if revision == changedRevision && !slices.ContainsFunc(diffs, certain) {
+		d.step.warnf("if the server's default is the present value, no revision results")
+	}
+	d.warnOfOtherWriter(diffs)
+	d.warnOfTraffic()
+	d.warnIfPublic()
+}
+
+func (d *draft) warnOfState() {
+	switch state := readiness.Of(d.live); {
+	case state == readiness.Reconciling:
+		d.step.warnf("a rollout is in progress: apply waits for it")
+	case state.Failed():
+		d.step.warnf("the last rollout failed: %s", readiness.Reason(d.live))
+	case d.referredURL != "" && kind.AsService(d.want).GetDefaultUriDisabled():
+		d.step.warnf("other services refer to its URL, which is switched off; declare defaultUriDisabled: false")
+	}
+}
+
+func (d *draft) warnOfMarks() {
+	if owner := fleetOf(d.live); owner != "" && owner != d.fleetName {
+		d.step.warnf("it is taken over from fleet %q", owner)
+	}
+	if d.was.PreventDelete && !d.now.PreventDelete {
+		d.step.warnf("it is no longer marked preventDelete")
+	}
+	if d.was.Origin == record.Damaged {
+		d.step.warnf("the annotation %s is damaged: it is written anew, and what was declared before is treated as someone else's",
+			meaning.RecordAnnotation)
+	}
+	if d.was.Origin == record.Copied {
+		d.step.warnf("it is a copy of %s, so what runcue recorded for that %s is dropped", d.was.CopiedFrom, d.Kind.Noun)
+	}
+}
+
+func (d *draft) warnIfPublic() {
+	have, want := kind.AsService(d.have), kind.AsService(d.want)
+	reachable := func(svc *runpb.Service) bool {
+		const all = runpb.IngressTraffic_INGRESS_TRAFFIC_ALL
+		return cmp.Or(svc.GetIngress(), all) == all && !svc.GetDefaultUriDisabled()
+	}
+	staying := slices.DeleteFunc(access.Invokers(d.policy), func(member string) bool {
+		return slices.ContainsFunc(d.step.Revoke, func(r Revocation) bool { return access.Same(r.Member, member) })
+	})
+	admitsAnyone := want.GetInvokerIamDisabled() || slices.ContainsFunc(staying, access.IsPublic)
+	switch {
+	case access.Has(d.step.Grant, access.AllUsers):
+		d.step.warnf("becomes public: allUsers may call it without signing in")
+	case access.Has(d.step.Grant, access.AllAuthenticatedUsers):
+		d.step.warnf("becomes public: anyone with a Google account may call it")
+	case want.GetInvokerIamDisabled() && !have.GetInvokerIamDisabled():
+		d.step.warnf("becomes public: callers are no longer checked")
+	case admitsAnyone && reachable(want) && !reachable(have):
+		d.step.warnf("becomes public: it admits anyone, and is opened to the internet")
+	case admitsAnyone && !want.GetIapEnabled() && have.GetIapEnabled():
+		d.step.warnf("becomes public: it admits anyone, and IAP no longer stands in front of it")
+	}
+}

@@ -1,0 +1,34 @@
+package record
+
+import (
+	"testing"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/meaning"
+)
+
+func recorded(text string) *runpb.Service {
+	return &runpb.Service{Annotations: map[string]string{meaning.RecordAnnotation: text}}
+}
+
+// Live services hold this text, so it must never be edited to suit the code.
+func TestVersion1OpensWhole(t *testing.T) {
+	const stored = `{"version":1,"fields":["annotations.\"example.com/a\"","ingress","traffic"],` +
+		`"tags":["next"],"invokers":["allUsers"],` +
+		`"callers":["serviceAccount:a@p.iam.gserviceaccount.com"],"sources":{"app":"00ff"},` +
+		`"preventDelete":true,"pin":"web-00001-abc","shunned":"ff00"}`
+	if r, err := Read(recorded(stored)); err != nil || r.String() != stored {
+		t.Errorf("got %s, %v", r, err)
+	}
+}
+
+func TestADamagedRecordDeclaresNothing(t *testing.T) {
+	for _, text := range []string{
+		"", "null", "[]", "{}", `{"version":"1"}`, `{"version":0}`, `{"version":1,"tags":["a"],"fields":7}`, `{"version":1,"tags":["a"`,
+	} {
+		if r, err := Read(recorded(text)); err != nil || r.Origin != Damaged || r.String() != `{"version":1}` {
+			t.Errorf("%s gives %s, origin %v, %v", text, r, r.Origin, err)
+		}
+	}
+}

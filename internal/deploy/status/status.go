@@ -1,0 +1,90 @@
+// Package status says how each resource of a fleet is doing, from what was read and from its plan.
+package status
+
+import (
+	"slices"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/record"
+)
+
+// A Status is how one resource is doing.
+type Status struct {
+	Key   string
+	ID    addr.ID
+	State readiness.State
+	Live  kind.Root
+	// Image is that of the revision with the most traffic, which after a rollback
+	// or a failed deploy is not the template's.
+	Image string
+	// IdleImage is the template's image, if its revision has no share of the traffic.
+	IdleImage string
+	Pin       string // the revision that a rollback pinned
+	// Drift holds the paths that an apply would change.
+	Drift []string
+	// Refused is set if no apply would touch the resource, so that Drift says nothing.
+	Refused bool
+}
+
+// Healthy reports whether the resource exists, and its last rollout has not failed.
+func (s Status) Healthy() bool { return s.State == readiness.Ready || s.State == readiness.Reconciling }
+
+// RevisionsToRead returns the revisions that Of needs.
+func RevisionsToRead(in plan.Input) []plan.RevisionID {
+	var ids []plan.RevisionID
+	for _, key := range in.Selected {
+		id := in.Fleet.Resource(key).ID
+		if revision, older := olderServing(id, in.Live.Get(id)); older {
+			ids = append(ids, revision)
+		}
+	}
+	return ids
+}
+
+// olderServing returns the revision with the most traffic, unless the template describes it.
+func olderServing(id addr.ID, live kind.Root) (plan.RevisionID, bool) {
+	if !traffic.Serves(live) {
+		return plan.RevisionID{}, false
+	}
+	name := traffic.Serving(live).Targets()[0].GetRevision()
+	return plan.RevisionID{Service: id, Name: name}, readiness.Of(live) == readiness.Reconciling || name != traffic.Newest(live)
+}
+
+// Of describes the selected resources, given their plan without --prune.
+func Of(in plan.Input, p *plan.Plan) []Status {
+	statuses := make([]Status, len(in.Selected))
+	for i, key := range in.Selected {
+		statuses[i] = describe(key, in.Fleet.Resource(key).ID, in.Live)
+	}
+	for _, step := range p.Steps {
+		i, _ := slices.BinarySearch(in.Selected, step.Key)
+		statuses[i].Refused = false
+		if step.Action == plan.Update {
+			for _, c := range step.Changes {
+				statuses[i].Drift = append(statuses[i].Drift, c.Path)
+			}
+		}
+	}
+	return statuses
+}
+
+func describe(key string, id addr.ID, read plan.Live) Status {
+	live := read.Get(id)
+	split := traffic.Serving(live).Split
+	templateImage := kind.Ingress(kind.WorkloadOf(live)).GetImage()
+	s := Status{Key: key, ID: id, State: readiness.Of(live), Live: live, Image: templateImage, Refused: true}
+	if pin := record.Of(live).Pin; split[pin] > 0 {
+		s.Pin = pin
+	}
+	if revision, older := olderServing(id, live); older {
+		s.Image = kind.Ingress(read.Revisions[revision]).GetImage()
+	}
+	if len(split) > 0 && split[traffic.Newest(live)] == 0 {
+		s.IdleImage = templateImage
+	}
+	return s
+}
