@@ -17,7 +17,7 @@ var imagePath = kind.Service.ContainerPath(fieldpath.Any, "image")
 // left differ from the one that it went to.
 type fault struct {
 	// images holds the paths of the images in which they differ. If there are any, an image is to blame.
-	images []string
+	images []fieldpath.Path
 	// left holds each revision that was left, as a spec, with the other paths in which it differs.
 	left []leftRevision
 }
@@ -25,6 +25,8 @@ type fault struct {
 type leftRevision struct {
 	spec     kind.Root
 	suspects []string
+	// added holds the containers that the other revision lacks. All in them is suspect.
+	added fieldpath.Set
 }
 
 // faultOf compares the revisions that the record names. Containers go by their
@@ -39,9 +41,12 @@ func faultOf(r record.Record, revisions map[string]*runpb.Revision, template kin
 		meaning.Align(kind.WorkloadOf(left.spec), template)
 		for _, x := range meaning.Diff(meaning.SpecOfRevision(revisions[r.Pin]), left.spec, scope) {
 			if replacesImage(x) {
-				f.images = append(f.images, x.Path.String())
-			} else {
-				left.suspects = append(left.suspects, x.Path.String())
+				f.images = append(f.images, x.Path)
+				continue
+			}
+			left.suspects = append(left.suspects, x.Path.String())
+			if imagePath.Matches(x.Path) && x.After.Present() {
+				left.added = append(left.added, x.Path[:len(x.Path)-1])
 			}
 		}
 		if len(left.suspects) > 0 {
@@ -78,8 +83,9 @@ func (f fault) mendedPaths(want kind.Root, scope meaning.Scope) []string {
 		before := len(mended)
 		for _, x := range meaning.Diff(left.spec, &runpb.Service{Template: revisionTemplate(want)}, scope) {
 			// A revision names its image by digest, so that never looks the same.
-			if path := x.Path.String(); slices.Contains(left.suspects, path) && !replacesImage(x) {
-				mended = append(mended, path)
+			suspect := slices.Contains(left.suspects, x.Path.String()) || left.added.Covers(x.Path)
+			if suspect && !replacesImage(x) {
+				mended = append(mended, x.Path.String())
 			}
 		}
 		if len(mended) == before {

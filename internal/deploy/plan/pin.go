@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
@@ -73,26 +74,55 @@ func (d *draft) followRollback(want traffic.Routing, diffs []meaning.Difference)
 		d.step.warnf("the rollback to %s was undone by hand, and is forgotten", d.was.Pin)
 	case state == released:
 		d.step.warnf("the rollback to %s is over, and is forgotten", d.was.Pin)
-	case fix != "":
+	case fix == "":
+		want.Split = d.holdRollback(state)
+		if d.was.RolledBack(imagesDigest(d.have)) { // a sidecar that comes or goes does not make the images new
+			d.now.AddRolledBack(imagesDigest(d.want))
+		}
+	case d.declaredLeft() != "":
+		want.Split = d.holdRollback(state)
+		d.step.warnf("traffic declares a share for %s, which was rolled back, so %s releases nothing; take that out of traffic first",
+			d.declaredLeft(), fix)
+	default:
 		d.step.warnf("%s releases the rollback to %s", fix, d.was.Pin)
-		d.warnOfUnfixedImages(diffs, state)
+		d.warnOfUnfixedImages()
 		d.releasesRollback = true
 		want.Split = d.declaredRouting().Split
-	case state == releasing:
-		d.now.CopyRollback(d.was)
-		want.Split = traffic.Serving(d.live).Split
-	default:
-		d.now.CopyRollback(d.was)
-		want.Split = traffic.Wanted(d.have).Split
 	}
-	d.step.Pinned = d.now.Pin != ""
 	return want
 }
 
+// holdRollback keeps the rollback on record, and returns the split that holds the traffic where it is.
+func (d *draft) holdRollback(state pinState) map[string]int32 {
+	d.now.CopyRollback(d.was)
+	d.step.Pinned = true
+	if state == releasing {
+		return traffic.Serving(d.live).Split
+	}
+	return traffic.Wanted(d.have).Split
+}
+
+// declaredLeft returns a revision that the rollback left and that the configuration gives a share, or "".
+func (d *draft) declaredLeft() string {
+	for _, name := range d.declaredRouting().Untagged().Revisions() {
+		if slices.Contains(d.was.Left, name) {
+			return name
+		}
+	}
+	return ""
+}
+
 // warnOfUnfixedImages covers a release by another container's image than the one that was rolled back.
-func (d *draft) warnOfUnfixedImages(diffs []meaning.Difference, state pinState) {
-	fixed := func(path string) bool { return changes(diffs, path) }
-	if state == pinned && len(d.fault.images) > 0 && !slices.ContainsFunc(d.fault.images, fixed) {
+func (d *draft) warnOfUnfixedImages() {
+	if len(d.fault.images) == 0 {
+		return
+	}
+	// If only the images at fault were to change, would the result be what was rolled back?
+	partial := proto.CloneOf(d.have)
+	for _, path := range d.fault.images {
+		meaning.CopyPath(partial, d.want, path)
+	}
+	if d.was.RolledBack(imagesDigest(partial)) {
 		d.step.warnf("%s was rolled back and does not change, so it serves again", d.fault.images[0])
 	}
 }

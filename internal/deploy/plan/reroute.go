@@ -93,11 +93,12 @@ func (r reroute) record(was record.Record, live kind.Root) record.Record {
 	if r.pin == traffic.Latest {
 		return now
 	}
-	images := imagesDigest(live)
-	if now.RolledBackImages != "" && now.RolledBackImages != images {
-		now.OtherRolledBackImages = append(slices.Clone(now.OtherRolledBackImages), now.RolledBackImages)
+	before := now.RolledBackImages
+	now.Pin, now.RolledBackImages = r.pin, imagesDigest(live)
+	now.AddRolledBack(before)
+	for _, name := range r.left {
+		now.AddRolledBack(was.ImagesOf(name))
 	}
-	now.Pin, now.RolledBackImages = r.pin, images
 	now.Left = slices.DeleteFunc(slices.Concat(now.Left, r.left), func(name string) bool { return name == r.pin })
 	return now
 }

@@ -133,9 +133,14 @@ func (u *Usage) Needs(member string, live kind.Root) string {
 			return who.String() + " still refers to it"
 		}
 	}
-	for _, l := range u.callerLocations(member, live) {
+	return u.unseenAmong(u.callerLocations(member, live), "remove the member by hand")
+}
+
+// unseenAmong says which of the locations of former callers could not be listed, or "" if all could.
+func (u *Usage) unseenAmong(locations []addr.Location, remedy string) string {
+	for _, l := range locations {
 		if slices.Contains(u.Unseen, l) {
-			return l.Describe() + " cannot be listed, where it had a caller; if that is gone, remove the member by hand"
+			return l.Describe() + " cannot be listed, where it had a caller; if that is gone, " + remedy
 		}
 	}
 	return ""
@@ -162,14 +167,14 @@ func (u *Usage) Spare(deletions []*Step) map[addr.ID]string {
 	}
 }
 
-// holder says which resource that stays still holds the live service's URL, or "" if none does.
+// holder says which resource that stays still holds the live service's URL, or may, or "" if none does.
 func (u *Usage) holder(live kind.Root, going map[addr.ID]bool) string {
 	for _, who := range u.of(live) {
 		if !going[who.resource] {
 			return who.String() + " still holds its URL"
 		}
 	}
-	return ""
+	return u.unseenAmong(u.formerCallerLocations(live), "delete the service by hand")
 }
 
 // formerCallerLocations returns where all the callers that a live service admits were deployed.

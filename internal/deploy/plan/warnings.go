@@ -3,12 +3,14 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/deploy/record"
 )
@@ -26,6 +28,7 @@ func (d *draft) warn(diffs []meaning.Difference, revision revisionChoice) {
 	d.warnOfOtherWriter(diffs)
 	d.warnOfTraffic()
 	d.warnIfPublic()
+	d.warnIfOldRevisionOpens()
 }
 
 func (d *draft) warnOfState() {
@@ -64,6 +67,9 @@ func (d *draft) warnIfPublic() {
 	staying := slices.DeleteFunc(access.Invokers(d.policy), func(member string) bool {
 		return slices.ContainsFunc(d.step.Revoke, func(r Revocation) bool { return access.Same(r.Member, member) })
 	})
+	if d.policy == nil && kind.Exists(d.live) { // unmanaged invokers are not read, and have had their grant
+		staying = d.Invokers
+	}
 	admitsAnyone := want.GetInvokerIamDisabled() || slices.ContainsFunc(staying, access.IsPublic)
 	switch {
 	case access.Has(d.step.Grant, access.AllUsers):
@@ -76,5 +82,13 @@ func (d *draft) warnIfPublic() {
 		d.step.warnf("becomes public: it admits anyone, and is opened to the internet")
 	case admitsAnyone && !want.GetIapEnabled() && have.GetIapEnabled():
 		d.step.warnf("becomes public: it admits anyone, and IAP no longer stands in front of it")
+	}
+}
+
+// warnIfOldRevisionOpens covers a new revision that gets no traffic. It may bring the checks that the wider access counts on.
+func (d *draft) warnIfOldRevisionOpens() {
+	opens := slices.ContainsFunc(d.step.Grant, access.IsPublic) || len(access.OpenedGates(d.have, d.want)) > 0
+	if r := traffic.Wanted(d.want).Untagged(); opens && d.step.NewRevision && len(r.Revisions()) > 0 {
+		d.step.warnf("the wider access also applies to %s, which keeps its traffic and lacks this change", strings.Join(r.Revisions(), " and "))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/record"
 )
 
@@ -63,6 +64,10 @@ func (d *draft) object() kind.Root {
 	}
 	now := d.now
 	now.Checksums = d.checksums(d.step.after, now)
+	now.Earlier = d.was.Earlier
+	if newest := traffic.Newest(d.live); newest != "" && d.step.NewRevision {
+		now.AddEarlier(record.Revision{Name: newest, Images: imagesDigest(d.live)})
+	}
 	mark(object, now, d.fleetName)
 	return object
 }

@@ -58,6 +58,15 @@ type Details struct {
 	Left []string `json:"left,omitempty"`
 	// OtherRolledBackImages holds further such digests, as when one rollback has followed another.
 	OtherRolledBackImages []string `json:"shunnedBefore,omitempty"`
+	// Earlier holds the last few revisions before the newest, the oldest first. A
+	// revision itself shows only what its images resolved to, and not how they were written.
+	Earlier []Revision `json:"earlier,omitempty"`
+}
+
+// A Revision is a revision's short name, and a digest of its images as they were written.
+type Revision struct {
+	Name   string `json:"name"`
+	Images string `json:"images"`
 }
 
 // An Origin says what a read found. For all but Intact, the record is empty.
@@ -139,20 +148,12 @@ func (r Record) Outdates(stored Record) bool {
 		return r.Digested() != stored.Digested()
 	}
 	stored.FullName = r.FullName // it may spell the project another way
-	stored.Checksums = r.Checksums
+	stored.Checksums, stored.Earlier = r.Checksums, r.Earlier
+	if stored.CallerLocations == nil { // a rollback has named the resource in a record of the first release
+		stored.CallerLocations = r.CallerLocations
+	}
 	return r.String() != stored.String()
 }
 
 // Declares reports whether Fields lists the path.
 func (r Record) Declares(path fieldpath.Path) bool { return slices.Contains(r.Fields, path.String()) }
-
-// CopyRollback replaces all that r says of a rollback.
-func (r *Record) CopyRollback(from Record) {
-	r.Pin, r.Left = from.Pin, from.Left
-	r.RolledBackImages, r.OtherRolledBackImages = from.RolledBackImages, from.OtherRolledBackImages
-}
-
-// RolledBack reports whether a rollback has left the images with this digest.
-func (r Record) RolledBack(images string) bool {
-	return images == r.RolledBackImages || slices.Contains(r.OtherRolledBackImages, images)
-}

@@ -5,6 +5,7 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/meaning"
 )
 
@@ -30,5 +31,29 @@ func TestADamagedRecordDeclaresNothing(t *testing.T) {
 		if r, err := Read(recorded(text)); err != nil || r.Origin != Damaged || r.String() != `{"version":1}` {
 			t.Errorf("%s gives %s, origin %v, %v", text, r, r.Origin, err)
 		}
+	}
+}
+
+func TestMissingDetailsAreNoReasonToWrite(t *testing.T) {
+	const member, name = "serviceAccount:a@p.iam.gserviceaccount.com", "projects/p/locations/r/services/s"
+	want := Record{Details: Details{FullName: name, Checksums: map[string]string{"service": "00"}}}
+	want.AddCaller(member, []addr.Location{{Project: "p", Region: "r"}})
+	for _, stored := range []string{
+		`{"version":1,"callers":["` + member + `"]}`,
+		`{"version":1,"callers":["` + member + `"],"service":"` + name + `"}`, // as a rollback leaves the one above
+	} {
+		if want.Outdates(Of(recorded(stored))) {
+			t.Errorf("%s would be written again", stored)
+		}
+	}
+}
+
+func TestOnlyTheLastRevisionsAreKept(t *testing.T) {
+	var r Record
+	for _, name := range []string{"a", "b", "c", "d", "e", "e"} {
+		r.AddEarlier(Revision{Name: name, Images: "of " + name})
+	}
+	if len(r.Earlier) != 4 || r.ImagesOf("a") != "" || r.ImagesOf("b") != "of b" {
+		t.Errorf("kept %v", r.Earlier)
 	}
 }
