@@ -37,7 +37,8 @@ type request struct {
 func (a access) admits(r request) bool {
 	authorized := a.unchecked || slices.Contains(a.members, r.caller) || slices.Contains(a.members, "allUsers") ||
 		slices.Contains(a.members, "allAuthenticatedUsers") && r.caller != "allUsers"
-	return authorized && r.from <= slices.Index(ingresses, a.ingress) && !(r.byURL && a.noURL) && !(r.skipsIAP && a.iap)
+	stopped := r.from > slices.Index(ingresses, a.ingress) || r.byURL && a.noURL || r.skipsIAP && a.iap
+	return authorized && !stopped
 }
 
 // beyond returns a request that a admits and none of the others does.

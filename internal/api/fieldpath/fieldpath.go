@@ -1,4 +1,4 @@
-// Package fieldpath names a place in a service, as plans, diagnostics and
+// Package fieldpath names a place in a resource, as plans, diagnostics and
 // `unmanaged` do: JSON field names joined by dots.
 //
 // An item of a list is named by its name if it has one, and else by its index.
@@ -32,10 +32,10 @@ func Parse(text string) (Path, error) {
 		if rest == "" {
 			return p, nil
 		}
-		var dotted bool
-		if text, dotted = strings.CutPrefix(rest, "."); !dotted {
+		if rest[0] != '.' {
 			return nil, errors.New("a quote must enclose a whole segment")
 		}
+		text = rest[1:]
 	}
 }
 

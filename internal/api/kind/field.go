@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"google.golang.org/genproto/googleapis/api/annotations"
 	"google.golang.org/protobuf/proto"
@@ -52,10 +53,28 @@ func refusal(fd protoreflect.FieldDescriptor) string {
 	return ""
 }
 
-// IsStamp reports whether the field identifies a write, as an etag or a revision's name does.
-func IsStamp(fd protoreflect.FieldDescriptor) bool {
-	return slices.ContainsFunc(All, func(k *Kind) bool { return k.stamps[fd.FullName()] != "" })
-}
+// OutsideSpec reports whether the field says nothing of what a resource should be:
+// only the server sets it, or it identifies a write, as an etag or a revision's name does.
+func OutsideSpec(fd protoreflect.FieldDescriptor) bool { return outsideSpec()[fd] }
+
+// outsideSpec is worked out once for every field of every kind, since reading a field's options is slow.
+var outsideSpec = sync.OnceValue(func() map[protoreflect.FieldDescriptor]bool {
+	outside := map[protoreflect.FieldDescriptor]bool{}
+	var visit func(*Kind, protoreflect.MessageDescriptor)
+	visit = func(k *Kind, message protoreflect.MessageDescriptor) {
+		for _, f := range Fields(message) {
+			_, seen := outside[f.FieldDescriptor]
+			outside[f.FieldDescriptor] = OutputOnly(f) || k.stamps[f.FullName()] != ""
+			if !seen && f.Nested() != nil {
+				visit(k, f.Nested())
+			}
+		}
+	}
+	for _, k := range All {
+		visit(k, k.Descriptor())
+	}
+	return outside
+})
 
 // OutputOnly reports whether only the server may set the field.
 func OutputOnly(fd protoreflect.FieldDescriptor) bool {

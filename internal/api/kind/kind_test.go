@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"slices"
 	"testing"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -22,6 +23,11 @@ func TestEachKindFitsItsDescriptor(t *testing.T) {
 		if Exists(WorkloadOf(k.New())) || len(Maps(k.Absent())) != 2*len(k.labeled) {
 			t.Errorf("%s: an empty one has a workload, or lacks a map", k.Noun)
 		}
+	}
+}
+
+func TestEachKindRefusesRealFields(t *testing.T) {
+	for _, k := range All {
 		for _, refused := range []map[protoreflect.FullName]string{k.stamps, k.unsupported} {
 			for name := range refused {
 				if _, err := protoregistry.GlobalFiles.FindDescriptorByName(name); err != nil {
@@ -30,7 +36,7 @@ func TestEachKindFitsItsDescriptor(t *testing.T) {
 			}
 		}
 		for _, f := range Fields(k.Descriptor()) {
-			if (f.Name() == "etag" || f.Name() == "client" || f.Name() == "client_version") && !IsStamp(f) {
+			if slices.Contains([]string{"etag", "client", "clientVersion"}, f.JSONName()) && !OutsideSpec(f.FieldDescriptor) {
 				t.Errorf("%s: a configuration could set %s", k.Noun, f.Name())
 			}
 		}

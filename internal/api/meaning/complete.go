@@ -8,7 +8,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// Complete spells out what a configuration may leave out but the API refuses
+// Complete fills in what a configuration may leave out but the API refuses
 // to go without, and drops an empty vpcAccess, which it refuses too.
 func Complete(w kind.Workload) {
 	for _, c := range w.GetContainers() {

@@ -11,15 +11,13 @@ import (
 )
 
 // CopyPath makes dst hold what src holds wherever the pattern matches, which is
-// nothing where src holds nothing. It reports whether src held anything.
+// nothing where src holds nothing.
 //
 // A pattern that passes through an item of a list applies only if both have
 // that item: a new container keeps its own image. Afterwards dst may share
 // memory with src.
-func CopyPath(dst, src kind.Root, pattern fieldpath.Path) bool {
-	found := Has(src, pattern)
+func CopyPath(dst, src kind.Root, pattern fieldpath.Path) {
 	copyPath(dst.ProtoReflect(), src.ProtoReflect(), pattern)
-	return found
 }
 
 // Has reports whether spec holds anything where the pattern matches.
@@ -27,12 +25,22 @@ func Has(spec kind.Root, pattern fieldpath.Path) bool { return has(spec.ProtoRef
 
 func matches(segment, name string) bool { return segment == fieldpath.Any || segment == name }
 
+func fieldsMatching(m protoreflect.Message, segment string) []protoreflect.FieldDescriptor {
+	if segment == fieldpath.Any {
+		return slices.Collect(fields(m))
+	}
+	if fd := m.Descriptor().Fields().ByJSONName(segment); fd != nil {
+		return []protoreflect.FieldDescriptor{fd}
+	}
+	return nil
+}
+
 func has(m protoreflect.Message, pattern fieldpath.Path) bool {
 	if len(pattern) == 0 {
 		return true
 	}
-	for fd := range fields(m) {
-		if matches(pattern[0], fd.JSONName()) && m.Has(fd) && fieldHas(fd, m.Get(fd), pattern[1:]) {
+	for _, fd := range fieldsMatching(m, pattern[0]) {
+		if m.Has(fd) && fieldHas(fd, m.Get(fd), pattern[1:]) {
 			return true
 		}
 	}
@@ -57,10 +65,7 @@ func fieldHas(fd protoreflect.FieldDescriptor, v protoreflect.Value, rest fieldp
 
 func copyPath(dst, src protoreflect.Message, pattern fieldpath.Path) {
 	rest := pattern[1:]
-	for fd := range fields(dst) {
-		if !matches(pattern[0], fd.JSONName()) {
-			continue
-		}
+	for _, fd := range fieldsMatching(dst, pattern[0]) {
 		switch {
 		case len(rest) == 0 && src.Has(fd):
 			dst.Set(fd, src.Get(fd))

@@ -36,7 +36,7 @@ func Spec[R kind.Root](r R) R {
 		return kind.Of(r).New().(R)
 	}
 	spec := proto.CloneOf(r)
-	clearUndeclarable(spec.ProtoReflect())
+	clearOutsideSpec(spec.ProtoReflect())
 	kind.Clear(spec, "name")
 	delete(spec.GetLabels(), FleetLabel)
 	delete(spec.GetAnnotations(), RecordAnnotation)
@@ -46,14 +46,14 @@ func Spec[R kind.Root](r R) R {
 	return spec
 }
 
-func clearUndeclarable(m protoreflect.Message) {
+func clearOutsideSpec(m protoreflect.Message) {
 	m.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
-		if kind.OutputOnly(fd) || kind.IsStamp(fd) {
+		if kind.OutsideSpec(fd) {
 			m.Clear(fd)
 			return true
 		}
 		for child := range children(fd, v) {
-			clearUndeclarable(child)
+			clearOutsideSpec(child)
 		}
 		return true
 	})

@@ -66,7 +66,8 @@ func (d *draft) admit(member string) {
 		return
 	}
 	d.step.Grant = append(d.step.Grant, member)
-	d.step.Changes = append(d.step.Changes, Change{Path: memberPath(member), Impact: Access, Callers: d.callerKeys(member), after: invokerRole})
+	change := Change{Path: memberPath(member), Impact: Access, Callers: d.callerKeys(member), after: invokerRole}
+	d.step.Changes = append(d.step.Changes, change)
 	if access.Has(d.peers, member) || d.admitsAlready(member) {
 		d.step.GrantEarly = append(d.step.GrantEarly, member)
 	}

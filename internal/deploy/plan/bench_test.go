@@ -23,7 +23,8 @@ func BenchmarkUnchanged1000(b *testing.B) {
 		for j := range 10 {
 			app.Env = append(app.Env, &runpb.EnvVar{Name: fmt.Sprint("V", j), Values: &runpb.EnvVar_Value{Value: "text"}})
 		}
-		s := &fleet.Resource{Key: fmt.Sprintf("s%04d", i), Address: address, Written: &runpb.Service{Template: &runpb.RevisionTemplate{Containers: []*runpb.Container{app}}}}
+		written := &runpb.Service{Template: &runpb.RevisionTemplate{Containers: []*runpb.Container{app}}}
+		s := &fleet.Resource{Key: fmt.Sprintf("s%04d", i), Address: address, Written: written}
 		s.Name = s.Key
 		if err := e.Put(kind.AsService(s.Payload())); err != nil {
 			b.Fatal(err)

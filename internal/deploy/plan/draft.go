@@ -26,6 +26,8 @@ type draft struct {
 	liveNames map[string]string
 	// was is the record as read, and now the one to write.
 	was, now record.Record
+	// kept holds the fields that stay as they are while they are undeclared.
+	kept []keptField
 	// tolerated holds differences that alone are no reason to write.
 	tolerated fieldpath.Set
 	// ungranted holds the unmanaged members that get their one grant.
@@ -44,7 +46,7 @@ func (in *intent) newDraft(live kind.Root, was record.Record) *draft {
 	}
 	d := &draft{
 		intent: in, step: step, scope: scopeOf(in.Address, live),
-		live: live, have: meaning.Spec(live), want: meaning.Spec(in.Written), was: was,
+		live: live, have: meaning.Spec(live), want: meaning.Spec(in.Written), was: was, kept: in.keptFields(),
 	}
 	d.liveNames = meaning.Align(kind.WorkloadOf(d.have), kind.WorkloadOf(d.want))
 	d.recordDeclarations()

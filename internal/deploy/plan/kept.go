@@ -11,15 +11,15 @@ import (
 )
 
 // keptFields gives each container's limits, and then the fields of the kind's table.
-func (d *draft) keptFields() []keptField {
+func (in *intent) keptFields() []keptField {
 	var fields []keptField
-	for i, c := range kind.WorkloadOf(d.Written).GetContainers() {
+	for i, c := range kind.WorkloadOf(in.Written).GetContainers() {
 		for _, limit := range []string{"cpu", "memory"} {
-			path := d.Kind.ContainerPath(kind.Segment(c, i), "resources", "limits", limit)
+			path := in.Kind.ContainerPath(kind.Segment(c, i), "resources", "limits", limit)
 			fields = append(fields, keptField{path, serverChoosesLimit, hasOneContainer})
 		}
 	}
-	return append(fields, ownerships[d.Kind].kept...)
+	return append(fields, ownerships[in.Kind].kept...)
 }
 
 // hasOneContainer holds where the limits have fixed defaults.
@@ -31,7 +31,7 @@ func (d *draft) declares(k keptField) bool {
 
 // defaultVaries reports whether the server's default for the path is unknown.
 func (d *draft) defaultVaries(path fieldpath.Path) bool {
-	return slices.ContainsFunc(d.keptFields(), func(k keptField) bool { return k.reason != protects && k.path.Covers(path) })
+	return slices.ContainsFunc(d.kept, func(k keptField) bool { return k.reason != protects && k.path.Covers(path) })
 }
 
 // deliberate reports whether the live value at the path is more than a default.
@@ -44,7 +44,7 @@ func (d *draft) deliberate(path fieldpath.Path) bool {
 }
 
 func (d *draft) keepUndeclared() {
-	for _, k := range d.keptFields() {
+	for _, k := range d.kept {
 		if !d.declares(k) && !d.Unmanaged.Covers(k.path) && !d.was.Declares(k.path) && meaning.Has(d.have, k.path) {
 			d.keep(k)
 		}

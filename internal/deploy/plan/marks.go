@@ -19,7 +19,7 @@ func (d *draft) recordDeclarations() {
 	d.now = record.Record{PreventDelete: d.PreventDelete, Sources: sourceDigests(kind.WorkloadOf(d.Written))}
 	d.now.FullName = d.FullName()
 	declared := keyPaths(d.Written)
-	for _, k := range d.keptFields() {
+	for _, k := range d.kept {
 		if d.declares(k) {
 			declared = append(declared, k.path)
 		}

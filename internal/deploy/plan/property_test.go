@@ -25,7 +25,10 @@ import (
 	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
-var address = addr.Address{ID: addr.ID{Kind: kind.Service, Location: addr.Location{Project: "p", Region: "europe-west1"}, Name: "web"}, Number: emulator.DefaultProjectNumber}
+var address = addr.Address{
+	ID:     addr.ID{Kind: kind.Service, Location: addr.Location{Project: "p", Region: "europe-west1"}, Name: "web"},
+	Number: emulator.DefaultProjectNumber,
+}
 
 // planFor plans one service against a live one, which may be nil.
 func planFor(s *fleet.Resource, live *runpb.Service) *plan.Plan {
@@ -98,7 +101,8 @@ var (
 	// rewritten matches the declared values that the server does not read back as sent.
 	rewritten = regexp.MustCompile(`^/launchStage$|/inlinedSource/|/serving/name$|^/traffic/|^/scaling/scalingMode$|/dependsOn$`)
 	// protective matches what stays unless runcue has declared it.
-	protective = regexp.MustCompile(`^/(ingress|iapEnabled|defaultUriDisabled|binaryAuthorization|buildConfig|template/(serviceAccount|vpcAccess|encryptionKey))(/|$)`)
+	protective = regexp.MustCompile(`^/(ingress|iapEnabled|defaultUriDisabled|binaryAuthorization|buildConfig|` +
+		`template/(serviceAccount|vpcAccess|encryptionKey))(/|$)`)
 )
 
 func TestApplyAmongOutsideEdits(t *testing.T) {
@@ -112,8 +116,9 @@ func TestApplyAmongOutsideEdits(t *testing.T) {
 			everDeclared := map[string]bool{}
 			for round := range 6 {
 				if round == 0 || g.IntN(3) > 0 {
-					s.Written = g.service()
-					kind.AsService(s.Written).Traffic = pick(g, nil, traffic.AllToLatest(), []*runpb.TrafficTarget{traffic.Target(traffic.Latest, 100, "ours")})
+					written := g.service()
+					s.Written = written
+					written.Traffic = pick(g, nil, traffic.AllToLatest(), []*runpb.TrafficTarget{traffic.Target(traffic.Latest, 100, "ours")})
 					s.Unmanaged = pick(g, nil, fieldpath.Set{fieldpath.Of("template.containers.*.image")}, fieldpath.Set{fieldpath.Of("description")})
 				}
 				if round > 0 && g.IntN(4) > 0 {
@@ -134,26 +139,40 @@ func (w world) applyAndCheck(s *fleet.Resource, everDeclared map[string]bool) {
 	before, revisions := w.live(), len(w.Revisions(address.FullName()))
 	w.SetHook(w.checkUpdate)
 	step := w.apply(s)
-	was, is := values(before), values(w.live())
 
-	if again := planFor(s, w.live()).Steps[0]; again.Action != plan.None {
-		w.Fatalf("the next plan is to %s %v", again.Action, changes(again))
+	if next := planFor(s, w.live()).Steps[0]; next.Action != plan.None {
+		w.Fatalf("the next plan is to %s %v", next.Action, changes(next))
 	}
+	w.checkValues(s, before, everDeclared)
+	w.checkTags(kind.AsService(s.Written), before)
 
+	made := len(w.Revisions(address.FullName())) - revisions
+	uncertain := slices.ContainsFunc(step.Warnings, func(text string) bool { return strings.Contains(text, "no revision results") })
+	if planned := map[bool]int{true: 1}[step.NewRevision]; made != planned && (!uncertain || made != 0) {
+		w.Errorf("%d revisions were made and %d planned, for %v", made, planned, changes(step))
+	}
+}
+
+// checkValues makes sure that what is declared is live, and that what is not runcue's has stayed.
+func (w world) checkValues(s *fleet.Resource, before *runpb.Service, everDeclared map[string]bool) {
+	written, is := kind.AsService(s.Written), values(w.live())
 	unmanaged := func(path string) bool {
-		return before != nil && len(s.Unmanaged) > 0 && strings.HasSuffix(path, "/"+s.Unmanaged[0][len(s.Unmanaged[0])-1]) && !strings.Contains(path, "sandboxes")
+		if before == nil || len(s.Unmanaged) == 0 || strings.Contains(path, "sandboxes") {
+			return false
+		}
+		return strings.HasSuffix(path, "/"+s.Unmanaged[0][len(s.Unmanaged[0])-1])
 	}
 	// An empty message is a declaration too.
-	everDeclared["/buildConfig"] = everDeclared["/buildConfig"] || kind.AsService(s.Written).GetBuildConfig() != nil
-	everDeclared["/template/vpcAccess"] = everDeclared["/template/vpcAccess"] || kind.AsService(s.Written).GetTemplate().GetVpcAccess() != nil
-	for path, want := range values(kind.AsService(s.Written)) {
+	everDeclared["/buildConfig"] = everDeclared["/buildConfig"] || written.GetBuildConfig() != nil
+	everDeclared["/template/vpcAccess"] = everDeclared["/template/vpcAccess"] || written.GetTemplate().GetVpcAccess() != nil
+	for path, want := range values(written) {
 		everDeclared[strings.TrimSuffix(protective.FindString(path), "/")] = true
 		if is[path] != want && !unmanaged(path) && !rewritten.MatchString(path) {
 			w.Errorf("%s is %q, but %q is declared", path, is[path], want)
 		}
 	}
-	sameContainers := len(before.GetTemplate().GetContainers()) == 1 && len(kind.AsService(s.Written).GetTemplate().GetContainers()) == 1
-	for path, want := range was {
+	sameContainers := len(before.GetTemplate().GetContainers()) == 1 && len(written.GetTemplate().GetContainers()) == 1
+	for path, want := range values(before) {
 		field := protective.FindString(path)
 		keep := strings.Contains(path, "foreign-") || field != "" && !everDeclared[strings.TrimSuffix(field, "/")] ||
 			unmanaged(path) && (sameContainers || path == "/description")
@@ -161,20 +180,19 @@ func (w world) applyAndCheck(s *fleet.Resource, everDeclared map[string]bool) {
 			w.Errorf("%s was %q and is %q, but is not runcue's", path, want, is[path])
 		}
 	}
-	tags := traffic.RoutingOf(w.live().GetTraffic()).Tags
-	for _, target := range before.GetTraffic() {
-		if revision, kept := tags[target.GetTag()]; strings.HasPrefix(target.GetTag(), "foreign-") && (!kept || revision != target.GetRevision()) {
-			w.Errorf("tag %s was lost or moved", target.GetTag())
+}
+
+func (w world) checkTags(written, before *runpb.Service) {
+	tags := traffic.Wanted(w.live()).Tags
+	for tag, was := range traffic.Wanted(before).Tags {
+		if is, kept := tags[tag]; strings.HasPrefix(tag, "foreign-") && (!kept || is != was) {
+			w.Errorf("tag %s was lost or moved", tag)
 		}
 	}
-	if _, live := tags["ours"]; live != slices.ContainsFunc(kind.AsService(s.Written).GetTraffic(), func(t *runpb.TrafficTarget) bool { return t.GetTag() == "ours" }) {
-		w.Errorf("the declared tag is live: %v", live)
-	}
-
-	made := len(w.Revisions(address.FullName())) - revisions
-	uncertain := slices.ContainsFunc(step.Warnings, func(text string) bool { return strings.Contains(text, "no revision results") })
-	if planned := map[bool]int{true: 1}[step.NewRevision]; made != planned && (!uncertain || made != 0) {
-		w.Errorf("%d revisions were made and %d planned, for %v", made, planned, changes(step))
+	_, live := tags["ours"]
+	_, declared := traffic.Wanted(written).Tags["ours"]
+	if live != declared {
+		w.Errorf("the tag is live: %v, and declared: %v", live, declared)
 	}
 }
 
@@ -206,17 +224,19 @@ func TestEveryFieldCounts(t *testing.T) {
 	tried := map[protoreflect.FullName]bool{}
 	for seed := range uint64(8) {
 		w, g := newWorld(t, 0), newGenerator(seed, 1, map[protoreflect.FullName]bool{})
-		s := &fleet.Resource{Key: "web", Address: address, Written: g.service()}
-		kind.AsService(s.Written).Traffic = []*runpb.TrafficTarget{traffic.Target(traffic.Latest, 100, "ours")}
+		original := g.service()
+		s := &fleet.Resource{Key: "web", Address: address, Written: original}
+		original.Traffic = []*runpb.TrafficTarget{traffic.Target(traffic.Latest, 100, "ours")}
 		w.apply(s)
-		kind.AsService(s.Written).Traffic = append(kind.AsService(s.Written).Traffic, traffic.Target(addr.ShortName(w.live().GetLatestReadyRevision()), 0, "first"))
+		original.Traffic = append(original.Traffic, traffic.Target(addr.ShortName(w.live().GetLatestReadyRevision()), 0, "first"))
 		w.apply(s)
-		live, original := w.live(), kind.AsService(s.Written)
+		live := w.live()
 
 		for path := range values(original) {
 			changed := *s
 			changed.Written = proto.CloneOf(original)
-			eachValue(changed.Written.ProtoReflect(), "", func(at string, in protoreflect.Message, fd protoreflect.FieldDescriptor, v protoreflect.Value) {
+			m := changed.Written.ProtoReflect()
+			eachValue(m, "", func(at string, in protoreflect.Message, fd protoreflect.FieldDescriptor, v protoreflect.Value) {
 				if at == path {
 					tried[fd.FullName()] = true
 					changed.Zeros = alter(g, in, fd, v, path)

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -130,10 +131,11 @@ func (g *generator) scalar(fd protoreflect.FieldDescriptor) protoreflect.Value {
 	case protoreflect.MessageKind:
 		return protoreflect.ValueOfMessage(durationpb.New(time.Duration(n) * time.Second).ProtoReflect())
 	}
-	format := map[protoreflect.Name]string{"service_account": "v%d@p.iam.gserviceaccount.com", "connector": "projects/p/locations/europe-west1/connectors/v%d"}[fd.Name()]
-	if format == "" {
-		format = "v%d"
+	formats := map[protoreflect.Name]string{
+		"service_account": "v%d@p.iam.gserviceaccount.com",
+		"connector":       "projects/p/locations/europe-west1/connectors/v%d",
 	}
+	format := cmp.Or(formats[fd.Name()], "v%d")
 	return protoreflect.ValueOfString(fmt.Sprintf(format, n))
 }
 
@@ -141,18 +143,22 @@ func (g *generator) scalar(fd protoreflect.FieldDescriptor) protoreflect.Value {
 func writable(md protoreflect.MessageDescriptor) []kind.Field {
 	var fields []kind.Field
 	for _, f := range kind.Fields(md) {
-		if f.Refusal == "" {
-			if fields = append(fields, f); f.Nested() != nil {
-				fields = append(fields, writable(f.Nested())...)
-			}
+		if f.Refusal != "" {
+			continue
+		}
+		fields = append(fields, f)
+		if f.Nested() != nil {
+			fields = append(fields, writable(f.Nested())...)
 		}
 	}
 	return fields
 }
 
+type visitor func(path string, in protoreflect.Message, fd protoreflect.FieldDescriptor, v protoreflect.Value)
+
 // eachValue calls visit for each scalar, list of text and map entry that is set.
 // The path names list items by their name or index.
-func eachValue(m protoreflect.Message, at string, visit func(path string, in protoreflect.Message, fd protoreflect.FieldDescriptor, v protoreflect.Value)) {
+func eachValue(m protoreflect.Message, at string, visit visitor) {
 	for _, f := range kind.Fields(m.Descriptor()) {
 		fd := f.FieldDescriptor
 		path, v := at+"/"+fd.JSONName(), m.Get(fd)

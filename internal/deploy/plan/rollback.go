@@ -56,7 +56,8 @@ func planRollback(in *intent, live kind.Root, r Rollback) (*Step, *refusal) {
 		}
 		return in.reroute(live, r.To)
 	case readiness.Of(live) == readiness.Reconciling:
-		return nil, refuse("rollback", "a rollout is in progress, so it is unclear which revision is the previous one; wait, or name it with --to")
+		return nil, refuse("rollback",
+			"a rollout is in progress, so it is unclear which revision is the previous one; wait, or name it with --to")
 	case readiness.Of(live) == readiness.RevisionFailed && len(serving.Split) > 0:
 		step := in.stay(live)
 		step.warnf("the last deploy failed, and %s still serves: there is nothing to roll back; use --to to go further back",

@@ -37,7 +37,7 @@ func (d *draft) warnOfOtherWriter(diffs []meaning.Difference) {
 // leftAlone returns the paths of the spec that runcue does not enforce, under the record.
 func (d *draft) leftAlone(spec kind.Root, r record.Record) fieldpath.Set {
 	paths := fieldpath.Set{meaning.TrafficPath}
-	for _, k := range d.keptFields() {
+	for _, k := range d.kept {
 		paths = append(paths, k.path)
 	}
 	paths = append(paths, keyPaths(spec)...)

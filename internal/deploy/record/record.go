@@ -92,14 +92,19 @@ func Read(live kind.Root) (Record, error) {
 		return Record{}, fmt.Errorf("a newer runcue wrote this %s (%s is version %v, and this one reads %d); upgrade runcue",
 			kind.Of(live).Noun, meaning.RecordAnnotation, head.Version, version)
 	}
+	return parse(text, live.GetName()), nil
+}
+
+// parse reads the annotation of the resource with the full name.
+func parse(text, fullName string) Record {
 	r := Record{Origin: Intact}
 	if err := json.Unmarshal([]byte(text), &r); err != nil || r.Version < 1 {
-		return Record{Origin: Damaged}, nil
+		return Record{Origin: Damaged}
 	}
-	if !mayNameSameResource(r.FullName, live.GetName()) {
-		return Record{Origin: Copied, CopiedFrom: r.FullName}, nil
+	if !mayNameSameResource(r.FullName, fullName) {
+		return Record{Origin: Copied, CopiedFrom: r.FullName}
 	}
-	return r, nil
+	return r
 }
 
 // Of is Read for a resource that is only looked at. A newer format reads as empty.

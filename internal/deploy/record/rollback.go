@@ -24,7 +24,8 @@ func (r *Record) AddRolledBack(images string) {
 func (r *Record) AddEarlier(revision Revision) {
 	const kept = 4
 	others := slices.DeleteFunc(slices.Clone(r.Earlier), func(e Revision) bool { return e.Name == revision.Name })
-	r.Earlier = append(others[max(0, len(others)-kept+1):], revision)
+	others = append(others, revision)
+	r.Earlier = others[max(0, len(others)-kept):]
 }
 
 // ImagesOf returns the digest of an earlier revision's images, or "" if that is not known.
