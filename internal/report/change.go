@@ -31,10 +31,10 @@ func (v PlanView) changes(step *plan.Step) [][]string {
 // change gives a line with the path, padded to the width. The values stand on it if they are short, and else below it.
 func (v PlanView) change(step *plan.Step, c plan.Change, width int) []string {
 	before, after := c.Sides(v.ShowValues)
-	if kind.Exists(step.Live) && string(before.JSON)+string(after.JSON) == "true" { // the API leaves false out
-		before, after = orFalse(before), orFalse(after)
+	if kind.Exists(step.Live) {
+		before, after = orFalse(before, after), orFalse(after, before)
 	}
-	from, to := inline(c.Path, before), inline(c.Path, after)
+	from, to := inline(before), inline(after)
 	mark, text := " ", from+" -> "+to
 	switch {
 	case before.Type == meaning.Absent:
@@ -66,7 +66,7 @@ func (v PlanView) change(step *plan.Step, c plan.Change, width int) []string {
 		return []string{fmt.Sprintf("%s %-*s  %s%s", v.mark(mark), width, Plain(c.Path), Plain(text), suffix)}
 	}
 	lines := []string{fmt.Sprintf("%s %s%s", v.mark(mark), Plain(c.Path), suffix)}
-	for _, line := range diffLines(linesOf(c.Path, before), linesOf(c.Path, after)) {
+	for _, line := range diffLines(linesOf(before), linesOf(after)) {
 		lines = append(lines, v.mark(line.mark)+"     "+Plain(line.text))
 	}
 	return lines
@@ -94,8 +94,9 @@ func hasSeveralLines(v plan.Value) bool {
 	return !isBinary(v) && slices.ContainsFunc(v.Items, func(item []plan.Line) bool { return len(item) > 1 })
 }
 
-func orFalse(v plan.Value) plan.Value {
-	if v.Type == meaning.Absent {
+// orFalse returns v, or false if v is absent and the other side is true: the API leaves false out.
+func orFalse(v, other plan.Value) plan.Value {
+	if v.Type == meaning.Absent && string(other.JSON) == "true" {
 		return plan.Value{Value: meaning.Value{Type: meaning.Other, JSON: json.RawMessage("false")}}
 	}
 	return v

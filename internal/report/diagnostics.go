@@ -71,7 +71,7 @@ func (s sources) line(pos diag.Pos) (string, bool) {
 	return line, utf8.ValidString(line)
 }
 
-// mayShowCredential judges the line at pos. A line without a label belongs to the one above.
+// mayShowCredential checks the line at pos. A line without a label continues the one above, so that is checked too.
 func (s sources) mayShowCredential(pos diag.Pos) bool {
 	for _, line := range slices.Backward(s[pos.File][:pos.Line]) {
 		if mayHoldCredential(line) {
@@ -87,7 +87,7 @@ func (s sources) mayShowCredential(pos diag.Pos) bool {
 // serviceKey matches the key of a service, which may well be "auth".
 var serviceKey = regexp.MustCompile(`\bservices(: *|\.|\[)"?[\w-]+`)
 
-// mayHoldCredential judges a line of CUE, YAML or JSON without parsing it. The
+// mayHoldCredential checks a line of CUE, YAML or JSON without parsing it. The
 // field "value" counts, because its name stands on another line.
 func mayHoldCredential(line string) bool {
 	line = serviceKey.ReplaceAllString(line, "")

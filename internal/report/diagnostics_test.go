@@ -53,7 +53,8 @@ func TestDiagnosticsShowTheSourceOnATerminal(t *testing.T) {
 				t.Fatal(err)
 			}
 			var list diag.List
-			list.Errorf("cpu", diag.Pos{File: "a.cue", Line: 1 + strings.Count(strings.TrimSpace(tt.source), "\n"), Column: tt.column}, "api", "wrong")
+			lastLine := 1 + strings.Count(strings.TrimSpace(tt.source), "\n")
+			list.Errorf("cpu", diag.Pos{File: "a.cue", Line: lastLine, Column: tt.column}, "api", "wrong")
 			var out strings.Builder
 			report.Diagnostics(&out, list, tt.style)
 			if want := list[0].String() + "\n" + tt.want; out.String() != want {

@@ -35,7 +35,8 @@ func groups(p *plan.Plan, v PlanView) []*group {
 			continue
 		}
 		g := &group{steps: []*plan.Step{step}, changes: changes}
-		all, byLook[look] = append(all, g), append(byLook[look], g)
+		all = append(all, g)
+		byLook[look] = append(byLook[look], g)
 	}
 	return all
 }

@@ -28,12 +28,12 @@ type diffLine struct{ mark, text string }
 type valueLine struct{ key, text string }
 
 // linesOf gives a line for each item of a list, and for each line of a text.
-func linesOf(path string, v plan.Value) []valueLine {
+func linesOf(v plan.Value) []valueLine {
 	switch {
 	case v.Type == meaning.Absent:
 		return nil
 	case len(v.Texts) == 0 && v.Type != meaning.List || isBinary(v):
-		return []valueLine{{text: inline(path, v), key: string(v.JSON)}}
+		return []valueLine{{text: inline(v), key: string(v.JSON)}}
 	}
 	var lines []valueLine
 	for i, item := range v.Items {

@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/schedule"
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// The live view has a fixed most height, so it fits 24 rows at any size of fleet.
+// The live view is limited in height, so that it fits 24 rows at any size of fleet.
 const (
 	barWidth     = 24
 	shownRunning = 7
@@ -36,16 +37,17 @@ func (v *Progress) view() []string {
 	}
 
 	for _, o := range v.running[:min(len(v.running), shownRunning)] {
-		row(o.step, activity(o.step)+" for "+seconds(time.Since(o.since)))
+		row(o.step, wordsFor(o.step.Action).doing+" for "+seconds(time.Since(o.since)))
 	}
 	more(len(v.running)-shownRunning, "rolling out")
 
-	blocked, queues := v.waits()
+	blocked, queues := v.sortWaiting()
 	for _, b := range blocked[:min(len(blocked), shownBlocked)] {
-		for i, key := range b.needs {
-			b.needs[i] = shorten(key)
+		var keys []string
+		for _, dependency := range b.dependencies {
+			keys = append(keys, shorten(dependency.Key))
 		}
-		row(b.step, "waits for "+diag.Abridge(b.needs, 1))
+		row(b.step, "waits for "+diag.Abridge(keys, 1))
 	}
 	more(len(blocked)-shownBlocked, "waiting for other services")
 	for _, what := range slices.Sorted(maps.Keys(queues))[:min(len(queues), shownQueues)] {
@@ -61,46 +63,51 @@ func (v *Progress) view() []string {
 	return lines
 }
 
-// A blockedStep waits for services that are not finished.
+// A blockedStep waits for steps that are not finished.
 type blockedStep struct {
-	step  *plan.Step
-	needs []string
+	step         *plan.Step
+	dependencies []*plan.Step
 }
 
-// waits sorts the waiting steps into those that wait for other services, with
-// those behind the oldest rollout first, and counts of what the others wait for.
-func (v *Progress) waits() (blocked []blockedStep, queues map[string]int) {
-	rank := map[string]int{} // of each unfinished step
+// sortWaiting returns the steps that wait for others, those behind the oldest
+// rollout first, and counts the rest by what they wait for.
+func (v *Progress) sortWaiting() (blocked []blockedStep, queues map[string]int) {
+	rank := map[*plan.Step]int{}
 	for i, o := range v.running {
-		rank[o.step.Key] = i
+		rank[o.step] = i
 	}
 	for i, step := range v.waiting {
-		rank[step.Key] = len(v.running) + i
+		rank[step] = len(v.running) + i
 	}
+	byRank := func(a, b *plan.Step) int { return rank[a] - rank[b] }
+
 	queues = map[string]int{}
 	for _, step := range v.waiting {
-		// On a cycle, a step does not wait for itself or for those that the plan lists after it.
-		needs := slices.DeleteFunc(slices.Clone(step.DependsOn), func(key string) bool {
-			r, unfinished := rank[key]
-			return !unfinished || r >= rank[step.Key]
-		})
-		slices.SortFunc(needs, func(a, b string) int { return rank[a] - rank[b] })
+		wait := v.waits[step]
+		var dependencies []*plan.Step
+		if wait.Reason == schedule.OnDependency {
+			dependencies = wait.Dependencies()
+		}
 		switch {
-		case len(needs) > 0:
-			blocked = append(blocked, blockedStep{step, needs})
-		case time.Since(v.throttled[step.ID.Location]) < time.Minute:
+		case len(dependencies) > 0:
+			slices.SortFunc(dependencies, byRank)
+			blocked = append(blocked, blockedStep{step, dependencies})
+		case wait.Reason == schedule.OnQuota:
 			queues["the quota of "+step.ID.Region]++
+		case wait.Reason == schedule.OnPause:
+			queues["another try"]++
 		default:
 			queues["a turn"]++
 		}
 	}
-	slices.SortStableFunc(blocked, func(a, b blockedStep) int { return rank[a.needs[0]] - rank[b.needs[0]] })
+	slices.SortStableFunc(blocked, func(a, b blockedStep) int { return byRank(a.dependencies[0], b.dependencies[0]) })
 	return blocked, queues
 }
 
 // shorten cuts a long key in the middle, since keys tend to differ at their ends.
 func shorten(key string) string {
-	if key = ascii(key); len(key) > widestKey {
+	key = ascii(key)
+	if len(key) > widestKey {
 		return key[:widestKey/2-3] + "..." + key[len(key)-widestKey/2:]
 	}
 	return key

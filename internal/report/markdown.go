@@ -199,7 +199,10 @@ func row(step *plan.Step, labels labeler) string {
 		}
 	}
 	slices.Sort(impacts)
-	revision := map[bool]string{true: "yes", false: "no"}[step.NewRevision]
+	revision := "no"
+	if step.NewRevision {
+		revision = "yes"
+	}
 	cell := func(text string) string { return strings.ReplaceAll(code(text), "|", `\|`) }
 	service := cell(step.Key)
 	if name := labels.name(step); name != "" {

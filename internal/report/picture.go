@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/config/graph"
 )
 
@@ -44,24 +46,25 @@ func newPicture(g *graph.Graph, keys []string) picture {
 	}
 	var p picture
 	byID := map[id]*node{}
-	add := func(key string, external bool) *node {
+	nodeFor := func(key string, external bool) *node {
 		n := byID[id{key, external}]
 		if n == nil {
 			n = &node{key: key, external: external}
-			byID[id{key, external}], p.nodes = n, append(p.nodes, n)
+			byID[id{key, external}] = n
+			p.nodes = append(p.nodes, n)
 		}
 		return n
 	}
 	for _, key := range keys {
-		n := add(key, false)
+		n := nodeFor(key, false)
 		n.chosen, n.self = true, g.RefersToSelf(key)
 	}
 	for _, n := range slices.Clone(p.nodes) {
 		for _, e := range g.Edges(n.key) {
-			n.arrows = append(n.arrows, arrow{add(e.To, false), reason(e), len(e.Refs) > 0})
+			n.arrows = append(n.arrows, arrow{nodeFor(e.To, false), reason(e), len(e.Refs) > 0})
 		}
 		for _, e := range g.External(n.key) {
-			n.arrows = append(n.arrows, arrow{add(e.To, true), reason(e), len(e.Refs) > 0})
+			n.arrows = append(n.arrows, arrow{nodeFor(e.To, true), reason(e), len(e.Refs) > 0})
 		}
 	}
 	for _, group := range g.Groups() {
@@ -86,22 +89,30 @@ func reason(e graph.Edge) string {
 	const most = 3
 	var parts []string
 	for _, ref := range e.Refs {
-		path := ref.Path
-		if len(path) > 3 && path[0] == "template" && path[1] == "containers" {
-			path = path[3:]
-		}
-		part := path.String()
+		part := withinContainer(ref.Path).String()
 		if ref.Tag != "" {
 			part += " (tag " + ref.Tag + ")"
 		}
 		parts = append(parts, part)
 	}
 	slices.Sort(parts)
-	if parts = slices.Compact(parts); len(parts) > most {
+	parts = slices.Compact(parts)
+	if len(parts) > most {
 		parts = append(parts[:most-1], fmt.Sprintf("%d more", len(parts)-most+1))
 	}
 	if e.DependsOn {
 		parts = append(parts, "dependsOn")
 	}
 	return Plain(strings.Join(parts, ", "))
+}
+
+// withinContainer leaves out the start of a path that leads into a container.
+func withinContainer(path fieldpath.Path) fieldpath.Path {
+	for _, k := range kind.All {
+		container := k.ContainerPath(fieldpath.Any)
+		if len(path) > len(container) && container.Matches(path[:len(container)]) {
+			return path[len(container):]
+		}
+	}
+	return path
 }

@@ -17,20 +17,6 @@ type PlanView struct {
 	ShowValues bool
 }
 
-var actions = []struct {
-	action plan.Action
-	mark   string
-	count  string
-	paint  func(Style, string) string
-}{
-	{plan.Create, "+", "to create", Style.green},
-	{plan.Update, "~", "to update", Style.yellow},
-	{plan.Retry, "~", "to retry", Style.yellow},
-	{plan.Adopt, "=", "to adopt", Style.cyan},
-	{plan.Delete, "-", "to delete", Style.red},
-	{plan.None, " ", "unchanged", Style.dim},
-}
-
 // Plan writes the steps that change something or have a warning, and a summary.
 func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 	var b strings.Builder
@@ -57,11 +43,8 @@ func (v PlanView) writeGroup(b *strings.Builder, g *group, labels labeler) {
 		if name := labels.name(step); name != "" {
 			title += " (named " + Plain(name) + ")"
 		}
-		for _, a := range actions {
-			if a.action == step.Action {
-				fmt.Fprintf(b, "%s %s  %s  %s\n", a.paint(v.Style, a.mark), title, labels.place(step), effect(step))
-			}
-		}
+		words := wordsFor(step.Action)
+		fmt.Fprintf(b, "%s %s  %s  %s\n", words.paint(v.Style, words.mark), title, labels.place(step), effect(step))
 	}
 	if len(g.steps) > 1 && len(g.changes) > 0 {
 		fmt.Fprintf(b, "  In each of these %d:\n", len(g.steps))
@@ -122,9 +105,9 @@ func effect(step *plan.Step) string {
 	}
 	switch step.Action {
 	case plan.None:
-		return "unchanged"
+		return wordsFor(plan.None).planned
 	case plan.Delete:
-		text = "delete"
+		text = string(step.Action)
 	case plan.Create, plan.Retry, plan.Adopt:
 		text = string(step.Action) + ", " + text
 	}
@@ -142,7 +125,7 @@ func planSummary(p *plan.Plan) string {
 	var parts []string
 	for _, a := range actions {
 		if n := counts[a.action]; n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, a.count))
+			parts = append(parts, fmt.Sprintf("%d %s", n, a.planned))
 		}
 	}
 	if !p.Writes() {

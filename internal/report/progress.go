@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/api/addr"
-	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
@@ -37,11 +36,10 @@ type Progress struct {
 	running  []rollout    // the oldest first
 	failures int
 	skips    int
-	revokes  bool // whether revocations follow the rollouts
-	// throttled holds when each location's quota last held steps back.
-	throttled map[addr.Location]time.Time
-	unsaid    strings.Builder // lines that wait for the next frame
-	drawn     int             // lines of the live view that are on the screen
+	revokes  bool                      // whether revocations follow the rollouts
+	waits    map[*plan.Step]apply.Wait // what blocks each waiting step, once it is scheduled
+	pending  strings.Builder           // lines that wait for the next frame
+	drawn    int                       // lines of the live view that are on the screen
 }
 
 type rollout struct {
@@ -51,10 +49,10 @@ type rollout struct {
 
 // NewProgress starts showing the plan's progress. Call Stop at the end.
 func NewProgress(w io.Writer, p *plan.Plan, style Style) *Progress {
-	v := &Progress{w: w, style: style, stop: make(chan struct{}), start: time.Now(), throttled: map[addr.Location]time.Time{}}
+	v := &Progress{w: w, style: style, stop: make(chan struct{}), start: time.Now(), waits: map[*plan.Step]apply.Wait{}}
 	for _, step := range p.Steps {
 		v.revokes = v.revokes || len(step.Revoke) > 0
-		if step.Action != plan.None || readiness.Of(step.Live) == readiness.Reconciling {
+		if !apply.Idle(step) {
 			v.waiting = append(v.waiting, step)
 			v.keyWidth = max(v.keyWidth, len(shorten(step.Key)))
 		}
@@ -97,53 +95,48 @@ func (v *Progress) Started(step *plan.Step) {
 	v.waiting = slices.Delete(v.waiting, i, i+1)
 	v.running = append(v.running, rollout{step, time.Now()})
 	if !v.style.Terminal {
-		v.say(fmt.Sprintf("%s: %s", Plain(step.Key), activity(step)))
+		v.log(fmt.Sprintf("%s: %s", Plain(step.Key), wordsFor(step.Action).doing))
 	}
 }
 
-// Deferred implements apply.Observer.
-func (v *Progress) Deferred(step *plan.Step) {
+// Waiting implements apply.Observer.
+func (v *Progress) Waiting(step *plan.Step, wait apply.Wait) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.running = slices.DeleteFunc(v.running, func(o rollout) bool { return o.step == step })
-	v.waiting = slices.Insert(v.waiting, 0, step)
+	v.waits[step] = wait
+	if i := slices.IndexFunc(v.running, func(o rollout) bool { return o.step == step }); i >= 0 {
+		v.running = slices.Delete(v.running, i, i+1)
+		v.waiting = slices.Insert(v.waiting, 0, step)
+	}
 }
 
 // Throttled implements apply.Observer.
 func (v *Progress) Throttled(l addr.Location) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.throttled[l] = time.Now()
-	v.say(Plain(fmt.Sprintf("waiting for the quota of %s in %s", l.Project, l.Region)))
+	v.log(Plain(fmt.Sprintf("waiting for the quota of %s in %s", l.Project, l.Region)))
 }
 
 // Finished implements apply.Observer.
 func (v *Progress) Finished(r apply.Result) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	before := len(v.waiting) + len(v.running)
+	finishedBefore := v.finished()
 	v.waiting = slices.DeleteFunc(v.waiting, func(s *plan.Step) bool { return s == r.Step })
 	v.running = slices.DeleteFunc(v.running, func(o rollout) bool { return o.step == r.Step })
 	key := Plain(r.Step.Key)
 	switch {
 	case r.Outcome == apply.Skipped:
 		v.skips++
-		if !v.style.Terminal { // there, the summary that follows is on the same screen
-			v.say(fmt.Sprintf("%s: skipped: %s", key, Plain(r.Error)))
+		if !v.style.Terminal { // a terminal shows the summary on the same screen
+			v.log(fmt.Sprintf("%s: skipped: %s", key, Plain(r.Error)))
 		}
 	case !r.OK():
 		v.failures++
-		v.say(v.style.red(fmt.Sprintf("%s: %s: %s", key, verdict(r), Plain(r.Error))))
-	case len(v.waiting)+len(v.running) < before:
-		v.say(fmt.Sprintf("%s: %s in %s", key, v.style.green(outcome(r)), seconds(r.Took)))
+		v.log(v.style.red(fmt.Sprintf("%s: %s: %s", key, setback(r), Plain(r.Error))))
+	case v.finished() > finishedBefore: // an idle step gets no line
+		v.log(fmt.Sprintf("%s: %s in %s", key, v.style.green(outcome(r)), seconds(r.Took)))
 	}
-}
-
-func activity(step *plan.Step) string {
-	return map[plan.Action]string{
-		plan.Create: "creating", plan.Update: "updating", plan.Retry: "retrying", plan.Adopt: "adopting",
-		plan.Delete: "deleting", plan.None: "waiting for a rollout in progress",
-	}[step.Action]
 }
 
 func seconds(d time.Duration) string {
@@ -153,10 +146,11 @@ func seconds(d time.Duration) string {
 	return fmt.Sprintf("%.1fs", d.Seconds())
 }
 
-// say writes a line that stays. On a terminal it goes out with the next frame,
+// log writes a line that stays. On a terminal it goes out with the next frame,
 // or a busy apply would leave the live view erased most of the time.
-func (v *Progress) say(line string) {
-	if v.unsaid.WriteString(line + "\n"); !v.style.Terminal {
+func (v *Progress) log(line string) {
+	v.pending.WriteString(line + "\n")
+	if !v.style.Terminal {
 		v.draw(nil)
 	}
 }
@@ -167,12 +161,12 @@ func (v *Progress) draw(view []string) {
 	if v.drawn > 0 {
 		fmt.Fprintf(&frame, "\x1b[%dA\r\x1b[J", v.drawn)
 	}
-	frame.WriteString(v.unsaid.String())
+	frame.WriteString(v.pending.String())
 	for _, line := range view {
 		frame.WriteString(line + "\n")
 	}
 	fmt.Fprint(v.w, frame.String())
-	v.unsaid.Reset()
+	v.pending.Reset()
 	v.drawn = len(view)
 }
 
@@ -187,7 +181,11 @@ func (v *Progress) tick() {
 	for _, o := range v.running {
 		names = append(names, fmt.Sprintf("%s (%s)", Plain(o.step.Key), seconds(time.Since(o.since))))
 	}
-	v.say(strings.TrimSuffix(fmt.Sprintf("still applying: %s; rolling out: %s", v.counts(), diag.Abridge(names, 5)), "; rolling out: "))
+	line := "still applying: " + v.counts()
+	if len(names) > 0 {
+		line += "; rolling out: " + diag.Abridge(names, 5)
+	}
+	v.log(line)
 }
 
 func (v *Progress) finished() int { return v.total - len(v.waiting) - len(v.running) }

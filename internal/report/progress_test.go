@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/schedule"
 )
 
 // A screen is a writer that the test can read while the progress writes.
@@ -22,12 +24,19 @@ func (s *screen) Write(p []byte) (int, error) {
 	return s.text.Write(p)
 }
 
+func waitFor(steps ...*plan.Step) apply.Wait {
+	return apply.Wait{Reason: schedule.OnDependency, Dependencies: func() []*plan.Step { return steps }}
+}
+
 // watch returns what is shown of a thousand services, of which one finishes and the next takes long.
 func watch(t *testing.T, style Style) (shown string) {
 	synctest.Test(t, func(*testing.T) {
 		p, _ := creating(1000, "")
 		var s screen
 		v := NewProgress(&s, p, style)
+		for i, step := range p.Steps[1:] {
+			v.Waiting(step, waitFor(p.Steps[i]))
+		}
 		v.Started(p.Steps[0])
 		v.Finished(apply.Result{Step: p.Steps[0], Outcome: apply.Done, Took: time.Second})
 		v.Started(p.Steps[1])
@@ -72,11 +81,29 @@ func TestAThrottledStepIsNotShownAsRollingOut(t *testing.T) {
 		var s screen
 		v, step := NewProgress(&s, p, Style{Terminal: true}), p.Steps[0]
 		v.Started(step)
-		v.Deferred(step)
-		v.Throttled(step.ID.Location)
+		v.Waiting(step, apply.Wait{Reason: schedule.OnQuota})
 		time.Sleep(redraw + time.Millisecond)
 		v.Stop()
-		if got := s.text.String(); strings.Contains(got, "creating") || !strings.Contains(got, "  1 waiting for the quota of "+step.ID.Region+"\n") {
+		got := s.text.String()
+		if strings.Contains(got, "creating") || !strings.Contains(got, "  1 waiting for the quota of "+step.ID.Region+"\n") {
+			t.Errorf("got:\n%s", got)
+		}
+	})
+}
+
+// After a move between regions, the new service and the deletion of the old one have one key.
+func TestStepsThatShareAKeyAreShownApart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		create, caller := &plan.Step{Key: "api", Action: plan.Create}, &plan.Step{Key: "web", Action: plan.Update}
+		deletion := &plan.Step{Key: "api", Action: plan.Delete}
+		var s screen
+		v := NewProgress(&s, &plan.Plan{Steps: []*plan.Step{create, caller, deletion}}, Style{Terminal: true})
+		v.Waiting(caller, waitFor(create))
+		v.Started(create)
+		time.Sleep(redraw + time.Millisecond)
+		v.Stop()
+		const want = "  api  creating for 0.2s\n  web  waits for api\n  1 waiting for a turn\n"
+		if got := s.text.String(); !strings.Contains(got, want) {
 			t.Errorf("got:\n%s", got)
 		}
 	})

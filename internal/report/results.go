@@ -9,7 +9,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/runcue/runcue/internal/deploy/apply"
-	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -35,11 +34,12 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if b.WriteString(warnings.String()); b.Len() > 0 {
+	b.WriteString(warnings.String())
+	if b.Len() > 0 {
 		b.WriteByte('\n')
 	}
 	var parts []string
-	for _, state := range []string{"done", "deleted", "unchanged", "skipped", "still rolling out", "failed"} {
+	for _, state := range outcomes {
 		if n := counts[state]; n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, state))
 		}
@@ -52,46 +52,30 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 	return err
 }
 
-// writeSetbacks writes the results that have the verdict. On a terminal, many with
+// writeSetbacks writes the results with the wanted setback. On a terminal, many with
 // one reason share a line, so that the counts and the failures stay on the screen.
 func writeSetbacks(b *strings.Builder, results []apply.Result, wanted string, paint func(string) string, style Style) {
 	const mostNamed = 3
 	type reason struct{ error, logURL string }
-	results = slices.DeleteFunc(slices.Clone(results), func(r apply.Result) bool { return verdict(r) != wanted })
+	results = slices.DeleteFunc(slices.Clone(results), func(r apply.Result) bool { return setback(r) != wanted })
 	keys := map[reason][]string{}
 	for _, r := range results {
 		why := reason{r.Error, r.LogURL}
 		keys[why] = append(keys[why], r.Step.Key)
 	}
+	shared := map[reason]bool{} // whose one line has been written
 	for _, r := range results {
-		who := r.Step.Key
-		if all := keys[reason{r.Error, r.LogURL}]; style.Terminal && len(all) > mostNamed {
-			if who != all[0] {
-				continue
-			}
-			who = diag.Abridge(all, mostNamed)
+		who, why := r.Step.Key, reason{r.Error, r.LogURL}
+		if shared[why] {
+			continue
+		}
+		if style.Terminal && len(keys[why]) > mostNamed {
+			who = diag.Abridge(keys[why], mostNamed)
+			shared[why] = true
 		}
 		fmt.Fprintf(b, "%s %s: %s\n", paint(wanted), style.bold(Plain(who)), Plain(r.Error))
 		if r.LogURL != "" {
 			fmt.Fprintf(b, "  logs: %s\n", Plain(r.LogURL))
 		}
 	}
-}
-
-// verdict is the outcome, but for a failure that is only the end of waiting.
-func verdict(r apply.Result) string {
-	if r.RollingOut {
-		return "unfinished"
-	}
-	return string(r.Outcome)
-}
-
-func outcome(r apply.Result) string {
-	switch {
-	case r.RollingOut:
-		return "still rolling out"
-	case r.OK() && r.Step.Action == plan.Delete:
-		return "deleted"
-	}
-	return string(r.Outcome)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
 func TestAThousandSkipsLeaveTheFailureOnTheScreen(t *testing.T) {
@@ -28,5 +29,19 @@ failed #0000: no image
 	}
 	if err := Results(&log, results, Style{}); err != nil || strings.Count(log.String(), "\nskipped ") != 999 {
 		t.Errorf("a log does not name each skipped service (%v)", err)
+	}
+}
+
+func TestResultsThatShareAKeyAndAReasonShareOneLine(t *testing.T) {
+	var results []apply.Result
+	for _, key := range []string{"api", "db", "web", "api"} {
+		results = append(results, apply.Result{Step: &plan.Step{Key: key}, Outcome: apply.Skipped, Error: "interrupted"})
+	}
+	var screen strings.Builder
+	if err := Results(&screen, results, Style{Terminal: true}); err != nil {
+		t.Fatal(err)
+	}
+	if got := screen.String(); strings.Count(got, "interrupted") != 1 {
+		t.Errorf("got:%s", got)
 	}
 }

@@ -139,7 +139,7 @@ func shortImage(image string) string {
 	return name
 }
 
-// stateWords holds the states as the reports spell them.
+// stateWords holds the states as the reports name them.
 var stateWords = map[readiness.State]string{
 	readiness.Missing: "missing", readiness.Reconciling: "reconciling", readiness.Ready: "ready",
 	readiness.RevisionFailed: "failed", readiness.WriteFailed: "failed",

@@ -7,18 +7,19 @@ import (
 	"github.com/runcue/runcue/internal/config/graph"
 )
 
-// Tree draws the services as text, each above what it depends on. It spells out
+// Tree draws the services as text, each above what it depends on. It lists
 // a service's dependencies once, so it has a line for each edge and not for each path.
 func Tree(g *graph.Graph, keys []string, style Style) string {
 	p := newPicture(g, keys)
-	t := tree{style: style, placed: map[*node]bool{}, drawn: map[*node]bool{}}
+	t := tree{style: style, states: map[*node]branchState{}}
 	for _, root := range p.topFirst() {
-		if t.placed[root] {
+		if t.states[root] != unplaced {
 			continue
 		}
-		t.placed[root] = true
-		for t.queue = []*node{root}; len(t.queue) > 0; t.queue = t.queue[1:] {
+		t.queue = []*node{root}
+		for len(t.queue) > 0 {
 			n := t.queue[0]
+			t.queue = t.queue[1:]
 			t.line(style.bold(n.label()), "", n, "")
 			t.branches(n, "", 1)
 		}
@@ -67,11 +68,19 @@ func (p picture) topFirst() []*node {
 	return append(roots, rest...)
 }
 
+// A branchState says where a node's dependencies are in the tree.
+type branchState int
+
+const (
+	unplaced branchState = iota
+	queued
+	drawn
+)
+
 type tree struct {
 	strings.Builder
 	style  Style
-	placed map[*node]bool // its dependencies are drawn or queued
-	drawn  map[*node]bool
+	states map[*node]branchState
 	queue  []*node // continued at the margin
 }
 
@@ -79,29 +88,28 @@ type tree struct {
 // margin, or the indentation alone would grow with the square of its length.
 func (t *tree) branches(n *node, indent string, depth int) {
 	const maxDepth = 8
-	t.drawn[n] = true
+	t.states[n] = drawn
 	for i, a := range n.arrows {
 		fork, stem := "├── ", "│   "
 		if i == len(n.arrows)-1 {
 			fork, stem = "└── ", "    "
 		}
-		descend := !t.placed[a.to] && depth < maxDepth
-		if !t.placed[a.to] && !descend && len(a.to.arrows) > 0 {
-			t.queue = append(t.queue, a.to)
-		}
-		t.placed[a.to] = true
-
-		elsewhere := ""
-		switch {
-		case descend || len(a.to.arrows) == 0:
-		case t.drawn[a.to]:
-			elsewhere = "see above"
-		default:
-			elsewhere = "see below"
-		}
-		t.line(t.style.dim(indent+fork)+a.to.label(), a.reason, a.to, elsewhere)
-		if descend {
+		start := t.style.dim(indent+fork) + a.to.label()
+		switch state := t.states[a.to]; {
+		case len(a.to.arrows) == 0:
+			t.states[a.to] = drawn
+			t.line(start, a.reason, a.to, "")
+		case state == drawn:
+			t.line(start, a.reason, a.to, "see above")
+		case state == queued:
+			t.line(start, a.reason, a.to, "see below")
+		case depth < maxDepth:
+			t.line(start, a.reason, a.to, "")
 			t.branches(a.to, indent+stem, depth+1)
+		default:
+			t.states[a.to] = queued
+			t.queue = append(t.queue, a.to)
+			t.line(start, a.reason, a.to, "see below")
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // inline gives a value on one line, as a person would write it.
-func inline(path string, v plan.Value) string {
+func inline(v plan.Value) string {
 	switch {
 	case isBinary(v):
 		content := wholeText(v)

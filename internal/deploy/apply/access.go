@@ -7,10 +7,56 @@ import (
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
 )
+
+// A memberState holds how far a task has got with each IAM member.
+type memberState struct {
+	granted, revoked []string
+	// due holds those for a revocation node to finish with.
+	due []string
+	// putOff holds the revocations that wait until callers have rolled out or gone.
+	putOff []plan.Revocation
+	// held says, for each of those that a caller still needs, who that is.
+	held map[string]string
+}
+
+func (m *memberState) anyChange() bool { return len(m.granted)+len(m.due)+len(m.putOff) > 0 }
+
+// queueRevocations makes the step's revocations due. If one must wait for callers all do, so that the record is written once.
+func (m *memberState) queueRevocations(step *plan.Step) {
+	if len(step.Revocations(plan.AfterCallers)) > 0 {
+		m.putOff = step.Revoke
+		return
+	}
+	for _, r := range step.Revoke {
+		m.due = append(m.due, r.Member)
+	}
+}
+
+// releaseUnused makes due what was put off, but for a derived grant that a caller of the live service still needs.
+func (m *memberState) releaseUnused(live kind.Root, usage func() (*plan.Usage, error)) error {
+	putOff := m.putOff
+	m.putOff, m.held = nil, map[string]string{}
+	for _, r := range putOff {
+		if r.Derived && r.When == plan.AfterCallers {
+			u, err := usage()
+			if err != nil {
+				return err
+			}
+			if why := u.Needs(r.Member, live); why != "" {
+				m.held[r.Member] = why
+				m.putOff = append(m.putOff, r)
+				continue
+			}
+		}
+		m.due = append(m.due, r.Member)
+	}
+	return nil
+}
 
 // The record is on the service and the grants are in its policy, and no call
 // writes both. A member that is granted but not recorded would stay for good. So
@@ -19,12 +65,12 @@ import (
 
 // grant gives the members access. In the same edit, it takes access from those that they replace.
 func (t *task) grant(ctx context.Context, step *plan.Step, members []string) error {
-	members = without(members, t.granted)
-	replaced := without(step.Revocations(plan.WithGrants), t.revoked)
+	members = access.Without(members, t.members.granted)
+	replaced := access.Without(step.Revocations(plan.WithGrants), t.members.revoked)
 	if len(members)+len(replaced) == 0 {
 		return nil
 	}
-	live, err := t.client.Get(ctx, step.ID)
+	live, err := t.runner.client.Get(ctx, step.ID)
 	if err != nil {
 		return fmt.Errorf("cannot check the service before its grants: %w", err)
 	}
@@ -33,7 +79,7 @@ func (t *task) grant(ctx context.Context, step *plan.Step, members []string) err
 	}
 
 	var added []string
-	err = t.client.EditPolicy(ctx, step.ID, func(policy *iampb.Policy) bool {
+	err = t.runner.client.EditPolicy(ctx, step.ID, func(policy *iampb.Policy) bool {
 		missing := access.AddInvokers(policy, members)
 		added = append(added, missing...)
 		removed := access.RemoveInvokers(policy, replaced)
@@ -42,61 +88,59 @@ func (t *task) grant(ctx context.Context, step *plan.Step, members []string) err
 	if err != nil {
 		return err
 	}
-	t.revoked = append(t.revoked, replaced...)
+	t.members.revoked = append(t.members.revoked, replaced...)
 
-	undone, err := t.removeUnrecorded(ctx, step.Managed(added))
+	undone, err := t.revokeUnrecorded(ctx, step.Managed(added))
 	if err != nil {
 		return err
 	}
 	if len(undone) > 0 {
 		return fmt.Errorf("another apply dropped %s while it was being granted, so the grant was undone; plan again", undone[0])
 	}
-	t.granted = append(t.granted, members...)
+	t.members.granted = append(t.members.granted, members...)
 	return nil
 }
 
-// remove takes access from the members, if they have it.
-func (t *task) remove(ctx context.Context, members []string) error {
+// revoke takes access from the members, if they have it.
+func (t *task) revoke(ctx context.Context, members []string) error {
 	if len(members) == 0 {
 		return nil
 	}
-	err := t.client.EditPolicy(ctx, t.approved.ID, func(policy *iampb.Policy) bool { return access.RemoveInvokers(policy, members) })
+	err := t.runner.client.EditPolicy(ctx, t.approved.ID, func(policy *iampb.Policy) bool {
+		return access.RemoveInvokers(policy, members)
+	})
 	if err == nil {
-		t.revoked = append(t.revoked, members...)
+		t.members.revoked = append(t.members.revoked, members...)
 	}
 	return err
 }
 
-// removeUnrecorded takes access from those of the members that the record now lacks, and returns them.
-func (t *task) removeUnrecorded(ctx context.Context, members []string) ([]string, error) {
+// revokeUnrecorded takes access from those of the members that the record now lacks, and returns them.
+func (t *task) revokeUnrecorded(ctx context.Context, members []string) ([]string, error) {
 	if len(members) == 0 {
 		return nil, nil
 	}
-	live, err := t.client.Get(ctx, t.approved.ID)
+	live, err := t.runner.client.Get(ctx, t.approved.ID)
 	if err != nil {
 		return nil, fmt.Errorf("cannot check the service after the change of its policy: %w", err)
 	}
 	unrecorded := record.Of(live).Lacks(members)
-	return unrecorded, t.remove(ctx, unrecorded)
+	return unrecorded, t.revoke(ctx, unrecorded)
 }
 
 // accessWarnings says what became of the revocations of a step that has not gone as planned.
 func (t *task) accessWarnings() []string {
 	var warnings []string
 	for _, member := range t.approved.LoseAccess() {
-		switch why := t.held[member]; {
+		switch why := t.members.held[member]; {
 		case why != "":
 			warnings = append(warnings, fmt.Sprintf("%s keeps its access while %s", member, why))
 		case t.result.OK():
-		case slices.Contains(t.revoked, member):
+		case slices.Contains(t.members.revoked, member):
 			warnings = append(warnings, member+" has lost its access, as planned")
 		default:
 			warnings = append(warnings, member+" may still have access, until an apply succeeds")
 		}
 	}
 	return warnings
-}
-
-func without(members, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(members), func(member string) bool { return slices.Contains(others, member) })
 }

@@ -1,9 +1,10 @@
 // Package apply carries out a plan. It takes the approved steps and a client, and
-// gives a result for each step.
+// gives a result for each step. It never decides what to write: after each new
+// read it asks the plan.
 //
-// A service starts the moment that all it depends on is ready, and a failure
-// skips only what depends on it. Deletions come last, with the revocations that
-// wait for callers. The package never decides what to write: after each new read it asks the plan.
+// Run makes a task of each step, and package schedule starts a task the moment
+// that all it depends on is ready. The task takes its step through the phases in
+// task.go, and has a writer send each write.
 package apply
 
 import (
@@ -14,6 +15,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/schedule"
 	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
@@ -28,28 +30,13 @@ type Options struct {
 	Observer Observer
 }
 
-// An Observer follows an apply.
-type Observer interface {
-	// Started is called when a step takes its turn, which a retry does again.
-	Started(*plan.Step)
-	// Deferred is called when a step that has started must wait again, with nothing rolling out.
-	Deferred(*plan.Step)
-	// Throttled is called now and then while a location's quota holds steps back.
-	Throttled(addr.Location)
-	// Finished is called when a step ends, and again if its revocation then fails.
-	Finished(Result)
-}
-
-type unobserved struct{}
-
-func (unobserved) Started(*plan.Step)      {}
-func (unobserved) Deferred(*plan.Step)     {}
-func (unobserved) Throttled(addr.Location) {}
-func (unobserved) Finished(Result)         {}
-
+// A runner holds what all the work of one apply shares.
 type runner struct {
 	Options
 	client *cloudrun.Client
+	tasks  map[*plan.Step]*task
+	// throttled holds when the observer was last told of each location's quota.
+	throttled map[addr.Location]time.Time
 }
 
 // Run carries out the plan, and returns the results in the order of its steps.
@@ -58,10 +45,11 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 	if o.Observer == nil {
 		o.Observer = unobserved{}
 	}
-	r := &runner{o, client}
+	r := &runner{Options: o, client: client, tasks: map[*plan.Step]*task{}, throttled: map[addr.Location]time.Time{}}
 	var deploys, deletions []*task
 	for _, step := range p.Steps {
 		t := r.newTask(step)
+		r.tasks[step] = t
 		if step.Action == plan.Delete {
 			deletions = append(deletions, t)
 		} else {
@@ -69,38 +57,73 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 		}
 	}
 
-	r.schedule(ctx, link(p.Deploys, deploys))
-	r.revoke(ctx, deploys)
-	if r.prune(ctx, deploys, deletions, p) {
-		r.revoke(ctx, deploys) // a deleted caller needs its grant no more
+	// First the deploys, each followed by its revocation unless that waits for callers.
+	r.run(ctx, deploys, slices.Concat(r.nodes(p.Deploys), revocationsAfter(deploys)))
+	// Next the revocations that have waited, since all callers have now rolled out.
+	r.revokeAfterCallers(ctx, deploys)
+	// Last the deletions. A caller that is deleted needs its grant no more.
+	if len(deletions) > 0 {
+		r.prune(ctx, p, deploys, deletions)
 	}
 
 	var results []Result
-	for _, t := range slices.Concat(deploys, deletions) {
-		results = append(results, t.conclude())
+	for _, step := range p.Steps {
+		results = append(results, r.tasks[step].finalResult())
 	}
 	return results
 }
 
-// prune runs the deletions if all else has succeeded, and reports whether it ran any.
-func (r *runner) prune(ctx context.Context, deploys, deletions []*task, p *plan.Plan) bool {
-	if len(deletions) == 0 {
-		return false
+// nodes gives the scheduler's nodes for the plan's.
+func (r *runner) nodes(planned []*plan.Node) []*schedule.Node {
+	nodes := make([]*schedule.Node, len(planned))
+	nodeOf := map[*plan.Node]*schedule.Node{}
+	for i, p := range planned {
+		if p.Step == nil {
+			nodes[i] = &schedule.Node{}
+		} else {
+			nodes[i] = r.tasks[p.Step].node
+		}
+		nodeOf[p] = nodes[i]
 	}
-	var usage *plan.Usage
-	err := context.Cause(ctx)
-	if i := slices.IndexFunc(deploys, func(t *task) bool { return !t.result.OK() }); i >= 0 && err == nil {
-		err = errors.New(deploys[i].approved.Key + " did not succeed")
+	for i, p := range planned {
+		for _, earlier := range p.After {
+			nodes[i].After = append(nodes[i].After, nodeOf[earlier])
+		}
 	}
-	if err == nil {
-		usage, err = r.Usage(ctx)
+	return nodes
+}
+
+// run runs the nodes, which do the tasks' work, and then ends what an interruption has left undone.
+func (r *runner) run(ctx context.Context, tasks []*task, nodes []*schedule.Node) {
+	schedule.Run(ctx, nodes, r.Parallelism)
+	for _, t := range tasks {
+		switch {
+		case t.phase != ended:
+			t.abandon(context.Cause(ctx))
+		case t.revocationDue():
+			t.fail(unfinishedRevocation(context.Cause(ctx)))
+		}
 	}
+}
+
+// reserve takes a turn from the client's quota, or says how long to wait for one.
+func (r *runner) reserve(q schedule.Quota) (cloudrun.Turn, time.Duration) {
+	turn, wait := r.client.TryTurn(q.Location, q.Write)
+	if wait >= time.Second && time.Since(r.throttled[q.Location]) >= time.Minute {
+		r.throttled[q.Location] = time.Now()
+		r.Observer.Throttled(q.Location)
+	}
+	return turn, wait
+}
+
+// prune runs the deletions if all else has succeeded, but for those whose resource has come into use since the plan.
+func (r *runner) prune(ctx context.Context, p *plan.Plan, deploys, deletions []*task) {
+	usage, err := r.usageBeforePrune(ctx, deploys)
 	if err != nil {
 		for _, t := range deletions {
 			t.skip("not deleted: " + err.Error())
-			r.Observer.Finished(t.result)
 		}
-		return false
+		return
 	}
 	for _, l := range usage.Unseen {
 		if !slices.Contains(p.Unseen, l) {
@@ -108,13 +131,6 @@ func (r *runner) prune(ctx context.Context, deploys, deletions []*task, p *plan.
 			first.Warnings = append(first.Warnings, l.Describe()+" could not be listed, so a caller there is not seen")
 		}
 	}
-	spareUsed(deletions, usage)
-	r.schedule(ctx, link(p.Deletions, deletions))
-	return true
-}
-
-// spareUsed fails the deletion of each service that has come into use since the plan.
-func spareUsed(deletions []*task, usage *plan.Usage) {
 	var steps []*plan.Step
 	for _, t := range deletions {
 		steps = append(steps, t.approved)
@@ -122,7 +138,22 @@ func spareUsed(deletions []*task, usage *plan.Usage) {
 	spared := usage.Spare(steps)
 	for _, t := range deletions {
 		if why := spared[t.approved.ID]; why != "" {
-			t.end(errors.New("not deleted: " + why))
+			t.refusal = errors.New("not deleted: " + why)
 		}
 	}
+	r.run(ctx, deletions, r.nodes(p.Deletions))
+	r.revokeAfterCallers(ctx, deploys)
+}
+
+// usageBeforePrune reads who holds whose URL, or says why nothing may be deleted.
+func (r *runner) usageBeforePrune(ctx context.Context, deploys []*task) (*plan.Usage, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	for _, t := range deploys {
+		if !t.result.OK() {
+			return nil, errors.New(t.approved.Key + " did not succeed")
+		}
+	}
+	return r.Usage(ctx)
 }

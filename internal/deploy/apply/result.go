@@ -10,7 +10,7 @@ import (
 // An Outcome is how a step ended.
 type Outcome string
 
-// The outcomes, spelt as the JSON report spells them.
+// The outcomes, as the JSON report names them.
 const (
 	Unchanged Outcome = "unchanged"
 	Done      Outcome = "done"

@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/schedule"
 	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
@@ -19,89 +16,104 @@ func unfinishedRevocation(err error) error {
 	return fmt.Errorf("a revocation is not finished, and stays in the next plan: %w", err)
 }
 
-// revoke finishes the revocations of the steps that succeeded. A derived grant
-// stays while a fresh read shows that a revision still needs it.
-func (r *runner) revoke(ctx context.Context, tasks []*task) {
-	usage := sync.OnceValues(func() (*plan.Usage, error) { return r.Usage(ctx) })
-	byLocation := map[addr.Location][]*task{} // so that a throttled one does not hold up another
+// revocationsAfter gives a node to follow that of each task. Only the task's last read decides whether it has work to do.
+func revocationsAfter(tasks []*task) []*schedule.Node {
+	var nodes []*schedule.Node
 	for _, t := range tasks {
-		if l := t.approved.ID.Location; len(t.revoke) > 0 && t.result.OK() {
-			byLocation[l] = append(byLocation[l], t)
-			if slices.ContainsFunc(t.revoke, awaitsCallers) {
-				_, _ = usage() // read it now, so that the tasks only share the answer
-			}
+		if !Idle(t.approved) {
+			nodes = append(nodes, newRevocation(t, t.node))
 		}
 	}
-	var locations sync.WaitGroup
-	for _, tasks := range byLocation {
-		locations.Go(func() {
-			var g errgroup.Group
-			g.SetLimit(r.Parallelism)
-			for _, t := range tasks {
-				g.Go(func() error {
-					if err := t.revokeUnused(ctx, usage); err != nil {
-						t.end(unfinishedRevocation(err))
-						r.Observer.Finished(t.result)
-					}
-					return nil
-				})
-			}
-			_ = g.Wait() // a task's failure is its result, not the group's
-		})
-	}
-	locations.Wait()
+	return nodes
 }
 
-func awaitsCallers(r plan.Revocation) bool { return r.Derived && r.When == plan.AfterCallers }
-
-func (t *task) revokeUnused(ctx context.Context, usage func() (*plan.Usage, error)) error {
-	var members []string
-	t.held = map[string]string{}
-	for _, r := range t.revoke {
-		if awaitsCallers(r) {
-			u, err := usage()
-			if err != nil {
-				return err
-			}
-			if why := u.Needs(r.Member, t.settled); why != "" {
-				t.held[r.Member] = why
-				continue
-			}
+// revokeAfterCallers makes the revocations that were put off, for the tasks that have succeeded.
+func (r *runner) revokeAfterCallers(ctx context.Context, tasks []*task) {
+	usage := sync.OnceValues(func() (*plan.Usage, error) { return r.Usage(ctx) })
+	var nodes []*schedule.Node
+	for _, t := range tasks {
+		if !t.result.OK() {
+			continue
 		}
-		members = append(members, r.Member)
+		if err := t.members.releaseUnused(t.settled, usage); err != nil {
+			t.fail(unfinishedRevocation(err))
+		}
+		if t.revocationDue() {
+			nodes = append(nodes, newRevocation(t))
+		}
 	}
-	if len(members) == 0 {
-		return nil
-	}
-	if err := t.remove(ctx, members); err != nil {
-		return err
-	}
-	t.revoke = slices.DeleteFunc(slices.Clone(t.revoke), func(r plan.Revocation) bool { return slices.Contains(members, r.Member) })
+	r.run(ctx, tasks, nodes)
+}
 
-	if err := t.forget(ctx, members); err != nil {
+func (t *task) revocationDue() bool { return t.result.OK() && len(t.members.due) > 0 }
+
+// A revocation is the schedule.Work that makes sure that a task's due members have
+// no access, and then takes them out of the record. If it fails, so does the task.
+type revocation struct {
+	task *task
+	// forget is the step that writes the record. It is nil until the members have lost their access.
+	forget *plan.Step
+	writer writer
+	turn   cloudrun.Turn // for the attempt at hand
+}
+
+func newRevocation(t *task, after ...*schedule.Node) *schedule.Node {
+	return &schedule.Node{Work: &revocation{task: t, writer: writer{runner: t.runner}}, After: after}
+}
+
+func (v *revocation) Open(schedule.Work) schedule.State {
+	if v.task.revocationDue() {
+		return schedule.Ready
+	}
+	return schedule.Succeeded
+}
+
+// Blocked tells no one, since the step has been reported as finished.
+func (v *revocation) Blocked(schedule.Reason) {}
+
+func (v *revocation) Quota() schedule.Quota {
+	return schedule.Quota{Location: v.task.approved.ID.Location, Write: v.forget != nil}
+}
+
+func (v *revocation) Reserve() (wait time.Duration) {
+	v.turn, wait = v.task.runner.reserve(v.Quota())
+	return wait
+}
+
+func (v *revocation) Attempt(ctx context.Context, freeSlot func()) (schedule.State, time.Duration) {
+	var err error
+	if v.forget == nil {
+		err = v.editPolicy(ctx, freeSlot)
+	} else {
+		err = v.editRecord(ctx, freeSlot)
+	}
+	if retry, ok := errors.AsType[*retryError](err); ok {
+		return schedule.Ready, retry.after
+	}
+	if err != nil {
+		v.task.fail(unfinishedRevocation(err))
+		return schedule.Failed, 0
+	}
+	v.task.members.due = nil
+	return schedule.Succeeded, 0
+}
+
+func (v *revocation) editPolicy(ctx context.Context, freeSlot func()) error {
+	freeSlot()      // nothing rolls out
+	v.turn.Return() // the policy's calls wait for permits of their own
+	t := v.task
+	if err := t.revoke(ctx, t.members.due); err != nil {
 		return err
 	}
-	_, err := t.removeUnrecorded(ctx, members)
+	v.forget = t.approved.Forget(t.members.due, t.runner.Version)
+	return errNextTurn
+}
+
+func (v *revocation) editRecord(ctx context.Context, freeSlot func()) error {
+	if _, _, err := v.writer.write(ctx, v.forget, v.turn, hooks{}); err != nil {
+		return err
+	}
+	freeSlot()
+	_, err := v.task.revokeUnrecorded(ctx, v.task.members.due)
 	return err
-}
-
-// forget takes members that have lost their access out of the record.
-func (t *task) forget(ctx context.Context, members []string) error {
-	forget := t.approved.Forget(members, t.Version)
-	for w := new(writer); ; {
-		// The permit comes first, or the read would be stale by the time of the write.
-		permit, err := t.client.AwaitWrite(ctx, forget.ID.Location)
-		if err == nil {
-			_, _, err = w.write(ctx, t.runner, forget, cloudrun.Turn{Write: permit}, func(*plan.Step) {})
-		}
-		retry, again := errors.AsType[*retryError](err)
-		if !again {
-			return err
-		}
-		select {
-		case <-time.After(retry.after):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
 }

@@ -32,28 +32,42 @@ func (e namedRevisionError) Error() string {
 	return e.error.Error() + " (another tool named the revision; apply --force gets past it, with a new revision)"
 }
 
+// A writerState is what a writer knows of its resource's rollout.
+type writerState int
+
+const (
+	atRest     writerState = iota // no rollout is known of
+	unverified                    // a write has been sent, and may have started one
+	rollingOut                    // one has been seen to start, and not to end
+)
+
 // A writer gets one step's write applied exactly once. It remembers what its
 // earlier attempts did.
 type writer struct {
+	runner    *runner
+	state     writerState
 	backoff   cloudrun.Backoff
 	conflicts int
 	// sent is the last step whose write has been, or may have been, applied.
 	sent *plan.Step
-	// inFlight is set while a rollout may be under way.
-	inFlight bool
 	// exhausted is the answer to the last try of a write that is not sent again.
 	exhausted error
 }
 
+// hooks let a writer's owner act in the middle of an attempt. Each may be nil.
+type hooks struct {
+	// accepted is called when the write is known to be stored, before the wait for its rollout.
+	accepted func(context.Context, *plan.Step)
+}
+
 // write makes one attempt: read, plan again, send, wait. It returns the step as
-// last planned and the service at rest, which is nil after a deletion. It calls
-// accepted between sending and waiting.
-func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, turn cloudrun.Turn, accepted func(*plan.Step)) (*plan.Step, kind.Root, error) {
+// last planned and the resource at rest, which is absent after a deletion.
+func (w *writer) write(ctx context.Context, approved *plan.Step, turn cloudrun.Turn, on hooks) (*plan.Step, kind.Root, error) {
 	defer turn.Return()
 	step := approved
-	// The plan's read can be minutes old, and not every etag is known to be checked.
+	// The plan's read can be minutes old, and not every etag is known to be checked. Only a first try to create needs no new one.
 	if approved.Action != plan.Create || w.sent != nil || w.conflicts > 0 {
-		live, err := w.read(ctx, r, approved, turn, accepted)
+		live, err := w.read(ctx, approved, turn.Read, on)
 		switch {
 		case err != nil:
 			return nil, nil, err
@@ -62,11 +76,9 @@ func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, turn
 		case w.landed(live):
 			return w.sent, live, nil
 		}
-		if step, err = approved.Replan(live); err != nil {
-			return nil, nil, err
-		}
-		if step.Write == nil {
-			return step, live, nil
+		step, err = approved.Replan(live)
+		if err != nil || step.Write == nil {
+			return step, live, err
 		}
 	}
 	if w.exhausted != nil {
@@ -74,25 +86,31 @@ func (w *writer) write(ctx context.Context, r *runner, approved *plan.Step, turn
 	}
 	turn.Read.Return()
 
-	rollout, err := w.send(ctx, r, step, turn.Write)
+	rollout, err := w.send(ctx, step, turn.Write)
 	if err != nil {
 		return nil, nil, err
 	}
-	accepted(step)
-	settled, err := w.await(ctx, r, rollout)
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case step.Action == plan.Delete:
-	case !kind.Exists(settled):
-		return nil, nil, errors.New("it was deleted while it rolled out")
-	case settled.GetGeneration() > rollout.Generation:
-		// A later write that built on this one leaves it in force.
-		if !step.InForce(settled) {
-			return nil, nil, fmt.Errorf("superseded while it rolled out, by a write from %s; plan again", cmp.Or(plan.LastWriter(settled), "someone else"))
-		}
+	if on.accepted != nil {
+		on.accepted(ctx, step)
 	}
-	return step, settled, nil
+	settled, err := w.await(ctx, rollout)
+	if err != nil {
+		return nil, nil, err
+	}
+	return step, settled, checkNotOvertaken(step, rollout, settled)
+}
+
+// checkNotOvertaken fails if someone has undone the step's write while it rolled out.
+func checkNotOvertaken(step *plan.Step, rollout *cloudrun.Rollout, settled kind.Root) error {
+	switch {
+	case step.Action == plan.Delete:
+		return nil
+	case !kind.Exists(settled):
+		return errors.New("it was deleted while it rolled out")
+	case settled.GetGeneration() > rollout.Generation && !step.InForce(settled): // a write that built on this one leaves it in force
+		return fmt.Errorf("superseded while it rolled out, by a write from %s; plan again", cmp.Or(plan.LastWriter(settled), "someone else"))
+	}
+	return nil
 }
 
 // landed reports whether the read shows that an unanswered write was
@@ -106,12 +124,11 @@ func (w *writer) landed(live kind.Root) bool {
 	return (newRevision || readiness.Of(live).Failed() && live.GetClient() == plan.Client) && w.sent.InForce(live)
 }
 
-// read returns the service at rest, having waited for a rollout in progress.
-// It calls accepted if that rollout is of a write whose answer was lost.
-func (w *writer) read(ctx context.Context, r *runner, approved *plan.Step, turn cloudrun.Turn, accepted func(*plan.Step)) (kind.Root, error) {
-	live, err := r.client.GetInTurn(ctx, turn.Read, approved.ID)
+// read returns the resource at rest, having waited for a rollout in progress.
+func (w *writer) read(ctx context.Context, approved *plan.Step, permit *cloudrun.Permit, on hooks) (kind.Root, error) {
+	live, err := w.runner.client.GetInTurn(ctx, permit, approved.ID)
 	if cloudrun.Is(err, codes.ResourceExhausted) {
-		if delay, again := w.backoff.After(err); again {
+		if delay, retry := w.backoff.After(err); retry {
 			return nil, &retryError{err, delay}
 		}
 	}
@@ -119,54 +136,76 @@ func (w *writer) read(ctx context.Context, r *runner, approved *plan.Step, turn 
 		return nil, err
 	}
 	if readiness.Of(live) != readiness.Reconciling && live.GetDeleteTime() == nil {
-		w.inFlight = false
+		w.state = atRest
 		return live, nil
 	}
-	if w.sent != nil {
+	if w.sent != nil && on.accepted != nil { // the rollout may be of a write whose answer was lost
 		if step, err := approved.Replan(live); err == nil && step.SpecMatches {
-			accepted(step)
+			on.accepted(ctx, step)
 		}
 	}
-	// For an update, a service that is being deleted is as good as gone. A create needs its name to be free.
+	// For an update, a resource that is being deleted is as good as gone. A create needs its name to be free.
 	untilGone := live.GetDeleteTime() != nil && (approved.Action == plan.Delete || approved.Action == plan.Create)
-	return w.await(ctx, r, cloudrun.RolloutOf(approved.ID, live, untilGone))
+	return w.await(ctx, cloudrun.RolloutOf(approved.ID, live, untilGone))
 }
 
-func (w *writer) send(ctx context.Context, r *runner, step *plan.Step, permit *cloudrun.Permit) (*cloudrun.Rollout, error) {
-	rollout, err := r.client.Send(ctx, permit, step.ID, step.Live, step.Write)
+// send sends the write once. If another attempt may help, its error is a *retryError.
+func (w *writer) send(ctx context.Context, step *plan.Step, permit *cloudrun.Permit) (*cloudrun.Rollout, error) {
+	rollout, err := w.runner.client.Send(ctx, permit, step.ID, step.Live, step.Write)
 	if cloudrun.MayHaveApplied(err) {
-		w.sent, w.inFlight = step, true
+		w.sent, w.state = step, unverified
 	}
-	if delay, again := w.backoff.After(err); again {
+	if delay, retry := w.backoff.After(err); retry {
 		return nil, &retryError{err, delay}
 	}
-	if err != nil && w.inFlight && ctx.Err() == nil {
+	switch {
+	case err == nil:
+		return rollout, nil
+	case w.state == unverified && ctx.Err() == nil:
 		w.exhausted = err // one more read tells whether it was applied
 		return nil, &retryError{err, 0}
-	}
-
-	exists := cloudrun.Is(err, codes.AlreadyExists)
-	// Someone got in between the read and the write. The next read shows what they did.
-	raced := cloudrun.Is(err, codes.Aborted) || cloudrun.Is(err, codes.NotFound) && kind.Exists(step.Live) ||
-		exists && !kind.Exists(step.Live) && w.conflicts == 0
-	switch {
-	case raced && w.conflicts < maxConflicts:
-		w.conflicts++
-		return nil, &retryError{err, time.Duration(w.conflicts-1) * 100 * time.Millisecond}
-	case exists && step.Write.Mask != nil:
+	case w.lostRace(step, err):
+		return nil, w.conflict(err)
+	case cloudrun.Is(err, codes.AlreadyExists) && step.Write.Mask != nil:
 		return nil, namedRevisionError{err}
 	}
-	return rollout, err
+	return nil, err
 }
 
-func (w *writer) await(ctx context.Context, r *runner, rollout *cloudrun.Rollout) (kind.Root, error) {
-	w.inFlight = true
-	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout,
-		fmt.Errorf("not ready after %v: it may still finish; check with \"runcue status\", or raise --timeout", r.Timeout))
+// lostRace reports whether the refusal means that someone got in between the read and the write.
+func (w *writer) lostRace(step *plan.Step, err error) bool {
+	switch {
+	case cloudrun.Is(err, codes.NotFound):
+		return kind.Exists(step.Live)
+	case cloudrun.Is(err, codes.AlreadyExists):
+		return !kind.Exists(step.Live) && w.conflicts == 0
+	}
+	return cloudrun.Is(err, codes.Aborted)
+}
+
+// conflict asks for another attempt, whose read shows what the other writer did, unless there have been too many.
+func (w *writer) conflict(err error) error {
+	if w.conflicts == maxConflicts {
+		return err
+	}
+	pause := time.Duration(w.conflicts) * 100 * time.Millisecond
+	w.conflicts++
+	return &retryError{err, pause}
+}
+
+// await waits for the end of a rollout, and returns the resource at rest.
+func (w *writer) await(ctx context.Context, rollout *cloudrun.Rollout) (kind.Root, error) {
+	w.state = rollingOut
+	timeout := w.runner.Timeout
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
+		fmt.Errorf("not ready after %v: it may still finish; check with \"runcue status\", or raise --timeout", timeout))
 	defer cancel()
-	settled, err := r.client.Await(ctx, rollout)
-	_, ended := errors.AsType[cloudrun.OperationError](err)
-	if w.inFlight = err != nil && !ended; w.inFlight && ctx.Err() == nil {
+	settled, err := w.runner.client.Await(ctx, rollout)
+	_, operationFailed := errors.AsType[cloudrun.OperationError](err)
+	switch {
+	case err == nil || operationFailed:
+		w.state = atRest
+	case ctx.Err() == nil:
 		err = fmt.Errorf("lost sight of the rollout, which may still finish: %w", err)
 	}
 	return settled, err

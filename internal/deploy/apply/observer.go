@@ -1,0 +1,33 @@
+package apply
+
+import (
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/schedule"
+)
+
+// An Observer follows an apply.
+type Observer interface {
+	// Waiting is called when a step must wait with nothing rolling out, and whenever the reason changes.
+	Waiting(*plan.Step, Wait)
+	// Started is called when a step takes its turn, which a retry does again.
+	Started(*plan.Step)
+	// Throttled is called now and then while a location's quota holds steps back.
+	Throttled(addr.Location)
+	// Finished is called when a step ends, and again if its revocation then fails.
+	Finished(Result)
+}
+
+// A Wait says what blocks a step.
+type Wait struct {
+	Reason schedule.Reason
+	// Dependencies returns the nearest steps that it waits for, at the time of the call.
+	Dependencies func() []*plan.Step
+}
+
+type unobserved struct{}
+
+func (unobserved) Waiting(*plan.Step, Wait) {}
+func (unobserved) Started(*plan.Step)       {}
+func (unobserved) Throttled(addr.Location)  {}
+func (unobserved) Finished(Result)          {}

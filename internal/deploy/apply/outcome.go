@@ -1,0 +1,134 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/schedule"
+)
+
+// A rolloutError is the server's reason for a failed rollout.
+type rolloutError string
+
+func (e rolloutError) Error() string { return string(e) }
+
+// check says what is wrong with the settled resource, if anything.
+func (t *task) check(step *plan.Step) error {
+	if !step.Achieved(t.settled) {
+		return rolloutError(readiness.Reason(t.settled))
+	}
+	service := kind.AsService(t.settled)
+	number := step.ID.NumberIn(service.GetUrls())
+	hint := func() string { return t.runner.client.EmulatorHint(step.ID.Project, step.ProjectNumber) }
+	switch {
+	case step.Unfinished && service.GetDefaultUriDisabled(): // the second write may switch it on
+		return nil
+	case !hasReferredURL(step, t.settled) && service.GetDefaultUriDisabled():
+		return fmt.Errorf("services refer to %s, which is switched off; declare defaultUriDisabled: false", step.ReferredURL)
+	case !hasReferredURL(step, t.settled):
+		return fmt.Errorf("services refer to %s, which is not among its URLs %v%s; check projectNumber",
+			step.ReferredURL, service.GetUrls(), hint())
+	case number != "" && step.ProjectNumber != "" && number != step.ProjectNumber:
+		return fmt.Errorf("it is deployed, but projectNumber is %s and its URL has %s%s; correct it, or leave it out",
+			step.ProjectNumber, number, hint())
+	}
+	return nil
+}
+
+func hasReferredURL(step *plan.Step, live kind.Root) bool {
+	return step.ReferredURL == "" || slices.Contains(kind.AsService(live).GetUrls(), step.ReferredURL)
+}
+
+// stateForDependants says whether they may start. An unchanged resource whose
+// rollout, started by someone else, has failed need only be usable.
+func (t *task) stateForDependants() schedule.State {
+	usable := t.approved.Action == plan.None && readiness.Usable(t.settled) && hasReferredURL(t.approved, t.settled)
+	if t.result.OK() || usable {
+		return schedule.Succeeded
+	}
+	return schedule.Failed
+}
+
+// logURL links to the failed revision's logs, or if that cannot be read, to the service's.
+func (t *task) logURL(ctx context.Context) string {
+	id := t.approved.ID
+	if name := traffic.Newest(t.settled); name != "" {
+		if revision, _ := t.runner.client.Revision(ctx, id, name); revision.GetLogUri() != "" {
+			return revision.GetLogUri()
+		}
+	}
+	return fmt.Sprintf("https://console.cloud.google.com/run/detail/%s/%s/logs?project=%s", id.Region, id.Name, url.QueryEscape(id.Project))
+}
+
+// end ends the task, as a failure unless err is nil.
+func (t *task) end(err error) {
+	if err != nil {
+		t.fail(err)
+		return
+	}
+	r := &t.result
+	r.Revision = t.approved.Revision(t.settled)
+	r.Percent = traffic.Serving(t.settled).Split[r.Revision]
+	r.URL, r.TagURLs = traffic.URLs(t.approved.ID, t.settled)
+	if t.writer.sent != nil || t.phase == finishing || t.members.anyChange() {
+		t.report(Done)
+	} else {
+		t.report(Unchanged)
+	}
+}
+
+// fail may also follow a success, whose revocation has then failed.
+func (t *task) fail(err error) {
+	r := &t.result
+	r.Error, r.RollingOut = err.Error(), t.writer.state != atRest
+	r.URL, r.TagURLs, r.Revision = "", nil, ""
+	t.report(Failed)
+}
+
+func (t *task) skip(why string) {
+	t.result.Error = why
+	t.report(Skipped)
+}
+
+func (t *task) report(outcome Outcome) {
+	t.phase = ended
+	t.result.Outcome = outcome
+	if !t.started.IsZero() {
+		t.result.Took = time.Since(t.started)
+	}
+	t.runner.Observer.Finished(t.result)
+}
+
+// abandon ends a task that an interruption has caught.
+func (t *task) abandon(cause error) {
+	switch {
+	case t.refusal != nil:
+		t.fail(t.refusal)
+	case t.writer.state != atRest:
+		t.fail(fmt.Errorf("%w while still rolling out: it may still finish", cause))
+	case t.phase == finishing:
+		t.fail(fmt.Errorf("%w after its rollout, before the write that had to wait for that", cause))
+	case t.phase == granting:
+		t.fail(fmt.Errorf("%w before its grants were made", cause))
+	case t.writer.sent != nil:
+		t.fail(fmt.Errorf("%w before it could repeat an unanswered write", cause))
+	case len(t.members.revoked) > 0:
+		t.fail(fmt.Errorf("%w after its revocations, before its write", cause))
+	default:
+		t.skip(fmt.Sprintf("%v before it started", cause))
+	}
+}
+
+// finalResult adds what is known only when the whole apply is over.
+func (t *task) finalResult() Result {
+	r := t.result
+	r.Warnings = append(r.Warnings, t.accessWarnings()...)
+	return r
+}
