@@ -33,7 +33,7 @@ type options struct {
 	runs     int
 	tofu     string // the program, or empty to leave OpenTofu out
 	mirror   string
-	work     string // the folder that holds the built programs and the fleets
+	workDir  string // the folder that holds the built programs and the fleets
 }
 
 func main() {
@@ -55,22 +55,22 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if opts.work != "" {
+	if opts.workDir != "" {
 		return measureRows(ctx, opts)
 	}
-	if opts.work, err = os.MkdirTemp("", "runcue-bench-"); err != nil {
+	if opts.workDir, err = os.MkdirTemp("", "runcue-bench-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(opts.work)
+	defer os.RemoveAll(opts.workDir)
 
 	log.Print("building runcue and cue")
-	build := exec.CommandContext(ctx, "go", "build", "-o", opts.work, "github.com/runcue/runcue/cmd/runcue", "cuelang.org/go/cmd/cue")
+	build := exec.CommandContext(ctx, "go", "build", "-o", opts.workDir, "github.com/runcue/runcue/cmd/runcue", "cuelang.org/go/cmd/cue")
 	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		return fmt.Errorf("building: %w", err)
 	}
 	if opts.tofu != "" && !confined() && canConfine(ctx) {
-		return rerunConfined(ctx, append(args, "--work", opts.work))
+		return rerunConfined(ctx, append(args, "--work", opts.workDir))
 	}
 	return measureRows(ctx, opts)
 }
@@ -87,7 +87,7 @@ func parseOptions(args []string) (options, error) {
 	flags.IntVar(&opts.runs, "runs", 5, "runs of each command that writes nothing, of which the median counts")
 	flags.StringVar(&opts.tofu, "tofu", "tofu", "the OpenTofu program, or empty to leave it out")
 	flags.StringVar(&opts.mirror, "mirror", "", "a filesystem mirror with the Google provider (default: ../plugins from the program's folder)")
-	flags.StringVar(&opts.work, "work", "", "")
+	flags.StringVar(&opts.workDir, "work", "", "")
 	flags.Lookup("work").Hidden = true
 	if err := flags.Parse(args); err != nil {
 		return opts, err

@@ -22,7 +22,7 @@ const launchCommand = "launch"
 // A cost is what one run of a tool took.
 type cost struct {
 	Wall, CPU time.Duration
-	PeakMiB   int64
+	PeakMiB   int
 	calls     map[string]int // by method
 }
 
@@ -53,11 +53,12 @@ func launch(ctx context.Context, args []string) error {
 	cmd := interruptible(ctx, args)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	began := time.Now()
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil { // It did not start.
 		return err
 	}
 	wall, state := time.Since(began), cmd.ProcessState
-	peak := int64(state.SysUsage().(*syscall.Rusage).Maxrss) >> 10 //nolint:unconvert // It has 32 bits on some systems.
+	peak := int(state.SysUsage().(*syscall.Rusage).Maxrss >> 10)
 	if runtime.GOOS == "darwin" {
 		peak >>= 10 // It counts bytes there, and KiB elsewhere.
 	}
@@ -90,7 +91,7 @@ func measure(ctx context.Context, dir string, env, args []string, exitCode int) 
 func median(runs int, once func() (cost, error)) (cost, error) {
 	var (
 		walls, cpus []time.Duration
-		peaks       []int64
+		peaks       []int
 		calls       map[string]int
 	)
 	for range runs {
@@ -98,12 +99,15 @@ func median(runs int, once func() (cost, error)) (cost, error) {
 		if err != nil {
 			return c, err
 		}
-		walls, cpus, peaks, calls = append(walls, c.Wall), append(cpus, c.CPU), append(peaks, c.PeakMiB), c.calls
+		walls = append(walls, c.Wall)
+		cpus = append(cpus, c.CPU)
+		peaks = append(peaks, c.PeakMiB)
+		calls = c.calls
 	}
 	return cost{middle(walls), middle(cpus), middle(peaks), calls}, nil
 }
 
-func middle[T ~int64 | ~float64](values []T) T {
+func middle[T ~int | ~int64 | ~float64](values []T) T {
 	slices.Sort(values)
 	return values[len(values)/2]
 }

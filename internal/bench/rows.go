@@ -38,17 +38,19 @@ func rows() []row {
 }
 
 // compare measures the same work with each of the tools that can run here.
-func (b *bench) compare(work string, tools []tool, measure func(tool) (cost, error)) (r result, err error) {
-	r = result{work: work, costs: map[tool]cost{}}
+func (b *bench) compare(work string, tools []tool, measure func(tool) (cost, error)) (result, error) {
+	r := result{work: work, costs: map[tool]cost{}}
 	for _, t := range tools {
 		if t == tofu && b.tofu == "" {
 			continue
 		}
-		if r.costs[t], err = measure(t); err != nil {
-			break
+		c, err := measure(t)
+		if err != nil {
+			return r, err
 		}
+		r.costs[t] = c
 	}
-	return r, err
+	return r, nil
 }
 
 func (b *bench) vet(ctx context.Context, n int, tools ...tool) (result, error) {
@@ -63,18 +65,18 @@ func (b *bench) vet(ctx context.Context, n int, tools ...tool) (result, error) {
 
 func (b *bench) vetFleet(ctx context.Context) (result, error) {
 	r, err := b.vet(ctx, b.services, runcue, cue, tofu)
-	r.judgeVet()
+	r.checkVet()
 	return r, err
 }
 
-// judgeVet holds runcue's vet of a fleet of the usual size against cue's.
-func (r *result) judgeVet() {
+// checkVet compares runcue's vet of a fleet of the usual size with cue's.
+func (r *result) checkVet() {
 	ours := r.costs[runcue]
 	r.atMost(ratio(ours.CPU, r.costs[cue].CPU), 0.5, "%.2f of cue's CPU time")
 	r.atMost(float64(ours.PeakMiB), 200, "%.0f MiB")
 }
 
-// vetLarge pairs each run with one of the small fleet just before it, for the reason that applyChange gives.
+// vetLarge pairs each run with one of the small fleet just before it, since the machine's speed drifts.
 func (b *bench) vetLarge(ctx context.Context) (result, error) {
 	small, err := b.newSite(ctx, runcue, newFleet(b.services))
 	if err != nil {

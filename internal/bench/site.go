@@ -29,8 +29,8 @@ const (
 // A bench holds what the rows share, so that nothing is measured or deployed twice.
 type bench struct {
 	options
-	// trap is where the tools find the metadata server and their proxy. It answers 404.
-	trap     *httptest.Server
+	// notFound answers 404 to everything. It stands in for the metadata server, and is the tools' proxy.
+	notFound *httptest.Server
 	sites    []*site
 	deployed map[sizedTool]*site
 	costs    map[string]cost
@@ -42,11 +42,16 @@ type sizedTool struct {
 }
 
 func newBench(opts options) *bench {
-	return &bench{options: opts, trap: httptest.NewServer(http.NotFoundHandler()), deployed: map[sizedTool]*site{}, costs: map[string]cost{}}
+	return &bench{
+		options:  opts,
+		notFound: httptest.NewServer(http.NotFoundHandler()),
+		deployed: map[sizedTool]*site{},
+		costs:    map[string]cost{},
+	}
 }
 
 func (b *bench) close() {
-	b.trap.Close()
+	b.notFound.Close()
 	for _, s := range b.sites {
 		s.emulator.Close()
 	}
@@ -54,7 +59,7 @@ func (b *bench) close() {
 
 // A site is a fleet in one tool's language, in a folder, with an emulator of its own.
 type site struct {
-	*bench
+	bench      *bench
 	tool       tool
 	fleet      fleet
 	style      style
@@ -81,7 +86,7 @@ func (b *bench) newStyledSite(ctx context.Context, t tool, f fleet, st style) (s
 	if s.address, err = s.emulator.Start(); err != nil {
 		return nil, err
 	}
-	if s.dir, err = os.MkdirTemp(b.work, "fleet-"); err != nil {
+	if s.dir, err = os.MkdirTemp(b.workDir, "fleet-"); err != nil {
 		return nil, err
 	}
 	if err := s.describe(f); err != nil {
@@ -90,7 +95,7 @@ func (b *bench) newStyledSite(ctx context.Context, t tool, f fleet, st style) (s
 	switch t {
 	case cue:
 		// This adds the schema and the definition of #url, which runcue has built in.
-		_, err = measure(ctx, s.dir, s.environment(), []string{filepath.Join(s.work, string(runcue)), "init"}, 0)
+		_, err = measure(ctx, s.dir, s.environment(), []string{filepath.Join(s.bench.workDir, string(runcue)), "init"}, 0)
 	case tofu:
 		_, err = s.run(ctx, "init")
 	}
@@ -103,7 +108,7 @@ func (s *site) describe(f fleet) error {
 	files := f.cueFiles(s.style)
 	if s.tool == tofu {
 		files = f.tofuFiles(s.address)
-		files["tofurc"] = fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", s.mirror)
+		files["tofurc"] = fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", s.bench.mirror)
 	}
 	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o644); err != nil {
@@ -117,13 +122,13 @@ func (s *site) describe(f fleet) error {
 func (s *site) environment() []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"),
-		"HOME=" + s.work,
+		"HOME=" + s.bench.workDir,
 		"RUNCUE_ENDPOINT=grpc://" + s.address,
 		"TF_CLI_CONFIG_FILE=" + filepath.Join(s.dir, "tofurc"),
 		"CHECKPOINT_DISABLE=1",
-		"GCE_METADATA_HOST=" + s.trap.Listener.Addr().String(),
-		"HTTP_PROXY=" + s.trap.URL,
-		"HTTPS_PROXY=" + s.trap.URL,
+		"GCE_METADATA_HOST=" + s.bench.notFound.Listener.Addr().String(),
+		"HTTP_PROXY=" + s.bench.notFound.URL,
+		"HTTPS_PROXY=" + s.bench.notFound.URL,
 		"NO_PROXY=127.0.0.1",
 	}
 }
@@ -135,9 +140,9 @@ func (s *site) run(ctx context.Context, args ...string) (cost, error) {
 
 // runExpecting is run for a command that must end with the exit code.
 func (s *site) runExpecting(ctx context.Context, exitCode int, args ...string) (cost, error) {
-	program := filepath.Join(s.work, string(s.tool))
+	program := filepath.Join(s.bench.workDir, string(s.tool))
 	if s.tool == tofu {
-		program = s.tofu
+		program = s.bench.tofu
 	}
 	s.emulator.ResetCalls()
 	c, err := measure(ctx, s.dir, s.environment(), append([]string{program}, args...), exitCode)
@@ -169,7 +174,8 @@ func (s *site) apply(ctx context.Context) (cost, error) {
 	}
 	for _, member := range s.fleet {
 		live := s.emulator.Service(fmt.Sprintf("projects/%s/locations/%s/services/%s", project, region, member.name))
-		if live.GetTerminalCondition().GetState() != runpb.Condition_CONDITION_SUCCEEDED || live.GetTemplate().GetContainers()[0].GetImage() != member.image() {
+		ready := live.GetTerminalCondition().GetState() == runpb.Condition_CONDITION_SUCCEEDED
+		if !ready || live.GetTemplate().GetContainers()[0].GetImage() != member.image() {
 			return c, fmt.Errorf("after %s, %s does not serve %s", s.tool, member.name, member.image())
 		}
 	}
@@ -193,15 +199,16 @@ func (b *bench) deployment(ctx context.Context, t tool, n int) (*site, error) {
 	return s, err
 }
 
-// repeat measures a step that writes nothing, unless it has been. OpenTofu is slow, and runs once.
+// repeat measures a step that writes nothing, or gives the figures from before. OpenTofu is slow, and runs once.
 func (s *site) repeat(ctx context.Context, do step) (c cost, err error) {
-	key, runs := fmt.Sprint(s.tool, len(s.fleet), s.style, do[s.tool]), s.runs
-	if c, ok := s.costs[key]; ok {
+	key := fmt.Sprint(s.tool, len(s.fleet), s.style, do[s.tool])
+	if c, ok := s.bench.costs[key]; ok {
 		return c, nil
 	}
+	runs := s.bench.runs
 	if s.tool == tofu {
 		runs = 1
 	}
-	s.costs[key], err = median(runs, func() (cost, error) { return s.run(ctx, do[s.tool]...) })
-	return s.costs[key], err
+	s.bench.costs[key], err = median(runs, func() (cost, error) { return s.run(ctx, do[s.tool]...) })
+	return s.bench.costs[key], err
 }

@@ -88,6 +88,6 @@ func (b *bench) vetDefinitions(ctx context.Context) (result, error) {
 		}
 		return s.repeat(ctx, vetStep())
 	})
-	r.judgeVet()
+	r.checkVet()
 	return r, err
 }

@@ -16,16 +16,16 @@ type result struct {
 	verdicts []string
 }
 
-// atMost judges a figure, which the format describes, against a target.
+// atMost checks a figure, which the format describes, against a target.
 func (r *result) atMost(figure, target float64, format string) {
-	r.judge(figure <= target, fmt.Sprintf(format+" (at most %g)", figure, target))
+	r.addVerdict(figure <= target, fmt.Sprintf(format+" (at most %g)", figure, target))
 }
 
 func (r *result) atLeast(figure, target float64, format string) {
-	r.judge(figure >= target, fmt.Sprintf(format+" (at least %g)", figure, target))
+	r.addVerdict(figure >= target, fmt.Sprintf(format+" (at least %g)", figure, target))
 }
 
-func (r *result) judge(met bool, verdict string) {
+func (r *result) addVerdict(met bool, verdict string) {
 	if !met {
 		verdict += " **missed**"
 	}
