@@ -28,10 +28,11 @@ func TestRead(t *testing.T) {
 		"empty documents":         {in: "# licence\n---\n---\na: b\n---\n# end\n", want: `[{"a":"b"}]`},
 		"BOM and CRLF":            {in: "\uFEFFa: |\r\n  x\r\n  y\r\n", want: `[{"a":"x\ny\n"}]`},
 		"UTF-16":                  {in: utf16, want: `[{"a":"é"}]`},
-		"merge keys":              {in: "a: &a {x: 1, y: 2}\nb: {y: 3, <<: [*a, {x: 4, z: 5}]}", want: `[{"a":{"x":1,"y":2},"b":{"y":3,"x":1,"z":5}}]`},
 		"JSON that is not YAML":   {in: "\t{\"a\": \"\\ud83d\\ude00\\/\"}\n{\"b\": null}", want: `[{"a":"😀/"},{"b":null}]`},
 		"unquoted placeholders":   {in: "a: %IMAGE%\nb: [${X}]\nc: {{ .tag }}\n", want: `[{"a":"%IMAGE%","b":["${X}"],"c":"{{ .tag }}"}]`},
 		"no space after a colon":  {in: "a: {app:[db],b:[c]}\nb: '{x:[y]}'", want: `[{"a":{"app":["db"],"b":["c"]},"b":"{x:[y]}"}]`},
+		"merge keys": {in: "a: &a {x: 1, y: 2}\nb: {y: 3, <<: [*a, {x: 4, z: 5}]}",
+			want: `[{"a":{"x":1,"y":2},"b":{"y":3,"x":1,"z":5}}]`},
 		"repeated key": {in: "a: 1\na: 2", want: `[{"a":2}]`,
 			diags: `f:1:1: warning: "a" is set again on line 2, so this value is left out [import-dropped]`},
 		"repeated key in JSON": {in: "{\n \"é\": 1, \"a\": 1,\n \"a\": 2}", want: `[{"é":1,"a":2}]`,
@@ -87,7 +88,9 @@ func TestYAMLQuotesWhatAnyReaderCouldMistake(t *testing.T) {
 }
 
 func FuzzStringsSurvive(f *testing.F) {
-	for _, seed := range []string{"on", " a ", "a\n\n", "\ta\r\n", "a: b #c", "\u0085\u2028\uFEFF\x00\x7f", "😀", "- x", "---", `"\(`, "%A_B%", "{a:[b]}"} {
+	for _, seed := range []string{
+		"on", " a ", "a\n\n", "\ta\r\n", "a: b #c", "\u0085\u2028\uFEFF\x00\x7f", "😀", "- x", "---", `"\(`, "%A_B%", "{a:[b]}",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -132,7 +135,8 @@ template:
 	if err != nil || got.JSON() != want {
 		t.Errorf("got %s, %v\nwant %s", got.JSON(), err, want)
 	}
-	wantDiags := `f:4:1: error: launchStage must be one of UNIMPLEMENTED, PRELAUNCH, EARLY_ACCESS, ALPHA, BETA, GA, DEPRECATED, not "SOON" [import-value]
+	wantDiags := `f:4:1: error: launchStage must be one of UNIMPLEMENTED, PRELAUNCH, EARLY_ACCESS, ALPHA, BETA, GA, DEPRECATED, ` +
+		`not "SOON" [import-value]
 f:5:1: warning: "lables" is not a field that runcue knows in this place, and is left out; did you mean "labels"? [import-dropped]
 f:8:3: error: timeout must be a duration as the API writes it, not "soon" [import-value]
 f:10:13: error: maxInstanceCount must be a 32-bit integer, not the placeholder ${MAX}; fill it in first [import-value]

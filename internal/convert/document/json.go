@@ -40,7 +40,8 @@ func parseJSON(file, text string) ([]*Node, diag.List, error) {
 func (p *jsonParser) token() (json.Token, error) {
 	start := len(p.text) - len(strings.TrimLeft(p.text[p.decoder.InputOffset():], " \t\r\n,:"))
 	for _, r := range p.text[p.offset:start] {
-		if p.pos.Column++; r == '\n' {
+		p.pos.Column++
+		if r == '\n' {
 			p.pos.Line, p.pos.Column = p.pos.Line+1, 1
 		}
 	}

@@ -53,7 +53,7 @@ func (d *Decoder) Mismatch(n *Node, want string) {
 	d.Diags.Errorf(RuleValue, n.Pos, d.Service, "%s must be %s, not %s", n.Name, want, got)
 }
 
-// mayHoldCredential holds for any text under valueFrom or valueSource, since the env var's name is not at hand.
+// mayHoldCredential is true of any text under valueFrom or valueSource, since the env var's name is not at hand.
 func mayHoldCredential(n *Node) bool {
 	return n.Name == "valueFrom" || n.Name == "valueSource" || len(secret.Find(n.Name, n.Text)) > 0
 }
@@ -63,7 +63,7 @@ func (d *Decoder) Drop(n *Node, format string, args ...any) {
 	d.Diags.Warnf(RuleDropped, n.Pos, d.Service, format, args...)
 }
 
-// Bool reads a boolean in any spelling of YAML 1.1, quoted or not.
+// Bool reads a boolean as YAML 1.1 may write it, quoted or not.
 func (d *Decoder) Bool(n *Node) (value, ok bool) {
 	switch strings.ToLower(strings.TrimSpace(n.Scalar())) {
 	case "true", "yes", "on":
@@ -76,7 +76,7 @@ func (d *Decoder) Bool(n *Node) (value, ok bool) {
 }
 
 // Message fills the message from the API's JSON form. Any scalar serves as a
-// string, and a string serves as the number or boolean that it spells.
+// string, and a string serves as the number or boolean that it holds.
 func (d *Decoder) Message(n *Node, m proto.Message) { d.message(n, m.ProtoReflect()) }
 
 func (d *Decoder) message(n *Node, m protoreflect.Message) bool {
@@ -100,24 +100,27 @@ func (d *Decoder) message(n *Node, m protoreflect.Message) bool {
 		switch {
 		case fd == nil:
 			d.unknown(n, f.Value, m.Descriptor())
-		case !f.Value.Is(Null) && d.vacant(f.Value, m, fd):
+		case f.Value.Is(Null):
+		case conflicting(m, fd) != nil:
+			d.Diags.Errorf(RuleValue, f.Value.Pos, d.Service,
+				"%s cannot be set together with %s; remove one", fd.JSONName(), conflicting(m, fd).JSONName())
+		default:
 			d.field(f.Value, m, fd)
 		}
 	}
 	return true
 }
 
-// vacant reports whether the field can be set without losing another of its oneof.
-func (d *Decoder) vacant(n *Node, m protoreflect.Message, fd protoreflect.FieldDescriptor) bool {
+// conflicting returns the field of the same oneof whose value would be lost by setting fd, or nil.
+func conflicting(m protoreflect.Message, fd protoreflect.FieldDescriptor) protoreflect.FieldDescriptor {
 	if fd.ContainingOneof() == nil {
-		return true
+		return nil
 	}
 	other := m.WhichOneof(fd.ContainingOneof())
 	if other == nil || m.Get(other).Equal(protoreflect.ValueOfString("")) {
-		return true
+		return nil
 	}
-	d.Diags.Errorf(RuleValue, n.Pos, d.Service, "%s cannot be set together with %s; remove one", fd.JSONName(), other.JSONName())
-	return false
+	return other
 }
 
 func (d *Decoder) field(n *Node, m protoreflect.Message, fd protoreflect.FieldDescriptor) {
@@ -149,7 +152,8 @@ func (d *Decoder) field(n *Node, m protoreflect.Message, fd protoreflect.FieldDe
 
 // value reads one value of the field's type. A message is read into blank.
 func (d *Decoder) value(n *Node, fd protoreflect.FieldDescriptor, blank protoreflect.Value) (protoreflect.Value, bool) {
-	text, want := strings.TrimSpace(n.Scalar()), ""
+	text := strings.TrimSpace(n.Scalar())
+	var want string
 	switch fd.Kind() {
 	case protoreflect.MessageKind:
 		return blank, d.message(n, blank.Message())
@@ -157,9 +161,10 @@ func (d *Decoder) value(n *Node, fd protoreflect.FieldDescriptor, blank protoref
 		b, ok := d.Bool(n)
 		return protoreflect.ValueOfBool(b), ok
 	case protoreflect.StringKind:
-		if want = "text in quotes"; !n.Is(List) && !n.Is(Map) {
+		if !n.Is(List) && !n.Is(Map) {
 			return protoreflect.ValueOfString(n.Text), true
 		}
+		want = "text in quotes"
 	case protoreflect.Int32Kind:
 		if i, err := strconv.ParseInt(text, base(text, fd), 32); err == nil {
 			return protoreflect.ValueOfInt32(int32(i)), true

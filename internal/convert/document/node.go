@@ -1,5 +1,5 @@
 // Package document reads and writes YAML and JSON. It takes bytes or a protobuf
-// message and gives a tree that keeps the order, the spelling and the position
+// message and gives a tree that keeps the order, the text and the position
 // of everything, and it turns such a tree back into either. It never guesses
 // the type of a scalar: 1.10 stays "1.10" until a message's field says what it is.
 package document
@@ -27,7 +27,7 @@ const (
 // which stands for a value that is absent.
 type Node struct {
 	Kind   Kind
-	Text   string  // of a scalar, as it was spelt
+	Text   string  // of a scalar, as it was written
 	Items  []*Node // of a List
 	Fields []Field // of a Map, in order
 
@@ -157,10 +157,25 @@ func (n *Node) All() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) { n.walk(yield) }
 }
 
+// walk returns false as soon as yield does.
 func (n *Node) walk(yield func(*Node) bool) bool {
-	return n == nil || yield(n) &&
-		!slices.ContainsFunc(n.Items, func(item *Node) bool { return !item.walk(yield) }) &&
-		!slices.ContainsFunc(n.Fields, func(f Field) bool { return !f.Value.walk(yield) })
+	if n == nil {
+		return true
+	}
+	if !yield(n) {
+		return false
+	}
+	for _, item := range n.Items {
+		if !item.walk(yield) {
+			return false
+		}
+	}
+	for _, f := range n.Fields {
+		if !f.Value.walk(yield) {
+			return false
+		}
+	}
+	return true
 }
 
 // Equal reports whether two nodes hold the same value, whatever the order of their keys.

@@ -36,7 +36,7 @@ type syntaxError struct {
 func (e *syntaxError) Error() string { return e.reason }
 
 // Read returns the documents of a YAML or JSON file, less the empty ones, with
-// aliases and merge keys spelt out. It refuses a file of more than 16 MiB
+// aliases and merge keys expanded. It refuses a file of more than 16 MiB
 // without reading the rest.
 func Read(file string, r io.Reader) ([]*Node, diag.List) {
 	docs, diags, err := read(file, r)
@@ -58,12 +58,14 @@ func read(file string, r io.Reader) ([]*Node, diag.List, error) {
 	if len(data) > maxBytes {
 		return nil, nil, fmt.Errorf("the file is larger than %d MiB; split it", maxBytes>>20)
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
 		return nil, nil, err
 	}
 	line := 0
 	for text := range bytes.Lines(data) {
-		if line++; !utf8.Valid(text) {
+		line++
+		if !utf8.Valid(text) {
 			return nil, nil, &syntaxError{diag.Pos{File: file, Line: line}, "this line is not UTF-8; save the file as UTF-8"}
 		}
 	}

@@ -30,7 +30,7 @@ func Placeholder(text string) string { return placeholder.FindString(text) }
 
 // parseYAML also reads what was only meant to be YAML. Templates leave their
 // placeholders unquoted, and people write {app:[db]} without the space. A text
-// that fails is read again with those marks hidden behind private characters.
+// that fails is read again with their punctuation replaced by private-use characters.
 func parseYAML(file, text string) ([]*Node, diag.List, error) {
 	docs, diags, err := parseStrictYAML(file, text)
 	if err == nil || strings.ContainsAny(text, "\uE000\uE001\uE002") {
@@ -42,9 +42,9 @@ func parseYAML(file, text string) ([]*Node, diag.List, error) {
 	if mended == text {
 		return nil, nil, err
 	}
-	docs, diags, again := parseStrictYAML(file, mended)
-	if again != nil {
-		return nil, nil, again
+	docs, diags, err = parseStrictYAML(file, mended)
+	if err != nil {
+		return nil, nil, err
 	}
 	show := strings.NewReplacer("\uE000", "%", "\uE001", "{", "\uE002", "}", addedSpace, "")
 	for n := range ListOf(docs...).All() {
@@ -66,9 +66,11 @@ func parseStrictYAML(file, text string) ([]*Node, diag.List, error) {
 	var docs []*Node
 	for {
 		var root yaml.Node
-		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&root)
+		if errors.Is(err, io.EOF) {
 			return docs, c.diags, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, nil, yamlError(file, err)
 		}
 		doc, err := c.convert(root.Content[0], 0, nil)
@@ -100,10 +102,11 @@ func (c *yamlConverter) pos(y *yaml.Node) diag.Pos {
 	return diag.Pos{File: c.file, Line: y.Line, Column: y.Column}
 }
 
-// convert copies y, which is reached through the alias unless that is nil.
+// convert copies y. Alias is the outermost alias that led to y, or nil.
 func (c *yamlConverter) convert(y *yaml.Node, depth int, alias *yaml.Node) (*Node, error) {
 	if alias != nil {
-		if c.aliased += aliasCost + len(y.Value); c.aliased > maxBytes || depth > maxDepth {
+		c.aliased += aliasCost + len(y.Value)
+		if c.aliased > maxBytes || depth > maxDepth {
 			return nil, &syntaxError{c.pos(alias), fmt.Sprintf("the alias *%s expands too far; write its value out", alias.Value)}
 		}
 	}

@@ -3,6 +3,7 @@ package importer
 import (
 	"slices"
 
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
@@ -32,7 +33,7 @@ func takeMalformedEnv(doc *document.Node) []*document.Node {
 // containersOf returns the containers and sandboxes of a service, in Knative's form or v2's.
 func containersOf(doc *document.Node) []*document.Node {
 	var all []*document.Node
-	for _, template := range []*document.Node{doc.Get("spec", "template", "spec"), doc.Get("template")} {
+	for _, template := range []*document.Node{doc.Get("spec", "template", "spec"), doc.Get(kind.Service.WorkloadPath()...)} {
 		all = slices.Concat(all, template.Get("containers").Elements(), template.Get("sandboxes", "templates").Elements())
 	}
 	return all

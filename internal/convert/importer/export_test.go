@@ -74,12 +74,13 @@ func randomService(r *rand.Rand) *runpb.Service {
 	// There may be one Cloud SQL volume, and its name is fixed.
 	isCloudSQL := func(v *runpb.Volume) bool { return v.GetCloudSqlInstance() != nil }
 	if i := slices.IndexFunc(svc.Template.Volumes, isCloudSQL); i >= 0 {
-		volume := &runpb.Volume{Name: "cloudsql", VolumeType: svc.Template.Volumes[i].VolumeType}
+		volume := &runpb.Volume{Name: meaning.CloudSQLVolume, VolumeType: svc.Template.Volumes[i].VolumeType}
 		svc.Template.Volumes = append(slices.DeleteFunc(svc.Template.Volumes, isCloudSQL), volume)
 	}
 	// Cloud Run wants exactly one port among several containers.
 	for i, c := range svc.Template.Containers {
-		if c.Ports = nil; i == 0 {
+		c.Ports = nil
+		if i == 0 {
 			c.Ports = []*runpb.ContainerPort{{Name: pick(r, "", "http1", "h2c"), ContainerPort: pick[int32](r, 80, 8080)}}
 		}
 	}
@@ -146,7 +147,8 @@ func (g *generator) value(fd protoreflect.FieldDescriptor, blank protoreflect.Va
 	case "secret":
 		return protoreflect.ValueOfString(pick(g.Rand, "key", "projects/other/secrets/key", "projects/acme-prod/secrets/key"))
 	case "value", "args", "description":
-		return protoreflect.ValueOfString(pick(g.Rand, "", "on", "null", "~", "1.10", "010", " a, b ", "a\n\nb\n", `"\(x)"`, "世界😀", "{a: b}", "${A}"))
+		return protoreflect.ValueOfString(pick(g.Rand,
+			"", "on", "null", "~", "1.10", "010", " a, b ", "a\n\nb\n", `"\(x)"`, "世界😀", "{a: b}", "${A}"))
 	}
 	return protoreflect.ValueOfString(pick(g.Rand, "x", "y", "1", "true", "null", "latest", "default"))
 }

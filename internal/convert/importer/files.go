@@ -26,7 +26,7 @@ type File struct {
 
 // Files returns the package as one file for the fleet and one for each service.
 func (f *Fleet) Files() ([]File, error) {
-	data, err := source(f.preamble()...)
+	data, err := formatFile(f.preamble()...)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,8 @@ func (f *Fleet) Files() ([]File, error) {
 		stem := strings.Trim(notInFileName.ReplaceAllString(strings.ToLower(s.key), "-"), "-")
 		stem = unique(cmp.Or(stem, "service"), func(stem string) bool { return taken[stem] })
 		taken[stem] = true
-		if data, err = source(f.declaration(s)); err != nil {
+		data, err := formatFile(f.declaration(s))
+		if err != nil {
 			return nil, err
 		}
 		files = append(files, File{stem + ".cue", data})
@@ -51,7 +52,7 @@ func (f *Fleet) Single() ([]byte, error) {
 	for _, s := range f.services {
 		blocks = append(blocks, f.declaration(s))
 	}
-	return source(blocks...)
+	return formatFile(blocks...)
 }
 
 func (f *Fleet) preamble() []string {
@@ -68,7 +69,7 @@ func (f *Fleet) declaration(s *service) string {
 	return printer{links: f.links}.field("services: "+label(s.key), all)
 }
 
-func source(blocks ...string) ([]byte, error) {
+func formatFile(blocks ...string) ([]byte, error) {
 	data, err := format.Source([]byte("package " + fleetName + "\n\n" + strings.Join(blocks, "\n\n") + "\n"))
 	if err != nil {
 		return nil, fmt.Errorf("formatting the CUE: %w", err)

@@ -54,7 +54,7 @@ type service struct {
 	Source
 	key    string
 	number string // of its project; empty if unknown
-	// declared must be declared again, or the first plan would undo it.
+	// declared is the record of what runcue last deployed. The CUE must repeat it, or the first plan would undo it.
 	declared record.Record
 
 	spec *runpb.Service // what is worth declaring
@@ -95,6 +95,7 @@ func Import(sources []Source, fallback meaning.Scope) (*Fleet, diag.List) {
 	for _, s := range services {
 		s.tidy(&diags)
 		s.redeclare(&diags)
+		s.warnIfRefused(&diags)
 		if err := s.shape(); err != nil {
 			diags.Errorf(document.RuleValue, s.pos, s.key, "%v", err)
 		}
@@ -103,7 +104,8 @@ func Import(sources []Source, fallback meaning.Scope) (*Fleet, diag.List) {
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	f.links = link(services, &diags)
+	f.links = newLinks(services)
+	f.links.addDependencies(services, &diags)
 	f.defaults = lift(services)
 	return f, diags
 }

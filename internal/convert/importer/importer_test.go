@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/config/rules"
+	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -30,23 +32,23 @@ func compileFleet(t *testing.T, f *Fleet) (*fleet.Fleet, diag.List) {
 	dir := t.TempDir()
 	for _, file := range files {
 		t.Logf("%s:\n%s", file.Name, file.Data)
-		if again, err := format.Source(file.Data); err != nil || !bytes.Equal(again, file.Data) {
+		if formatted, err := format.Source(file.Data); err != nil || !bytes.Equal(formatted, file.Data) {
 			t.Errorf("%s is not formatted: %v", file.Name, err)
 		}
 		if err := os.WriteFile(filepath.Join(dir, file.Name), file.Data, 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	source, diags := compile.Load([]string{dir}, compile.Options{})
-	if source == nil {
+	loaded, diags := compile.Load([]string{dir}, compile.Options{})
+	if loaded == nil {
 		t.Fatal(diags)
 	}
-	return source.Compile(nil)
+	return loaded.Compile(nil)
 }
 
-// checkCompilesBack fails unless each service that compiles means what was
-// imported. The others may only have faults of their own, never CUE's.
-func checkCompilesBack(t *testing.T, f *Fleet) {
+// checkCompilesBack fails unless each service compiles and means what was imported, or else
+// the import has warned that it will not compile. Its faults must then be its own, never CUE's.
+func checkCompilesBack(t *testing.T, f *Fleet, reported diag.List) {
 	t.Helper()
 	compiled, diags := compileFleet(t, f)
 	for _, d := range diags {
@@ -55,29 +57,62 @@ func checkCompilesBack(t *testing.T, f *Fleet) {
 		}
 	}
 	for _, s := range f.services {
-		if got := compiled.Resource(s.key); got != nil && (got.ID != s.ID || !meaning.Equal(s.spec, got.Payload(), s.scope())) {
+		warned := slices.ContainsFunc(reported, func(d diag.Diagnostic) bool { return d.Service == s.key && d.Rule == document.RuleValue })
+		switch got := compiled.Resource(s.key); {
+		case got == nil && !warned:
+			t.Errorf("%s does not compile, and the import did not say so: %v", s.key, diags)
+		case got == nil:
+		case warned:
+			t.Errorf("%s compiles, though the import warned that it would not: %v", s.key, reported)
+		case got.ID != s.ID || !meaning.Equal(s.spec, got.Payload(), s.scope()):
 			t.Errorf("%v came back as %v, with %v", s.ID, got.ID, meaning.Diff(s.spec, got.Payload(), s.scope()))
 		}
 	}
 }
 
-func TestPublicFiles(t *testing.T) {
+func TestWarnsOfWhatWillNotCompile(t *testing.T) {
+	for text, want := range map[string]string{
+		`{name: a, multiRegionSettings: {regions: [us-east1]}, template: {containers: [{image: i}]}}`: "remove multiRegionSettings from the CUE",
+		`{name: projects/p/locations/global/services/a, template: {containers: [{image: i}]}}`:        `change the region "global" in the CUE`,
+		`{name: a, template: {containers: [{image: i, volumeMounts: [{name: v}]}]}}`:                  "template.containers.0.volumeMounts.v.mountPath is required",
+		`{name: a, template: {containers: [{image: i}], volumes: [{name: v, secret: {}}]}}`:           "template.volumes.v.secret.secret is required",
+	} {
+		sources, _ := Read("f", strings.NewReader(text))
+		f, diags := Import(sources, meaning.Scope{Project: "p", Region: acme.Region})
+		if f == nil || !slices.ContainsFunc(diags, func(d diag.Diagnostic) bool { return strings.HasPrefix(d.Message, want) }) {
+			t.Fatalf("%s: got %v, want %q", text, diags, want)
+		}
+		checkCompilesBack(t, f, diags)
+	}
+}
+
+// dataFiles returns the files under RUNCUE_TEST_DATA that match the pattern, and skips the test without it.
+func dataFiles(t *testing.T, pattern string) []string {
+	t.Helper()
 	data := os.Getenv("RUNCUE_TEST_DATA")
 	if data == "" {
 		t.Skip("RUNCUE_TEST_DATA is not set")
 	}
-	files, _ := filepath.Glob(filepath.Join(data, "knative", "*.yaml"))
-	recorded, _ := filepath.Glob(filepath.Join(data, "recorded", "service-*", "response.json"))
-	if len(files) == 0 || len(recorded) == 0 {
-		t.Fatalf("no services in %s", data)
+	files, _ := filepath.Glob(filepath.Join(data, pattern))
+	if len(files) == 0 {
+		t.Fatalf("no %s in %s", pattern, data)
 	}
-	for _, file := range append(files, recorded...) {
-		t.Run(strings.TrimPrefix(file, data), func(t *testing.T) {
-			text, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			sources, diags := Read(file, bytes.NewReader(text))
+	return files
+}
+
+func readFile(t *testing.T, file string) ([]Source, diag.List) {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Read(file, bytes.NewReader(text))
+}
+
+func TestPublicFiles(t *testing.T) {
+	for _, file := range append(dataFiles(t, "knative/*.yaml"), dataFiles(t, "recorded/service-*/response.json")...) {
+		t.Run(strings.TrimPrefix(file, os.Getenv("RUNCUE_TEST_DATA")), func(t *testing.T) {
+			sources, diags := readFile(t, file)
 			for _, d := range diags {
 				if d.Line == 0 || d.Severity == diag.Error && !strings.Contains(d.Message, "not the placeholder") {
 					t.Error(d)
@@ -90,27 +125,15 @@ func TestPublicFiles(t *testing.T) {
 			if f == nil {
 				t.Fatal(diags)
 			}
-			checkCompilesBack(t, f)
+			checkCompilesBack(t, f, diags)
 		})
 	}
 }
 
 func TestAcceptedServicesPassTheRules(t *testing.T) {
-	data := os.Getenv("RUNCUE_TEST_DATA")
-	if data == "" {
-		t.Skip("RUNCUE_TEST_DATA is not set")
-	}
-	files, _ := filepath.Glob(filepath.Join(data, "accepted", "services", "*.json"))
-	if len(files) == 0 {
-		t.Fatalf("no accepted services in %s", data)
-	}
-	for _, file := range files {
+	for _, file := range dataFiles(t, "accepted/services/*.json") {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			text, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			sources, diags := Read(file, bytes.NewReader(text))
+			sources, diags := readFile(t, file)
 			f, more := Import(sources, acme)
 			if diags.HasErrors() || f == nil {
 				t.Fatal(diags, more)
@@ -134,22 +157,26 @@ func TestAcceptedServicesPassTheRules(t *testing.T) {
 }
 
 func FuzzImport(f *testing.F) {
+	// With these lines a service does not compile, so its other fields are not compared.
+	multiRegion := regexp.MustCompile(`.*(multiRegionSettings|/multi-region-id|/regions):.*\n`)
 	for _, name := range []string{"every-row.knative.yaml", "every-row.v2.yaml"} {
 		seed, err := os.ReadFile(filepath.Join("..", "knative", "testdata", name))
 		if err != nil {
 			f.Fatal(err)
 		}
 		f.Add("name: api\n" + string(seed))
+		f.Add("name: api\n" + multiRegion.ReplaceAllString(string(seed), ""))
 	}
-	f.Add(`[{name: for, template: &t {containers: [{image: %A_B%, args: ["\\(x)\n\"\"\"\n", "https://t---int-123456789012.europe-west1.run.app"]}]}},
+	f.Add(`[{name: for, template: &t {containers: [{image: %A_B%, args: ["\\(x)\n\"\"\"\n",
+		"https://t---int-123456789012.europe-west1.run.app"]}]}},
 		{name: int, labels: {"#a": "", _b: 1.10}, template: {<<: *t, timeout: 3600s}}]`)
 	f.Fuzz(func(t *testing.T, text string) {
 		sources, diags := Read("f", strings.NewReader(text))
 		if diags.HasErrors() {
 			return
 		}
-		if imported, _ := Import(sources, acme); imported != nil {
-			checkCompilesBack(t, imported)
+		if imported, diags := Import(sources, acme); imported != nil {
+			checkCompilesBack(t, imported, diags)
 		}
 	})
 }

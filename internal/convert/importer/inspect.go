@@ -5,10 +5,44 @@ import (
 	"regexp"
 	"strings"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/secret"
 )
+
+// warnIfRefused warns of what will keep the service's CUE from compiling.
+func (s *service) warnIfRefused(diags *diag.List) {
+	if addr.SpansRegions(s.Region) {
+		diags.Warnf(document.RuleValue, s.find(s.Region), s.key, "change the region %q in the CUE: %s", s.Region, kind.MultiRegionRefusal)
+	}
+	s.checkFields(s.spec.ProtoReflect(), nil, diags)
+}
+
+// checkFields warns of each refused field that the message has, and each required one that it lacks, at any depth.
+func (s *service) checkFields(m protoreflect.Message, path fieldpath.Path, diags *diag.List) {
+	for _, f := range kind.Fields(m.Descriptor()) {
+		present, value, below := m.Has(f.FieldDescriptor), m.Get(f.FieldDescriptor), path.Child(f.JSONName())
+		switch {
+		case !present && f.Required:
+			diags.Warnf(document.RuleValue, s.pos, s.key, "%s is required but missing; add it to the CUE", below)
+		case present && f.Refusal != "":
+			diags.Warnf(document.RuleValue, s.pos, s.key, "remove %s from the CUE: %s", below, f.Refusal)
+		case !present || f.Nested() == nil:
+		case f.IsList():
+			for i := range value.List().Len() {
+				item := value.List().Get(i).Message()
+				s.checkFields(item, below.Child(kind.Segment(item.Interface(), i)), diags)
+			}
+		default:
+			s.checkFields(value.Message(), below, diags)
+		}
+	}
+}
 
 // inspect warns of the values that should not be committed as they are.
 func (s *service) inspect(diags *diag.List) {
@@ -42,7 +76,7 @@ func (s *service) inspectValue(name string, n *document.Node, diags *diag.List) 
 	}
 }
 
-// inspectText judges the text, and reports at the node that it came from.
+// inspectText checks the text, and reports at the node that it came from.
 func (s *service) inspectText(name string, n *document.Node, text string, diags *diag.List) {
 	placeholder := document.Placeholder(text)
 	if placeholder != "" && !s.observed() && !secret.InValue(placeholder) {

@@ -14,9 +14,11 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
+const legacyDomain = ".a" + addr.Domain
+
 var (
 	hostWord   = regexp.MustCompile(`[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?`)
-	legacyForm = regexp.MustCompile(`^(.+)-[a-z0-9]{10}-[a-z]{2,3}\.a\.run\.app$`)
+	legacyForm = regexp.MustCompile(`^(.+)-[a-z0-9]{10}-[a-z]{2,3}` + regexp.QuoteMeta(legacyDomain) + "$")
 )
 
 // links knows the fleet's services by their hosts.
@@ -25,21 +27,25 @@ type links struct {
 	byLegacy map[string]*service
 }
 
-// link finds the services' hosts, and orders each service after those whose
-// legacy URL it holds. A reference would do that, but it would change the value.
-func link(services []*service, diags *diag.List) *links {
+// newLinks finds the services' hosts.
+func newLinks(services []*service) *links {
 	l := &links{byHost: map[string]*service{}, byLegacy: map[string]*service{}}
 	for _, s := range services {
 		if s.number != "" {
 			l.byHost[addr.Address{ID: s.ID, Number: s.number}.Host()] = s
 		}
 		for _, url := range s.urls() {
-			if host := strings.TrimPrefix(url, "https://"); strings.HasSuffix(host, ".a.run.app") {
+			if host := strings.TrimPrefix(url, "https://"); strings.HasSuffix(host, legacyDomain) {
 				l.byLegacy[host] = s
 			}
 		}
 	}
+	return l
+}
 
+// addDependencies orders each service after those whose legacy URL it holds, unless
+// that makes a cycle. A reference would order them too, but it would change the value.
+func (l *links) addDependencies(services []*service, diags *diag.List) {
 	after := map[*service][]*service{}
 	legacy := map[*service][]string{}
 	for _, s := range services {
@@ -47,7 +53,7 @@ func link(services []*service, diags *diag.List) *links {
 			if target := l.byHost[mention.Host]; target != nil {
 				after[s] = append(after[s], target)
 			} else {
-				l.guess(s, mention.Host, services, diags)
+				l.matchByName(s, mention.Host, services, diags)
 				legacy[s] = append(legacy[s], mention.Host)
 			}
 		}
@@ -56,18 +62,18 @@ func link(services []*service, diags *diag.List) *links {
 		keys := map[string]bool{}
 		for _, host := range legacy[s] {
 			if target := l.byLegacy[host]; target != nil && !reaches(after, target, s, map[*service]bool{}) {
-				after[s], keys[target.key] = append(after[s], target), true
+				after[s] = append(after[s], target)
+				keys[target.key] = true
 			}
 		}
 		if len(keys) > 0 {
 			s.own.Put(document.Texts(slices.Sorted(maps.Keys(keys))), "dependsOn")
 		}
 	}
-	return l
 }
 
-// guess matches a host by name with a service whose source shows no URLs.
-func (l *links) guess(user *service, host string, services []*service, diags *diag.List) {
+// matchByName pairs a host that user holds with a service that was found without its URLs.
+func (l *links) matchByName(user *service, host string, services []*service, diags *diag.List) {
 	m := legacyForm.FindStringSubmatch(host)
 	for _, s := range services {
 		switch {
@@ -85,7 +91,12 @@ func reaches(after map[*service][]*service, from, to *service, seen map[*service
 		return from == to
 	}
 	seen[from] = true
-	return slices.ContainsFunc(after[from], func(next *service) bool { return reaches(after, next, to, seen) })
+	for _, next := range after[from] {
+		if reaches(after, next, to, seen) {
+			return true
+		}
+	}
+	return false
 }
 
 // A piece of a string is text, followed by a CUE reference unless it is the last.
@@ -108,7 +119,8 @@ func (l *links) split(text string) []piece {
 		} else if isURL && slices.ContainsFunc(target.spec.GetTraffic(), func(t *runpb.TrafficTarget) bool { return t.GetTag() == tag }) {
 			next = piece{before, target.reference() + ".#tagUrl" + selector(tag)}
 		}
-		pieces, done = append(pieces, next), span[1]
+		pieces = append(pieces, next)
+		done = span[1]
 	}
 	return append(pieces, piece{text: text[done:]})
 }
@@ -125,7 +137,7 @@ func (l *links) legacyTargets(text string) []*service {
 }
 
 func cutTag(word string) (tag, host string) {
-	if tag, host, tagged := strings.Cut(word, "---"); tagged {
+	if tag, host, tagged := strings.Cut(word, addr.TagSeparator); tagged {
 		return tag, host
 	}
 	return "", word

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,20 +11,18 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-var (
-	projectForm = regexp.MustCompile(`^([a-z0-9.-]+:)?[a-z][a-z0-9-]*$`)
-	regionForm  = regexp.MustCompile(`^([a-z]+(-[a-z]+)+\d+|global)$`)
-)
+// isLocation reports whether the text can be where a service lives, and so is no placeholder.
+func isLocation(text string) bool { return addr.IsRegion(text) || text == addr.Global }
 
 // locate gives each service its project, number and region. What a source
 // says outranks the fallback, unless it is a placeholder.
 func locate(services []*service, fallback meaning.Scope, diags *diag.List) {
 	for _, s := range services {
 		s.readLocation()
-		if fallback.Region != "" && !regionForm.MatchString(s.Region) {
+		if fallback.Region != "" && !isLocation(s.Region) {
 			s.Region = fallback.Region
 		}
-		if fallback.Project != "" && !projectForm.MatchString(s.Project) {
+		if fallback.Project != "" && !addr.IsProject(s.Project) {
 			s.Project = ""
 		}
 	}
@@ -33,6 +30,7 @@ func locate(services []*service, fallback meaning.Scope, diags *diag.List) {
 	if addr.IsNumber(fallback.Project) {
 		fallback.Number, fallback.Project = cmp.Or(fallback.Number, fallback.Project), ""
 	}
+	// Each project is paired with one number. The earlier evidence is the stronger.
 	numbers, projects := map[string]string{}, map[string]string{}
 	pair := func(project, number string) {
 		if project != "" && number != "" && numbers[project] == "" && projects[number] == "" {
@@ -69,8 +67,8 @@ func (s *service) readLocation() {
 		s.Project = ""
 	}
 	for _, url := range s.urls() {
-		if labels := strings.Split(url, "."); s.Region == "" && len(labels) == 4 && regionForm.MatchString(labels[1]) {
-			s.Region = labels[1]
+		if a, ok := addr.ParseHost(strings.TrimPrefix(url, "https://")); ok && isLocation(a.Region) {
+			s.Region = cmp.Or(s.Region, a.Region)
 		}
 	}
 	s.number = cmp.Or(s.number, s.NumberIn(s.urls()))
@@ -138,7 +136,8 @@ func (f *Fleet) placeFleet(diags *diag.List) {
 		return common
 	}
 
-	project, number := place("project", func(s *service) string { return s.Project }), ""
+	project := place("project", func(s *service) string { return s.Project })
+	var number string
 	for _, s := range f.services {
 		if s.Project == project {
 			number = cmp.Or(number, s.number)
@@ -166,7 +165,8 @@ func commonest(services []*service, of func(*service) string) string {
 	counts, best := map[string]int{}, ""
 	for _, s := range services {
 		if value := of(s); value != "" {
-			if counts[value]++; counts[value] > counts[best] {
+			counts[value]++
+			if counts[value] > counts[best] {
 				best = value
 			}
 		}

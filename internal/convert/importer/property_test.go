@@ -20,44 +20,56 @@ func acmeID(name string) addr.ID {
 	return addr.ID{Kind: kind.Service, Location: addr.Location{Project: acme.Project, Region: acme.Region}, Name: name}
 }
 
+// awkwardWords mean something in CUE, or in the files that import writes.
+var awkwardWords = []string{
+	"services", "string", "int", "for", "if", "let", "null", "package", "project", "region", "fleet", "env", "name", "len", "a-b",
+}
+
 // Few choices for each value make services share much, which is what lifting works on.
 func TestAwkwardFleetsCompileBack(t *testing.T) {
-	words := []string{"services", "string", "int", "for", "if", "let", "null", "package", "project", "region", "fleet", "env", "name", "len", "a-b"}
 	for seed := range uint64(100) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
-			names := words[r.IntN(len(words)-3):][:1+r.IntN(3)]
-			text := func() string {
-				var b strings.Builder
-				for range r.IntN(6) {
-					host := addr.Address{ID: acmeID(pick(r, names...)), Number: acme.Number}.Host()
-					b.WriteString(pick(r, `\(`, `\#(`, `"`, `"""`, `\`, "#", "\n", "\n", "\r", "\t", " ", "é", "\uFEFF", "x", "$(A)",
-						host, "https://"+host, "https://next---"+host, "https://old---"+host))
-				}
-				return b.String()
-			}
-			texts, keys := []string{text(), text()}, []string{"A", "_b", "#c", pick(r, words...)}
+			names := awkwardWords[r.IntN(len(awkwardWords)-3):][:1+r.IntN(3)]
+			texts := []string{awkwardText(r, names), awkwardText(r, names)}
+			keys := []string{"A", "_b", "#c", pick(r, awkwardWords...)}
 
 			var sources []Source
 			for _, name := range names {
-				template := &runpb.RevisionTemplate{Annotations: map[string]string{pick(r, keys...): pick(r, texts...)}}
-				for i := range pick(r, 1, 1, 2) {
-					c := &runpb.Container{Name: pick(r, "", words[i], words[i+2]), Image: "image", Args: []string{pick(r, texts...)}}
-					c.Resources = &runpb.ResourceRequirements{CpuIdle: r.IntN(2) == 0, Limits: map[string]string{"memory": pick(r, "1Gi", "512Mi")}}
-					if i == 0 {
-						c.Ports = []*runpb.ContainerPort{{ContainerPort: pick[int32](r, 80, 8080)}}
-					}
-					for _, key := range keys[r.IntN(2):] {
-						c.Env = append(c.Env, &runpb.EnvVar{Name: key, Values: &runpb.EnvVar_Value{Value: pick(r, texts...)}})
-					}
-					template.Containers = append(template.Containers, c)
-				}
-				traffic := []*runpb.TrafficTarget{traffic.Target(traffic.Latest, 100, pick(r, "", "next"))}
-				sources = append(sources, Source{ID: acmeID(name), Service: &runpb.Service{Template: template, Traffic: traffic}})
+				svc := &runpb.Service{Template: awkwardTemplate(r, keys, texts)}
+				svc.Traffic = []*runpb.TrafficTarget{traffic.Target(traffic.Latest, 100, pick(r, "", "next"))}
+				sources = append(sources, Source{ID: acmeID(name), Service: svc})
 			}
 			checkRoundTrip(t, sources, sources)
 		})
 	}
+}
+
+// awkwardText mixes what needs quoting with the hosts of the named services.
+func awkwardText(r *rand.Rand, names []string) string {
+	var b strings.Builder
+	for range r.IntN(6) {
+		host := addr.Address{ID: acmeID(pick(r, names...)), Number: acme.Number}.Host()
+		b.WriteString(pick(r, `\(`, `\#(`, `"`, `"""`, `\`, "#", "\n", "\n", "\r", "\t", " ", "é", "\uFEFF", "x", "$(A)",
+			host, "https://"+host, "https://next---"+host, "https://old---"+host))
+	}
+	return b.String()
+}
+
+func awkwardTemplate(r *rand.Rand, keys, texts []string) *runpb.RevisionTemplate {
+	template := &runpb.RevisionTemplate{Annotations: map[string]string{pick(r, keys...): pick(r, texts...)}}
+	for i := range pick(r, 1, 1, 2) {
+		c := &runpb.Container{Name: pick(r, "", awkwardWords[i], awkwardWords[i+2]), Image: "image", Args: []string{pick(r, texts...)}}
+		c.Resources = &runpb.ResourceRequirements{CpuIdle: r.IntN(2) == 0, Limits: map[string]string{"memory": pick(r, "1Gi", "512Mi")}}
+		if i == 0 {
+			c.Ports = []*runpb.ContainerPort{{ContainerPort: pick[int32](r, 80, 8080)}}
+		}
+		for _, key := range keys[r.IntN(2):] {
+			c.Env = append(c.Env, &runpb.EnvVar{Name: key, Values: &runpb.EnvVar_Value{Value: pick(r, texts...)}})
+		}
+		template.Containers = append(template.Containers, c)
+	}
+	return template
 }
 
 // checkRoundTrip fails unless the sources import to CUE that compiles to what is wanted.

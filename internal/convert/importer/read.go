@@ -33,7 +33,8 @@ func Read(file string, r io.Reader) ([]Source, diag.List) {
 			continue
 		}
 		source, found := readService(doc)
-		sources, diags = append(sources, source), append(diags, found...)
+		sources = append(sources, source)
+		diags = append(diags, found...)
 	}
 	return sources, diags
 }
@@ -68,10 +69,10 @@ func unwrap(docs []*document.Node) []*document.Node {
 	var flat []*document.Node
 	for _, doc := range docs {
 		list := doc
-		if kind := doc.Get("kind").Scalar(); strings.HasSuffix(kind, "List") {
+		if docKind := doc.Get("kind").Scalar(); strings.HasSuffix(docKind, "List") {
 			list = doc.Get("items")
-		} else if kind == "" && doc.Is(document.Map) {
-			list = doc.Get("services")
+		} else if docKind == "" && doc.Is(document.Map) {
+			list = doc.Get(kind.Service.Collection)
 		}
 		if list.Is(document.List) {
 			flat = append(flat, unwrap(list.Items)...)
@@ -86,8 +87,9 @@ func unwrap(docs []*document.Node) []*document.Node {
 // from a worker pool, by its resource name.
 func isV2Service(doc *document.Node) bool {
 	name := doc.Get("name").Scalar()
-	if _, full := addr.ParseID(name); full || strings.HasPrefix(name, "projects/") {
-		return full
+	if strings.HasPrefix(name, "projects/") {
+		id, _ := addr.ParseID(name)
+		return id.Kind == kind.Service
 	}
 	return doc.Get("kind") == nil && doc.Get("template").Is(document.Map) && doc.Get("template", "template") == nil
 }

@@ -10,25 +10,28 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
 // shape writes the spec in runcue's short forms, wherever they mean the same.
-func (s *service) shape() (err error) {
-	if s.body, err = document.FromMessage(s.spec); err != nil {
+func (s *service) shape() error {
+	body, err := document.FromMessage(s.spec)
+	if err != nil {
 		return err
 	}
+	s.body = body
 	s.writeStatedDefaults()
-	template := s.body.Get("template")
+	template := s.body.Get(kind.Service.WorkloadPath()...)
 	containers := template.Get("containers").Elements()
-	spellCPUIdle(s.spec.GetTemplate(), containers)
+	writeCPUIdle(s.spec.GetTemplate(), containers)
 	for _, c := range containers {
 		shapeEnv(c)
 		byName(c, "volumeMounts")
 		moveLast(c, "resources", "env", "volumeMounts", "startupProbe", "livenessProbe", "readinessProbe")
 	}
-	nameServing(containers)
+	nameIngress(containers)
 	byName(template, "containers")
 	for _, v := range template.Get("volumes").Elements() {
 		writeOctal(v.Get("secret", "defaultMode"))
@@ -51,27 +54,24 @@ func (s *service) shape() (err error) {
 	return nil
 }
 
-// spellCPUIdle writes cpuIdle wherever leaving it out would mean something else.
-// In a payload its absence means false, and in CUE it is settled by rule.
-func spellCPUIdle(t *runpb.RevisionTemplate, containers []*document.Node) {
-	implied := t.GetNodeSelector().GetAccelerator() == "" && !slices.ContainsFunc(t.GetContainers(), func(c *runpb.Container) bool {
-		r := c.GetResources()
-		return r != nil && (!r.GetCpuIdle() || r.GetLimits()[meaning.GPULimit] != "")
-	})
+// writeCPUIdle writes cpuIdle wherever leaving it out would mean something else.
+// That is so unless every container has what meaning.SettleCPUIdle gives by default.
+func writeCPUIdle(t *runpb.RevisionTemplate, containers []*document.Node) {
+	implied := !meaning.HasGPU(t) && !slices.ContainsFunc(t.GetContainers(), func(c *runpb.Container) bool { return !meaning.CPUIdle(c) })
 	for i, c := range t.GetContainers() {
 		switch {
 		case c.GetResources() == nil:
 		case implied:
 			containers[i].Take("resources", "cpuIdle")
 		default:
-			containers[i].Put(document.Bare(strconv.FormatBool(c.GetResources().GetCpuIdle())), "resources", "cpuIdle")
+			containers[i].Put(document.Bare(strconv.FormatBool(meaning.CPUIdle(c))), "resources", "cpuIdle")
 		}
 	}
 }
 
-// nameServing calls the container that serves "app" if it has no name, so that
+// nameIngress calls the container that takes requests "app" if it has no name, so that
 // it fits the map form. That container's name alone is no change to a service.
-func nameServing(containers []*document.Node) {
+func nameIngress(containers []*document.Node) {
 	var unnamed []*document.Node
 	for _, c := range containers {
 		if c.Get("name").Scalar() == "app" {
@@ -101,7 +101,8 @@ func byName(owner *document.Node, field string) {
 		return
 	}
 	for _, item := range list.Items {
-		list.Fields = append(list.Fields, document.Field{Key: item.Take("name").Text, Value: item})
+		name := item.Take("name")
+		list.Fields = append(list.Fields, document.Field{Key: name.Text, Value: item})
 	}
 	list.Kind, list.Items = document.Map, nil
 }
@@ -120,7 +121,7 @@ func shapeEnv(container *document.Node) {
 	byName(container, "env")
 	for _, f := range env.Entries() {
 		short := cmp.Or(f.Value.Get("value"), f.Value.Get("valueSource", "secretKeyRef"), document.Text(""))
-		if short.Get("version").Scalar() == "latest" {
+		if short.Get("version").Scalar() == meaning.DefaultSecretVersion {
 			short.Take("version")
 		}
 		*f.Value = *short
@@ -147,7 +148,8 @@ func writeOctal(mode *document.Node) {
 // moveLast puts the fields at the end, so that short settings come before long blocks.
 func moveLast(n *document.Node, keys ...string) {
 	for _, key := range keys {
-		if value := n.Take(key); value != nil {
+		value := n.Take(key)
+		if value != nil {
 			n.Put(value, key)
 		}
 	}

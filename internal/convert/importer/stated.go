@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -27,9 +28,9 @@ func keptDefaults() []keptDefault {
 		{fieldpath.Of("iapEnabled"), document.Bare("false")},
 		{fieldpath.Of("defaultUriDisabled"), document.Bare("false")},
 		{fieldpath.Of("binaryAuthorization"), mapping("useDefault", "false")},
-		{fieldpath.Of("template.serviceAccount"), document.Text("")},
-		{fieldpath.Of("template.vpcAccess"), document.NewMap()},
-		{fieldpath.Of("template.encryptionKey"), document.Text("")},
+		{kind.Service.WorkloadPath("serviceAccount"), document.Text("")},
+		{kind.Service.WorkloadPath("vpcAccess"), document.NewMap()},
+		{kind.Service.WorkloadPath("encryptionKey"), document.Text("")},
 		{fieldpath.Of("traffic"), document.ListOf(mapping("percent", "100"))},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/convert/document"
@@ -25,8 +26,8 @@ const (
 
 var (
 	// toolKey matches the labels and annotations that deployment tools leave for themselves.
-	toolKey = regexp.MustCompile(`^(managed-by|commit-sha|delivery-pipeline-id|release-id|target-id|deployment-tool|(gcb|goog|pipecd-dev)-.*|` +
-		`(skaffold\.dev|deploy\.cloud\.google\.com|kubectl\.kubernetes\.io|cnrm\.cloud\.google\.com)/.*|managed-by-cnrm)$`)
+	toolKey = regexp.MustCompile(`^(managed-by|commit-sha|delivery-pipeline-id|release-id|target-id|deployment-tool|managed-by-cnrm|` +
+		`(gcb|goog|pipecd-dev)-.*|(skaffold\.dev|deploy\.cloud\.google\.com|kubectl\.kubernetes\.io|cnrm\.cloud\.google\.com)/.*)$`)
 	// cloudDeployKey matches those that are a tool's only beside Cloud Deploy's other labels.
 	cloudDeployKey = regexp.MustCompile(`^(project-id|location)$`)
 )
@@ -39,7 +40,13 @@ func (s *service) scope() meaning.Scope {
 func (s *service) tidy(diags *diag.List) {
 	s.spec = meaning.Spec(s.Service)
 	s.dropToolKeys(diags)
-	s.tidyTraffic(diags)
+	s.dropRevisionTags(diags)
+	s.dropRollback()
+	s.dropRevisionName(diags)
+	if len(s.spec.GetTraffic()) > 0 && traffic.RoutingOf(s.spec.GetTraffic()).Split[traffic.Latest] == 0 {
+		diags.Notef(document.RuleChanged, s.pos, s.key,
+			"traffic is pinned, so a new revision will serve none until you change traffic in the CUE")
+	}
 	s.dropUsualScaling()
 	if s.Live && s.spec.GetBuildConfig() != nil && !s.declared.Declares(fieldpath.Of("buildConfig")) {
 		s.spec.BuildConfig = nil
@@ -54,7 +61,8 @@ func (s *service) tidy(diags *diag.List) {
 	}
 }
 
-// dropDefaults keeps a default service account that may be another project's.
+// dropDefaults leaves out the server's defaults. Without the project's number the
+// service account stays, since it may be the default of another project.
 func (s *service) dropDefaults() {
 	account := s.spec.GetTemplate().GetServiceAccount()
 	meaning.DropDefaults(s.spec, s.scope())
@@ -64,23 +72,15 @@ func (s *service) dropDefaults() {
 }
 
 func (s *service) dropToolKeys(diags *diag.List) {
-	found, spec := s.Service, s.spec
 	dropped := map[string]bool{}
-	for _, m := range []struct {
-		path        string
-		found, kept map[string]string
-	}{
-		{"labels", found.GetLabels(), spec.GetLabels()},
-		{"annotations", found.GetAnnotations(), spec.GetAnnotations()},
-		{"template.labels", found.GetTemplate().GetLabels(), spec.GetTemplate().GetLabels()},
-		{"template.annotations", found.GetTemplate().GetAnnotations(), spec.GetTemplate().GetAnnotations()},
-	} {
-		for key := range m.found {
-			tools := toolKey.MatchString(key) || cloudDeployKey.MatchString(key) && m.found["delivery-pipeline-id"] != ""
-			if tools && !s.declared.Declares(fieldpath.Of(m.path).Child(key)) {
-				delete(m.kept, key)
+	kept := kind.Maps(s.spec)
+	for i, found := range kind.Maps(s.Service) {
+		for key := range found.Entries {
+			ofTool := toolKey.MatchString(key) || cloudDeployKey.MatchString(key) && found.Entries["delivery-pipeline-id"] != ""
+			if ofTool && !s.declared.Declares(found.Path.Child(key)) {
+				delete(kept[i].Entries, key)
 			}
-			_, stays := m.kept[key]
+			_, stays := kept[i].Entries[key]
 			if !stays && key != meaning.FleetLabel && key != meaning.RecordAnnotation && !strings.HasPrefix(key, meaning.ClientNamespace) {
 				dropped[key] = true
 			}
@@ -92,58 +92,61 @@ func (s *service) dropToolKeys(diags *diag.List) {
 	}
 }
 
-func (s *service) tidyTraffic(diags *diag.List) {
-	// A pipeline tags the revisions that it makes, and moves the tags at will.
+// dropRevisionTags leaves out the tags that a pipeline gives the revisions that it makes, and moves at will.
+func (s *service) dropRevisionTags(diags *diag.List) {
 	var tags []string
 	for _, t := range s.spec.GetTraffic() {
 		if s.observed() && t.GetRevision() != "" && t.GetTag() != "" && !slices.Contains(s.declared.Tags, t.GetTag()) {
-			tags, t.Tag = append(tags, t.GetTag()), ""
+			tags = append(tags, t.GetTag())
+			t.Tag = ""
 		}
 	}
 	if len(tags) > 0 {
 		s.spec.Traffic = slices.DeleteFunc(s.spec.Traffic, func(t *runpb.TrafficTarget) bool { return t.GetPercent() == 0 && t.GetTag() == "" })
-		diags.Notef(document.RuleDropped, s.find(tags[0]), s.key, "left out the tags of single revisions, which runcue keeps on a live service: %s", strings.Join(tags, ", "))
+		diags.Notef(document.RuleDropped, s.find(tags[0]), s.key,
+			"left out the tags of single revisions, which runcue keeps on a live service: %s", strings.Join(tags, ", "))
 	}
+}
 
-	// A rollback is a state of the service, which its record keeps.
+// dropRollback leaves out the split that a rollback made, since the service's record keeps it.
+func (s *service) dropRollback() {
 	if s.declared.Pin != "" {
 		routing := traffic.RoutingOf(s.spec.GetTraffic())
 		routing.Split = traffic.RoutingOf(nil).Split
 		s.spec.Traffic = routing.Targets()
 	}
+}
 
-	// runcue lets Cloud Run name revisions, so the template's own can only be reached as the latest.
-	own := s.Service.GetTemplate().GetRevision()
-	if own != "" && !s.Live {
-		rule, outcome := document.RuleDropped, ""
-		for i, t := range s.spec.GetTraffic() {
-			if t.GetRevision() == own {
-				s.spec.Traffic[i] = traffic.Target(traffic.Latest, t.GetPercent(), t.GetTag())
-				rule, outcome = document.RuleChanged, ", and the traffic to it goes to the latest revision (LATEST)"
-			}
+// dropRevisionName sends the traffic of a file's named revision to the latest one, since runcue lets Cloud Run name revisions.
+func (s *service) dropRevisionName(diags *diag.List) {
+	name := s.Service.GetTemplate().GetRevision()
+	if name == "" || s.Live {
+		return
+	}
+	rule, outcome := document.RuleDropped, ""
+	for i, t := range s.spec.GetTraffic() {
+		if t.GetRevision() == name {
+			s.spec.Traffic[i] = traffic.Target(traffic.Latest, t.GetPercent(), t.GetTag())
+			rule, outcome = document.RuleChanged, ", and the traffic to it goes to the latest revision (LATEST)"
 		}
-		diags.Notef(rule, s.find(own), s.key, "the revision name %s is left out%s", own, outcome)
 	}
-	if len(s.spec.GetTraffic()) > 0 && traffic.RoutingOf(s.spec.GetTraffic()).Split[traffic.Latest] == 0 {
-		diags.Notef(document.RuleChanged, s.pos, s.key, "traffic is pinned, so a new revision will serve none until you change traffic in the CUE")
-	}
+	diags.Notef(rule, s.find(name), s.key, "the revision name %s is left out%s", name, outcome)
 }
 
 func (s *service) dropUsualScaling() {
 	if !s.observed() {
 		return // In a hand-written file each value is a choice.
 	}
-	undeclared := func(path string) bool { return !s.declared.Declares(fieldpath.Of(path)) }
 	t := s.spec.GetTemplate()
-	cpus, concurrency := meaning.TotalCPU(t)/1000, int64(t.GetMaxInstanceRequestConcurrency())
+	cpus, concurrency := meaning.TotalCPU(t)/meaning.OneCPU, int64(t.GetMaxInstanceRequestConcurrency())
 	usual := cpus > 0 && (concurrency == usualConcurrency || concurrency == usualConcurrency*cpus)
-	if usual && undeclared("template.maxInstanceRequestConcurrency") {
+	if usual && !s.declared.Declares(kind.Service.WorkloadPath("maxInstanceRequestConcurrency")) {
 		t.MaxInstanceRequestConcurrency = 0
 	}
-	if t.GetScaling().GetMaxInstanceCount() == usualRevisionMax && undeclared("template.scaling.maxInstanceCount") {
+	if t.GetScaling().GetMaxInstanceCount() == usualRevisionMax && !s.declared.Declares(kind.Service.WorkloadPath("scaling", "maxInstanceCount")) {
 		t.Scaling.MaxInstanceCount = 0
 	}
-	if s.spec.GetScaling().GetMaxInstanceCount() == usualServiceMax && undeclared("scaling.maxInstanceCount") {
+	if s.spec.GetScaling().GetMaxInstanceCount() == usualServiceMax && !s.declared.Declares(fieldpath.Of("scaling.maxInstanceCount")) {
 		s.spec.Scaling.MaxInstanceCount = 0
 	}
 }

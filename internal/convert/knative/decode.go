@@ -35,10 +35,11 @@ func Decode(doc *document.Node) (addr.ID, *runpb.Service, diag.List) {
 	r := reader{document.Decoder{Service: id.Name}}
 	template := doc.Get("spec", "template")
 	r.dropForeignKeys(doc, template)
-	spread := document.NewMap()
+	spreadValues := document.NewMap()
 	for _, s := range spreads() {
-		if value := template.Take("metadata", "annotations", s.key); !value.IsEmpty() {
-			spread.Put(value, s.key)
+		value := template.Take("metadata", "annotations", s.key)
+		if !value.IsEmpty() {
+			spreadValues.Put(value, s.key)
 		}
 	}
 	if template.Get("spec", "runtimeClassName").Scalar() == baseImageRuntime {
@@ -48,11 +49,11 @@ func Decode(doc *document.Node) (addr.ID, *runpb.Service, diag.List) {
 	svc := &runpb.Service{}
 	r.Message(r.mapping(doc, serviceRows()), svc)
 	for _, s := range spreads() {
-		if value := spread.Get(s.key); value != nil && svc.Template != nil {
+		if value := spreadValues.Get(s.key); value != nil && svc.Template != nil {
 			s.read(&r, value, svc.Template)
 		}
 	}
-	if spread.Get(cpuThrottling) == nil {
+	if spreadValues.Get(cpuThrottling) == nil {
 		setCPUIdle(svc.GetTemplate(), true)
 	}
 	for _, target := range svc.GetTraffic() {
@@ -98,7 +99,8 @@ func (r *reader) mapping(v1 *document.Node, rows []row) *document.Node {
 		}
 		v2.Put(value, row.v2...)
 	}
-	for path, n := range leftovers(v1, nil, rows, func(r row) fieldpath.Path { return r.v1 }) {
+	for _, left := range leftovers(v1, nil, rows, func(r row) fieldpath.Path { return r.v1 }) {
+		path, n := left.path, left.node
 		switch {
 		case len(keysAfter(path, rows)) > 0:
 			r.Mismatch(n, "a mapping")
@@ -130,7 +132,7 @@ func (r *reader) value(n *document.Node, row row) *document.Node {
 	return r.mapping(n, row.inner)
 }
 
-// convert returns the v2 spelling of a value, or reports why there is none.
+// convert returns the v2 form of a value, or reports why there is none.
 func (r *reader) convert(n *document.Node, f form) *document.Node {
 	value, err := f.read(n)
 	if err != nil {
@@ -160,15 +162,16 @@ func (r *reader) dropForeignKeys(service, template *document.Node) {
 		node *document.Node
 		keys []string
 	}
-	var places []place
-	for _, kind := range []string{"annotations", "labels"} {
-		path := fieldpath.Path{"metadata", kind}
-		places = append(places,
-			place{"metadata." + kind, service.Get(path...), keysAfter(path, serviceRows())},
-			place{"spec.template.metadata." + kind, template.Get(path...), keysAfter(path, templateRows())})
-	}
+	annotationsPath, labelsPath := fieldpath.Of("metadata.annotations"), fieldpath.Of("metadata.labels")
+	templateKeys := keysAfter(annotationsPath, templateRows())
 	for _, s := range spreads() {
-		places[1].keys = append(places[1].keys, s.key)
+		templateKeys = append(templateKeys, s.key)
+	}
+	places := []place{
+		{"metadata.annotations", service.Get(annotationsPath...), keysAfter(annotationsPath, serviceRows())},
+		{"spec.template.metadata.annotations", template.Get(annotationsPath...), templateKeys},
+		{"metadata.labels", service.Get(labelsPath...), keysAfter(labelsPath, serviceRows())},
+		{"spec.template.metadata.labels", template.Get(labelsPath...), keysAfter(labelsPath, templateRows())},
 	}
 	for _, here := range places {
 		for _, f := range here.node.Entries() {

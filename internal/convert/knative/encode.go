@@ -28,18 +28,19 @@ func Encode(id addr.ID, payload *runpb.Service) (*document.Node, []Loss, error) 
 	svc := proto.CloneOf(payload)
 	svc.Name = ""
 	var w writer
-	spread := document.NewMap()
+	spreadValues := document.NewMap()
 	for _, s := range spreads() {
-		if value := s.write(&w, svc.GetTemplate()); value != "" {
-			spread.Put(document.Text(value), s.key)
+		value := s.write(&w, svc.GetTemplate())
+		if value != "" {
+			spreadValues.Put(document.Text(value), s.key)
 		}
 	}
 	v2, err := document.FromMessage(svc)
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(spread.Fields) > 0 {
-		v2.Put(spread, "template", "annotations")
+	if len(spreadValues.Fields) > 0 {
+		v2.Put(spreadValues, "template", "annotations")
 	}
 
 	doc := document.NewMap()
@@ -52,7 +53,7 @@ func Encode(id addr.ID, payload *runpb.Service) (*document.Node, []Loss, error) 
 		doc.Put(f.Value, f.Key)
 	}
 	template := doc.Get("spec", "template")
-	if spread.Get(baseImages) != nil {
+	if spreadValues.Get(baseImages) != nil {
 		template.Put(document.Text(baseImageRuntime), "spec", "runtimeClassName")
 	}
 	for _, owner := range []*document.Node{doc, template} {
@@ -80,13 +81,14 @@ func (w *writer) mapping(v2 *document.Node, path fieldpath.Path, rows []row) *do
 		if row.driver != "" {
 			v1.Put(document.Text(row.driver), row.v1.Child("driver")...)
 		}
-		if value := w.value(v2.Take(row.v2...), path.Child(row.v2...), row); value != nil {
+		value := w.value(v2.Take(row.v2...), path.Child(row.v2...), row)
+		if value != nil {
 			v1.Put(value, row.v1...)
 		}
 	}
-	for left := range leftovers(v2, nil, rows, func(r row) fieldpath.Path { return r.v2 }) {
-		left = path.Child(left...)
-		w.lose(diag.Error, left, "Knative YAML has no place for %s; remove it, or export another format", left)
+	for _, left := range leftovers(v2, nil, rows, func(r row) fieldpath.Path { return r.v2 }) {
+		lost := path.Child(left.path...)
+		w.lose(diag.Error, lost, "Knative YAML has no place for %s; remove it, or export another format", lost)
 	}
 	return v1
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
-// A form converts a value between its two spellings. A nil result means that
+// A form converts a value between Knative and v2. A nil result means that
 // there is nothing to store. An error says what the Knative form takes.
 type form interface {
 	read(v1 *document.Node) (*document.Node, error)
@@ -66,7 +66,8 @@ func (commas) write(n *document.Node) (*document.Node, error) {
 func split(list string) []string {
 	var items []string
 	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -119,9 +120,10 @@ type duration struct {
 }
 
 func (d duration) read(n *document.Node) (*document.Node, error) {
-	spelt := strings.TrimSpace(n.Scalar())
-	length, err := time.ParseDuration(spelt)
-	if count, notCount := strconv.ParseInt(spelt, 10, 32); notCount == nil && max(count, -count) < math.MaxInt64/int64(d.unit) {
+	written := strings.TrimSpace(n.Scalar())
+	length, err := time.ParseDuration(written)
+	count, countErr := strconv.ParseInt(written, 10, 32)
+	if countErr == nil && max(count, -count) < math.MaxInt64/int64(d.unit) {
 		length, err = time.Duration(count)*d.unit, nil
 	}
 	if err != nil {

@@ -29,7 +29,8 @@ func payload(t *testing.T, text string) *runpb.Service {
 	t.Helper()
 	var d document.Decoder
 	svc := &runpb.Service{}
-	if d.Message(parse(t, text), svc); len(d.Diags) > 0 {
+	d.Message(parse(t, text), svc)
+	if len(d.Diags) > 0 {
 		t.Fatal(d.Diags)
 	}
 	return svc
@@ -89,7 +90,8 @@ func TestDecodeTemplate(t *testing.T) {
 		"Cloud SQL with a mount of its own": {
 			annotations: `r/cloudsql-instances: "p:r:a, p:r:b"`,
 			spec:        `containers: [{volumeMounts: [{name: cloudsql, mountPath: /cloudsql}]}], volumes: [{name: cloudsql}]`,
-			want:        `containers: [{volumeMounts: [{name: cloudsql, mountPath: /cloudsql}]}], volumes: [{name: cloudsql, cloudSqlInstance: {instances: ["p:r:a", "p:r:b"]}}]`},
+			want: `containers: [{volumeMounts: [{name: cloudsql, mountPath: /cloudsql}]}], ` +
+				`volumes: [{name: cloudsql, cloudSqlInstance: {instances: ["p:r:a", "p:r:b"]}}]`},
 		"Cloud SQL as a CSI volume": {
 			spec: `volumes: [{name: cloudsql, csi: {driver: cloudsql.run.googleapis.com, volumeAttributes: {instances: "p:r:a"}}}]`,
 			want: `volumes: [{name: cloudsql, cloudSqlInstance: {instances: ["p:r:a"]}}]`},
@@ -120,7 +122,8 @@ error: r/container-dependencies must be a mapping in JSON, keyed by container na
 			}
 			var got []string
 			for _, d := range diags {
-				if got = append(got, string(d.Severity)+": "+strings.ReplaceAll(d.Message, run, "r/")); d.Line != 1 {
+				got = append(got, string(d.Severity)+": "+strings.ReplaceAll(d.Message, run, "r/"))
+				if d.Line != 1 {
 					t.Errorf("no position: %s", d)
 				}
 			}

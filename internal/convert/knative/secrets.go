@@ -10,6 +10,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -25,7 +26,7 @@ func secretUses(t *runpb.RevisionTemplate) []secretUse {
 	addEnv := func(owner fieldpath.Path, env []*runpb.EnvVar) {
 		for i, e := range env {
 			if ref := e.GetValueSource().GetSecretKeyRef(); ref != nil {
-				uses = append(uses, secretUse{&ref.Secret, owner.Child("env", fieldpath.Item(e.GetName(), i))})
+				uses = append(uses, secretUse{&ref.Secret, owner.Child("env", kind.Segment(e, i))})
 			}
 		}
 	}
@@ -33,22 +34,14 @@ func secretUses(t *runpb.RevisionTemplate) []secretUse {
 		addEnv(containerPath(c, i), c.GetEnv())
 	}
 	for i, sandbox := range t.GetSandboxes().GetTemplates() {
-		addEnv(fieldpath.Of("template.sandboxes.templates").Child(fieldpath.Item(sandbox.GetName(), i)), sandbox.GetEnv())
+		addEnv(kind.Service.WorkloadPath("sandboxes", "templates", kind.Segment(sandbox, i)), sandbox.GetEnv())
 	}
 	for i, v := range t.GetVolumes() {
 		if source := v.GetSecret(); source != nil {
-			uses = append(uses, secretUse{&source.Secret, fieldpath.Path{"template", "volumes", fieldpath.Item(v.GetName(), i), "secret"}})
+			uses = append(uses, secretUse{&source.Secret, kind.Service.WorkloadPath("volumes", kind.Segment(v, i), "secret")})
 		}
 	}
 	return uses
-}
-
-func secretNames(t *runpb.RevisionTemplate) []*string {
-	var names []*string
-	for _, use := range secretUses(t) {
-		names = append(names, use.name)
-	}
-	return names
 }
 
 // NumberSecrets replaces the project ID in each secret's full name with the project's
@@ -77,17 +70,19 @@ func readSecretAliases(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
 	if !n.IsScalar() {
 		r.Mismatch(n, want)
 	}
-	names := secretNames(t)
+	uses := secretUses(t)
 	for _, entry := range split(n.Text) {
 		alias, full, ok := strings.Cut(entry, ":")
 		if !ok {
 			r.Mismatch(n, want)
 			return
 		}
-		alias, used := strings.TrimSpace(alias), false
-		for _, name := range names {
-			if *name == alias {
-				*name, used = strings.TrimSpace(full), true
+		alias = strings.TrimSpace(alias)
+		used := false
+		for _, use := range uses {
+			if *use.name == alias {
+				*use.name = strings.TrimSpace(full)
+				used = true
 			}
 		}
 		if !used {
@@ -99,26 +94,27 @@ func readSecretAliases(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
 // writeSecretAliases gives each full name an alias, as the Knative form has no
 // room for a slash where a secret is used.
 func writeSecretAliases(_ *writer, t *runpb.RevisionTemplate) string {
-	names := secretNames(t)
+	uses := secretUses(t)
 	taken := map[string]bool{}
-	for _, name := range names {
-		taken[*name] = true
+	for _, use := range uses {
+		taken[*use.name] = true
 	}
 	aliases := map[string]string{}
 	var entries []string
-	for _, name := range names {
-		if !strings.Contains(*name, "/") {
+	for _, use := range uses {
+		if !strings.Contains(*use.name, "/") {
 			continue
 		}
-		if aliases[*name] == "" {
-			alias := path.Base(*name)
+		if aliases[*use.name] == "" {
+			alias := path.Base(*use.name)
 			for i := 2; taken[alias]; i++ {
-				alias = path.Base(*name) + "-" + strconv.Itoa(i)
+				alias = path.Base(*use.name) + "-" + strconv.Itoa(i)
 			}
-			aliases[*name], taken[alias] = alias, true
-			entries = append(entries, alias+":"+*name)
+			aliases[*use.name] = alias
+			taken[alias] = true
+			entries = append(entries, alias+":"+*use.name)
 		}
-		*name = aliases[*name]
+		*use.name = aliases[*use.name]
 	}
 	slices.Sort(entries)
 	return strings.Join(entries, ",")

@@ -8,6 +8,8 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -39,7 +41,7 @@ func spreads() []spread {
 }
 
 func containerPath(c *runpb.Container, index int, below ...string) fieldpath.Path {
-	return fieldpath.Path{"template", "containers", fieldpath.Item(c.GetName(), index)}.Child(below...)
+	return kind.Service.ContainerPath(kind.Segment(c, index), below...)
 }
 
 func readThrottling(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
@@ -48,43 +50,44 @@ func readThrottling(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
 	}
 }
 
-// setCPUIdle follows v2, where a container idles if it has no resources at all
-// or if they say so.
+// ensureResources returns a container's resources, after giving one that has none those that this implies.
+func ensureResources(c *runpb.Container) *runpb.ResourceRequirements {
+	if c.Resources == nil {
+		c.Resources = meaning.ImpliedResources(kind.Service)
+	}
+	return c.Resources
+}
+
 func setCPUIdle(t *runpb.RevisionTemplate, idle bool) {
 	for _, c := range t.GetContainers() {
-		if c.Resources == nil && !idle {
-			c.Resources = &runpb.ResourceRequirements{}
-		}
-		if c.Resources != nil {
-			c.Resources.CpuIdle = idle
+		if meaning.CPUIdle(c) != idle {
+			ensureResources(c).CpuIdle = idle
 		}
 	}
 }
 
 func writeThrottling(w *writer, t *runpb.RevisionTemplate) string {
-	always := w.forAll(t, "cpuIdle", "false", func(r *runpb.ResourceRequirements) bool { return r != nil && !r.CpuIdle })
+	throttling := w.forAll(t, "cpuIdle", "false", func(c *runpb.Container) bool { return !meaning.CPUIdle(c) })
 	for _, c := range t.GetContainers() {
 		if c.Resources != nil {
 			c.Resources.CpuIdle = false
 		}
 	}
-	return always
+	return throttling
 }
 
 func readBoost(r *reader, n *document.Node, t *runpb.RevisionTemplate) {
-	if boost, _ := r.Bool(n); !boost {
+	boost, _ := r.Bool(n)
+	if !boost {
 		return
 	}
 	for _, c := range t.GetContainers() {
-		if c.Resources == nil {
-			c.Resources = &runpb.ResourceRequirements{CpuIdle: true}
-		}
-		c.Resources.StartupCpuBoost = true
+		ensureResources(c).StartupCpuBoost = true
 	}
 }
 
 func writeBoost(w *writer, t *runpb.RevisionTemplate) string {
-	boost := w.forAll(t, "startupCpuBoost", "true", (*runpb.ResourceRequirements).GetStartupCpuBoost)
+	boost := w.forAll(t, "startupCpuBoost", "true", func(c *runpb.Container) bool { return c.GetResources().GetStartupCpuBoost() })
 	for _, c := range t.GetContainers() {
 		if c.Resources != nil {
 			c.Resources.StartupCpuBoost = false
@@ -94,13 +97,13 @@ func writeBoost(w *writer, t *runpb.RevisionTemplate) string {
 }
 
 // forAll returns the value if any container has it, and warns if not all do.
-func (w *writer) forAll(t *runpb.RevisionTemplate, field, value string, has func(*runpb.ResourceRequirements) bool) string {
+func (w *writer) forAll(t *runpb.RevisionTemplate, field, value string, has func(*runpb.Container) bool) string {
 	containers := t.GetContainers()
-	i := slices.IndexFunc(containers, func(c *runpb.Container) bool { return has(c.GetResources()) })
+	i := slices.IndexFunc(containers, has)
 	if i < 0 {
 		return ""
 	}
-	if slices.ContainsFunc(containers, func(c *runpb.Container) bool { return !has(c.GetResources()) }) {
+	if slices.ContainsFunc(containers, func(c *runpb.Container) bool { return !has(c) }) {
 		w.lose(diag.Warning, containerPath(containers[i], i, "resources", field),
 			"Knative YAML has one %s for all containers, so they all get %s", field, value)
 	}
@@ -127,7 +130,8 @@ func byContainer(key string, read func(*reader, *document.Node, *runpb.Container
 	writeAll := func(w *writer, t *runpb.RevisionTemplate) string {
 		entries := document.NewMap()
 		for i, c := range t.GetContainers() {
-			if value := write(c); value != nil && containerNamed(t, c.GetName()) != c {
+			value := write(c)
+			if value != nil && containerNamed(t, c.GetName()) != c {
 				w.lose(diag.Error, containerPath(c, i), "Knative YAML finds this container by name in %s; give it a name of its own", key)
 			} else if value != nil {
 				entries.Put(value, c.GetName())
@@ -159,7 +163,8 @@ func readDependencies(r *reader, n *document.Node, c *runpb.Container) {
 
 func writeDependencies(c *runpb.Container) *document.Node {
 	names := c.DependsOn
-	if c.DependsOn = nil; len(names) == 0 {
+	c.DependsOn = nil
+	if len(names) == 0 {
 		return nil
 	}
 	return document.Texts(names)
@@ -173,7 +178,8 @@ func readBaseImage(r *reader, n *document.Node, c *runpb.Container) {
 
 func writeBaseImage(c *runpb.Container) *document.Node {
 	image := c.BaseImageUri
-	if c.BaseImageUri = ""; image == "" {
+	c.BaseImageUri = ""
+	if image == "" {
 		return nil
 	}
 	return document.Text(image)
@@ -181,16 +187,17 @@ func writeBaseImage(c *runpb.Container) *document.Node {
 
 func readSource(r *reader, n *document.Node, c *runpb.Container) {
 	location, isStorage := strings.CutPrefix(n.Scalar(), "gs://")
+	if !isStorage {
+		r.Mismatch(n, "gs://BUCKET/OBJECT for each container")
+		return
+	}
 	source := &runpb.SourceCode_CloudStorageSource{}
 	if i := strings.LastIndexByte(location, '#'); i >= 0 {
 		if generation, err := strconv.ParseInt(location[i+1:], 10, 64); err == nil {
 			location, source.Generation = location[:i], generation
 		}
 	}
-	if source.Bucket, source.Object, _ = strings.Cut(location, "/"); !isStorage {
-		r.Mismatch(n, "gs://BUCKET/OBJECT for each container")
-		return
-	}
+	source.Bucket, source.Object, _ = strings.Cut(location, "/")
 	c.SourceCode = &runpb.SourceCode{SourceType: &runpb.SourceCode_CloudStorageSource_{CloudStorageSource: source}}
 }
 

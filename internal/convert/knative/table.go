@@ -21,10 +21,10 @@ const (
 // A row pairs a place in the Knative form with a place in the v2 form.
 type row struct {
 	v1, v2 fieldpath.Path // Without v2, the row is the server's bookkeeping and is ignored.
-	form   form           // how the value is spelt on each side; nil if alike
+	form   form           // how the value is written on each side; nil if alike
 	inner  []row          // for a mapping, or each item of a list
 	driver string         // that a CSI volume must name for the row to apply
-	// readOnly marks an older spelling or an output, which is never written.
+	// readOnly marks an older name or an output, which is never written.
 	readOnly bool
 }
 

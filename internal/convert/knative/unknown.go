@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -107,7 +107,7 @@ func withoutNamespace(key string) string {
 // v2Names holds the folded name of every field in a v2 service, at any depth.
 var v2Names = sync.OnceValue(func() map[string]bool {
 	names := map[string]bool{}
-	addNames(names, (*runpb.Service)(nil).ProtoReflect().Descriptor())
+	addNames(names, kind.Service.Descriptor())
 	return names
 })
 

@@ -17,7 +17,8 @@ func (f *Fleet) nameFleet(diags *diag.List) {
 	}
 	for _, s := range f.services {
 		if other := labelOf(s); other != "" && other != name {
-			diags.Warnf(rulePlace, s.pos, s.key, "belongs to the fleet %q, not %q; import it apart with --only, or apply with --take-over", other, name)
+			diags.Warnf(rulePlace, s.pos, s.key,
+				"belongs to the fleet %q, not %q; import it apart with --only, or apply with --take-over", other, name)
 		}
 	}
 }
