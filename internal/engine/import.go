@@ -28,7 +28,7 @@ func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions
 		return nil, nil, err
 	}
 	defer done()
-	var sources []importer.Source
+	var sources []importer.Original
 	for _, region := range slices.Compact(slices.Sorted(slices.Values(regions))) {
 		location := addr.Location{Project: scope.Project, Region: region}
 		services, err := client.List(ctx, kind.Service, location)
@@ -37,11 +37,11 @@ func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions
 		}
 		for _, svc := range services {
 			id := addr.ID{Kind: kind.Service, Location: location, Name: path.Base(svc.GetName())}
-			sources = append(sources, importer.Source{ID: id, Service: kind.AsService(svc), Live: true})
+			sources = append(sources, importer.Original{ID: id, Service: kind.AsService(svc), Live: true})
 		}
 	}
 	// The API lists in no fixed order, and a tie between regions goes to the first.
-	slices.SortStableFunc(sources, func(a, b importer.Source) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(sources, func(a, b importer.Original) int { return strings.Compare(a.Name, b.Name) })
 	f, diags := importSelected(sources, scope, only)
 	return f, diags, nil
 }
@@ -50,7 +50,7 @@ func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions
 // names. The file "-" is stdin. The scope supplies what the files do not say.
 // The fleet is nil if there are errors.
 func ImportFiles(files []string, stdin io.Reader, scope meaning.Scope, only []string) (*importer.Fleet, diag.List) {
-	var sources []importer.Source
+	var sources []importer.Original
 	var diags diag.List
 	for _, file := range files {
 		found, more := readServices(file, stdin)
@@ -64,7 +64,7 @@ func ImportFiles(files []string, stdin io.Reader, scope meaning.Scope, only []st
 	return f, append(diags, more...)
 }
 
-func readServices(file string, stdin io.Reader) ([]importer.Source, diag.List) {
+func readServices(file string, stdin io.Reader) ([]importer.Original, diag.List) {
 	if file == "-" {
 		return importer.Read("<stdin>", stdin)
 	}
@@ -78,7 +78,7 @@ func readServices(file string, stdin io.Reader) ([]importer.Source, diag.List) {
 	return importer.Read(file, f)
 }
 
-func importSelected(sources []importer.Source, scope meaning.Scope, only []string) (*importer.Fleet, diag.List) {
+func importSelected(sources []importer.Original, scope meaning.Scope, only []string) (*importer.Fleet, diag.List) {
 	var names []string
 	for _, s := range sources {
 		names = append(names, s.Name)
@@ -86,7 +86,7 @@ func importSelected(sources []importer.Source, scope meaning.Scope, only []strin
 	if diags := unmatched(only, names); diags.HasErrors() {
 		return nil, diags
 	}
-	return importer.Import(slices.DeleteFunc(sources, func(s importer.Source) bool { return !selects(only, s.Name) }), scope)
+	return importer.Import(slices.DeleteFunc(sources, func(s importer.Original) bool { return !selects(only, s.Name) }), scope)
 }
 
 // SaveImport writes the fleet's files to the directory: all of them, or none.

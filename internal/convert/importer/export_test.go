@@ -32,11 +32,11 @@ func TestExportThenImportMeansTheSame(t *testing.T) {
 			svc.Name = id.FullName()
 			check := func(data []byte, err error) {
 				t.Helper()
-				sources, diags := Read("export", bytes.NewReader(data))
+				originals, diags := Read("export", bytes.NewReader(data))
 				if err != nil || diags.HasErrors() {
 					t.Fatalf("%v %v in\n%s", err, diags, data)
 				}
-				checkRoundTrip(t, sources, []Source{{ID: id, Service: svc}})
+				checkRoundTrip(t, originals, []Original{{ID: id, Service: svc}})
 			}
 			v2, err := document.FromMessage(svc)
 			if err != nil {

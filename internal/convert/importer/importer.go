@@ -23,8 +23,8 @@ const (
 	ruleCredential  = "import-credential"
 )
 
-// A Source is one service as it was found.
-type Source struct {
+// An Original is one service as it was found.
+type Original struct {
 	addr.ID // as much as is known; the project may be a number
 	Service *runpb.Service
 	Live    bool // read from the API just now
@@ -38,20 +38,20 @@ type Source struct {
 // observed reports whether a server has filled the service in, so that not all
 // of it is somebody's choice. What gcloud exports for editing has URLs in an
 // annotation, but neither a UID nor a status.
-func (s Source) observed() bool {
+func (s Original) observed() bool {
 	return s.Live || s.Service.GetUid() != "" || s.Service.GetUri() != ""
 }
 
-func (s Source) urls() []string {
+func (s Original) urls() []string {
 	if uri := s.Service.GetUri(); uri != "" {
 		return append([]string{uri}, s.Service.GetUrls()...)
 	}
 	return s.Service.GetUrls()
 }
 
-// A service is a Source on its way to CUE.
+// A service is an Original on its way to CUE.
 type service struct {
-	Source
+	Original
 	key    string
 	number string // of its project; empty if unknown
 	// declared is the record of what runcue last deployed. The CUE must repeat it, or the first plan would undo it.
@@ -70,17 +70,17 @@ type Fleet struct {
 	links    *links
 }
 
-// Import makes a fleet of the sources. The scope supplies what they do not say.
+// Import makes a fleet of the originals. The scope supplies what they do not say.
 // The fleet is nil if there are errors.
-func Import(sources []Source, fallback meaning.Scope) (*Fleet, diag.List) {
+func Import(originals []Original, fallback meaning.Scope) (*Fleet, diag.List) {
 	var diags diag.List
 	var services []*service
-	for _, source := range sources {
-		if manager := source.Service.GetLabels()["goog-managed-by"]; manager != "" {
-			diags.Notef(ruleSkipped, source.pos, source.Name, "skipped, because %s manages it", manager)
+	for _, original := range originals {
+		if manager := original.Service.GetLabels()["goog-managed-by"]; manager != "" {
+			diags.Notef(ruleSkipped, original.pos, original.Name, "skipped, because %s manages it", manager)
 			continue
 		}
-		services = append(services, &service{Source: source, declared: record.Of(source.Service), own: document.NewMap()})
+		services = append(services, &service{Original: original, declared: record.Of(original.Service), own: document.NewMap()})
 	}
 	if len(services) == 0 {
 		diags.Errorf(ruleSkipped, diag.Pos{}, "", "found no Cloud Run service to import")

@@ -77,8 +77,8 @@ func TestWarnsOfWhatWillNotCompile(t *testing.T) {
 		`{name: a, template: {containers: [{image: i, volumeMounts: [{name: v}]}]}}`:                  "template.containers.0.volumeMounts.v.mountPath is required",
 		`{name: a, template: {containers: [{image: i}], volumes: [{name: v, secret: {}}]}}`:           "template.volumes.v.secret.secret is required",
 	} {
-		sources, _ := Read("f", strings.NewReader(text))
-		f, diags := Import(sources, meaning.Scope{Project: "p", Region: acme.Region})
+		originals, _ := Read("f", strings.NewReader(text))
+		f, diags := Import(originals, meaning.Scope{Project: "p", Region: acme.Region})
 		if f == nil || !slices.ContainsFunc(diags, func(d diag.Diagnostic) bool { return strings.HasPrefix(d.Message, want) }) {
 			t.Fatalf("%s: got %v, want %q", text, diags, want)
 		}
@@ -100,7 +100,7 @@ func dataFiles(t *testing.T, pattern string) []string {
 	return files
 }
 
-func readFile(t *testing.T, file string) ([]Source, diag.List) {
+func readFile(t *testing.T, file string) ([]Original, diag.List) {
 	t.Helper()
 	text, err := os.ReadFile(file)
 	if err != nil {
@@ -112,7 +112,7 @@ func readFile(t *testing.T, file string) ([]Source, diag.List) {
 func TestPublicFiles(t *testing.T) {
 	for _, file := range append(dataFiles(t, "knative/*.yaml"), dataFiles(t, "recorded/service-*/response.json")...) {
 		t.Run(strings.TrimPrefix(file, os.Getenv("RUNCUE_TEST_DATA")), func(t *testing.T) {
-			sources, diags := readFile(t, file)
+			originals, diags := readFile(t, file)
 			for _, d := range diags {
 				if d.Line == 0 || d.Severity == diag.Error && !strings.Contains(d.Message, "not the placeholder") {
 					t.Error(d)
@@ -121,7 +121,7 @@ func TestPublicFiles(t *testing.T) {
 			if diags.HasErrors() {
 				return
 			}
-			f, diags := Import(sources, acme)
+			f, diags := Import(originals, acme)
 			if f == nil {
 				t.Fatal(diags)
 			}
@@ -133,8 +133,8 @@ func TestPublicFiles(t *testing.T) {
 func TestAcceptedServicesPassTheRules(t *testing.T) {
 	for _, file := range dataFiles(t, "accepted/services/*.json") {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			sources, diags := readFile(t, file)
-			f, more := Import(sources, acme)
+			originals, diags := readFile(t, file)
+			f, more := Import(originals, acme)
 			if diags.HasErrors() || f == nil {
 				t.Fatal(diags, more)
 			}
@@ -146,7 +146,7 @@ func TestAcceptedServicesPassTheRules(t *testing.T) {
 					found = append(found, d.Rule)
 				}
 			}
-			if sources[0].Service.GetIapEnabled() {
+			if originals[0].Service.GetIapEnabled() {
 				want = []string{"iap-invoker"}
 			}
 			if !slices.Equal(found, want) {
@@ -171,11 +171,11 @@ func FuzzImport(f *testing.F) {
 		"https://t---int-123456789012.europe-west1.run.app"]}]}},
 		{name: int, labels: {"#a": "", _b: 1.10}, template: {<<: *t, timeout: 3600s}}]`)
 	f.Fuzz(func(t *testing.T, text string) {
-		sources, diags := Read("f", strings.NewReader(text))
+		originals, diags := Read("f", strings.NewReader(text))
 		if diags.HasErrors() {
 			return
 		}
-		if imported, diags := Import(sources, acme); imported != nil {
+		if imported, diags := Import(originals, acme); imported != nil {
 			checkCompilesBack(t, imported, diags)
 		}
 	})

@@ -14,7 +14,7 @@ import (
 // isLocation reports whether the text can be where a service lives, and so is no placeholder.
 func isLocation(text string) bool { return addr.IsRegion(text) || text == addr.Global }
 
-// locate gives each service its project, number and region. What a source
+// locate gives each service its project, number and region. What an original
 // says outranks the fallback, unless it is a placeholder.
 func locate(services []*service, fallback meaning.Scope, diags *diag.List) {
 	for _, s := range services {

@@ -34,13 +34,13 @@ func TestAwkwardFleetsCompileBack(t *testing.T) {
 			texts := []string{awkwardText(r, names), awkwardText(r, names)}
 			keys := []string{"A", "_b", "#c", pick(r, awkwardWords...)}
 
-			var sources []Source
+			var originals []Original
 			for _, name := range names {
 				svc := &runpb.Service{Template: awkwardTemplate(r, keys, texts)}
 				svc.Traffic = []*runpb.TrafficTarget{traffic.Target(traffic.Latest, 100, pick(r, "", "next"))}
-				sources = append(sources, Source{ID: acmeID(name), Service: svc})
+				originals = append(originals, Original{ID: acmeID(name), Service: svc})
 			}
-			checkRoundTrip(t, sources, sources)
+			checkRoundTrip(t, originals, originals)
 		})
 	}
 }
@@ -72,10 +72,10 @@ func awkwardTemplate(r *rand.Rand, keys, texts []string) *runpb.RevisionTemplate
 	return template
 }
 
-// checkRoundTrip fails unless the sources import to CUE that compiles to what is wanted.
-func checkRoundTrip(t *testing.T, sources, want []Source) {
+// checkRoundTrip fails unless the originals import to CUE that compiles to what is wanted.
+func checkRoundTrip(t *testing.T, originals, want []Original) {
 	t.Helper()
-	f, diags := Import(sources, acme)
+	f, diags := Import(originals, acme)
 	if f == nil {
 		t.Fatal(diags)
 	}

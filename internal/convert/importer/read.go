@@ -16,7 +16,7 @@ import (
 )
 
 // Read returns the services in a YAML or JSON file, in Knative's form or v2's.
-func Read(file string, r io.Reader) ([]Source, diag.List) {
+func Read(file string, r io.Reader) ([]Original, diag.List) {
 	if ext := filepath.Ext(file); ext == ".tf" || ext == ".tofu" {
 		var diags diag.List
 		diags.Warnf(ruleSkipped, diag.Pos{File: file}, "", "skipped this file: %s", notRead("Terraform"))
@@ -26,42 +26,42 @@ func Read(file string, r io.Reader) ([]Source, diag.List) {
 	if len(docs) == 0 && !diags.HasErrors() {
 		diags.Warnf(ruleSkipped, diag.Pos{File: file}, "", "the file holds no document")
 	}
-	var sources []Source
+	var originals []Original
 	for _, doc := range unwrap(docs) {
 		if !knative.IsService(doc) && !isV2Service(doc) {
 			diags.Warnf(ruleSkipped, doc.Pos, "", "%s", whySkipped(doc))
 			continue
 		}
-		source, found := readService(doc)
-		sources = append(sources, source)
+		original, found := readService(doc)
+		originals = append(originals, original)
 		diags = append(diags, found...)
 	}
-	return sources, diags
+	return originals, diags
 }
 
-func readService(doc *document.Node) (Source, diag.List) {
+func readService(doc *document.Node) (Original, diag.List) {
 	decode, states := decodeV2, statesV2
 	if knative.IsService(doc) {
 		decode, states = knative.Decode, knative.States
 	}
 	// Decoding uses the document up, so it comes last.
-	source := Source{pos: doc.Pos, texts: positions(doc), stated: statedIn(doc, states)}
+	original := Original{pos: doc.Pos, texts: positions(doc), stated: statedIn(doc, states)}
 	malformedEnv := takeMalformedEnv(doc)
 	var diags diag.List
-	source.ID, source.Service, diags = decode(doc)
-	source.Kind = kind.Service
+	original.ID, original.Service, diags = decode(doc)
+	original.Kind = kind.Service
 
 	for _, n := range malformedEnv {
-		diags.Errorf(document.RuleValue, n.Pos, source.Name,
+		diags.Errorf(document.RuleValue, n.Pos, original.Name,
 			`env must be a list of named items; write each as "- {name: KEY, value: VALUE}"`)
 	}
-	if source.Name == "" {
+	if original.Name == "" {
 		diags.Errorf(document.RuleValue, doc.Pos, "", "this service has no name; add one")
 	}
-	if source.Service.GetTemplate() == nil && !diags.HasErrors() {
-		diags.Errorf(document.RuleValue, doc.Pos, source.Name, "this service has no template; if it is a patch, import the rendered result")
+	if original.Service.GetTemplate() == nil && !diags.HasErrors() {
+		diags.Errorf(document.RuleValue, doc.Pos, original.Name, "this service has no template; if it is a patch, import the rendered result")
 	}
-	return source, diags
+	return original, diags
 }
 
 // unwrap replaces an array, a `kind: List` and the answer to a v2 list call with their items.
@@ -119,5 +119,5 @@ func positions(doc *document.Node) map[string]diag.Pos {
 	return texts
 }
 
-// find returns where the text stands in the source's file, or else where the source does.
-func (s Source) find(text string) diag.Pos { return cmp.Or(s.texts[text], s.pos) }
+// find returns where the text stands in the original's file, or else where the original does.
+func (s Original) find(text string) diag.Pos { return cmp.Or(s.texts[text], s.pos) }
