@@ -7,7 +7,7 @@ import (
 	"unicode"
 )
 
-// A name is judged by its words, in upper case.
+// A name is checked by its words, in upper case.
 var (
 	// A stem counts anywhere in a word, and an ending at its end, as in PGPASS.
 	secretStems = []string{

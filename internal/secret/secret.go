@@ -84,7 +84,11 @@ func Extend(spans []Span, text string, known []string) []Span {
 	const shortest = 6
 	spans = slices.Clone(spans)
 	for _, credential := range known {
-		for at := 0; len(credential) >= shortest; {
+		if len(credential) < shortest {
+			continue
+		}
+		at := 0
+		for {
 			i := strings.Index(text[at:], credential)
 			if i < 0 {
 				break

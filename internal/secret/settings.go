@@ -39,14 +39,14 @@ func takesValue(flag, next string) bool {
 }
 
 // findSettings returns the values of the settings that are secret, but for those that are evidently none.
-func findSettings(text string, secret func(setting) bool) []Span {
+func findSettings(text string, isSecret func(setting) bool) []Span {
 	var spans []Span
 	onePerLine := strings.Contains(text, "\n") && settingsFile.MatchString(text)
 	done := 0 // the end of the last value that was read
 	for _, m := range settingStart.FindAllStringSubmatchIndex(text, -1) {
 		start, end, nameEnd := m[0], m[1], max(m[3], m[7])
 		s := setting{name: text[start:nameEnd], separator: text[nameEnd:end], before: text[:start], after: text[end:]}
-		if start < done || !secret(s) {
+		if start < done || !isSecret(s) {
 			continue
 		}
 		for _, v := range s.values(onePerLine) {

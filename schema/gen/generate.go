@@ -40,19 +40,23 @@ type generator struct {
 	errs  []error
 }
 
-// generate returns a definition for Service and for each message and enum that
+// generate returns a definition for each kind and for each message and enum that
 // can be written below it. It fails unless every field has exactly one doc.
 func generate() ([]byte, error) {
 	g := &generator{docs: map[string]string{}, seen: map[protoreflect.Descriptor]bool{}}
-	g.refer(kind.Service.Descriptor())
+	for _, k := range kind.All {
+		g.refer(k.Descriptor())
+	}
 	for line := range strings.Lines(docs) {
 		if id, doc, ok := strings.Cut(strings.TrimSpace(line), " "); ok {
 			g.docs[id] = doc
 		}
 	}
 	g.WriteString(header)
-	for ; len(g.queue) > 0; g.queue = g.queue[1:] {
-		switch d := g.queue[0].(type) {
+	for len(g.queue) > 0 {
+		next := g.queue[0]
+		g.queue = g.queue[1:]
+		switch d := next.(type) {
 		case protoreflect.MessageDescriptor:
 			g.message(d)
 		case protoreflect.EnumDescriptor:
@@ -71,7 +75,8 @@ func generate() ([]byte, error) {
 // refer returns the name of a definition, which it queues if it is new.
 func (g *generator) refer(d protoreflect.Descriptor) string {
 	if !g.seen[d] {
-		g.seen[d], g.queue = true, append(g.queue, d)
+		g.seen[d] = true
+		g.queue = append(g.queue, d)
 	}
 	return "#" + string(d.Name())
 }

@@ -12,6 +12,16 @@ type declaredNumber struct {
 	value  cue.Value
 }
 
+// readAddress settles all of the entry's address but the number.
+func (e *entry) readAddress(defaults addr.Location, declared map[string]declaredNumber) {
+	location := e.location(e.value, defaults, declared)
+	e.address.ID = addr.ID{Kind: e.kind, Location: location, Name: e.key}
+	e.override(e.value, "name", &e.address.Name)
+	e.checkGap(lookup(e.value, "name"), gapInName)
+	e.requireLocation()
+	e.shortenName()
+}
+
 // override replaces the text by v's field of that name, if it has one.
 func (d *decoder) override(v cue.Value, name string, text *string) {
 	if field := lookup(v, name); field.Exists() {
@@ -23,7 +33,7 @@ func (d *decoder) override(v cue.Value, name string, text *string) {
 func (d *decoder) location(v cue.Value, l addr.Location, declared map[string]declaredNumber) addr.Location {
 	d.override(v, "project", &l.Project)
 	d.override(v, "region", &l.Region)
-	if region := lookup(v, "region"); region.Exists() && isMultiRegion(l.Region) {
+	if region := lookup(v, "region"); region.Exists() && addr.SpansRegions(l.Region) {
 		d.fail(checkMultiRegion, region, "region %q is refused: %s", l.Region, kind.MultiRegionRefusal)
 	}
 
@@ -43,12 +53,10 @@ func (d *decoder) location(v cue.Value, l addr.Location, declared map[string]dec
 		declared[l.Project] = declaredNumber{number, field}
 	case earlier.number != number:
 		d.fail(checkNumber, field, "project %s has the number %s here, but %s at %s",
-			l.Project, number, earlier.number, d.files.pos(d.files.declaration(earlier.value)))
+			l.Project, number, earlier.number, d.reader.files.declaredAt(earlier.value))
 	}
 	return l
 }
-
-func isMultiRegion(region string) bool { return region == "global" || region == "-" }
 
 // requireLocation fails an entry that has no usable project or region.
 func (e *entry) requireLocation() {
@@ -58,33 +66,35 @@ func (e *entry) requireLocation() {
 		}
 		at := lookup(e.value, field.name)
 		if !at.Exists() {
-			at = lookup(e.root, field.name)
+			at = lookup(e.reader.root, field.name)
 		}
 		if !at.Exists() {
-			// One line at the top level mends them all, so they share one place.
-			if !e.unplaced[field.name].Exists() {
-				e.unplaced[field.name] = e.value
+			// One line at the top level fixes them all, so they share one place.
+			if !e.reader.unplaced[field.name].Exists() {
+				e.reader.unplaced[field.name] = e.value
 			}
-			at = e.unplaced[field.name]
+			at = e.reader.unplaced[field.name]
 		} else if _, err := at.String(); err != nil { // reported where it is declared
 			e.failed = true
 			continue
 		}
-		e.fail(checkMissingField, at, "no %s; set `%[1]s` at the top level or on the service", field.name)
+		e.fail(checkMissingField, at, "no %s; set `%[1]s` at the top level or on the %s", field.name, e.kind.Noun)
 	}
-	e.failed = e.failed || isMultiRegion(e.address.Region)
+	e.failed = e.failed || addr.SpansRegions(e.address.Region)
 }
 
-// shortenName takes the service ID out of a full resource name, which is how
-// the API writes it. That never moves a service to another project or region.
+// shortenName takes the short name out of a full resource name, which is how
+// the API writes it. That never moves a resource to another project or region.
 func (e *entry) shortenName() {
 	id, full := addr.ParseID(e.address.Name)
-	if !full {
+	if !full || id.Kind != e.kind {
 		return
 	}
-	if e.address.Name = id.Name; id.Location != e.address.Location && !e.failed {
-		e.fail(checkNameMismatch, lookup(e.value, "name"), "the name is in %s, but the service is in %s; shorten it to %q, or set project and region to match",
-			id.Parent(), e.address.Parent(), id.Name)
+	e.address.Name = id.Name
+	if id.Location != e.address.Location && !e.failed {
+		e.fail(checkNameMismatch, lookup(e.value, "name"),
+			"the name is in %s, but the %s is in %s; shorten it to %q, or set project and region to match",
+			id.Parent(), e.kind.Noun, e.address.Parent(), id.Name)
 	}
 }
 
@@ -101,10 +111,11 @@ func (e *entry) hostDiffers() bool {
 // checkHost guards against conditions so entangled that CUE derived the host
 // before the name or region was final.
 func (e *entry) checkHost() {
-	if e.failed || e.probing {
+	if e.failed || e.reader.purpose == tracing {
 		return
 	}
 	if host, _ := e.host(); host != e.address.Host() {
-		e.fail(checkHost, e.value, "#host does not evaluate to %s; do not let name, project or region depend on a condition that reads the service's own fields or URL", e.address.Host())
+		e.fail(checkHost, e.value, "#host does not evaluate to %s; "+
+			"do not let name, project or region depend on a condition that reads the service's own fields or URL", e.address.Host())
 	}
 }

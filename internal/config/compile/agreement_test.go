@@ -21,7 +21,9 @@ import (
 )
 
 // probes are values of every kind. Each field is tried with all of them.
-var probes = []string{`"5s"`, `"7"`, `1`, `0.5`, `true`, `null`, `{}`, `[]`, `["a"]`, `[1]`, `{a: "b"}`, `{a: 1}`, `{a: true}`, `99999999999`}
+var probes = []string{
+	`"5s"`, `"7"`, `1`, `0.5`, `true`, `null`, `{}`, `[]`, `["a"]`, `[1]`, `{a: "b"}`, `{a: 1}`, `{a: true}`, `99999999999`,
+}
 
 // samples returns bodies for a message that try each field, at any depth, with
 // good and bad values. Each message is gone through once.
@@ -39,19 +41,7 @@ func samples(message protoreflect.MessageDescriptor, seen map[protoreflect.FullN
 		case f.Enum() != nil:
 			values = append(values, fmt.Sprintf("%q", kind.Choices(f.Enum())[0]), fmt.Sprintf("%q", f.Enum().Values().Get(0).Name()))
 		case f.Nested() != nil:
-			for i, nested := range append(samples(f.Nested(), seen), with(f.Nested(), "", "")) {
-				// The two forms differ in the name alone, so other samples take turns.
-				both := !strings.Contains(nested, ":") || strings.HasPrefix(nested, "{name:") && !strings.Contains(nested, ",")
-				if f.Keyed && (both || i%2 == 0) {
-					values = append(values, "{a: "+nested+"}")
-				}
-				switch {
-				case !f.IsList():
-					values = append(values, nested)
-				case !f.Keyed || both || i%2 == 1:
-					values = append(values, "["+nested+"]")
-				}
-			}
+			values = append(values, asValues(f, append(samples(f.Nested(), seen), with(f.Nested(), "", "")))...)
 		}
 		for _, value := range values {
 			bodies = append(bodies, with(message, f.JSONName(), value))
@@ -62,6 +52,25 @@ func samples(message protoreflect.MessageDescriptor, seen map[protoreflect.FullN
 		}
 	}
 	return bodies
+}
+
+// asValues turns bodies for the field's message into values of the field, in the forms that it takes.
+func asValues(f kind.Field, bodies []string) []string {
+	var values []string
+	for i, body := range bodies {
+		// The two forms differ in the name alone, so other samples take turns.
+		both := !strings.Contains(body, ":") || strings.HasPrefix(body, "{name:") && !strings.Contains(body, ",")
+		if f.Keyed && (both || i%2 == 0) {
+			values = append(values, "{a: "+body+"}")
+		}
+		switch {
+		case !f.IsList():
+			values = append(values, body)
+		case !f.Keyed || both || i%2 == 1:
+			values = append(values, "["+body+"]")
+		}
+	}
+	return values
 }
 
 // with returns a body that has the field, if it is named, and the other required ones.
@@ -137,10 +146,11 @@ func TestSchemaAgreesOnShape(t *testing.T) {
 	t.Parallel()
 	bodies := samples(kind.Service.Descriptor(), map[protoreflect.FullName]bool{})
 	for _, probe := range probes {
-		for _, own := range []string{"project", "region", "dependsOn", "unmanaged", "invokers", "allowCallers", "preventDelete", "skipRules"} {
+		for _, own := range append([]string{"project", "region"}, kind.Service.OwnFields...) {
 			bodies = append(bodies, "{"+own+": "+probe+"}")
 		}
-		bodies = append(bodies, `{project: "p`+fmt.Sprint(len(bodies))+`", projectNumber: `+probe+"}", "{template: containers: a: env: A: "+probe+"}")
+		bodies = append(bodies, `{project: "p`+fmt.Sprint(len(bodies))+`", projectNumber: `+probe+"}",
+			"{template: containers: a: env: A: "+probe+"}")
 	}
 	agree(t, append(bodies,
 		`{region: "global"}`, `{region: "-"}`,

@@ -38,7 +38,8 @@ const (
 var Checks = []Check{
 	{checkLoad, "The path is one CUE package in UTF-8, and its imports and `-t` tags exist."},
 	{checkSyntax, "Every file parses."},
-	{checkLeftOut, "No `.cue` file is left out for want of a package clause. No `_test.cue` or `_tool.cue` file declares services (a warning)."},
+	{checkLeftOut, "No `.cue` file is left out for want of a package clause. " +
+		"No `_test.cue` or `_tool.cue` file declares services (a warning)."},
 	{checkSubdirectory, "No subdirectory has the fleet's package name, since its files are not read (a warning)."},
 	{checkTag, "No imported package declares a tag that `-t` sets, since it cannot receive it (a warning)."},
 	{checkHiddenEnv, "An env var whose name starts with `_` stands in quotes, since CUE would hide it (a warning)."},
@@ -55,7 +56,8 @@ var Checks = []Check{
 	{checkType, "Each value has its field's type."},
 	{checkEnum, "An enum field holds one of the API's values."},
 	{checkOneof, "At most one of a set of alternatives is set."},
-	{checkNameMismatch, "An item written under its name has no other `name`, and a full resource name is in the service's project and region."},
+	{checkNameMismatch, "An item written under its name has no other `name`, " +
+		"and a full resource name is in the service's project and region."},
 	{checkMultiRegion, "The region is neither `global` nor `-`."},
 	{checkNumber, "A project number is made of digits, and each project has only one."},
 	{checkPathSyntax, "Each `unmanaged` entry is a well-formed path."},

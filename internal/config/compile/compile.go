@@ -5,8 +5,8 @@
 // result is then read by walking the API's descriptors, which is several times
 // faster than unifying it with the schema and gives shorter messages.
 //
-// The package checks shape: names, types and completeness. It never judges a
-// value, which is for the rules, and it never calls Cloud Run.
+// The package checks shape: names, types and completeness. It leaves values to
+// package rules, and it never calls Cloud Run.
 package compile
 
 import (
@@ -37,19 +37,18 @@ type Source struct {
 	instance *build.Instance
 	files    *files
 	schema   *build.Instance // nil unless the package imports it
-	// skipSchema is set while the schema is known to add nothing to the decoder's checks.
-	skipSchema bool
+	mode     schemaMode
 }
 
 // Compile evaluates the package. Numbers maps project IDs to numbers that were
 // learnt elsewhere. A declared number outranks them, and a project with neither
 // gets a stand-in.
 //
-// It returns the services that compiled along with the errors of all. The fleet
+// It returns the resources that compiled along with the errors of all. The fleet
 // is nil only if nothing could be evaluated.
 func (s *Source) Compile(numbers map[string]string) (f *fleet.Fleet, diags diag.List) {
 	s.opts.guard(&diags, func() {
-		if s.schema != nil {
+		if s.mode != schemaAbsent {
 			f, diags = s.compileWithSchema(numbers)
 			return
 		}
@@ -61,17 +60,16 @@ func (s *Source) Compile(numbers map[string]string) (f *fleet.Fleet, diags diag.
 }
 
 // compile evaluates once, or twice if the first evaluation shows numbers that
-// the prelude could not know: one service's that serves another, or a second stand-in.
+// the prelude could not know: one that only another service declares, or a second stand-in.
 func (s *Source) compile(learnt map[string]string, evaluate evaluator) (*fleet.Fleet, *reader) {
 	r := s.newReader(evaluate(learnt))
-	if !r.readAddresses(learnt) {
-		return nil, r
-	}
+	r.readAddresses(learnt)
 	if slices.ContainsFunc(r.entries, (*entry).hostDiffers) {
 		r = s.newReader(evaluate(r.numbers))
-		if !r.readAddresses(learnt) {
-			return nil, r
-		}
+		r.readAddresses(learnt)
+	}
+	if !r.evaluated() {
+		return nil, r
 	}
 	return r.readFleet(), r
 }

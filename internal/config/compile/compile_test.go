@@ -62,7 +62,8 @@ func TestNumbers(t *testing.T) {
 		want   []string
 	}{
 		{nil, []string{"a-000000000001.eu.run.app true", "b-000000000002.eu.run.app true", "c-77.eu.run.app false"}},
-		{map[string]string{"acme": "5", "told": "6"}, []string{"a-5.eu.run.app false", "b-000000000001.eu.run.app true", "c-77.eu.run.app false"}},
+		{map[string]string{"acme": "5", "told": "6"},
+			[]string{"a-5.eu.run.app false", "b-000000000001.eu.run.app true", "c-77.eu.run.app false"}},
 	} {
 		var got []string
 		for _, s := range mustCompile(t, source, test.learnt).Resources {
@@ -84,6 +85,9 @@ func TestNeededNumbersSeesEveryUse(t *testing.T) {
 		`services: a: scaling: maxInstanceCount: len(services.b.#host)`:                 {"acme"},
 		`services: a: description: *services.b.#url | "local"`:                          {"acme"},
 		`services: a: invokers: ["domain:\(services.b.#host)"]`:                         {"acme"},
+		`services: a: skipRules: [services.b.#host]`:                                    {"acme"},
+		`services: a: {if services.b.#host != _|_ {skipRules: ["a"]}}`:                  {"acme"},
+		`services: a: {if services.b.#host != _|_ {invokers: []}}`:                      {"acme"},
 		`services: a: {if services.b.#host == "b-42.eu.run.app" {description: "real"}}`: {"acme"},
 		`if services.b.#host == "b-42.eu.run.app" {services: a: description: "real"}`:   {"acme"},
 	} {
@@ -155,7 +159,10 @@ func TestZeros(t *testing.T) {
 	for _, zero := range s.Zeros {
 		got = append(got, zero.String())
 	}
-	want := []string{"ingress", "template.containers.1.workingDir", "template.containers.app.args", "template.containers.app.resources.cpuIdle", "traffic.1.percent"}
+	want := []string{
+		"ingress", "template.containers.1.workingDir", "template.containers.app.args",
+		"template.containers.app.resources.cpuIdle", "traffic.1.percent",
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("zeros (-want +got):\n%s", diff)
 	}
@@ -213,10 +220,10 @@ _memory: "2Gi"
 	}
 }
 
-func TestBrokenServicesLeaveTheRest(t *testing.T) {
+func TestUncompiledServicesLeaveTheRest(t *testing.T) {
 	f, diags := mustLoad(t, write(t, located+`services: {a: description: 1 & 2, b: {}, c: description: string, d: nope: 1}`)).Compile(nil)
 	if !slices.Equal(f.Keys(), []string{"b"}) || !slices.Equal(f.Uncompiled, []string{"a", "c", "d"}) || len(diags) != 3 {
-		t.Errorf("compiled %v, broken %v, diagnostics %v", f.Keys(), f.Uncompiled, diags)
+		t.Errorf("compiled %v, uncompiled %v, diagnostics %v", f.Keys(), f.Uncompiled, diags)
 	}
 }
 
@@ -284,7 +291,8 @@ func FuzzCompile(f *testing.F) {
 		source, diags := compile.Load([]string{write(t, located+text)}, compile.Options{})
 		if source != nil {
 			var compiled *fleet.Fleet
-			if compiled, diags = source.Compile(nil); !diags.HasErrors() && (len(compiled.Resources) == 0 || len(compiled.Uncompiled) > 0) {
+			compiled, diags = source.Compile(nil)
+			if !diags.HasErrors() && (len(compiled.Resources) == 0 || len(compiled.Uncompiled) > 0) {
 				t.Error("no error, but services are missing")
 			}
 		}
@@ -299,7 +307,8 @@ func FuzzCompile(f *testing.F) {
 
 func BenchmarkCompile(b *testing.B) {
 	var text strings.Builder
-	text.WriteString(located + `services: [string]: template: containers: app: {resources: limits: memory: *"1Gi" | string, env: LOG: *"info" | string}` + "\n")
+	text.WriteString(located + `services: [string]: template: containers: app: ` +
+		`{resources: limits: memory: *"1Gi" | string, env: LOG: *"info" | string}` + "\n")
 	for i := range 1000 {
 		fmt.Fprintf(&text, "services: s%d: template: containers: app: {image: \"i\", env: {A: 1, B: \"b\", URL: services.s%d.#url}}\n", i, i/2)
 	}
@@ -310,7 +319,8 @@ func BenchmarkCompile(b *testing.B) {
 		}
 	})
 	f := mustCompile(b, mustLoad(b, dir), nil)
-	for _, path := range []string{"template.containers.app.image", "template.containers.app.resources.limits.memory", "template.vpcAccess", "name"} {
+	const app = "template.containers.app."
+	for _, path := range []string{app + "image", app + "resources.limits.memory", "template.vpcAccess", "name"} {
 		b.Run("locate "+path, func(b *testing.B) {
 			for b.Loop() {
 				for _, s := range f.Resources {

@@ -8,13 +8,15 @@ import (
 	"cuelang.org/go/cue"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// A decoder reads the values of one service, or of the top level, and reports
+// A decoder reads the values of one entry, or of the top level, and reports
 // those of the wrong type. It passes in silence over a value that CUE itself
 // finds wrong or incomplete, which validation reports.
 type decoder struct {
-	*reader
+	reader *reader
+	kind   *kind.Kind // nil at the top level
 	key    string
 	path   fieldpath.Path // of the value being read
 	zeros  fieldpath.Set
@@ -32,35 +34,41 @@ func (d *decoder) pop()                { d.path = d.path[:len(d.path)-1] }
 
 func (d *decoder) fail(rule string, v cue.Value, format string, args ...any) {
 	d.failed = true
-	if !d.probing {
-		d.diags.Errorf(rule, d.files.pos(d.files.declaration(v)), d.key, format, args...)
+	if d.reader.purpose == compiling {
+		d.reader.diags.Errorf(rule, d.reader.files.declaredAt(v), d.key, format, args...)
 	}
 }
 
-// want returns v's default, and whether that is of one of the kinds.
-func (d *decoder) want(v cue.Value, kinds cue.Kind, description string) (cue.Value, bool) {
+func (d *decoder) warn(rule string, v cue.Value, format string, args ...any) {
+	if d.reader.purpose == compiling {
+		d.reader.diags.Warnf(rule, d.reader.files.declaredAt(v), d.key, format, args...)
+	}
+}
+
+// want returns v's default, and whether that is of one of the types.
+func (d *decoder) want(v cue.Value, types cue.Kind, description string) (cue.Value, bool) {
 	value, _ := v.Default()
-	switch kind := value.Kind(); {
-	case kind&kinds != 0:
+	switch got := value.Kind(); {
+	case got&types != 0:
 		return value, true
-	case kind == cue.BottomKind:
+	case got == cue.BottomKind:
 		d.failed = true
 	default:
 		subject := d.path.String()
 		if subject == "" {
-			subject = "a service"
+			subject = "a " + d.kind.Noun
 		}
-		d.fail(checkType, v, "%s must be %s, not %s%s", subject, description, kindNames[kind], conversionHint(value, kinds))
+		d.fail(checkType, v, "%s must be %s, not %s%s", subject, description, typeNames[got], conversionHint(value, types))
 	}
 	return value, false
 }
 
-var kindNames = map[cue.Kind]string{
+var typeNames = map[cue.Kind]string{
 	cue.NullKind: "null", cue.BoolKind: "a boolean", cue.IntKind: "an integer", cue.FloatKind: "a fraction",
 	cue.StringKind: "a string", cue.BytesKind: "bytes", cue.StructKind: "a struct", cue.ListKind: "a list",
 }
 
-var readsBare = regexp.MustCompile(`^(true|false|-?[\d.]+)$`)
+var numberOrBoolean = regexp.MustCompile(`^(true|false|-?[\d.]+)$`)
 
 func conversionHint(v cue.Value, wanted cue.Kind) string {
 	const bare = cue.NumberKind | cue.BoolKind
@@ -68,7 +76,7 @@ func conversionHint(v cue.Value, wanted cue.Kind) string {
 	switch got := v.Kind(); {
 	case got&bare != 0 && wanted&cue.StringKind != 0:
 		return "; put it in quotes"
-	case readsBare.MatchString(text) && wanted&bare != 0:
+	case numberOrBoolean.MatchString(text) && wanted&bare != 0:
 		return "; write it without quotes"
 	case got == cue.NullKind:
 		return "; leave it out"
@@ -83,8 +91,8 @@ func (d *decoder) text(v cue.Value) (string, bool) {
 }
 
 // scalarText returns a string as it is, and a number or a boolean as CUE writes it.
-func (d *decoder) scalarText(v cue.Value, kinds cue.Kind, description string) (string, bool) {
-	value, ok := d.want(v, kinds, description)
+func (d *decoder) scalarText(v cue.Value, types cue.Kind, description string) (string, bool) {
+	value, ok := d.want(v, types, description)
 	if !ok {
 		return "", false
 	}
@@ -98,25 +106,21 @@ func (d *decoder) scalarText(v cue.Value, kinds cue.Kind, description string) (s
 }
 
 func (d *decoder) boolean(v cue.Value) (value, ok bool) {
-	if v, ok = d.want(v, cue.BoolKind, "true or false"); ok {
-		value, _ = v.Bool()
-	}
+	v, ok = d.want(v, cue.BoolKind, "true or false")
+	value, _ = v.Bool()
 	return value, ok
 }
 
 // structFields yields the regular fields of a struct, even if some hold errors.
 func (d *decoder) structFields(v cue.Value) iter.Seq2[string, cue.Value] {
 	return func(yield func(string, cue.Value) bool) {
-		value, _ := v.Default()
-		if kind := value.Kind(); kind != cue.StructKind {
-			if d.want(v, cue.StructKind, "a struct"); kind != cue.BottomKind {
-				return
-			}
+		value, ok := d.want(v, cue.StructKind, "a struct")
+		if !ok && value.Kind() != cue.BottomKind {
+			return
 		}
 		isEnv := len(d.path) > 0 && d.path[len(d.path)-1] == "env"
 		for fields, _ := value.Fields(cue.Hidden(isEnv)); fields.Next(); {
-			// A list that holds an error has no kind either.
-			if label := fields.Selector(); !label.IsString() {
+			if label := fields.Selector(); !label.IsString() { // hidden, or the index of a list that holds an error
 				d.warnIfVariable(label.String(), fields.Value())
 			} else if !yield(label.Unquoted(), fields.Value()) {
 				return
@@ -129,8 +133,8 @@ var hiddenVariable = regexp.MustCompile(`^_+[A-Z][A-Z0-9_]*$`)
 
 // warnIfVariable warns of an env var such as _JAVA_OPTIONS, which CUE takes for a helper.
 func (d *decoder) warnIfVariable(label string, v cue.Value) {
-	if hiddenVariable.MatchString(label) && !d.probing {
-		d.diags.Warnf(checkHiddenEnv, d.files.pos(d.files.declaration(v)), d.key,
+	if hiddenVariable.MatchString(label) {
+		d.warn(checkHiddenEnv, v,
 			"CUE hides a name that starts with _, so %s is not set; write %[1]q in quotes, or give a helper a lower-case name", label)
 	}
 }

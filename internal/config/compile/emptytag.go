@@ -18,7 +18,7 @@ const fillTag = "give it a value, and check that the shell variable behind it is
 // emptyTagAmong returns a tag that -t sets to nothing and that a helper of one
 // of the names receives, and where. The tag is "" if there is none.
 func (r *reader) emptyTagAmong(names []string) (string, token.Pos) {
-	for _, setting := range r.opts.Tags {
+	for _, setting := range r.source.opts.Tags {
 		tag, value, hasValue := strings.Cut(setting, "=")
 		if !hasValue || value != "" {
 			continue
@@ -54,14 +54,15 @@ var (
 // checkGap fails a value that an empty tag has left a gap in. The error is the
 // tag's, and so is one line however many services it breaks.
 func (d *decoder) checkGap(v cue.Value, gap *regexp.Regexp) {
-	if len(d.opts.Tags) == 0 {
+	r := d.reader
+	if len(r.source.opts.Tags) == 0 {
 		return
 	}
 	if text, _ := v.String(); !gap.MatchString(text) {
 		return
 	}
-	if tag, at := d.emptyTagAmong(d.files.namesBehind(v)); tag != "" {
+	if tag, at := r.emptyTagAmong(r.files.namesBehind(v)); tag != "" {
 		d.failed = true
-		d.diags.Errorf(checkIncomplete, d.files.pos(at), "", "-t %s= is empty, which leaves a gap in an image or a name; %s", tag, fillTag)
+		r.diags.Errorf(checkIncomplete, r.files.pos(at), "", "-t %s= is empty, which leaves a gap in an image or a name; %s", tag, fillTag)
 	}
 }

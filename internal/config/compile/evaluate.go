@@ -14,7 +14,7 @@ import (
 type evaluator func(numbers map[string]string) cue.Value
 
 func (s *Source) evaluate(numbers map[string]string) cue.Value {
-	if s.skipSchema {
+	if s.mode == schemaSkipped {
 		return s.buildWithOpenSchema(cuecontext.New(), numbers)
 	}
 	return s.build(cuecontext.New(), numbers)

@@ -26,7 +26,7 @@ type fault struct {
 
 // explain reports CUE's errors, one line for each field.
 func (r *reader) explain(err error) {
-	if r.probing {
+	if r.purpose == tracing {
 		return
 	}
 	for _, f := range faults(err) {
@@ -59,7 +59,8 @@ func faults(err error) []*fault {
 		f := byPlace[place]
 		if f == nil {
 			f = &fault{path: path}
-			byPlace[place], all = f, append(all, f)
+			byPlace[place] = f
+			all = append(all, f)
 		}
 		f.alternatives = f.alternatives || isHeading(e) || isHeading(cause(e))
 		if !isHeading(cause(e)) {
@@ -110,7 +111,8 @@ var wordings = []struct{ text, rule, advice string }{
 	{"invalid value", checkConflict, ""},
 	{"matches none of", checkConflict, ""},
 	{"structural cycle", checkEvaluation, "; a value cannot contain itself"},
-	{"incomplete value _", checkIncomplete, "; if it refers to a field of the same name further out, that name now means this field, so go through a hidden field"},
+	{"incomplete value _", checkIncomplete, "; if it refers to a field of the same name further out, that name now means this field, " +
+		"so go through a hidden field"},
 	{"incomplete", checkIncomplete, giveValue},
 	{"non-ground", checkIncomplete, giveValue},
 	{"non-concrete", checkIncomplete, giveValue},
@@ -123,7 +125,7 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 	d := diag.Diagnostic{Severity: diag.Error, Rule: checkEvaluation, Service: key}
 	var places []token.Pos
 	for _, e := range f.errors {
-		places = append(places, r.files.positions(e)...)
+		places = append(places, userPositions(e)...)
 	}
 	if at, rule, message := r.badReference(f.errors[0]); rule != "" {
 		d.Rule, d.Pos, d.Message = rule, r.files.pos(at), message
@@ -153,10 +155,11 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 		}
 	}
 	if d.Rule == checkUnknownField && d.Service != "" {
-		message = cmp.Or(unknownToAPI(path), "field not allowed by a closed definition; add it there, or end that struct with `...`")
+		message = cmp.Or(unknownToAPI(kindIn(f.path[0]), path),
+			"field not allowed by a closed definition; add it there, or end that struct with `...`")
 	}
 
-	d.Pos = cmp.Or(r.files.pos(r.blame(d, trail, fieldExists, places)), diag.Pos{File: r.path})
+	d.Pos = cmp.Or(r.files.pos(r.blame(d, trail, fieldExists, places)), diag.Pos{File: r.source.path})
 	if len(path) > 0 && !strings.HasPrefix(message, "unknown field") {
 		message = path.String() + ": " + message
 	}
@@ -167,7 +170,7 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 
 // scopeOf splits a path from the root at the entry that it leads into, if any.
 func (r *reader) scopeOf(path fieldpath.Path) (key string, scope cue.Value, rest fieldpath.Path) {
-	if len(path) >= 2 && (path[0] == "services" || path[0] == "external") {
+	if len(path) >= 2 && kindIn(path[0]) != nil {
 		return path[1], lookup(lookup(r.root, path[0]), path[1]), path[2:]
 	}
 	return "", r.root, path
@@ -188,12 +191,13 @@ func (r *reader) blame(d diag.Diagnostic, trail []cue.Value, fieldExists bool, p
 	return r.files.nearestOwn(trail)
 }
 
-// templatesDisagree reports whether the places of a conflict are all in `services: [...]:`.
+// templatesDisagree reports whether the places of a conflict are all in a collection's pattern, such as `services: [...]:`.
 func (r *reader) templatesDisagree(places []token.Pos) bool {
-	return len(places) > 1 && len(r.files.within(places, "services", anyLabel)) == len(places)
+	holdsAll := func(k *kind.Kind) bool { return len(r.files.within(places, k.Collection, anyLabel)) == len(places) }
+	return len(places) > 1 && slices.ContainsFunc(kind.All, holdsAll)
 }
 
-// summarize words a fault. Of a disjunction's errors it prefers a broken bound
+// summarize words a fault. Of a disjunction's errors it prefers a violated bound
 // to the mere fact that the value is not the default.
 func summarize(f *fault, name string) string {
 	if !f.alternatives {
@@ -223,18 +227,19 @@ func summarize(f *fault, name string) string {
 }
 
 // unknownToAPI words the error if the path's last field is not the API's, or returns "".
-func unknownToAPI(path fieldpath.Path) string {
-	message := kind.Service.Descriptor()
+func unknownToAPI(k *kind.Kind, path fieldpath.Path) string {
+	message := k.Descriptor()
 	for i := 0; message != nil && i < len(path); i++ {
 		fd := message.Fields().ByJSONName(path[i])
 		if fd == nil {
-			if slices.Contains(fieldNames(message), path[i]) {
+			if slices.Contains(fieldNames(k, message), path[i]) {
 				return ""
 			}
-			return unknownField(message, path[i])
+			return unknownField(k, message, path[i])
 		}
-		if message = (kind.Field{FieldDescriptor: fd}).Nested(); fd.IsList() {
-			i++
+		message = kind.Field{FieldDescriptor: fd}.Nested()
+		if fd.IsList() {
+			i++ // past the item's name or index
 		}
 	}
 	return ""

@@ -44,8 +44,8 @@ func newFiles() *files {
 	return &files{workDir: workDir, syntax: map[string]*ast.File{}, shared: map[string]func() []span{}, lines: map[string][]string{}}
 }
 
-// own records the root package's files.
-func (f *files) own(instance *build.Instance) {
+// setPackage records the root package's files.
+func (f *files) setPackage(instance *build.Instance) {
 	f.module = instance.Root
 	f.helpers = sync.OnceValue(func() map[string][]ast.Node { return findHelpers(instance.Files) })
 	for _, file := range instance.Files {
@@ -91,12 +91,12 @@ func isUsers(p token.Pos) bool {
 	return filepath.IsAbs(name) && !strings.HasSuffix(filepath.ToSlash(filepath.Dir(name)), "/"+schema.ImportPath)
 }
 
-// positions returns the places in the user's files that led to an error.
-func (*files) positions(err error) []token.Pos {
+// userPositions returns the places in the user's files that led to an error.
+func userPositions(err error) []token.Pos {
 	return slices.DeleteFunc(cueerrors.Positions(err), func(p token.Pos) bool { return !isUsers(p) })
 }
 
-// isOwn reports whether the position is in a service's own declaration, and not
+// isOwn reports whether the position is in a resource's own declaration, and not
 // in a template, a policy or an imported package.
 func (f *files) isOwn(p token.Pos) bool {
 	spans, ok := f.shared[p.Filename()]

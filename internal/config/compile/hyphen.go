@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	hyphenatedKey = regexp.MustCompile(`\b(services|external)\.(\w+(?:-\w+)+)([.#\w]*)`)
+	hyphenatedKey = regexp.MustCompile(`\b(` + strings.Join(collections, "|") + `)\.(\w+(?:-\w+)+)([.#\w]*)`)
 	bareLabel     = regexp.MustCompile(`(?:^|[\s{,:])(\w+(?:[-./]\w+)+)[?!]?\s*$`)
 )
 

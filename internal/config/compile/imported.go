@@ -16,19 +16,28 @@ import (
 	"github.com/runcue/runcue/schema"
 )
 
+// A schemaMode says what part the schema has in an evaluation.
+type schemaMode int
+
+const (
+	schemaAbsent  schemaMode = iota // the package does not import it
+	schemaSkipped                   // so far, it adds nothing to the decoder's checks
+	schemaUnified
+)
+
 // compileWithSchema compiles a package that imports the schema.
 //
 // Unifying the schema in triples the time. Where it is applied to whole services
 // alone, it checks what the decoder checks anyway, so it is left out at first.
-// That result stands if it satisfies the schema. If not, the schema has its say,
+// That result stands if it satisfies the schema. If not, the schema is unified in,
 // since it may refuse a value or rule out the alternative that was at fault.
 func (s *Source) compileWithSchema(numbers map[string]string) (*fleet.Fleet, diag.List) {
-	if s.skipSchema {
+	if s.mode == schemaSkipped {
 		f, r := s.compile(numbers, s.evaluate)
 		if f != nil && !slices.ContainsFunc(r.diags, schemaMayMend) && s.withinLimits(r.integers) {
 			return f, r.diags
 		}
-		s.skipSchema = false
+		s.mode = schemaUnified
 	}
 	f, r := s.compile(numbers, s.evaluate)
 	if r.diags.HasErrors() {
@@ -70,16 +79,16 @@ func (s *Source) buildWithOpenSchema(ctx *cue.Context, numbers map[string]string
 	return s.build(ctx, numbers)
 }
 
-// prefer returns the better diagnostics for the services that they show to be
-// broken, and the others for the rest. An error in a template is told through its services.
-func prefer(better diag.List, broken []string, others diag.List) diag.List {
+// prefer returns the better diagnostics, and the others only for resources that compiled
+// without the schema. An error in a template is reported through the resources that use it.
+func prefer(better diag.List, uncompiled []string, others diag.List) diag.List {
 	explained := map[string]bool{}
 	for _, d := range better {
 		if d.Severity == diag.Error {
 			explained[d.Service], explained[""] = true, true
 		}
 	}
-	for _, key := range broken {
+	for _, key := range uncompiled {
 		explained[key] = true
 	}
 	return append(better, slices.DeleteFunc(others, func(d diag.Diagnostic) bool { return explained[d.Service] })...)
@@ -118,24 +127,23 @@ func isSchema(importPath string) bool {
 	return ast.ParseImportPath(importPath).Path == schema.ImportPath
 }
 
-// onlyServicesNameSchema reports whether the package imports the schema, and each
-// use of it has the form `services: KEY: schema.#Service & ...`. Any other use,
-// such as a definition that extends it, can mean something else without it.
-func onlyServicesNameSchema(instance *build.Instance) bool {
+// firstMode skips the schema if each use of it has the form `services: KEY: schema.#Service & ...`.
+// Any other use, such as a definition that extends it, can mean something else without it.
+func firstMode(instance *build.Instance) schemaMode {
+	if importedSchema(instance) == nil {
+		return schemaAbsent
+	}
 	for _, imported := range instance.Dependencies() {
 		if importedSchema(imported) != nil {
-			return false
+			return schemaUnified
 		}
-	}
-	if importedSchema(instance) == nil {
-		return false
 	}
 	for _, file := range instance.Files {
-		if schemaUses(file) != serviceSchemas(file.Decls) {
-			return false
+		if schemaUses(file) != resourceSchemas(file.Decls) {
+			return schemaUnified
 		}
 	}
-	return true
+	return schemaSkipped
 }
 
 // schemaUses counts the file's references to the schema's package.
@@ -163,16 +171,17 @@ func namesSchema(e ast.Expr) bool {
 	return isSchema(path)
 }
 
-// serviceSchemas counts the services among a file's declarations that name schema.#Service.
-func serviceSchemas(decls []ast.Decl) (n int) {
+// resourceSchemas counts the resources among a file's declarations that name their kind's definition.
+func resourceSchemas(decls []ast.Decl) (n int) {
 	for _, top := range fieldsIn(decls) {
-		services, ok := top.Value.(*ast.StructLit)
-		if !ok || !declaresServices(top) {
+		k := declaredKind(top)
+		collection, ok := top.Value.(*ast.StructLit)
+		if !ok || k == nil {
 			continue
 		}
-		for _, service := range fieldsIn(services.Elts) {
-			if !isHelper(service.Label) {
-				n += serviceConjuncts(service.Value)
+		for _, resource := range fieldsIn(collection.Elts) {
+			if !isHelper(resource.Label) {
+				n += schemaConjuncts(resource.Value, "#"+string(k.Descriptor().Name()))
 			}
 		}
 	}
@@ -195,15 +204,15 @@ func fieldsIn(decls []ast.Decl) []*ast.Field {
 	return fields
 }
 
-// serviceConjuncts counts the operands of a & b & ... that are schema.#Service.
-func serviceConjuncts(e ast.Expr) int {
+// schemaConjuncts counts the operands of a & b & ... that are that definition of the schema.
+func schemaConjuncts(e ast.Expr, definition string) int {
 	switch e := e.(type) {
 	case *ast.BinaryExpr:
 		if e.Op == token.AND {
-			return serviceConjuncts(e.X) + serviceConjuncts(e.Y)
+			return schemaConjuncts(e.X, definition) + schemaConjuncts(e.Y, definition)
 		}
 	case *ast.SelectorExpr:
-		if name, _, _ := ast.LabelName(e.Sel); name == "#Service" && namesSchema(e.X) {
+		if name, _, _ := ast.LabelName(e.Sel); name == definition && namesSchema(e.X) {
 			return 1
 		}
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	// spelledOut finds services.KEY.FIELD, with the key bare, in quotes or in brackets.
-	spelledOut = regexp.MustCompile(`\b(services|external)(?:\.([\w-]+)|\."([\w-]+)"|\["([\w-]+)"\])\.(#?\w+)((?:\.\w+)*)`)
+	// referenceInText finds services.KEY.FIELD, with the key bare, in quotes or in brackets.
+	referenceInText = regexp.MustCompile(`\b(services|external)(?:\.([\w-]+)|\."([\w-]+)"|\["([\w-]+)"\])\.(#?\w+)((?:\.\w+)*)`)
 	// helperPlaceholder finds ${_name}.
 	helperPlaceholder = regexp.MustCompile(`\$\{(_\w+)((?:\.\w+)*)\}`)
 )
@@ -24,33 +24,28 @@ var (
 // others, so those get a warning, and only if the fleet has what they name.
 func (d *decoder) checkInterpolation(v cue.Value, text string) {
 	const message = `%s holds %s as plain text; CUE interpolates only with \( ), so write "\(%s)"`
-	warn := func(written, meant string) {
-		if !d.probing {
-			d.diags.Warnf(checkReference, d.files.pos(d.files.declaration(v)), d.key, message, d.path, written, meant)
-		}
-	}
 	if strings.Contains(text, "${_") {
 		for _, m := range helperPlaceholder.FindAllStringSubmatch(text, -1) {
-			if d.topLevel()[m[1]].Exists() {
-				warn(m[0], m[1]+m[2])
+			if d.reader.topLevel()[m[1]].Exists() {
+				d.warn(checkReference, v, message, d.path, m[0], m[1]+m[2])
 			}
 		}
 	}
 	if !strings.Contains(text, "services") && !strings.Contains(text, "external") {
 		return
 	}
-	for _, at := range spelledOut.FindAllStringIndex(text, -1) {
-		m := spelledOut.FindStringSubmatch(text[at[0]:at[1]])
-		group, key, field := m[1], cmp.Or(m[2], m[3], m[4]), m[5]
+	for _, at := range referenceInText.FindAllStringIndex(text, -1) {
+		m := referenceInText.FindStringSubmatch(text[at[0]:at[1]])
+		collection, key, field := m[1], cmp.Or(m[2], m[3], m[4]), m[5]
 		right := derived[diag.Fold(strings.TrimPrefix(field, "#"))]
-		meant := selector(group, key) + "." + right + m[6]
+		meant := selector(collection, key) + "." + right + m[6]
 		isDefinition, inPlaceholder := strings.HasPrefix(field, "#"), opensPlaceholder(text[:at[0]])
 		switch {
 		case right == "":
 		case isDefinition && inPlaceholder:
 			d.fail(checkReference, v, message, d.path, m[0], meant)
-		case (isDefinition || inPlaceholder) && lookup(lookup(d.root, group), key).Exists():
-			warn(m[0], meant)
+		case (isDefinition || inPlaceholder) && lookup(lookup(d.reader.root, collection), key).Exists():
+			d.warn(checkReference, v, message, d.path, m[0], meant)
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	cueerrors "cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/parser"
 
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -48,14 +49,24 @@ func (l *loader) list(dir string) []string {
 	return names
 }
 
-// checkFiles makes sure that the files are readable text of one package, whose
-// name it returns. CUE would pass over a file with no package clause, and its
-// services with it.
-func (l *loader) checkFiles(names []string, needClause bool) (packageName string) {
+// checkPackage is checkFiles for a directory, where CUE would pass over a file
+// with no package clause, and its resources with it.
+func (l *loader) checkPackage(names []string) string {
+	packageName, unnamed := l.checkFiles(names)
+	for _, name := range unnamed {
+		l.diags.Errorf(checkLeftOut, diag.Pos{File: l.files.relative(name), Line: 1, Column: 1}, "",
+			"CUE leaves out a file with no package clause; start it with `package %s`", cmp.Or(packageName, "fleet"))
+	}
+	return packageName
+}
+
+// checkFiles makes sure that the files are readable text of one package. It
+// returns that package's name, and the files that have no package clause.
+func (l *loader) checkFiles(names []string) (packageName string, unnamed []string) {
 	var first *ast.File
-	var unnamed []string
 	for _, name := range names {
-		switch file := l.head(name); {
+		file := l.head(name)
+		switch {
 		case file == nil:
 		case file.PackageName() == "" || file.PackageName() == "_":
 			if !slices.ContainsFunc(file.Decls, isIgnoreAttribute) {
@@ -63,20 +74,13 @@ func (l *loader) checkFiles(names []string, needClause bool) (packageName string
 			}
 		case first == nil:
 			first, packageName = file, file.PackageName()
-		case file.PackageName() != first.PackageName():
+		case file.PackageName() != packageName:
 			l.diags.Errorf(checkLoad, l.files.pos(file.Decls[len(file.Decls)-1].Pos()), "",
 				"package %s differs from package %s in %s; a fleet is one package, so rename it or move the file",
-				file.PackageName(), first.PackageName(), l.files.relative(first.Filename))
+				file.PackageName(), packageName, l.files.relative(first.Filename))
 		}
 	}
-	if !needClause {
-		return packageName
-	}
-	for _, name := range unnamed {
-		l.diags.Errorf(checkLeftOut, diag.Pos{File: l.files.relative(name), Line: 1, Column: 1}, "",
-			"CUE leaves out a file with no package clause; start it with `package %s`", cmp.Or(packageName, "fleet"))
-	}
-	return packageName
+	return packageName, unnamed
 }
 
 func isIgnoreAttribute(decl ast.Decl) bool {
@@ -120,23 +124,17 @@ func (l *loader) syntaxError(err error) {
 
 var quotedLiteral = regexp.MustCompile(`('STRING') .*| #*".*`)
 
-// checkSyntax reports the files that do not parse, and whether there were any.
-// The loader stops at the first and wraps it in its own words.
-func (l *loader) checkSyntax(names []string) bool {
-	before := len(l.diags)
-	for _, name := range names {
-		content, err := readFile(name)
-		if err != nil {
-			continue
-		}
-		if _, err := parser.ParseFile(name, content); err != nil {
-			l.syntaxError(err)
-		}
+// parseError returns the file's syntax errors, if it can be read.
+func parseError(name string) error {
+	content, err := readFile(name)
+	if err == nil {
+		_, err = parser.ParseFile(name, content)
+		return err
 	}
-	return len(l.diags) > before
+	return nil
 }
 
-// checkSuffixes warns of each file that declares services under a name that CUE
+// checkSuffixes warns of each file that declares resources under a name that CUE
 // keeps for tests and tools, and so does not read.
 func (l *loader) checkSuffixes(names []string) {
 	for _, name := range names {
@@ -148,20 +146,24 @@ func (l *loader) checkSuffixes(names []string) {
 		if file == nil || slices.ContainsFunc(file.Decls, isIgnoreAttribute) {
 			continue
 		}
-		if i := slices.IndexFunc(file.Decls, declaresServices); i >= 0 {
-			l.diags.Warnf(checkLeftOut, l.files.pos(file.Decls[i].Pos()), "",
-				"CUE leaves out a file whose name ends in _test.cue or _tool.cue, and these services with it; rename the file")
+		for _, decl := range file.Decls {
+			if k := declaredKind(decl); k != nil {
+				l.diags.Warnf(checkLeftOut, l.files.pos(decl.Pos()), "",
+					"CUE leaves out a file whose name ends in _test.cue or _tool.cue, and these %ss with it; rename the file", k.Noun)
+				break
+			}
 		}
 	}
 }
 
-func declaresServices(decl ast.Decl) bool {
+// declaredKind returns the kind whose collection a top-level declaration adds to, or nil.
+func declaredKind(decl ast.Decl) *kind.Kind {
 	field, ok := decl.(*ast.Field)
 	if !ok {
-		return false
+		return nil
 	}
 	name, _, _ := ast.LabelName(field.Label)
-	return name == "services"
+	return deployedKind(name)
 }
 
 // maxDepth bounds the search for subdirectories, which may be a whole repository.
@@ -186,8 +188,8 @@ func (l *loader) checkSubdirectories(dir string, instance *build.Instance) {
 			if file, _ := parser.ParseFile(name, nil, parser.PackageClauseOnly); file != nil && file.PackageName() == instance.PkgName {
 				done[filepath.Dir(name)] = true
 				l.diags.Warnf(checkSubdirectory, l.files.pos(file.Decls[len(file.Decls)-1].Pos()), "",
-					"this file is in package %s but is not read, as CUE does not look in subdirectories; move it up, or import it under another package name",
-					instance.PkgName)
+					"this file is in package %s but is not read, as CUE does not look in subdirectories; "+
+						"move it up, or import it under another package name", instance.PkgName)
 			}
 		}
 		return nil
@@ -238,7 +240,7 @@ func PackageName(dir string) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	name := l.checkFiles(slices.DeleteFunc(names, IsSavedPrelude), true)
+	name := l.checkPackage(slices.DeleteFunc(names, IsSavedPrelude))
 	if len(l.diags) > 0 {
 		return "", fmt.Errorf("%s: %s", l.diags[0].Pos, l.diags[0].Message)
 	}

@@ -46,12 +46,16 @@ func (l *loader) load(paths []string, opts Options) *Source {
 	if l.diags.HasErrors() {
 		return nil
 	}
-	args, whole := names, names == nil
-	if whole {
+	isDir := names == nil
+	args := names
+	var packageName string
+	if isDir {
 		args = []string{"."}
 		names = l.list(dir)
+		packageName = l.checkPackage(names)
+	} else {
+		packageName, _ = l.checkFiles(names) // a file that is named needs no package clause
 	}
-	packageName := l.checkFiles(names, whole)
 	if l.diags.HasErrors() {
 		return nil
 	}
@@ -62,15 +66,15 @@ func (l *loader) load(paths []string, opts Options) *Source {
 		l.report(instance.Err, names, paths[0])
 		return nil
 	}
-	l.files.own(instance)
+	l.files.setPackage(instance)
 	l.checkTags(instance, opts.Tags)
-	if whole {
+	if isDir {
 		l.checkSuffixes(names)
 		l.checkSubdirectories(dir, instance)
 	}
 	return &Source{
 		opts: opts, path: paths[0], instance: instance, files: l.files,
-		schema: importedSchema(instance), skipSchema: onlyServicesNameSchema(instance),
+		schema: importedSchema(instance), mode: firstMode(instance),
 	}
 }
 
@@ -90,7 +94,8 @@ func (l *loader) resolve(paths []string) (dir string, names []string) {
 		case filepath.Ext(path) != ".cue":
 			l.diags.Errorf(checkLoad, diag.Pos{File: path}, "", "not a .cue file; `runcue import` turns YAML and JSON into CUE")
 		default:
-			dir, names = filepath.Dir(absolute), append(names, absolute)
+			dir = filepath.Dir(absolute)
+			names = append(names, absolute)
 		}
 	}
 	return dir, names
@@ -105,13 +110,19 @@ func (l *loader) unreadable(name string, err error) {
 
 // report adds the loader's errors, at the path if they have no place of their own.
 func (l *loader) report(err error, names []string, path string) {
-	if l.checkSyntax(names) {
+	for _, name := range names { // the loader stops at the first syntax error, and wraps it in its own words
+		if err := parseError(name); err != nil {
+			l.syntaxError(err)
+		}
+	}
+	if l.diags.HasErrors() {
 		return
 	}
 	for _, e := range cueerrors.Errors(err) {
 		pos, message := diag.Pos{File: path}, render(e, "")
-		if at := l.files.positions(e); len(at) > 0 {
-			if l.checkSyntax([]string{at[0].Filename()}) {
+		if at := userPositions(e); len(at) > 0 {
+			if err := parseError(at[0].Filename()); err != nil { // in an imported package
+				l.syntaxError(err)
 				continue
 			}
 			pos = l.files.pos(at[0])
@@ -127,16 +138,22 @@ func (l *loader) report(err error, names []string, path string) {
 // has a cue.mod, or dir itself if there is none. The module is declared if that
 // cue.mod holds a module.cue that is not blank.
 func ModuleRoot(dir string) (root string, declared bool) {
-	for root = dir; ; root = filepath.Dir(root) {
+	for _, root := range ancestors(dir) {
 		if info, err := os.Stat(filepath.Join(root, "cue.mod")); err == nil && info.IsDir() {
 			content, err := readFile(filepath.Join(root, "cue.mod", "module.cue"))
 			blank := err == nil && len(bytes.TrimSpace(content)) == 0
 			return root, !blank && !errors.Is(err, fs.ErrNotExist)
 		}
-		if root == filepath.Dir(root) {
-			return dir, false
-		}
 	}
+	return dir, false
+}
+
+// ancestors returns the directory and all above it, nearest first.
+func ancestors(dir string) []string {
+	if parent := filepath.Dir(dir); parent != dir {
+		return append([]string{dir}, ancestors(parent)...)
+	}
+	return []string{dir}
 }
 
 // SchemaFiles returns the schema's files by their paths below a module's root.
@@ -160,14 +177,15 @@ func overlay(dir, packageName string) map[string]load.Source {
 	for name, content := range SchemaFiles() {
 		sources[filepath.Join(root, name)] = load.FromBytes(content)
 	}
-	for ; ; dir = filepath.Dir(dir) { // a package includes its namesakes further up the module
+	for _, dir := range ancestors(dir) { // a package includes the files of its name further up the module
 		if name := filepath.Join(dir, PreludeFile); IsSavedPrelude(name) {
 			sources[name] = load.FromString("package " + cmp.Or(packageName, "_"))
 		}
 		if dir == root {
-			return sources
+			break
 		}
 	}
+	return sources
 }
 
 // GeneratedHeader opens the file that `runcue init` keeps up to date.

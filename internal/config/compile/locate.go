@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -18,7 +19,7 @@ import (
 type locator struct {
 	files *files
 	value cue.Value
-	// top is where a service's project and region come from if it has none.
+	// top is where a resource's project and region come from if it has none.
 	top cue.Value
 	// compiled gives the order of items that were written as a map. It may be nil.
 	compiled protoreflect.Message
@@ -26,7 +27,8 @@ type locator struct {
 
 func (l locator) Locate(path fieldpath.Path) diag.Pos {
 	trail, complete := descend(l.value, named(l.compiled, path))
-	if !complete && len(path) == 1 && path[0] != "name" && slices.Contains(addressFields, path[0]) && lookup(l.top, path[0]).Exists() {
+	inheritable := len(path) == 1 && path[0] != "name" && slices.Contains(addressFields, path[0])
+	if !complete && inheritable && lookup(l.top, path[0]).Exists() {
 		trail, complete = descend(l.top, path)
 	}
 	if complete {
@@ -40,44 +42,30 @@ func (l locator) Locate(path fieldpath.Path) diag.Pos {
 // named replaces each index in the path by the item's name, where it has one
 // that no earlier item has.
 func named(m protoreflect.Message, path fieldpath.Path) fieldpath.Path {
-	path = slices.Clone(path)
-	for i := 0; m != nil && i < len(path); i++ {
-		field := m.Descriptor().Fields().ByJSONName(path[i])
-		if field == nil || field.Message() == nil || field.IsMap() {
-			break
+	if m == nil || len(path) < 2 {
+		return path
+	}
+	field := m.Descriptor().Fields().ByJSONName(path[0])
+	if field == nil || field.Message() == nil || field.IsMap() {
+		return path
+	}
+	if !field.IsList() {
+		return path[:1].Child(named(m.Get(field).Message(), path[1:])...)
+	}
+	list := m.Get(field).List()
+	seen := map[string]bool{}
+	for i := range list.Len() {
+		item := list.Get(i).Message()
+		segment := kind.Segment(item.Interface(), i)
+		if seen[segment] {
+			segment = strconv.Itoa(i)
 		}
-		if !field.IsList() {
-			m = m.Get(field).Message()
-			continue
+		if path[1] == segment || path[1] == strconv.Itoa(i) {
+			return path[:1].Child(segment).Child(named(item, path[2:])...)
 		}
-		if i++; i == len(path) {
-			break
-		}
-		list := m.Get(field).List()
-		names := make([]string, list.Len())
-		for n := range names {
-			names[n] = nameOf(list.Get(n).Message())
-		}
-		index := slices.Index(names, path[i])
-		if n, err := strconv.Atoi(path[i]); index < 0 && err == nil && n >= 0 && n < len(names) {
-			index = n
-		}
-		if index < 0 {
-			break
-		}
-		if m = list.Get(index).Message(); slices.Index(names, names[index]) == index {
-			path[i] = fieldpath.Item(names[index], index)
-		}
+		seen[segment] = true
 	}
 	return path
-}
-
-// nameOf returns the name of a list's item, or "".
-func nameOf(item protoreflect.Message) string {
-	if field := item.Descriptor().Fields().ByName("name"); field != nil {
-		return item.Get(field).String()
-	}
-	return ""
 }
 
 // descend returns the values along the path, as far as it leads, starting with v.
@@ -87,7 +75,8 @@ func descend(v cue.Value, path fieldpath.Path) (trail []cue.Value, complete bool
 		next := child(v, segment)
 		switch {
 		case next.Exists():
-			v, trail = next, append(trail, next)
+			v = next
+			trail = append(trail, next)
 		case segment == "valueSource" || segment == "secretKeyRef": // the short form of env leaves these out
 		default:
 			// It also leaves out value, and the map forms leave out name.
@@ -125,7 +114,7 @@ func selectFrom(v cue.Value, selector cue.Selector) cue.Value {
 	return v.LookupPath(cue.MakePath(selector))
 }
 
-// nearestOwn returns where the service itself declares the deepest of the
+// nearestOwn returns where the resource itself declares the deepest of the
 // values, which is where a missing field would be added.
 func (f *files) nearestOwn(trail []cue.Value) token.Pos {
 	var fallback token.Pos
@@ -141,7 +130,7 @@ func (f *files) nearestOwn(trail []cue.Value) token.Pos {
 	return fallback
 }
 
-// declaration picks, among the places that declare a value, the service's own,
+// declaration picks, among the places that declare a value, the resource's own,
 // or else the one that supplies the value and not just a constraint on it.
 func (f *files) declaration(v cue.Value) token.Pos {
 	best, bestRank := token.NoPos, 0
@@ -156,6 +145,8 @@ func (f *files) declaration(v cue.Value) token.Pos {
 	}
 	return best
 }
+
+func (f *files) declaredAt(v cue.Value) diag.Pos { return f.pos(f.declaration(v)) }
 
 func (f *files) rank(conjunct cue.Value, p token.Pos) int {
 	_, hasDefault := conjunct.Default()

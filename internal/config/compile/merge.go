@@ -9,6 +9,7 @@ import (
 	"cuelang.org/go/cue/token"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -75,8 +76,9 @@ func listAdvice(list fieldpath.Path) string {
 	const fact = "; lists merge item by item and never grow, so "
 	field := list[len(list)-1]
 	ofContainer := slices.Contains(list, "containers") // whose dependsOn is the API's, and only a list
+	isOwn := slices.ContainsFunc(kind.All, func(k *kind.Kind) bool { return slices.Contains(k.OwnFields, field) })
 	switch {
-	case slices.Contains([]string{"invokers", "unmanaged", "skipRules", "dependsOn"}, field) && !ofContainer:
+	case isOwn && !ofContainer:
 		return fact + "write `" + field + `: "ITEM": true` + "` in both places"
 	case slices.Contains([]string{"env", "containers", "volumes", "volumeMounts"}, field):
 		return fact + "write `" + field + ": NAME: ...` in both places"
@@ -99,7 +101,8 @@ func (r *reader) collidingDefaults(field cue.Value) (diag.Diagnostic, bool) {
 		var places []token.Pos
 		for _, c := range operands {
 			if value, ok := c.Default(); ok && value.IsConcrete() && isUsers(c.Pos()) && !slices.ContainsFunc(defaults, value.Equals) {
-				defaults, places = append(defaults, value), append(places, c.Pos())
+				defaults = append(defaults, value)
+				places = append(places, c.Pos())
 			}
 		}
 		if len(defaults) > 1 {

@@ -15,7 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// fieldsOf returns the shape of a message's fields, by their index.
+// fieldsOf returns a message's fields, by their index.
 func (r *reader) fieldsOf(message protoreflect.MessageDescriptor) []kind.Field {
 	fields, ok := r.fields[message]
 	if !ok {
@@ -27,14 +27,14 @@ func (r *reader) fieldsOf(message protoreflect.MessageDescriptor) []kind.Field {
 
 // message reads a struct into m.
 func (d *decoder) message(m protoreflect.Message, v cue.Value) {
-	reported := len(d.diags)
+	reported := len(d.reader.diags)
 	for name, value := range d.structFields(v) {
 		d.field(m, name, value)
 	}
-	if d.diags[reported:].HasErrors() { // a misspelt field is not missing as well
+	if d.reader.diags[reported:].HasErrors() { // a misspelt field is not missing as well
 		return
 	}
-	for _, f := range d.fieldsOf(m.Descriptor()) {
+	for _, f := range d.reader.fieldsOf(m.Descriptor()) {
 		if !f.Required || m.Has(f.FieldDescriptor) {
 			continue
 		}
@@ -51,12 +51,12 @@ func (d *decoder) message(m protoreflect.Message, v cue.Value) {
 func (d *decoder) field(m protoreflect.Message, name string, v cue.Value) {
 	fd := m.Descriptor().Fields().ByJSONName(name)
 	if fd == nil {
-		d.fail(checkUnknownField, v, "%s", unknownField(m.Descriptor(), name))
+		d.fail(checkUnknownField, v, "%s", unknownField(d.kind, m.Descriptor(), name))
 		return
 	}
 	d.push(name)
 	defer d.pop()
-	f := d.fieldsOf(m.Descriptor())[fd.Index()]
+	f := d.reader.fieldsOf(m.Descriptor())[fd.Index()]
 	if f.Refusal != "" {
 		d.fail(checkRefusedField, v, "remove %s: %s", d.path, f.Refusal)
 		return
@@ -93,13 +93,13 @@ func isNull(v cue.Value) bool {
 }
 
 func (d *decoder) stringMap(m protoreflect.Map, f kind.Field, v cue.Value) {
-	kinds, description := cue.StringKind, "a string"
+	types, description := cue.StringKind, "a string"
 	if f.Quantities {
-		kinds, description = cue.StringKind|cue.NumberKind, "a string or a number"
+		types, description = cue.StringKind|cue.NumberKind, "a string or a number"
 	}
 	for key, value := range d.structFields(v) {
 		d.push(key)
-		if text, ok := d.scalarText(value, kinds, description); ok {
+		if text, ok := d.scalarText(value, types, description); ok {
 			m.Set(protoreflect.ValueOfString(key).MapKey(), protoreflect.ValueOfString(text))
 		}
 		d.pop()
@@ -123,10 +123,15 @@ func (d *decoder) list(list protoreflect.List, f kind.Field, v cue.Value) {
 			}
 			continue
 		}
-		m, known, last := list.AppendMutable().Message(), len(d.zeros), len(d.path)-1
+		m := list.AppendMutable().Message()
+		earlier := len(d.zeros)
 		d.message(m, item)
-		for _, zero := range d.zeros[known:] { // only now is the item's name known
-			zero[last] = fieldpath.Item(nameOf(m), list.Len()-1)
+		segment := kind.Segment(m.Interface(), list.Len()-1)      // only now is the item's name known
+		if port, ok := m.Interface().(*runpb.ContainerPort); ok { // the port rule looks it up by its protocol
+			segment = fieldpath.Item(port.GetName(), list.Len()-1)
+		}
+		for _, zero := range d.zeros[earlier:] {
+			zero[len(d.path)-1] = segment
 		}
 	}
 }
@@ -148,7 +153,7 @@ func (d *decoder) scalar(f kind.Field, v cue.Value) protoreflect.Value {
 		}
 	case protoreflect.Int32Kind:
 		if n, ok := d.integer(v, cue.IntKind, 32); ok {
-			d.integers[integer{f.FieldDescriptor, n}] = true
+			d.reader.integers[integer{f.FieldDescriptor, n}] = true
 			return protoreflect.ValueOfInt32(int32(n))
 		}
 	case protoreflect.Int64Kind: // a string in the API's JSON
@@ -165,8 +170,8 @@ func (d *decoder) scalar(f kind.Field, v cue.Value) protoreflect.Value {
 	return protoreflect.Value{}
 }
 
-func (d *decoder) integer(v cue.Value, kinds cue.Kind, bits int) (int64, bool) {
-	text, ok := d.scalarText(v, kinds, "an integer")
+func (d *decoder) integer(v cue.Value, types cue.Kind, bits int) (int64, bool) {
+	text, ok := d.scalarText(v, types, "an integer")
 	if !ok {
 		return 0, false
 	}

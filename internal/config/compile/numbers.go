@@ -2,10 +2,12 @@ package compile
 
 import (
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
+	"cuelang.org/go/cue"
 	cueerrors "cuelang.org/go/cue/errors"
 	"google.golang.org/protobuf/proto"
 
@@ -14,11 +16,11 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// NeededNumbers returns, for the key of each service that depends on a stand-in
+// NeededNumbers returns, for the key of each resource that depends on a stand-in
 // number, the projects concerned, sorted. It evaluates once more with those
 // numbers left open, so it sees through hashes and conditions.
 //
-// It misses no service, and names no project that is not needed. But one number
+// It misses no resource, and names no project that is not needed. But one number
 // can hide the need for another, as in the hash of two URLs, so ask again once
 // those that it names are known.
 func (s *Source) NeededNumbers(f *fleet.Fleet) map[string][]string {
@@ -30,7 +32,7 @@ func (s *Source) NeededNumbers(f *fleet.Fleet) map[string][]string {
 	open := slices.Sorted(maps.Values(standIns))
 
 	var untraced []string
-	for key, blamed := range s.probe(f, numbers, open) {
+	for key, blamed := range s.trace(f, numbers, open) {
 		projects := slices.Concat(blamed, hostedIn(f.Resource(key), standIns))
 		if len(open) == 1 {
 			projects = open
@@ -46,11 +48,11 @@ func (s *Source) NeededNumbers(f *fleet.Fleet) map[string][]string {
 	return needed
 }
 
-// traceEach tries the open projects one by one, for services that changed without
+// traceEach tries the open projects one by one, for resources that changed without
 // an error to say why, as a test for _|_ makes them.
 func (s *Source) traceEach(f *fleet.Fleet, numbers map[string]string, open, keys []string, needed map[string][]string) {
 	for _, project := range open {
-		affected := s.probe(f, numbers, []string{project})
+		affected := s.trace(f, numbers, []string{project})
 		for _, key := range keys {
 			if _, ok := affected[key]; ok {
 				needed[key] = append(needed[key], project)
@@ -73,8 +75,8 @@ func numbersOf(f *fleet.Fleet) (numbers, standIns map[string]string) {
 			standIns[a.Number] = a.Project
 		}
 	}
-	for _, service := range f.Resources {
-		note(service.Address)
+	for _, resource := range f.Resources {
+		note(resource.Address)
 	}
 	for _, external := range f.External {
 		note(external.Address)
@@ -82,9 +84,9 @@ func numbersOf(f *fleet.Fleet) (numbers, standIns map[string]string) {
 	return numbers, standIns
 }
 
-// probe evaluates without the numbers of the open projects. It returns the keys
-// of the services that then differ, each with the projects that its errors lead to.
-func (s *Source) probe(f *fleet.Fleet, numbers map[string]string, open []string) map[string][]string {
+// trace evaluates without the numbers of the open projects. It returns the keys
+// of the resources that then differ, each with the projects that its errors lead to.
+func (s *Source) trace(f *fleet.Fleet, numbers map[string]string, open []string) map[string][]string {
 	table := maps.Clone(numbers)
 	for _, project := range open {
 		table[project] = unknownNumber
@@ -96,22 +98,25 @@ func (s *Source) probe(f *fleet.Fleet, numbers map[string]string, open []string)
 	blamed := map[string][]string{}
 	s.opts.guard(new(diag.List), func() {
 		r := s.newReader(s.evaluate(table))
-		r.probing = true
-		if r.readAddresses(numbers) {
+		r.purpose = tracing
+		r.readAddresses(numbers)
+		above := r.aboveResources()
+		if i := slices.IndexFunc(above, func(v cue.Value) bool { return v.Err() != nil }); i >= 0 {
+			blamedByAll = projectsBehind(above[i].Err(), lines, open)
+		} else if r.evaluated() {
 			without = r.readFleet()
 		}
-		blamedByAll = projectsBehind(r.aboveServices(), lines, open)
 		for _, e := range r.entries {
-			if !e.external {
+			if e.collection != externalCollection {
 				blamed[e.key] = projectsBehind(e.invalid, lines, open)
 			}
 		}
 	})
 
 	affected := map[string][]string{}
-	for _, service := range f.Resources {
-		if other := without.Resource(service.Key); other == nil || without.Name != f.Name || !same(service, other) {
-			affected[service.Key] = slices.Concat(blamedByAll, blamed[service.Key])
+	for _, resource := range f.Resources {
+		if other := without.Resource(resource.Key); other == nil || without.Name != f.Name || !same(resource, other) {
+			affected[resource.Key] = slices.Concat(blamedByAll, blamed[resource.Key])
 		}
 	}
 	return affected
@@ -132,11 +137,15 @@ func projectsBehind(err error, lines, open []string) []string {
 
 var numberInHost = regexp.MustCompile(`-(\d+)\.`)
 
-// hostedIn returns the projects whose stand-ins show in the hosts that a service holds.
-func hostedIn(service *fleet.Resource, standIns map[string]string) []string {
-	wire, _ := proto.Marshal(service.Written) // strings are written as they are, and CUE's are valid
+// hostedIn returns the projects whose stand-ins show in the hosts that a resource holds.
+func hostedIn(resource *fleet.Resource, standIns map[string]string) []string {
+	wire, _ := proto.Marshal(resource.Written) // strings are written as they are, and CUE's are valid
+	texts := []string{string(wire)}
+	for _, own := range resource.Own.Texts() {
+		texts = append(texts, own...)
+	}
 	var projects []string
-	for _, match := range numberInHost.FindAllStringSubmatch(string(wire)+strings.Join(service.Invokers, " "), -1) {
+	for _, match := range numberInHost.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
 		if project, ok := standIns[match[1]]; ok {
 			projects = append(projects, project)
 		}
@@ -144,10 +153,8 @@ func hostedIn(service *fleet.Resource, standIns map[string]string) []string {
 	return projects
 }
 
-// same reports whether two services would be deployed alike.
+// same reports whether two resources would be deployed alike.
 func same(a, b *fleet.Resource) bool {
-	return a.ID == b.ID && proto.Equal(a.Written, b.Written) &&
-		slices.EqualFunc(a.Zeros, b.Zeros, slices.Equal) && slices.EqualFunc(a.Unmanaged, b.Unmanaged, slices.Equal) &&
-		slices.Equal(a.DependsOn, b.DependsOn) && slices.Equal(a.Invokers, b.Invokers) &&
-		a.AllowCallers == b.AllowCallers && a.PreventDelete == b.PreventDelete
+	return a.ID == b.ID && proto.Equal(a.Written, b.Written) && slices.EqualFunc(a.Zeros, b.Zeros, slices.Equal) &&
+		reflect.DeepEqual(a.Own, b.Own)
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/runcue/runcue/internal/api/addr"
 )
 
 // PreludeFile is the name under which `runcue init` saves the prelude for stock
@@ -72,8 +74,8 @@ const derivedFields = `[K=_]: S={
 		%[2]q,
 	][0]
 	#resolved: {name: N, region: R, project: P}
-	#host: "\(N)-\(num).\(R).run.app"
+	#host: "\(N)-\(num).\(R)` + addr.Domain + `"
 	#url:  "https://\(#host)"
-	#tagUrl: {for f, ts in S if f == "traffic" for t in ts for g, v in t if g == "tag" {(v): "https://\(v)---\(#host)"}}
+	#tagUrl: {for f, ts in S if f == "traffic" for t in ts for g, v in t if g == "tag" {(v): "https://\(v)` + addr.TagSeparator + `\(#host)"}}
 }
 `

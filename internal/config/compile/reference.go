@@ -23,7 +23,7 @@ func isUnresolved(e cueerrors.Error) bool {
 // exist, and says where the reference is. The rule is "" for any other error.
 func (r *reader) badReference(e cueerrors.Error) (at token.Pos, rule, message string) {
 	e = cause(e)
-	places := r.files.positions(e)
+	places := userPositions(e)
 	switch text := format(e); {
 	case len(places) == 0:
 		return at, "", ""
@@ -38,7 +38,8 @@ func (r *reader) badReference(e cueerrors.Error) (at token.Pos, rule, message st
 	}
 	for _, at = range places {
 		if chain := referenceAt(r.files.enclosing(at)); chain != nil {
-			if rule, message = r.undefined(chain[:len(chain)-1], chain[len(chain)-1], at); rule != "" {
+			rule, message = r.undefined(chain[:len(chain)-1], chain[len(chain)-1], at)
+			if rule != "" {
 				return at, rule, message
 			}
 		}
@@ -48,22 +49,25 @@ func (r *reader) badReference(e cueerrors.Error) (at token.Pos, rule, message st
 
 // undefined words the error for a field that was selected from the chain, if it concerns the fleet's own fields.
 func (r *reader) undefined(chain []string, name string, at token.Pos) (rule, message string) {
-	ofEntry := len(chain) >= 2 && (chain[0] == "services" || chain[0] == "external")
+	inCollection := len(chain) > 0 && kindIn(chain[0]) != nil
+	ofEntry := inCollection && len(chain) >= 2
 	switch {
-	case slices.Equal(chain, []string{"services"}):
-		hint := cmp.Or(r.files.hyphenHint(at), r.keyHint(name, "services", "external"))
-		return checkReference, fmt.Sprintf("no service has the key %q%s", name, hint)
-	case slices.Equal(chain, []string{"external"}):
-		hint := cmp.Or(r.files.hyphenHint(at), r.keyHint(name, "external", "services"))
-		return checkReference, fmt.Sprintf("no external service has the key %q%s", name, hint)
+	case inCollection && !ofEntry:
+		noun := kindIn(chain[0]).Noun
+		if chain[0] == externalCollection {
+			noun = "external " + noun
+		}
+		return checkReference, fmt.Sprintf("no %s has the key %q%s", noun, name, cmp.Or(r.files.hyphenHint(at), r.keyHint(chain[0], name)))
 	case len(chain) > 0 && chain[len(chain)-1] == "#tagUrl":
 		var tags []string
 		if ofEntry {
 			tags = labels(selectFrom(lookup(lookup(r.root, chain[0]), chain[1]), cue.Def("tagUrl")))
 		}
-		return checkTagURL, fmt.Sprintf("#tagUrl has no tag %q%s", name, cmp.Or(diag.DidYouMean(name, tags), "; declare it in that service's traffic"))
+		hint := cmp.Or(diag.DidYouMean(name, tags), "; declare it in that service's traffic")
+		return checkTagURL, fmt.Sprintf("#tagUrl has no tag %q%s", name, hint)
 	case ofEntry && len(chain) == 2:
-		return checkReference, fmt.Sprintf("%s has no field %q%s", selector(chain[0], chain[1]), name, derivedHint(name, selector(chain[0], chain[1])))
+		owner := selector(chain[0], chain[1])
+		return checkReference, fmt.Sprintf("%s has no field %q%s", owner, name, derivedHint(name, owner))
 	case len(chain) == 0 && slices.Contains(fleetFields, name) && !lookup(r.root, name).Exists():
 		return checkReference, fmt.Sprintf("%s is read here but not declared; set it at the top level", name)
 	}
@@ -78,21 +82,23 @@ var derived = map[string]string{
 	"region": "#resolved.region", "location": "#resolved.region",
 }
 
-// keyHint proposes a key of the group, or the same key in the other group. Its
+// keyHint proposes a key of the collection, or the same key in another. Its
 // work is kept, since every caller of a renamed service needs the same hint.
-func (r *reader) keyHint(key, group, other string) string {
-	hint, known := r.keyHints[[2]string{group, key}]
+func (r *reader) keyHint(collection, key string) string {
+	hint, known := r.keyHints[[2]string{collection, key}]
 	if known {
 		return hint
 	}
-	if r.keys[group] == nil {
-		r.keys[group] = labels(lookup(r.root, group))
+	if r.keys[collection] == nil {
+		r.keys[collection] = labels(lookup(r.root, collection))
 	}
-	hint = diag.DidYouMean(key, r.keys[group])
-	if lookup(lookup(r.root, other), key).Exists() {
-		hint = "; did you mean " + selector(other, key) + "?"
+	hint = diag.DidYouMean(key, r.keys[collection])
+	for _, other := range collections {
+		if other != collection && lookup(lookup(r.root, other), key).Exists() {
+			hint = "; did you mean " + selector(other, key) + "?"
+		}
 	}
-	r.keyHints[[2]string{group, key}] = hint
+	r.keyHints[[2]string{collection, key}] = hint
 	return hint
 }
 
@@ -104,7 +110,7 @@ func derivedHint(name, service string) string {
 	return ""
 }
 
-// referenceAt spells out the reference that ends at the innermost of the nodes, or returns nil.
+// referenceAt returns the parts of the reference that ends at the innermost of the nodes, or nil.
 func referenceAt(enclosing []ast.Node) []string {
 	if len(enclosing) < 2 {
 		return nil
@@ -126,7 +132,7 @@ func referenceAt(enclosing []ast.Node) []string {
 	return nil
 }
 
-// selectors spells out a reference such as a.b["c"], with KEY for a part that is computed.
+// selectors returns the parts of a reference such as a.b["c"], with KEY for a part that is computed.
 func selectors(e ast.Expr) []string {
 	switch e := e.(type) {
 	case *ast.Ident:
@@ -143,8 +149,8 @@ func selectors(e ast.Expr) []string {
 	return []string{"KEY"}
 }
 
-// selector writes group.key, with the quotes that the key needs.
-func selector(group, key string) string { return group + "." + cue.Str(key).String() }
+// selector writes collection.key, with the quotes that the key needs.
+func selector(collection, key string) string { return collection + "." + cue.Str(key).String() }
 
 func labels(v cue.Value) []string {
 	var names []string

@@ -19,22 +19,23 @@ import (
 // and without what may be a credential in a field of that name.
 func render(err error, name string) string {
 	var parts []string
-	for ; err != nil; err = errors.Unwrap(err) {
+	for err != nil {
 		e, ok := err.(cueerrors.Error) //nolint:errorlint // each link of the chain is worded by itself
 		if !ok {
 			parts = append(parts, showable(err.Error(), name))
 			break
 		}
 		text, args := e.Msg()
-		shown := make([]any, len(args))
+		shown := slices.Clone(args)
 		for i, arg := range arguments(e, name) {
-			if shown[i] = args[i]; arg != fmt.Sprint(args[i]) {
+			if arg != fmt.Sprint(args[i]) {
 				shown[i] = verbatim(arg)
 			}
 		}
 		if part := fmt.Sprintf(text, shown...); part != "" {
 			parts = append(parts, part)
 		}
+		err = errors.Unwrap(err)
 	}
 	return oneLine(strings.Join(parts, ": "))
 }
@@ -87,7 +88,7 @@ func showable(text, name string) string {
 	return text
 }
 
-// secretName returns the name by which to judge whether the value at a path is
+// secretName returns the name that tells whether the value at a path is
 // a credential. The trail holds the values along that path.
 func secretName(path fieldpath.Path, trail []cue.Value) string {
 	switch n := len(path); {

@@ -2,9 +2,7 @@ package compile
 
 import (
 	"slices"
-	"strings"
 
-	"cloud.google.com/go/run/apiv2/runpb"
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 	cueerrors "cuelang.org/go/cue/errors"
@@ -14,15 +12,15 @@ import (
 )
 
 // Salvage returns what is certain of a package that does not compile, for a
-// command that must work in an incident. A broken service whose address is
-// certain is in the fleet with nothing but that, and its key stays in Broken.
-// The fleet is nil if a mistake could move any service to another place.
+// command that must work in an incident. A resource with a mistake is in the fleet
+// if its address is certain, with nothing but that, and its key stays in Uncompiled.
+// The fleet is nil if a mistake could move any resource to another place.
 func (s *Source) Salvage(numbers map[string]string) (f *fleet.Fleet) {
 	s.opts.guard(new(diag.List), func() {
 		restore := s.blankUnresolved(s.evaluate(numbers))
 		defer restore()
 		compiled, r := s.compile(numbers, s.evaluate)
-		if compiled == nil || isUndecided(r.root) || isUndecided(lookup(r.root, "services")) {
+		if compiled == nil || slices.ContainsFunc(r.aboveResources(), isUndecided) {
 			return
 		}
 		if r.root.Err() != nil && len(r.unsetTags()) > 0 {
@@ -30,12 +28,11 @@ func (s *Source) Salvage(numbers map[string]string) (f *fleet.Fleet) {
 		}
 		f = compiled
 		for _, e := range r.entries {
-			if e.failed && !e.external && e.hasCertainAddress() {
-				source := locator{files: e.files, value: e.value, top: e.root}
-				f.Resources = append(f.Resources, &fleet.Resource{Key: e.key, Address: e.address, Written: &runpb.Service{}, Source: source})
+			if e.failed && e.collection != externalCollection && e.hasCertainAddress() {
+				f.Resources = append(f.Resources, e.newResource())
 			}
 		}
-		slices.SortFunc(f.Resources, func(a, b *fleet.Resource) int { return strings.Compare(a.Key, b.Key) })
+		sortResources(f)
 	})
 	return f
 }
@@ -50,7 +47,8 @@ func (s *Source) blankUnresolved(root cue.Value) (restore func()) {
 			continue
 		}
 		if ident, ok := nodes[len(nodes)-1].(*ast.Ident); ok && ident.Name != "_" {
-			names[ident], ident.Name = ident.Name, "_"
+			names[ident] = ident.Name
+			ident.Name = "_"
 		}
 	}
 	return func() {

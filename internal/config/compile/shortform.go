@@ -7,6 +7,8 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 	"cuelang.org/go/cue"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/runcue/runcue/internal/api/kind"
 )
 
 // keyedList reads a list that is written as a map from name to item. The order
@@ -20,12 +22,14 @@ func (d *decoder) keyedList(list protoreflect.List, v cue.Value) {
 	var items []item
 	for name, value := range d.structFields(v) {
 		m := list.NewElement().Message()
-		m.Set(m.Descriptor().Fields().ByName("name"), protoreflect.ValueOfString(name))
+		nameField := kind.NameField(m.Descriptor())
+		m.Set(nameField, protoreflect.ValueOfString(name))
 		d.push(name)
-		if d.keyedItem(m, value) {
+		if _, isEnv := m.Interface().(*runpb.EnvVar); !isEnv || !isNull(value) { // null leaves an env var out
+			d.keyedItem(m, value)
 			items = append(items, item{rank(m), name, m})
 		}
-		if other := nameOf(m); other != name {
+		if other := m.Get(nameField).String(); other != name {
 			d.fail(checkNameMismatch, lookup(value, "name"), "%s is named by its key, and cannot also be named %q", d.path, other)
 		}
 		d.pop()
@@ -44,28 +48,26 @@ func rank(m protoreflect.Message) int {
 	return 1
 }
 
-// keyedItem reads one item of a map, and reports whether it belongs in the list.
-func (d *decoder) keyedItem(m protoreflect.Message, v cue.Value) bool {
+// keyedItem reads one item of a map.
+func (d *decoder) keyedItem(m protoreflect.Message, v cue.Value) {
 	env, ok := m.Interface().(*runpb.EnvVar)
 	if !ok {
 		d.message(m, v)
-		return true
+		return
 	}
 	const literal, description = cue.StringKind | cue.IntKind | cue.BoolKind, "a string, an integer, a boolean or {secret, version}"
+	isAPIField := func(name string) bool { return m.Descriptor().Fields().ByJSONName(name) != nil }
 	switch value, _ := v.Default(); {
-	case value.Kind() == cue.NullKind:
-		return false
 	case value.Kind() != cue.StructKind:
 		text, _ := d.scalarText(v, literal, description)
 		env.Values = &runpb.EnvVar_Value{Value: text}
-	case slices.ContainsFunc(labels(value), func(name string) bool { return m.Descriptor().Fields().ByJSONName(name) != nil }): // the API's form
+	case slices.ContainsFunc(labels(value), isAPIField):
 		d.message(m, v)
 	default:
 		ref := &runpb.SecretKeySelector{Version: "latest"}
 		d.message(ref.ProtoReflect(), v)
 		env.Values = &runpb.EnvVar_ValueSource{ValueSource: &runpb.EnvVarSource{SecretKeyRef: ref}}
 	}
-	return true
 }
 
 // inferType gives a traffic target the type that its revision implies.

@@ -49,9 +49,9 @@ var foreignValues = map[string]string{
 	"all":                           "ALL_TRAFFIC",
 }
 
-// beyondClient gives the path of each field that the v2 API has and Google's
+// missingFromClient gives the path of each field that the v2 API has and Google's
 // client library for Go lacks. Its keys are folded.
-var beyondClient = map[string]string{
+var missingFromClient = map[string]string{
 	"terminationgraceperiod":        "template.terminationGracePeriod",
 	"terminationgraceperiodseconds": "template.terminationGracePeriod",
 	"successthreshold":              "readinessProbe.successThreshold",
@@ -69,23 +69,23 @@ func suggestAmong(word string, names []string) string {
 
 // unknownField words the error for a field that the message does not have. The
 // field may be misspelt, come from another tool, or stand at the wrong level.
-func unknownField(message protoreflect.MessageDescriptor, word string) string {
-	if path := beyondClient[diag.Fold(word)]; path != "" {
+func unknownField(k *kind.Kind, message protoreflect.MessageDescriptor, word string) string {
+	if path := missingFromClient[diag.Fold(word)]; path != "" {
 		return fmt.Sprintf("remove %s: the v2 API has %s, but Google's client library for Go lacks it, so runcue cannot send it", word, path)
 	}
-	unknown, names := fmt.Sprintf("unknown field %q", word), fieldNames(message)
+	unknown, names := fmt.Sprintf("unknown field %q", word), fieldNames(k, message)
 	translated := cmp.Or(foreignFields[diag.Fold(word)], word)
-	if name := cmp.Or(spelt(word, names), spelt(translated, names)); name != "" {
+	if name := cmp.Or(matchFolded(word, names), matchFolded(translated, names)); name != "" {
 		return unknown + didYouMean(name)
 	}
-	if path := find(message, translated); path != nil {
+	if path := find(k, message, translated); path != nil {
 		return unknown + didYouMean(path.String())
 	}
 	if near := diag.DidYouMean(word, names); near != "" {
 		return unknown + near
 	}
-	if path := find(kind.Service.Descriptor(), translated); path != nil {
-		return fmt.Sprintf("%s; did you mean the service's %q?", unknown, path.String())
+	if path := find(k, k.Descriptor(), translated); path != nil {
+		return fmt.Sprintf("%s; did you mean the %s's %q?", unknown, k.Noun, path.String())
 	}
 	if len(names) > maxListed {
 		return unknown
@@ -97,10 +97,10 @@ func unknownField(message protoreflect.MessageDescriptor, word string) string {
 const maxListed = 7
 
 // fieldNames returns the names that may be written in a message.
-func fieldNames(message protoreflect.MessageDescriptor) []string {
+func fieldNames(k *kind.Kind, message protoreflect.MessageDescriptor) []string {
 	var names []string
-	if message == kind.Service.Descriptor() {
-		names = slices.Clone(serviceFields)
+	if message == k.Descriptor() {
+		names = slices.Concat(addressFields, k.OwnFields)
 	}
 	for _, f := range kind.Fields(message) {
 		if f.Refusal == "" && !slices.Contains(names, f.JSONName()) {
@@ -110,23 +110,25 @@ func fieldNames(message protoreflect.MessageDescriptor) []string {
 	return names
 }
 
-// spelt returns the name that differs from word only in case and separators, or "".
-func spelt(word string, names []string) string {
+// matchFolded returns the name that differs from word only in case and separators, or "".
+func matchFolded(word string, names []string) string {
 	if i := slices.IndexFunc(names, func(name string) bool { return diag.Fold(name) == diag.Fold(word) }); i >= 0 {
 		return names[i]
 	}
 	return ""
 }
 
-// find returns the shortest path from the message to a field that is spelt like word, or nil.
-func find(message protoreflect.MessageDescriptor, word string) fieldpath.Path {
+// find returns the shortest path from the message to a field that matchFolded accepts, or nil.
+func find(k *kind.Kind, message protoreflect.MessageDescriptor, word string) fieldpath.Path {
 	type place struct {
 		path    fieldpath.Path
 		message protoreflect.MessageDescriptor
 	}
-	for queue := []place{{nil, message}}; len(queue) > 0; queue = queue[1:] {
+	queue := []place{{nil, message}}
+	for len(queue) > 0 {
 		here := queue[0]
-		if name := spelt(word, fieldNames(here.message)); name != "" {
+		queue = queue[1:]
+		if name := matchFolded(word, fieldNames(k, here.message)); name != "" {
 			return here.path.Child(name)
 		}
 		for _, f := range kind.Fields(here.message) {

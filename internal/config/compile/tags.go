@@ -31,7 +31,7 @@ func (r *reader) findUnsetTags() map[string]diag.Diagnostic {
 			continue
 		}
 		unset[label] = diag.Diagnostic{
-			Severity: diag.Error, Rule: checkIncomplete, Pos: r.files.pos(r.files.declaration(field)),
+			Severity: diag.Error, Rule: checkIncomplete, Pos: r.files.declaredAt(field),
 			Message: fmt.Sprintf("%s has no value; pass -t %s=VALUE, or give it a default", label, tag),
 		}
 	}
@@ -101,7 +101,8 @@ func (f *files) namesBehind(v cue.Value) []string {
 	seen := map[string]bool{}
 	note := func(n ast.Node) bool {
 		if ident, ok := n.(*ast.Ident); ok && !seen[ident.Name] {
-			names, seen[ident.Name] = append(names, ident.Name), true
+			seen[ident.Name] = true
+			names = append(names, ident.Name)
 		}
 		return true
 	}

@@ -31,7 +31,10 @@ func (o Options) guard(diags *diag.List, work func()) {
 				o.Abort(diag.Diagnostic{Severity: diag.Error, Rule: checkEvalLimit, Message: breach})
 			}
 		}()
-		defer func() { close(stop); <-stopped }()
+		defer func() {
+			close(stop)
+			<-stopped
+		}()
 	}
 	defer func() {
 		if r := recover(); r != nil {
@@ -50,7 +53,8 @@ func (o Options) watch(stop <-chan struct{}) string {
 		case <-stop:
 			return ""
 		case <-deadline:
-			return fmt.Sprintf("evaluating the CUE took more than %s; look for a huge range or nested comprehensions, or raise --eval-timeout", timeout)
+			return fmt.Sprintf("evaluating the CUE took more than %s; "+
+				"look for a huge range or nested comprehensions, or raise --eval-timeout", timeout)
 		case <-poll:
 		}
 		heap, stack := memoryInUse()
@@ -61,8 +65,10 @@ func (o Options) watch(stop <-chan struct{}) string {
 			continue
 		}
 		runtime.GC() // garbage does not count
-		if heap, stack = memoryInUse(); heap+stack > memory {
-			return fmt.Sprintf("evaluating the CUE took more than %d MiB of memory; look for a huge range or a value that keeps doubling, or raise --eval-memory", memory>>20)
+		heap, stack = memoryInUse()
+		if heap+stack > memory {
+			return fmt.Sprintf("evaluating the CUE took more than %d MiB of memory; "+
+				"look for a huge range or a value that keeps doubling, or raise --eval-memory", memory>>20)
 		}
 	}
 }

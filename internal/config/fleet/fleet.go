@@ -75,17 +75,6 @@ func (r *Resource) Payload() kind.Root {
 	return payload
 }
 
-// Own holds runcue's own fields of a resource, which are never sent as they are.
-type Own struct {
-	DependsOn []string
-	Unmanaged fieldpath.Set
-	// Invokers is nil unless the field was written.
-	Invokers      []string
-	AllowCallers  bool
-	PreventDelete bool
-	SkipRules     []string
-}
-
 // An External is a service that someone else deploys.
 type External struct {
 	Key string

@@ -11,7 +11,7 @@ func Components(keys []string, next func(string) []string) [][]string {
 	type vertex struct {
 		key        string
 		pending    []string // the edges not yet followed
-		order, low int      // when it was reached, and the earliest open vertex that it reaches
+		order, low int      // when it was reached (0 until then), and the earliest open vertex that it reaches
 		closed     bool     // it is in a component
 	}
 	vertices := make(map[string]*vertex, len(keys))
@@ -26,8 +26,10 @@ func Components(keys []string, next func(string) []string) [][]string {
 	)
 	enter := func(v *vertex) {
 		reached++
-		v.order, v.low, v.pending = reached, reached, next(v.key)
-		path, open = append(path, v), append(open, v)
+		v.order, v.low = reached, reached
+		v.pending = next(v.key)
+		path = append(path, v)
+		open = append(open, v)
 	}
 	leave := func(v *vertex) {
 		path = path[:len(path)-1]
@@ -39,7 +41,8 @@ func Components(keys []string, next func(string) []string) [][]string {
 		var component []string
 		for !v.closed {
 			last := open[len(open)-1]
-			open, last.closed = open[:len(open)-1], true
+			open = open[:len(open)-1]
+			last.closed = true
 			component = append(component, last.key)
 		}
 		slices.Sort(component)

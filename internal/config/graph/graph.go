@@ -1,6 +1,6 @@
-// Package graph finds which services of a fleet depend on which. It takes the
+// Package graph finds which resources of a fleet depend on which. It takes the
 // compiled fleet and gives edges with their reasons, cycle groups and an order.
-// It never judges: a cycle or an unknown key is for package rules to report.
+// It reports nothing: a cycle or an unknown key is for package rules.
 package graph
 
 import (
@@ -13,13 +13,13 @@ import (
 	"github.com/runcue/runcue/internal/config/fleet"
 )
 
-// A Ref is one place where a service holds another's host.
+// A Ref is one place where a resource holds a service's host.
 type Ref struct {
 	Path fieldpath.Path
 	Tag  string // the traffic tag, if the host is a tag's
 }
 
-// An Edge says why the service From needs the service To.
+// An Edge says why the resource From needs the resource To.
 type Edge struct {
 	From, To  string
 	Refs      []Ref // sorted by path
@@ -58,7 +58,7 @@ func Build(f *fleet.Fleet) *Graph {
 	return g
 }
 
-// Edges returns the edges to the fleet's other services, sorted by target.
+// Edges returns the edges to the fleet's other resources, sorted by target.
 func (g *Graph) Edges(key string) []Edge { return g.nodes[key].edges }
 
 // External returns the edges to external services, sorted by target.
@@ -67,7 +67,7 @@ func (g *Graph) External(key string) []Edge { return g.nodes[key].external }
 // DependsOn returns the targets of Edges.
 func (g *Graph) DependsOn(key string) []string { return g.nodes[key].dependsOn }
 
-// Callers returns the other services that refer to the service's URL, sorted.
+// Callers returns the other resources that refer to the service's URL, sorted.
 func (g *Graph) Callers(key string) []string { return g.nodes[key].callers }
 
 // SelfRefs returns the places where the service holds its own host.
@@ -76,15 +76,18 @@ func (g *Graph) SelfRefs(key string) []Ref { return g.nodes[key].self }
 // RefersToSelf reports whether the service holds its own host.
 func (g *Graph) RefersToSelf(key string) bool { return len(g.SelfRefs(key)) > 0 }
 
-// Groups returns every service in exactly one sorted group: alone, or with the
+// Groups returns every resource in exactly one sorted group: alone, or with the
 // others on its cycle. A group comes after all that it depends on.
 func (g *Graph) Groups() [][]string { return Components(g.keys, g.DependsOn) }
 
 // Closure returns the keys and all that they depend on, directly or not, sorted.
 func (g *Graph) Closure(keys []string) []string {
 	seen := make(map[string]bool, len(keys))
-	for queue := slices.Clone(keys); len(queue) > 0; queue = queue[1:] {
-		if key := queue[0]; !seen[key] {
+	queue := slices.Clone(keys)
+	for len(queue) > 0 {
+		key := queue[0]
+		queue = queue[1:]
+		if !seen[key] {
 			seen[key] = true
 			queue = append(queue, g.DependsOn(key)...)
 		}
@@ -105,7 +108,8 @@ func index(f *fleet.Fleet) targets {
 	size := len(f.Resources) + len(f.External)
 	ts := targets{make(map[string]target, size), make(map[string]target, size)}
 	add := func(t target, a addr.Address) {
-		ts.byHost[strings.ToLower(a.Host())], ts.byKey[t.key] = t, t
+		ts.byHost[strings.ToLower(a.Host())] = t
+		ts.byKey[t.key] = t
 	}
 	for _, e := range f.External {
 		add(target{e.Key, true}, e.Address)
@@ -119,7 +123,7 @@ func index(f *fleet.Fleet) targets {
 // resolve finds whose host is mentioned, and with which tag.
 func (ts targets) resolve(m Mention) (t target, tag string, ok bool) {
 	// What looks like a tag may be the start of a name with three hyphens in it.
-	if t, ok := ts.byHost[m.Tag+tagSeparator+m.Host]; ok {
+	if t, ok := ts.byHost[m.Tag+addr.TagSeparator+m.Host]; ok {
 		return t, "", true
 	}
 	t, ok = ts.byHost[m.Host]
@@ -129,7 +133,7 @@ func (ts targets) resolve(m Mention) (t target, tag string, ok bool) {
 // link gathers the edges that leave s.
 func (ts targets) link(s *fleet.Resource) node {
 	edges := map[target]Edge{}
-	for _, m := range Hosts(s.Written) {
+	for _, m := range mentions(s.Written, s.Own) {
 		if t, tag, ok := ts.resolve(m); ok {
 			e := edges[t]
 			e.Refs = append(e.Refs, Ref{m.Path, tag})

@@ -105,7 +105,9 @@ func TestBuild(t *testing.T) {
 		External: []*fleet.External{{Key: "db", Address: address("billing")}},
 	})
 	env := func(name string) fieldpath.Path { return fieldpath.Of("template.containers.app.env." + name) }
-	equal(t, "edges", g.Edges("web"), []graph.Edge{{From: "web", To: "api", DependsOn: true, Refs: []graph.Ref{{Path: env("V0"), Tag: "blue"}}}})
+	equal(t, "edges", g.Edges("web"), []graph.Edge{
+		{From: "web", To: "api", DependsOn: true, Refs: []graph.Ref{{Path: env("V0"), Tag: "blue"}}},
+	})
 	equal(t, "external", g.External("web"), []graph.Edge{{From: "web", To: "db", Refs: []graph.Ref{{Path: env("V1")}}}})
 	equal(t, "dependencies", g.DependsOn("api"), []string{"auth", "db"})
 	equal(t, "callers of api", g.Callers("api"), []string{"auth", "web"})

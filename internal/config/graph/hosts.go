@@ -9,11 +9,13 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/config/fleet"
 )
 
-// A Mention is a run.app host in a service's fields.
+// A Mention is a run.app host in a resource's fields.
 type Mention struct {
 	Host string // in lower case, without the tag
 	Tag  string
@@ -21,10 +23,24 @@ type Mention struct {
 }
 
 // Hosts returns each run.app host, in the deterministic or the legacy form,
-// that the service's writable fields hold, sorted by path.
+// that the resource's writable fields hold, sorted by path.
 func Hosts(spec kind.Root) []Mention {
+	return mentions(spec, fleet.Own{})
+}
+
+// namesOnly lists the own fields that hold keys, paths, members or IDs. A host in one is not called.
+var namesOnly = []string{"dependsOn", "unmanaged", "invokers", "skipRules"}
+
+// mentions is Hosts, with the hosts in runcue's own fields.
+func mentions(spec kind.Root, own fleet.Own) []Mention {
 	w := walker{path: make(fieldpath.Path, 0, 16)}
 	w.message(spec.ProtoReflect())
+	for name, texts := range own.Texts() {
+		if !slices.Contains(namesOnly, name) {
+			w.path = fieldpath.Path{name}
+			w.text(strings.Join(texts, " "))
+		}
+	}
 	compare := func(a, b Mention) int {
 		return cmp.Or(slices.Compare(a.Path, b.Path), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Tag, b.Tag))
 	}
@@ -69,9 +85,13 @@ func (w *walker) field(fd protoreflect.FieldDescriptor, v protoreflect.Value) {
 			return true
 		})
 	case fd.IsList():
-		for i, list := 0, v.List(); i < list.Len(); i++ {
-			item := list.Get(i)
-			w.push(itemName(fd, item, i))
+		for i := range v.List().Len() {
+			item := v.List().Get(i)
+			if fd.Message() != nil {
+				w.push(kind.Segment(item.Message().Interface(), i))
+			} else {
+				w.push(strconv.Itoa(i))
+			}
 			w.value(fd, item)
 			w.pop()
 		}
@@ -94,18 +114,9 @@ func (w *walker) value(fd protoreflect.FieldDescriptor, v protoreflect.Value) {
 func (w *walker) text(text string) {
 	for host := range hostsIn(text) {
 		m := Mention{Host: host, Path: slices.Clone(w.path)}
-		if tag, rest, ok := strings.Cut(host, tagSeparator); ok {
+		if tag, rest, ok := strings.Cut(host, addr.TagSeparator); ok {
 			m.Tag, m.Host = tag, rest
 		}
 		w.found = append(w.found, m)
 	}
-}
-
-func itemName(fd protoreflect.FieldDescriptor, item protoreflect.Value, index int) string {
-	if fd.Message() != nil {
-		if named, ok := item.Message().Interface().(interface{ GetName() string }); ok {
-			return fieldpath.Item(named.GetName(), index)
-		}
-	}
-	return strconv.Itoa(index)
 }

@@ -5,11 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-)
 
-const (
-	domain       = ".run.app"
-	tagSeparator = "---"
+	"github.com/runcue/runcue/internal/api/addr"
 )
 
 // hostsIn yields each whole host of the form LABEL.LABEL.run.app, in lower case.
@@ -22,9 +19,9 @@ func hostsIn(text string) iter.Seq[string] {
 		for word := range strings.FieldsFuncSeq(text, endsHost) {
 			// Dots and hyphens at either end are punctuation, as in "${API:-host}".
 			word = strings.Trim(word, ".-")
-			suffix := word[max(0, len(word)-len(domain)):]
-			if strings.EqualFold(suffix, domain) && strings.Count(word, ".") == 3 && !strings.Contains(word, "..") &&
-				!yield(strings.ToLower(word)) {
+			suffix := word[max(0, len(word)-len(addr.Domain)):]
+			isHost := strings.EqualFold(suffix, addr.Domain) && strings.Count(word, ".") == 3 && !strings.Contains(word, "..")
+			if isHost && !yield(strings.ToLower(word)) {
 				return
 			}
 		}

@@ -1,0 +1,49 @@
+package fleet
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/runcue/runcue/internal/api/fieldpath"
+)
+
+// Own holds runcue's own fields of a resource, which are never sent as they are.
+// It is compared and scanned whole, so it must stay plain data.
+type Own struct {
+	DependsOn []string
+	Unmanaged fieldpath.Set
+	// Invokers is nil unless the field was written.
+	Invokers      []string
+	AllowCallers  bool
+	PreventDelete bool
+	SkipRules     []string
+}
+
+// Texts returns all the strings in each field, by the name that a configuration gives the field.
+func (o Own) Texts() map[string][]string {
+	texts := map[string][]string{}
+	for field, value := range reflect.ValueOf(o).Fields() {
+		if !value.IsZero() {
+			texts[strings.ToLower(field.Name[:1])+field.Name[1:]] = textsIn(value)
+		}
+	}
+	return texts
+}
+
+func textsIn(v reflect.Value) (texts []string) {
+	switch v.Kind() {
+	case reflect.String:
+		return []string{v.String()}
+	case reflect.Pointer, reflect.Interface:
+		return textsIn(v.Elem())
+	case reflect.Slice, reflect.Map:
+		for _, item := range v.Seq2() {
+			texts = append(texts, textsIn(item)...)
+		}
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			texts = append(texts, textsIn(field)...)
+		}
+	}
+	return texts
+}
