@@ -2,9 +2,11 @@ package compile
 
 import (
 	"slices"
+	"strings"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/build"
 	cueerrors "cuelang.org/go/cue/errors"
 
 	"github.com/runcue/runcue/internal/config/fleet"
@@ -17,6 +19,10 @@ import (
 // The fleet is nil if a mistake could move any resource to another place.
 func (s *Source) Salvage(numbers map[string]string) (f *fleet.Fleet) {
 	s.opts.guard(new(diag.List), func() {
+		for _, instance := range append(s.instance.Dependencies(), s.instance) {
+			restore := allowUnusedImports(instance)
+			defer restore()
+		}
 		restore := s.blankUnresolved(s.evaluate(numbers))
 		defer restore()
 		compiled, r := s.compile(numbers, s.evaluate)
@@ -35,6 +41,19 @@ func (s *Source) Salvage(numbers map[string]string) (f *fleet.Fleet) {
 		sortResources(f)
 	})
 	return f
+}
+
+// allowUnusedImports lets a package be evaluated with imports that it does not use, which change no value.
+func allowUnusedImports(instance *build.Instance) (restore func()) {
+	all := instance.ResolutionErr
+	instance.ResolutionErr = nil
+	instance.Err = nil // the package loaded, so this is left from an earlier evaluation
+	for _, e := range cueerrors.Errors(all) {
+		if !strings.HasPrefix(format(e), "imported and not used") {
+			instance.ResolutionErr = cueerrors.Append(instance.ResolutionErr, e)
+		}
+	}
+	return func() { instance.ResolutionErr = all }
 }
 
 // blankUnresolved turns each name that is not in scope into _, which leaves only
