@@ -23,7 +23,7 @@ func (s *Source) Salvage(numbers map[string]string) (f *fleet.Fleet) {
 			restore := allowUnusedImports(instance)
 			defer restore()
 		}
-		restore := s.blankUnresolved(s.evaluate(numbers))
+		restore := s.replaceUnresolved(s.evaluate(numbers))
 		defer restore()
 		compiled, r := s.compile(numbers, s.evaluate)
 		if compiled == nil || slices.ContainsFunc(r.aboveResources(), isUndecided) {
@@ -56,21 +56,25 @@ func allowUnusedImports(instance *build.Instance) (restore func()) {
 	return func() { instance.ResolutionErr = all }
 }
 
-// blankUnresolved turns each name that is not in scope into _, which leaves only
-// its own field without a value. As it stands, it stops the whole evaluation.
-func (s *Source) blankUnresolved(root cue.Value) (restore func()) {
+// replaceUnresolved makes each name that is not in scope refer to an incomplete value, which fails only
+// what depends on it. As it stands, it stops the whole evaluation, and _ would pass for an empty template.
+func (s *Source) replaceUnresolved(root cue.Value) (restore func()) {
+	const unknown = "_runcueUnknown"
+	files := s.instance.Files
+	s.instance.Files = append(slices.Clone(files), s.parse(preludeName, unknown+": {}.unknown"))
 	names := map[*ast.Ident]string{}
 	for _, e := range cueerrors.Errors(root.Err()) {
 		nodes := s.files.enclosing(e.Position())
 		if !isUnresolved(e) || len(nodes) == 0 {
 			continue
 		}
-		if ident, ok := nodes[len(nodes)-1].(*ast.Ident); ok && ident.Name != "_" {
+		if ident, ok := nodes[len(nodes)-1].(*ast.Ident); ok && ident.Name != unknown {
 			names[ident] = ident.Name
-			ident.Name = "_"
+			ident.Name = unknown
 		}
 	}
 	return func() {
+		s.instance.Files = files
 		for ident, name := range names {
 			ident.Name = name
 		}
@@ -87,5 +91,6 @@ func isUndecided(v cue.Value) bool {
 func (e *entry) hasCertainAddress() bool {
 	host, err := e.host()
 	project, _ := lookup(selectFrom(e.value, cue.Def("resolved")), "project").String()
-	return err == nil && host == e.address.Host() && project == e.address.Project && project != "" && !isUndecided(e.value)
+	complete := e.address.Project != "" && e.address.Region != ""
+	return complete && err == nil && host == e.address.Host() && project == e.address.Project && !isUndecided(e.value)
 }
