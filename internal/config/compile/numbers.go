@@ -141,8 +141,9 @@ var numberInHost = regexp.MustCompile(`-(\d+)\.`)
 func hostedIn(resource *fleet.Resource, standIns map[string]string) []string {
 	wire, _ := proto.Marshal(resource.Written) // strings are written as they are, and CUE's are valid
 	texts := []string{string(wire)}
-	for _, own := range resource.Own.Texts() {
-		texts = append(texts, own...)
+	own := resource.Own
+	for _, field := range own.Texts() {
+		texts = append(texts, field...)
 	}
 	var projects []string
 	for _, match := range numberInHost.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
