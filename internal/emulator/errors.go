@@ -14,6 +14,10 @@ func errUnavailable() error {
 	return status.Error(codes.Unavailable, "The service is currently unavailable.")
 }
 
+func errUnimplemented() error {
+	return status.Error(codes.Unimplemented, "Operation is not implemented, or supported, or enabled.")
+}
+
 func errNotFound(kind, id string, a address) error {
 	return status.Errorf(codes.NotFound, "Resource '%s' of kind '%s' in region '%s' in project '%s' does not exist.",
 		id, kind, a.region, a.project)

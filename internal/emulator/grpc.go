@@ -32,7 +32,7 @@ func (e *Emulator) serveGRPC(_ any, stream grpc.ServerStream) error {
 		return err
 	}
 	if !e.routable(m, call, metadata.ValueFromIncomingContext(ctx, "x-goog-request-params")) {
-		return status.Error(codes.Unimplemented, "Operation is not implemented, or supported, or enabled.")
+		return errUnimplemented()
 	}
 	answer, err := e.dispatch(ctx, m, call)
 	if call.Fault == FaultDrop {

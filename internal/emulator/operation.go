@@ -61,7 +61,7 @@ func (e *Emulator) waitOperation(
 	ctx context.Context, call *Call, request *longrunningpb.WaitOperationRequest,
 ) (*longrunningpb.Operation, error) {
 	if e.config.has(NoWaitOperation) && call.outsider == "" {
-		return nil, status.Error(codes.Unimplemented, "Operation is not implemented, or supported, or enabled.")
+		return nil, errUnimplemented()
 	}
 	e.mu.Lock()
 	op := e.operations[request.GetName()]

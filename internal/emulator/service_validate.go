@@ -55,7 +55,7 @@ func (v *violations) traffic(id string, targets []*runpb.TrafficTarget) {
 	sum, tags := int32(0), map[string]bool{}
 	for i, target := range targets {
 		field, tag, revision := fmt.Sprintf("traffic[%d]", i), target.GetTag(), target.GetRevision()
-		v.refuse(target.GetPercent() < 0 || target.GetPercent() > 100, field+".percent", "Must be a number between 0 and 100.")
+		v.between(field+".percent", target.GetPercent(), 100)
 		v.refuse((revision != "") != (target.GetType() == toRevision), field+".revision",
 			"must be specified if and only if traffic type is %s.", toRevision)
 		v.revisionName(field+".revision", id, revision)
@@ -78,8 +78,7 @@ func (v *violations) revisionTemplate(id string, t *runpb.RevisionTemplate) {
 	v.instances("template.scaling", t.GetScaling().GetMinInstanceCount(), t.GetScaling().GetMaxInstanceCount())
 	v.utilization(t.GetScaling())
 	v.refuse(t.GetTimeout().AsDuration() > time.Hour, "template.timeout", "maximum allowed time is one hour.")
-	concurrency := t.GetMaxInstanceRequestConcurrency()
-	v.refuse(concurrency < 0 || concurrency > 1000, "template.max_instance_request_concurrency", "Must be a number between 0 and 1000.")
+	v.between("template.max_instance_request_concurrency", t.GetMaxInstanceRequestConcurrency(), 1000)
 	key := t.GetEncryptionKey()
 	v.refuse(key != "" && !keyForm.MatchString(key), "template.encryption_key", "must be the full name of a key.")
 	v.refuse(key == "" && (t.GetEncryptionKeyRevocationAction() != 0 || t.GetEncryptionKeyShutdownDuration() != nil),

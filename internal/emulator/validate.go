@@ -74,8 +74,11 @@ func (v *violations) volumes(list string, volumes []*runpb.Volume) {
 	}
 }
 
+// badCharacters is the server's complaint about a secret's name or version.
+const badCharacters = "should have only alphanumeric characters, hyphens and underscores."
+
 func (v *violations) secret(field, name string) {
-	v.refuse(!secretForm.MatchString(name), field, "should have only alphanumeric characters, hyphens and underscores.")
+	v.refuse(!secretForm.MatchString(name), field, badCharacters)
 }
 
 func (v *violations) mode(field string, mode int32) {

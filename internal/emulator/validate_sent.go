@@ -9,7 +9,6 @@ var versionForm = regexp.MustCompile(`^[\w-]+$`)
 
 // sentWorkload checks the template at a path as it was sent, before any default is filled in.
 func (v *violations) sentWorkload(config *Config, template string, w workload) {
-	const badVersion = "should have only alphanumeric characters, hyphens and underscores."
 	for i, container := range w.GetContainers() {
 		field := fmt.Sprintf("%s.containers[%d]", template, i)
 		for j, port := range container.GetPorts() {
@@ -22,12 +21,13 @@ func (v *violations) sentWorkload(config *Config, template string, w workload) {
 				fill(&version, "latest")
 			}
 			v.refuse(ref != nil && !versionForm.MatchString(version),
-				fmt.Sprintf("%s.env[%d].value_source.secret_key_ref.version", field, j), badVersion)
+				fmt.Sprintf("%s.env[%d].value_source.secret_key_ref.version", field, j), badCharacters)
 		}
 	}
 	for i, volume := range w.GetVolumes() {
 		for j, item := range volume.GetSecret().GetItems() {
-			v.refuse(!versionForm.MatchString(item.GetVersion()), fmt.Sprintf("%s.volumes[%d].secret.items[%d].version", template, i, j), badVersion)
+			v.refuse(!versionForm.MatchString(item.GetVersion()),
+				fmt.Sprintf("%s.volumes[%d].secret.items[%d].version", template, i, j), badCharacters)
 		}
 	}
 }

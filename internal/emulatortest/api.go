@@ -31,7 +31,7 @@ func (in *invocation) parseService(flags *pflag.FlagSet, usage string) (string, 
 	return name, args, err
 }
 
-// A writer is another tool's session with one service.
+// A writer makes another tool's calls to one service.
 type writer struct {
 	client *run.ServicesClient
 	name   string

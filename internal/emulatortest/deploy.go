@@ -29,14 +29,13 @@ const (
 
 // A deployment is what the flags of a deployer ask for.
 type deployment struct {
-	container, suffix, tag string
-	noTraffic              bool
-	settings               map[string]string // the values of those that are given
+	suffix, tag string
+	noTraffic   bool
+	settings    map[string]string // the values of those that are given
 }
 
 func parseDeployment(in *invocation) (*writer, deployment, error) {
 	asked, flags := deployment{settings: map[string]string{}}, newFlags()
-	flags.StringVar(&asked.container, "container", "", "")
 	flags.StringVar(&asked.suffix, "revision-suffix", "", "")
 	flags.StringVar(&asked.tag, "tag", "", "")
 	flags.BoolVar(&asked.noTraffic, "no-traffic", false, "")
@@ -60,7 +59,12 @@ func (asked deployment) needsRevision() bool {
 }
 
 func (asked deployment) applySettings(service *runpb.Service) error {
-	target, all := draft{service, ensureContainer(service.Template, asked.container)}, settings()
+	containers := service.Template.Containers
+	ingress := slices.IndexFunc(containers, func(c *runpb.Container) bool { return len(c.Ports) > 0 })
+	if ingress < 0 {
+		return errors.New("no container has a port")
+	}
+	target, all := draft{service, containers[ingress]}, settings()
 	for _, name := range slices.Sorted(maps.Keys(asked.settings)) {
 		if err := all[name](target, asked.settings[name]); err != nil {
 			return fmt.Errorf("--%s: %w", name, err)
@@ -80,7 +84,7 @@ func (d deployer) run(in *invocation) error {
 	case creating && asked.noTraffic:
 		return errors.New("--no-traffic not supported when creating a new service")
 	case creating:
-		service = newService(asked.container)
+		service = newService()
 	case err != nil:
 		return err
 	}
@@ -106,28 +110,14 @@ func (d deployer) run(in *invocation) error {
 }
 
 // newService is what gcloud starts from.
-func newService(container string) *runpb.Service {
+func newService() *runpb.Service {
 	return &runpb.Service{
 		Traffic: []*runpb.TrafficTarget{{Type: toLatest, Percent: 100}},
 		Template: &runpb.RevisionTemplate{Containers: []*runpb.Container{{
-			Name:      container,
 			Ports:     []*runpb.ContainerPort{{ContainerPort: 8080}},
 			Resources: &runpb.ResourceRequirements{CpuIdle: true, StartupCpuBoost: true, Limits: map[string]string{}},
 		}}},
 	}
-}
-
-// ensureContainer gives the container with that name, which it adds if need be, or
-// without a name the one that has the port.
-func ensureContainer(t *runpb.RevisionTemplate, name string) *runpb.Container {
-	for _, c := range t.Containers {
-		if name == "" && len(c.Ports) > 0 || name != "" && c.Name == name {
-			return c
-		}
-	}
-	added := &runpb.Container{Name: name, Resources: &runpb.ResourceRequirements{CpuIdle: true, Limits: map[string]string{}}}
-	t.Containers = append(t.Containers, added)
-	return added
 }
 
 func (d deployer) client() (name, version string) {

@@ -71,11 +71,11 @@
 //	gcloud deploy|update SERVICE [FLAGS]
 //	console SERVICE [FLAGS]
 //
-// Flags for the template: --image, --container NAME, --update-env-vars K=V,...,
+// Flags for the template and its container with the port: --image, --update-env-vars K=V,...,
 // --remove-env-vars, --update-secrets K=SECRET:VERSION, --cpu, --memory, --timeout,
-// --concurrency, --min-instances, --max-instances, --service-account, --vpc-connector,
+// --concurrency, --max-instances, --service-account, --vpc-connector,
 // --key, --labels K=V, --revision-suffix, --tag, --no-traffic. For the service alone:
-// --ingress all|internal|internal-and-cloud-load-balancing, --min, --max. Gcloud
+// --ingress all|internal|internal-and-cloud-load-balancing, --max. Gcloud
 // leaves a nonce, or with --tag the revision name web-0000N-gcl, where N is the
 // new generation. The console always names the revision, web-0000N-con.
 //

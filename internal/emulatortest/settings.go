@@ -37,7 +37,6 @@ func templateSettings() map[string]setting {
 		"labels":          pairs(draft.setLabel),
 		"timeout":         number(func(d draft, n int32) { d.service.Template.Timeout = durationpb.New(time.Duration(n) * time.Second) }),
 		"concurrency":     number(func(d draft, n int32) { d.service.Template.MaxInstanceRequestConcurrency = n }),
-		"min-instances":   number(func(d draft, n int32) { ensure(&d.service.Template.Scaling).MinInstanceCount = n }),
 		"max-instances":   number(func(d draft, n int32) { ensure(&d.service.Template.Scaling).MaxInstanceCount = n }),
 	}
 }
@@ -45,7 +44,6 @@ func templateSettings() map[string]setting {
 // settings gives those, and the flags that change only the service.
 func settings() map[string]setting {
 	all := templateSettings()
-	all["min"] = number(func(d draft, n int32) { ensure(&d.service.Scaling).MinInstanceCount = n })
 	all["max"] = number(func(d draft, n int32) { ensure(&d.service.Scaling).MaxInstanceCount = n })
 	all["ingress"] = draft.setIngress
 	return all
