@@ -71,16 +71,20 @@ func checkCompilesBack(t *testing.T, f *Fleet, reported diag.List) {
 }
 
 func TestWarnsOfWhatWillNotCompile(t *testing.T) {
-	for text, want := range map[string]string{
-		`{name: a, multiRegionSettings: {regions: [us-east1]}, template: {containers: [{image: i}]}}`: "remove multiRegionSettings from the CUE",
-		`{name: projects/p/locations/global/services/a, template: {containers: [{image: i}]}}`:        `change the region "global" in the CUE`,
-		`{name: a, template: {containers: [{image: i, volumeMounts: [{name: v}]}]}}`:                  "template.containers.0.volumeMounts.v.mountPath is required",
-		`{name: a, template: {containers: [{image: i}], volumes: [{name: v, secret: {}}]}}`:           "template.volumes.v.secret.secret is required",
+	for _, c := range []struct{ text, want string }{
+		{`{name: a, multiRegionSettings: {regions: [us-east1]}, template: {containers: [{image: i}]}}`,
+			"remove multiRegionSettings from the CUE"},
+		{`{name: projects/p/locations/global/services/a, template: {containers: [{image: i}]}}`,
+			`change the region "global" in the CUE`},
+		{`{name: a, template: {containers: [{image: i, volumeMounts: [{name: v}]}]}}`,
+			"template.containers.0.volumeMounts.v.mountPath is required"},
+		{`{name: a, template: {containers: [{image: i}], volumes: [{name: v, secret: {}}]}}`,
+			"template.volumes.v.secret.secret is required"},
 	} {
-		originals, _ := Read("f", strings.NewReader(text))
+		originals, _ := Read("f", strings.NewReader(c.text))
 		f, diags := Import(originals, meaning.Scope{Project: "p", Region: acme.Region})
-		if f == nil || !slices.ContainsFunc(diags, func(d diag.Diagnostic) bool { return strings.HasPrefix(d.Message, want) }) {
-			t.Fatalf("%s: got %v, want %q", text, diags, want)
+		if f == nil || !slices.ContainsFunc(diags, func(d diag.Diagnostic) bool { return strings.HasPrefix(d.Message, c.want) }) {
+			t.Fatalf("%s: got %v, want %q", c.text, diags, c.want)
 		}
 		checkCompilesBack(t, f, diags)
 	}

@@ -143,7 +143,8 @@ func (s *service) dropUsualScaling() {
 	if usual && !s.declared.Declares(kind.Service.WorkloadPath("maxInstanceRequestConcurrency")) {
 		t.MaxInstanceRequestConcurrency = 0
 	}
-	if t.GetScaling().GetMaxInstanceCount() == usualRevisionMax && !s.declared.Declares(kind.Service.WorkloadPath("scaling", "maxInstanceCount")) {
+	revisionMax := kind.Service.WorkloadPath("scaling", "maxInstanceCount")
+	if t.GetScaling().GetMaxInstanceCount() == usualRevisionMax && !s.declared.Declares(revisionMax) {
 		t.Scaling.MaxInstanceCount = 0
 	}
 	if s.spec.GetScaling().GetMaxInstanceCount() == usualServiceMax && !s.declared.Declares(fieldpath.Of("scaling.maxInstanceCount")) {
