@@ -9,6 +9,7 @@ import (
 
 	"github.com/runcue/runcue/internal/engine"
 	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/transport"
 	"github.com/runcue/runcue/internal/report"
 )
 
@@ -19,7 +20,7 @@ func targetFlags(flags *pflag.FlagSet) func(*console) engine.Target {
 	emulate := flags.Bool("emulate", false, "use an empty built-in emulator; nothing reaches Google Cloud")
 	verbose := flags.BoolP("verbose", "v", false, "log each API call")
 	return func(c *console) engine.Target {
-		t := engine.Target{Emulate: *emulate, Options: cloudrun.Options{
+		t := engine.Target{Emulate: *emulate, Options: transport.Options{
 			Endpoint:    cmp.Or(*endpoint, os.Getenv("RUNCUE_ENDPOINT")),
 			AccessToken: os.Getenv("GOOGLE_OAUTH_ACCESS_TOKEN"),
 			UserAgent:   "runcue/" + currentVersion(),
@@ -29,7 +30,7 @@ func targetFlags(flags *pflag.FlagSet) func(*console) engine.Target {
 			fmt.Fprintln(c.stderr, "Using the built-in emulator, which starts empty: nothing reaches Google Cloud.")
 		}
 		if *verbose {
-			t.Trace = func(call cloudrun.Call) { report.Call(c.stderr, call) }
+			t.Trace = func(call transport.Call) { report.Call(c.stderr, call) }
 		}
 		return t
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/engine"
 	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 // A simulation is an emulator behind an in-memory connection, so that it and
@@ -34,7 +35,7 @@ func simulate(t *testing.T, config emulator.Config) *simulation {
 	go func() { _ = e.Serve(listener) }() // it returns nil at Close
 	t.Cleanup(e.Close)
 	s := &simulation{T: t, Emulator: e, options: apply.Options{Parallelism: 32, Timeout: 10 * time.Minute}}
-	s.request.Target.Options = cloudrun.Options{
+	s.request.Target.Options = transport.Options{
 		Endpoint: "grpc://127.0.0.1:1", WriteRate: cloudrun.DefaultWriteRate,
 		Dialer: func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) },
 	}

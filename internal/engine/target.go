@@ -8,11 +8,12 @@ import (
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 // A Target says which Cloud Run to talk to.
 type Target struct {
-	cloudrun.Options
+	transport.Options
 	// Emulate outranks the endpoint: it runs an empty emulator in the process.
 	Emulate bool
 }

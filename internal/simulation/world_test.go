@@ -20,7 +20,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/engine"
-	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 const (
@@ -93,7 +93,7 @@ type outcome struct {
 
 func (o outcome) succeeded() bool { return o.plan != nil && apply.Succeeded(o.results) }
 
-func (w *world) request(c command, afterCall func(cloudrun.Call)) engine.Request {
+func (w *world) request(c command, afterCall func(transport.Call)) engine.Request {
 	w.mu.Lock()
 	w.written++
 	file := filepath.Join(w.dir, fmt.Sprint(w.written, ".cue"))
@@ -103,7 +103,7 @@ func (w *world) request(c command, afterCall func(cloudrun.Call)) engine.Request
 	}
 	r := engine.Request{Options: c.options}
 	r.Source.Paths, r.Selection.Only = []string{file}, c.only
-	r.Target.Options = cloudrun.Options{
+	r.Target.Options = transport.Options{
 		Endpoint: "grpc://127.0.0.1:1", Trace: afterCall,
 		Dialer: func(ctx context.Context, _ string) (net.Conn, error) { return w.listener.DialContext(ctx) },
 	}
@@ -117,7 +117,7 @@ func (w *world) run(c command, planned func(*plan.Plan)) outcome {
 	ctx, kill := context.WithCancelCause(w.t.Context())
 	defer kill(nil)
 	var calls atomic.Int32
-	request := w.request(c, func(call cloudrun.Call) {
+	request := w.request(c, func(call transport.Call) {
 		if !strings.HasPrefix(call.Method, "Get") && !strings.HasPrefix(call.Method, "List") && call.Method != "WaitOperation" {
 			w.logf("%s: %s %s: %s", c.name, call.Method, path.Base(call.Resource), call.Status)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/schedule"
 	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 // Options say how to carry out a plan.
@@ -107,7 +108,7 @@ func (r *runner) run(ctx context.Context, tasks []*task, nodes []*schedule.Node)
 }
 
 // reserve takes a turn from the client's quota, or says how long to wait for one.
-func (r *runner) reserve(q schedule.Quota) (cloudrun.Turn, time.Duration) {
+func (r *runner) reserve(q schedule.Quota) (transport.Turn, time.Duration) {
 	turn, wait := r.client.TryTurn(q.Location, q.Write)
 	if wait >= time.Second && time.Since(r.throttled[q.Location]) >= time.Minute {
 		r.throttled[q.Location] = time.Now()

@@ -9,7 +9,7 @@ import (
 
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/schedule"
-	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 func unfinishedRevocation(err error) error {
@@ -54,7 +54,7 @@ type revocation struct {
 	// forget is the step that writes the record. It is nil until the members have lost their access.
 	forget *plan.Step
 	writer writer
-	turn   cloudrun.Turn // for the attempt at hand
+	turn   transport.Turn // for the attempt at hand
 }
 
 func newRevocation(t *task, after ...*schedule.Node) *schedule.Node {

@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/schedule"
-	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 // A phase is how far a task has got. A task leaves out those that its step does not need.
@@ -39,7 +39,7 @@ type task struct {
 	// next is the step whose write is next: the approved one, or one that follows from it.
 	next    *plan.Step
 	writer  writer
-	turn    cloudrun.Turn // for the attempt at hand
+	turn    transport.Turn // for the attempt at hand
 	started time.Time
 	settled kind.Root // the resource as its last rollout left it
 	members memberState

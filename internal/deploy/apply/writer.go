@@ -14,6 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 // maxConflicts bounds how often a step loses the race against other writers.
@@ -46,7 +47,7 @@ const (
 type writer struct {
 	runner    *runner
 	state     writerState
-	backoff   cloudrun.Backoff
+	backoff   transport.Backoff
 	conflicts int
 	// sent is the last step whose write has been, or may have been, applied.
 	sent *plan.Step
@@ -62,7 +63,7 @@ type hooks struct {
 
 // write makes one attempt: read, plan again, send, wait. It returns the step as
 // last planned and the resource at rest, which is absent after a deletion.
-func (w *writer) write(ctx context.Context, approved *plan.Step, turn cloudrun.Turn, on hooks) (*plan.Step, kind.Root, error) {
+func (w *writer) write(ctx context.Context, approved *plan.Step, turn transport.Turn, on hooks) (*plan.Step, kind.Root, error) {
 	defer turn.Return()
 	step := approved
 	// The plan's read can be minutes old, and not every etag is known to be checked. Only a first try to create needs no new one.
@@ -125,9 +126,9 @@ func (w *writer) landed(live kind.Root) bool {
 }
 
 // read returns the resource at rest, having waited for a rollout in progress.
-func (w *writer) read(ctx context.Context, approved *plan.Step, permit *cloudrun.Permit, on hooks) (kind.Root, error) {
+func (w *writer) read(ctx context.Context, approved *plan.Step, permit *transport.Permit, on hooks) (kind.Root, error) {
 	live, err := w.runner.client.GetInTurn(ctx, permit, approved.ID)
-	if cloudrun.Is(err, codes.ResourceExhausted) {
+	if transport.Is(err, codes.ResourceExhausted) {
 		if delay, retry := w.backoff.After(err); retry {
 			return nil, &retryError{err, delay}
 		}
@@ -150,9 +151,9 @@ func (w *writer) read(ctx context.Context, approved *plan.Step, permit *cloudrun
 }
 
 // send sends the write once. If another attempt may help, its error is a *retryError.
-func (w *writer) send(ctx context.Context, step *plan.Step, permit *cloudrun.Permit) (*cloudrun.Rollout, error) {
+func (w *writer) send(ctx context.Context, step *plan.Step, permit *transport.Permit) (*cloudrun.Rollout, error) {
 	rollout, err := w.runner.client.Send(ctx, permit, step.ID, step.Live, step.Write)
-	if cloudrun.MayHaveApplied(err) {
+	if transport.MayHaveApplied(err) {
 		w.sent, w.state = step, unverified
 	}
 	if delay, retry := w.backoff.After(err); retry {
@@ -166,7 +167,7 @@ func (w *writer) send(ctx context.Context, step *plan.Step, permit *cloudrun.Per
 		return nil, &retryError{err, 0}
 	case w.lostRace(step, err):
 		return nil, w.conflict(err)
-	case cloudrun.Is(err, codes.AlreadyExists) && step.Write.Mask != nil:
+	case transport.Is(err, codes.AlreadyExists) && step.Write.Mask != nil:
 		return nil, namedRevisionError{err}
 	}
 	return nil, err
@@ -175,12 +176,12 @@ func (w *writer) send(ctx context.Context, step *plan.Step, permit *cloudrun.Per
 // lostRace reports whether the refusal means that someone got in between the read and the write.
 func (w *writer) lostRace(step *plan.Step, err error) bool {
 	switch {
-	case cloudrun.Is(err, codes.NotFound):
+	case transport.Is(err, codes.NotFound):
 		return kind.Exists(step.Live)
-	case cloudrun.Is(err, codes.AlreadyExists):
+	case transport.Is(err, codes.AlreadyExists):
 		return !kind.Exists(step.Live) && w.conflicts == 0
 	}
-	return cloudrun.Is(err, codes.Aborted)
+	return transport.Is(err, codes.Aborted)
 }
 
 // conflict asks for another attempt, whose read shows what the other writer did, unless there have been too many.

@@ -23,6 +23,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 var address = addr.Address{
@@ -52,7 +53,7 @@ func newWorld(t *testing.T, switches emulator.Switches) world {
 	if err != nil {
 		t.Fatal(err)
 	}
-	client, err := cloudrun.Dial(t.Context(), cloudrun.Options{Endpoint: "grpc://" + at})
+	client, err := cloudrun.Dial(t.Context(), transport.Options{Endpoint: "grpc://" + at})
 	if err != nil {
 		t.Fatal(err)
 	}

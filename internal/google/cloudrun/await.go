@@ -6,25 +6,25 @@ import (
 	"time"
 
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
-	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 // longPoll is how long the server is asked to hold a WaitOperation.
-const longPoll = readTimeout - 2*time.Second
+const longPoll = transport.ReadTimeout - 2*time.Second
 
-// An OperationError is the reason for a failed operation whose service shows no failure.
+// An OperationError is the reason for a failed operation whose resource shows no failure.
 type OperationError string
 
 func (e OperationError) Error() string { return "the operation failed: " + string(e) }
 
-// Await returns the service once it has settled, well or badly, or absent if it no
+// Await returns the resource once it has settled, well or badly, or absent if it no
 // longer exists. A later write may have superseded the rollout, which the
-// service's generation shows.
+// resource's generation shows.
 //
 // The client library's own Wait backs off until it notices a 20 s rollout 13 s
 // late, and gives up at the first 429.
@@ -33,24 +33,32 @@ func (c *Client) Await(ctx context.Context, r *Rollout) (kind.Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	failure := OperationError(oneLine(op.GetError().GetMessage()))
-	var response runpb.Service
+	failure := OperationError(transport.OneLine(op.GetError().GetMessage()))
 	switch {
 	case r.deleting && op.GetError() != nil:
 		return nil, failure
 	case r.deleting && op.GetDone():
 		return r.id.Kind.Absent(), nil
-	case op.GetResponse().UnmarshalTo(&response) == nil && readiness.Of(&response) == readiness.Ready && response.GetDeleteTime() == nil:
-		return &response, nil
 	}
-	svc, err := c.awaitService(ctx, r, op.GetDone())
-	switch {
-	case err != nil || op.GetError() == nil:
-	case !kind.Exists(svc) && codes.Code(op.GetError().GetCode()) != codes.NotFound,
-		kind.Exists(svc) && (svc.GetGeneration() < r.Generation || svc.GetGeneration() == r.Generation && readiness.Of(svc) == readiness.Ready):
+	response := r.id.Kind.New()
+	err = op.GetResponse().UnmarshalTo(response)
+	if err == nil && exists(response) && readiness.Of(response) == readiness.Ready {
+		return response, nil
+	}
+	live, err := c.awaitResource(ctx, r, op.GetDone())
+	if err == nil && op.GetError() != nil && !r.explains(live, codes.Code(op.GetError().GetCode())) {
 		return nil, failure
 	}
-	return svc, err
+	return live, err
+}
+
+// explains reports whether the settled resource shows why the operation failed with the code:
+// it has gone, a later write has superseded this one, or it reports a failure itself.
+func (r *Rollout) explains(live kind.Root, code codes.Code) bool {
+	if !kind.Exists(live) {
+		return code == codes.NotFound
+	}
+	return live.GetGeneration() > r.Generation || live.GetGeneration() == r.Generation && readiness.Of(live) != readiness.Ready
 }
 
 // awaitOperation returns the finished operation, or nil if it cannot be followed.
@@ -58,14 +66,15 @@ func (c *Client) awaitOperation(ctx context.Context, r *Rollout) (*longrunningpb
 	if r.operation == "" {
 		return nil, nil
 	}
-	for pace := newPace(); ; {
+	pace := newPace()
+	for {
 		long := !c.noWaitOperation.Load()
 		op, err := c.askOperation(ctx, r, long)
-		_, refused := errors.AsType[*Error](err)
+		_, refused := errors.AsType[*transport.Error](err)
 		switch {
 		case op.GetDone():
 			return op, nil
-		case long && Is(err, codes.Unimplemented, codes.InvalidArgument):
+		case long && transport.Is(err, codes.Unimplemented, codes.InvalidArgument):
 			c.noWaitOperation.Store(true)
 		case refused: // it has vanished, may not be read, or keeps failing
 			return nil, nil
@@ -79,38 +88,41 @@ func (c *Client) awaitOperation(ctx context.Context, r *Rollout) (*longrunningpb
 }
 
 func (c *Client) askOperation(ctx context.Context, r *Rollout, long bool) (op *longrunningpb.Operation, err error) {
-	ask := request{method: "GetOperation", resource: r.operation, Location: r.id.Location, patience: readTimeout}
+	client := c.collections[r.id.Kind]
+	ask := transport.Request{Method: "GetOperation", Resource: r.operation, Location: r.id.Location, RetryBudget: transport.ReadTimeout}
 	if long {
-		ask.method = "WaitOperation"
+		ask.Method = "WaitOperation"
 	}
-	err = c.call(ctx, ask, func(ctx context.Context) (err error) {
-		if !long {
-			op, err = c.services.GetOperation(ctx, &longrunningpb.GetOperationRequest{Name: r.operation}, noRetry())
+	err = c.api.Do(ctx, ask, func(ctx context.Context) (err error) {
+		if long {
+			wait := &longrunningpb.WaitOperationRequest{Name: r.operation, Timeout: durationpb.New(longPoll)}
+			op, err = client.WaitOperation(ctx, wait, transport.NoRetry)
 		} else {
-			op, err = c.services.WaitOperation(ctx, &longrunningpb.WaitOperationRequest{Name: r.operation, Timeout: durationpb.New(longPoll)}, noRetry())
+			op, err = client.GetOperation(ctx, &longrunningpb.GetOperationRequest{Name: r.operation}, transport.NoRetry)
 		}
 		return err
 	})
 	return op, err
 }
 
-// awaitService polls the service itself. Until the operation is known to have
+// awaitResource polls the resource itself. Until the operation is known to have
 // ended, an older generation is taken for a stale read.
-func (c *Client) awaitService(ctx context.Context, r *Rollout, ended bool) (kind.Root, error) {
-	for pace := newPace(); ; {
-		svc, err := c.Get(ctx, r.id)
+func (c *Client) awaitResource(ctx context.Context, r *Rollout, ended bool) (kind.Root, error) {
+	pace := newPace()
+	for {
+		live, err := c.Get(ctx, r.id)
 		switch {
-		case unanswered(err) || Is(err, codes.ResourceExhausted):
-			// The rollout goes on regardless. The caller's timeout and the pulse bound the wait.
+		case transport.Unanswered(err) || transport.Is(err, codes.ResourceExhausted):
+			// The rollout goes on regardless. The caller's timeout and the breaker bound the wait.
 		case err != nil:
 			return nil, err
-		case !kind.Exists(svc) || r.uid != "" && svc.GetUid() != r.uid:
+		case !kind.Exists(live) || r.uid != "" && live.GetUid() != r.uid:
 			return r.id.Kind.Absent(), nil
-		case r.deleting:
-		case svc.GetDeleteTime() != nil:
+		case r.deleting: // it is still there
+		case live.GetDeleteTime() != nil:
 			return r.id.Kind.Absent(), nil
-		case readiness.Of(svc) != readiness.Reconciling && (ended || svc.GetGeneration() >= r.Generation):
-			return svc, nil
+		case readiness.Of(live) != readiness.Reconciling && (ended || live.GetGeneration() >= r.Generation):
+			return live, nil
 		}
 		if err := pace.wait(ctx); err != nil {
 			return nil, err
@@ -126,7 +138,7 @@ func newPace() *pace { return &pace{time.Now(), time.Now()} }
 
 func (p *pace) wait(ctx context.Context) error {
 	interval := min(max(time.Since(p.start)/10, 200*time.Millisecond), 3*time.Second)
-	err := sleep(ctx, interval-time.Since(p.last))
+	err := transport.Sleep(ctx, interval-time.Since(p.last))
 	p.last = time.Now()
 	return err
 }

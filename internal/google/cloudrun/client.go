@@ -1,68 +1,41 @@
-// Package cloudrun is the only package that calls Google. It takes requests and
-// gives settled answers, and keeps credentials, paging, retries, quota and
-// polling to itself.
+// Package cloudrun reads and writes Cloud Run's resources, of any kind. It gives
+// settled answers, and keeps paging and polling to itself.
 //
-// It repeats a call only where that is harmless. A write to a service is sent
+// It repeats a call only where that is harmless. A write to a resource is sent
 // once, because only the caller can tell whether a lost one was applied.
 package cloudrun
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
-	"net"
-	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
-	"cloud.google.com/go/auth"
-	"cloud.google.com/go/auth/httptransport"
 	run "cloud.google.com/go/run/apiv2"
-	"google.golang.org/api/option"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// Options say where to connect, and how fast to go.
-type Options struct {
-	// Endpoint is host:port (gRPC with TLS), grpc://, https:// or http://.
-	// Empty means Google Cloud.
-	Endpoint string
-	// AccessToken replaces Application Default Credentials.
-	AccessToken string
-	UserAgent   string
-	// WriteRate is the writes a minute for each project and region; 0 is no limit.
-	WriteRate int
-	// Trace, if set, is told of each call once it has ended. It must be safe for concurrent use.
-	Trace func(Call)
-	// Dialer, if set, makes the connections to a plain-text endpoint, for gRPC and for REST.
-	Dialer func(ctx context.Context, address string) (net.Conn, error)
-}
-
-// A Call is one request as it is traced. It holds no credentials and no payload.
-type Call struct {
-	Method   string
-	Resource string
-	Took     time.Duration
-	Status   string
-}
+// Cloud Run's quotas, in calls a minute for a project and region.
+const (
+	DefaultWriteRate = 180
+	readRate         = 3000
+)
 
 // A Client talks to one endpoint. It is safe for concurrent use.
 type Client struct {
-	endpoint  endpoint
-	services  *run.ServicesClient
-	revisions *run.RevisionsClient
-	// restServices speaks REST whatever the endpoint's form, for the IAM calls that gRPC does not take.
-	restServices *run.ServicesClient
-	web          *http.Client
-	connections  *http.Transport // under web
-	trace        func(Call)
+	conn                 *transport.Conn
+	api, resourceManager *transport.Caller
 
-	quotas quotas
-	pulses pulses
+	collections map[*kind.Kind]collection
+	// restCollections speak REST whatever the endpoint's form, for the IAM calls that gRPC does not take.
+	restCollections map[*kind.Kind]collection
+	revisions       *run.RevisionsClient
+
 	// What has been learnt about the server, so that each call need not learn it again.
 	noWaitOperation atomic.Bool
 	iamNeedsREST    atomic.Bool
@@ -70,108 +43,96 @@ type Client struct {
 
 // Dial finds credentials, unless the endpoint is plain text, and makes a client.
 // It sends nothing to Cloud Run.
-func Dial(ctx context.Context, o Options) (*Client, error) {
-	e, err := parseEndpoint(o.Endpoint)
+func Dial(ctx context.Context, o transport.Options) (*Client, error) {
+	conn, err := transport.Dial(ctx, o, run.DefaultAuthScopes())
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{endpoint: e, trace: o.Trace, quotas: quotas{writeRate: o.WriteRate}}
-	c.quotas.all, c.pulses.all = map[quotaKey]*quota{}, map[addr.Location]*pulse{}
-	var credentials *auth.Credentials
-	if !e.plain {
-		if credentials, err = findCredentials(ctx, o.AccessToken); err != nil {
-			return nil, err
-		}
-	}
-	if err := c.connect(ctx, o, credentials); err != nil {
-		return nil, fmt.Errorf("cannot connect to %s: %w", e.address, err)
+	c := &Client{conn: conn, resourceManager: conn.Caller(resourceManager)}
+	c.api = conn.Caller(transport.API{Host: transport.CloudRunHost, ReadRate: readRate, WriteRate: o.WriteRate, Role: role, Probe: c.probe})
+	if err := c.connect(ctx); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("cannot connect to %s: %w", c.api.URL(), err)
 	}
 	return c, nil
 }
 
-// connect makes the library's clients. Credentials is nil for a plain-text endpoint.
-func (c *Client) connect(ctx context.Context, o Options, credentials *auth.Credentials) error {
-	rest, err := c.restOptions(o, credentials)
+// connect makes the library's clients.
+func (c *Client) connect(ctx context.Context) (err error) {
+	c.restCollections, err = restCollections(ctx, c.api.RESTOptions())
 	if err != nil {
 		return err
 	}
-	if c.restServices, err = run.NewServicesRESTClient(ctx, rest...); err != nil {
+	if c.api.UsesREST() {
+		c.collections = c.restCollections
+		c.revisions, err = run.NewRevisionsRESTClient(ctx, c.api.RESTOptions()...)
 		return err
 	}
-	if c.endpoint.rest {
-		c.services = c.restServices
-		c.revisions, err = run.NewRevisionsRESTClient(ctx, rest...)
-		return err
-	}
-
-	options, err := c.grpcOptions(o, credentials)
+	options, err := c.api.GRPCOptions(grpc.WithChainUnaryInterceptor(routeByLocation))
 	if err != nil {
 		return err
 	}
-	if c.services, err = run.NewServicesClient(ctx, options...); err != nil {
+	c.collections, err = grpcCollections(ctx, options)
+	if err != nil {
 		return err
 	}
-	if c.revisions, err = run.NewRevisionsClient(ctx, options...); err != nil {
-		return errors.Join(err, c.services.Close())
-	}
-	return nil
+	c.revisions, err = run.NewRevisionsClient(ctx, options...)
+	return err
 }
 
-// quietly adds the options that switch off telemetry and the library's debug log, which would print tokens and env values.
-func quietly(options ...option.ClientOption) []option.ClientOption {
-	return append(options, option.WithLogger(slog.New(slog.DiscardHandler)), option.WithTelemetryDisabled())
-}
-
-// restOptions sets c.web, and returns the options that reach the endpoint through it.
-func (c *Client) restOptions(o Options, credentials *auth.Credentials) ([]option.ClientOption, error) {
-	// Each rollout holds a request open, so the default of two idle connections would churn.
-	c.connections = &http.Transport{MaxIdleConnsPerHost: 256, ForceAttemptHTTP2: true}
-	c.web = &http.Client{
-		Transport:     c.connections,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	switch {
-	case !c.endpoint.plain:
-		c.connections.Proxy = http.ProxyFromEnvironment
-		signing, err := httptransport.NewClient(&httptransport.Options{
-			Credentials: credentials, BaseRoundTripper: c.connections, DisableTelemetry: true,
-			Headers: http.Header{"User-Agent": {o.UserAgent}}, Logger: slog.New(slog.DiscardHandler),
-		})
-		if err != nil {
-			return nil, err
-		}
-		c.web.Transport = signing.Transport
-	case o.Dialer != nil:
-		c.connections.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) { return o.Dialer(ctx, address) }
-	}
-	return quietly(option.WithEndpoint(c.endpoint.url()), option.WithHTTPClient(c.web)), nil
-}
-
-// grpcOptions returns the options that reach the endpoint over gRPC.
-func (c *Client) grpcOptions(o Options, credentials *auth.Credentials) ([]option.ClientOption, error) {
-	routing := grpc.WithChainUnaryInterceptor(routeByLocation)
-	if !c.endpoint.plain {
-		return quietly(
-			option.WithEndpoint(c.endpoint.address), option.WithAuthCredentials(credentials), option.WithUserAgent(o.UserAgent),
-			option.WithGRPCDialOption(routing),
-			option.WithGRPCConnectionPool(4), // Google allows 100 streams on a connection
-		), nil
-	}
-	dial := []grpc.DialOption{
-		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(), grpc.WithUserAgent(o.UserAgent),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1 << 30)), routing,
-	}
-	if o.Dialer != nil {
-		dial = append(dial, grpc.WithContextDialer(o.Dialer))
-	}
-	conn, err := grpc.NewClient("passthrough:///"+c.endpoint.address, dial...)
-	return quietly(option.WithGRPCConn(conn)), err
-}
-
-// Close ends the connections.
+// Close ends the connections. Nothing is buffered, and the library's clients may share one, so their errors mean nothing.
 func (c *Client) Close() {
-	c.pulses.close()
-	// Nothing is buffered, and the two may share a connection, so errors mean nothing.
-	_, _ = c.services.Close(), c.revisions.Close()
-	c.connections.CloseIdleConnections()
+	c.api.Close()
+	c.resourceManager.Close()
+	for _, collection := range c.collections {
+		_ = collection.Close()
+	}
+	if c.revisions != nil {
+		_ = c.revisions.Close()
+	}
+	c.conn.Close()
+}
+
+// TryTurn is transport.Caller.TryTurn for Cloud Run.
+func (c *Client) TryTurn(l addr.Location, write bool) (transport.Turn, time.Duration) {
+	return c.api.TryTurn(l, write)
+}
+
+// AwaitWrite is transport.Caller.AwaitWrite for Cloud Run.
+func (c *Client) AwaitWrite(ctx context.Context, l addr.Location) (*transport.Permit, error) {
+	return c.api.AwaitWrite(ctx, l)
+}
+
+// request describes a call about one resource.
+func request(method string, id addr.ID) transport.Request {
+	return transport.Request{Method: method, Resource: id.FullName(), Location: id.Location}
+}
+
+// method names one of a kind's standard methods, such as GetService.
+func method(verb kind.Verb, k *kind.Kind) string { return string(verb) + string(k.Descriptor().Name()) }
+
+// probe reads a service that need not exist: "not found" and "denied" are answers too.
+func (c *Client) probe(l addr.Location) (transport.Request, func(context.Context) error) {
+	id := addr.ID{Kind: kind.Service, Location: l, Name: "runcue-probe"}
+	return request(method("Get", id.Kind), id), func(ctx context.Context) error {
+		_, err := c.collections[id.Kind].get(ctx, id)
+		return err
+	}
+}
+
+// role gives the least role that holds the permission which a request lacked.
+func role(r transport.Request, refusal string) string {
+	id, isResource := addr.ParseID(r.Resource)
+	text := strings.ToLower(refusal + r.Method)
+	switch {
+	case !r.Write || !isResource:
+		return "roles/run.viewer on the project to plan, or roles/run.developer to apply"
+	case strings.Contains(text, "iam.serviceaccounts.actas"):
+		return "roles/iam.serviceAccountUser on the " + id.Kind.Noun + "'s account"
+	case strings.Contains(text, "artifactregistry."):
+		return "roles/artifactregistry.reader on the image's repository"
+	case strings.Contains(text, "setiampolicy"):
+		return "run." + strings.ToLower(id.Kind.Collection) + ".setIamPolicy, which roles/run.admin has"
+	}
+	return "roles/run.developer on the project"
 }

@@ -6,23 +6,23 @@ import (
 	"time"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
-	run "cloud.google.com/go/run/apiv2"
 	"google.golang.org/grpc/codes"
 
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 // policyVersion is the version that has conditions. With a lower one they would be lost.
 const policyVersion = 3
 
-// Policy reads a service's IAM policy.
+// Policy reads a resource's IAM policy.
 func (c *Client) Policy(ctx context.Context, id addr.ID) (*iampb.Policy, error) {
 	var policy *iampb.Policy
-	get := request{method: "GetIamPolicy", resource: id.FullName(), Location: id.Location}
-	err := c.callIAM(ctx, get, func(ctx context.Context, services *run.ServicesClient) (err error) {
-		policy, err = services.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{
+	err := c.callIAM(ctx, id.Kind, request("GetIamPolicy", id), func(ctx context.Context, client collection) (err error) {
+		policy, err = client.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{
 			Resource: id.FullName(), Options: &iampb.GetPolicyOptions{RequestedPolicyVersion: policyVersion},
-		}, noRetry())
+		}, transport.NoRetry)
 		return err
 	})
 	if err != nil {
@@ -36,24 +36,31 @@ func (c *Client) Policy(ctx context.Context, id addr.ID) (*iampb.Policy, error) 
 // answer was lost is safe to repeat, since its etag then makes it a conflict.
 func (c *Client) EditPolicy(ctx context.Context, id addr.ID, edit func(*iampb.Policy) bool) error {
 	const maxConflicts = 10
-	for try := 1; ; try++ {
+	set := request("SetIamPolicy", id)
+	set.Write = true
+	conflicts := 0
+	for {
 		policy, err := c.Policy(ctx, id)
-		if err != nil || !edit(policy) {
+		if err != nil {
 			return err
 		}
+		changed := edit(policy)
+		if !changed {
+			return nil
+		}
 		policy.Version = policyVersion
-		set := request{method: "SetIamPolicy", resource: id.FullName(), Location: id.Location, write: true}
-		err = c.callIAM(ctx, set, func(ctx context.Context, services *run.ServicesClient) error {
-			_, err := services.SetIamPolicy(ctx, &iampb.SetIamPolicyRequest{Resource: id.FullName(), Policy: policy}, noRetry())
+		err = c.callIAM(ctx, id.Kind, set, func(ctx context.Context, client collection) error {
+			_, err := client.SetIamPolicy(ctx, &iampb.SetIamPolicyRequest{Resource: id.FullName(), Policy: policy}, transport.NoRetry)
 			return err
 		})
 		if err == nil {
 			return nil
 		}
-		if !Is(err, codes.Aborted) || try == maxConflicts {
+		conflicts++
+		if !transport.Is(err, codes.Aborted) || conflicts == maxConflicts {
 			return fmt.Errorf("cannot write the IAM policy: %w", err)
 		}
-		if err := sleep(ctx, jitter(100*time.Millisecond, try, 2*time.Second)); err != nil {
+		if err := transport.Sleep(ctx, transport.Jitter(100*time.Millisecond, conflicts, 2*time.Second)); err != nil {
 			return err
 		}
 	}
@@ -61,13 +68,13 @@ func (c *Client) EditPolicy(ctx context.Context, id addr.ID, edit func(*iampb.Po
 
 // callIAM makes an IAM call. Google's gRPC endpoint has been known not to implement
 // these. Once it says so, this call and all later ones go over REST.
-func (c *Client) callIAM(ctx context.Context, r request, send func(context.Context, *run.ServicesClient) error) error {
-	if !c.endpoint.rest && !c.iamNeedsREST.Load() {
-		err := c.call(ctx, r, func(ctx context.Context) error { return send(ctx, c.services) })
-		if !Is(err, codes.Unimplemented) {
+func (c *Client) callIAM(ctx context.Context, k *kind.Kind, r transport.Request, send func(context.Context, collection) error) error {
+	if !c.api.UsesREST() && !c.iamNeedsREST.Load() {
+		err := c.api.Do(ctx, r, func(ctx context.Context) error { return send(ctx, c.collections[k]) })
+		if !transport.Is(err, codes.Unimplemented) {
 			return err
 		}
 		c.iamNeedsREST.Store(true)
 	}
-	return c.call(ctx, r, func(ctx context.Context) error { return send(ctx, c.restServices) })
+	return c.api.Do(ctx, r, func(ctx context.Context) error { return send(ctx, c.restCollections[k]) })
 }

@@ -14,12 +14,13 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/emulator"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 var web = addr.ID{Kind: kind.Service, Location: addr.Location{Project: "acme-prod", Region: "europe-west1"}, Name: "web"}
 
 // serveWeb starts an emulator that has the service web, and returns the options that reach it in memory.
-func serveWeb(t *testing.T, config emulator.Config) (*emulator.Emulator, Options) {
+func serveWeb(t *testing.T, config emulator.Config) (*emulator.Emulator, transport.Options) {
 	e, listener := emulator.New(config), bufconn.Listen(1<<20)
 	go func() { _ = e.Serve(listener) }() // it returns nil at Close
 	t.Cleanup(e.Close)
@@ -27,7 +28,7 @@ func serveWeb(t *testing.T, config emulator.Config) (*emulator.Emulator, Options
 	if err := e.Put(&runpb.Service{Name: web.FullName(), Template: template}); err != nil {
 		t.Fatal(err)
 	}
-	return e, Options{
+	return e, transport.Options{
 		Endpoint: "grpc://127.0.0.1:1",
 		Dialer:   func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) },
 	}
@@ -41,7 +42,7 @@ func TestIAMGoesOverRESTOnlyIfItMust(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			e, options := serveWeb(t, emulator.Config{Switches: switches})
 			var traced []string
-			options.Trace = func(call Call) { traced = append(traced, call.Method+" "+call.Status) }
+			options.Trace = func(call transport.Call) { traced = append(traced, call.Method+" "+call.Status) }
 			client, err := Dial(t.Context(), options)
 			if err != nil {
 				t.Fatal(err)

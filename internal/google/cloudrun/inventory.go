@@ -12,15 +12,16 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 const (
 	readsAtOnce = 32
-	// searchPatience is how long an unanswered listing is tried again, where its failure is no error.
-	searchPatience = time.Second
+	// searchRetryBudget is short, since it is for listings whose failure is no error.
+	searchRetryBudget = time.Second
 )
 
-// An Inventory is what has been read of the live services. It reads nothing twice.
+// An Inventory is what has been read of the live resources, and what could not be. It reads nothing twice.
 // Its methods and fields are for one goroutine at a time.
 type Inventory struct {
 	// Resources holds all that were seen, asked for or not.
@@ -34,99 +35,123 @@ type Inventory struct {
 
 	client *Client
 	mu     sync.Mutex
-	listed map[addr.Location]bool
-	// swept holds the projects whose regions were all listed at once, each with those that were unreachable.
-	swept  map[string][]string
-	gotten map[addr.ID]bool
+	// unreachable has an entry for each project that ListAllRegions listed: the regions that the answer left out.
+	unreachable map[string][]string
+	// What has been asked for, whatever came of it.
+	askedLocations map[addr.Location]bool
+	askedIDs       map[addr.ID]bool
 }
 
-// NewInventory returns a survey that has read nothing yet.
+// NewInventory returns an inventory that has read nothing yet.
 func (c *Client) NewInventory() *Inventory {
 	return &Inventory{
 		Resources: map[addr.ID]kind.Root{}, Unlisted: map[addr.Location]error{}, client: c,
-		listed: map[addr.Location]bool{}, swept: map[string][]string{}, gotten: map[addr.ID]bool{},
+		unreachable: map[string][]string{}, askedLocations: map[addr.Location]bool{}, askedIDs: map[addr.ID]bool{},
 	}
 }
 
 // ListAllRegions lists all regions of each project at once. That is not a documented
 // call, so a failure is no error: List and Read then go region by region.
-func (s *Inventory) ListAllRegions(ctx context.Context, projects []string) {
+func (v *Inventory) ListAllRegions(ctx context.Context, projects []string) {
 	_ = Each(ctx, projects, func(ctx context.Context, project string) error {
-		services, unreachable, err := s.client.list(ctx, addr.Location{Project: project, Region: allRegions}, searchPatience)
-		s.mu.Lock()
-		defer s.mu.Unlock()
+		found, err := v.tryList(ctx, addr.Location{Project: project, Region: addr.AllRegions})
+		v.mu.Lock()
+		defer v.mu.Unlock()
 		if err == nil {
-			s.swept[project] = unreachable
-			s.add(project, services, unreachable)
+			v.unreachable[project] = found.unreachable
+			v.add(project, found)
 		} else {
-			s.Partial = append(s.Partial, project)
+			v.Partial = append(v.Partial, project)
 		}
 		return nil
 	})
 }
 
+func (v *Inventory) listedAllRegions(project string) bool {
+	_, listed := v.unreachable[project]
+	return listed
+}
+
 // List reads the locations. One that the caller may not list goes into Unlisted.
-func (s *Inventory) List(ctx context.Context, locations []addr.Location) error {
+func (v *Inventory) List(ctx context.Context, locations []addr.Location) error {
 	var missing []addr.Location
 	for _, l := range locations {
-		s.client.pulses.of(l) // so that it is examined with the rest, though no call has gone there yet
-		unreachable, swept := s.swept[l.Project]
-		if !s.listed[l] && (!swept || slices.Contains(unreachable, l.Region)) {
+		v.client.api.Watch(l)
+		covered := v.listedAllRegions(l.Project) && !slices.Contains(v.unreachable[l.Project], l.Region)
+		if !v.askedLocations[l] && !covered {
 			missing = append(missing, l)
 		}
-		s.listed[l] = true
+		v.askedLocations[l] = true
 	}
 	return Each(ctx, missing, func(ctx context.Context, l addr.Location) error {
-		services, err := s.client.List(ctx, kind.Service, l)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if denied(err) {
-			s.Unlisted[l] = err
-			return nil
+		for _, k := range kind.All {
+			if err := v.listKind(ctx, k, l); err != nil {
+				return err
+			}
 		}
-		s.add(l.Project, services, nil)
-		return err
+		return nil
 	})
 }
 
-// Search looks for more services: in the locations, of which a region may be
-// addr.AllRegions, and in each region that a sweep called unreachable. Real
+func (v *Inventory) listKind(ctx context.Context, k *kind.Kind, l addr.Location) error {
+	resources, err := v.client.List(ctx, k, l)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if transport.Denied(err) {
+		v.Unlisted[l] = err
+		return nil
+	}
+	v.add(l.Project, listing{resources: resources})
+	return err
+}
+
+// Search looks for more resources: in the locations, of which a region may be
+// addr.AllRegions, and in each region that a listing of all called unreachable. Real
 // listings always have a few of those, so what cannot be listed goes into Unseen,
 // and only the end of ctx is an error.
-func (s *Inventory) Search(ctx context.Context, locations []addr.Location) error {
-	var projects []string
+func (v *Inventory) Search(ctx context.Context, locations []addr.Location) error {
+	// First, list each new project at once. A second inventory keeps a failure out of Partial.
+	projects := map[string]bool{}
 	for _, l := range locations {
-		if _, swept := s.swept[l.Project]; !swept && !slices.Contains(s.Partial, l.Project) {
-			projects = append(projects, l.Project)
+		if !v.listedAllRegions(l.Project) && !slices.Contains(v.Partial, l.Project) {
+			projects[l.Project] = true
 		}
 	}
-	others := s.client.NewInventory()
-	others.ListAllRegions(ctx, slices.Compact(slices.Sorted(slices.Values(projects))))
-	maps.Copy(s.Resources, others.Resources)
+	others := v.client.NewInventory()
+	others.ListAllRegions(ctx, slices.Sorted(maps.Keys(projects)))
+	maps.Copy(v.Resources, others.Resources)
 
-	regions := slices.Concat(s.unreachable(), others.unreachable())
+	// Next, list one by one what those listings left out.
+	leftOut := slices.Concat(v.unreachableLocations(), others.unreachableLocations())
 	for _, l := range locations {
-		_, sweptBefore := s.swept[l.Project]
-		_, sweptNow := others.swept[l.Project]
-		if !sweptBefore && !sweptNow {
-			regions = append(regions, l)
+		if !v.listedAllRegions(l.Project) && !others.listedAllRegions(l.Project) {
+			leftOut = append(leftOut, l)
 		}
 	}
-	var untried []addr.Location
-	for _, l := range regions {
-		if !s.listed[l] {
-			untried = append(untried, l)
+	var missing []addr.Location
+	for _, l := range leftOut {
+		if !v.askedLocations[l] {
+			missing = append(missing, l)
 		}
-		s.listed[l] = true
+		v.askedLocations[l] = true
 	}
-	_ = Each(ctx, untried, s.try) // try returns no error
+	_ = Each(ctx, missing, func(ctx context.Context, l addr.Location) error {
+		found, err := v.tryList(ctx, l)
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		if err == nil && len(found.unreachable) == 0 {
+			v.add(l.Project, found)
+		} else {
+			v.Unseen = append(v.Unseen, l)
+		}
+		return nil
+	})
 	return context.Cause(ctx)
 }
 
-// unreachable returns the regions that the sweeps have left out.
-func (s *Inventory) unreachable() []addr.Location {
+func (v *Inventory) unreachableLocations() []addr.Location {
 	var locations []addr.Location
-	for project, regions := range s.swept {
+	for project, regions := range v.unreachable {
 		for _, region := range regions {
 			locations = append(locations, addr.Location{Project: project, Region: region})
 		}
@@ -134,61 +159,60 @@ func (s *Inventory) unreachable() []addr.Location {
 	return locations
 }
 
-// try lists a location without much patience, and notes it as unseen if that fails.
-func (s *Inventory) try(ctx context.Context, l addr.Location) error {
-	services, unreachable, err := s.client.list(ctx, l, searchPatience)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err != nil || len(unreachable) > 0 {
-		s.Unseen = append(s.Unseen, l)
-		return nil
+// tryList lists every kind at a location, and gives up soon.
+func (v *Inventory) tryList(ctx context.Context, l addr.Location) (listing, error) {
+	var found listing
+	for _, k := range kind.All {
+		if err := v.client.list(ctx, k, l, searchRetryBudget, &found); err != nil {
+			return listing{}, err
+		}
 	}
-	s.add(l.Project, services, nil)
-	return nil
+	return found, nil
 }
 
-// Read makes sure that each of the services is in Services, if it exists. It
+// Read makes sure that each of the resources is in Resources, if it exists. It
 // lists their locations, and where it may not, reads them one by one.
-func (s *Inventory) Read(ctx context.Context, ids []addr.ID) error {
+func (v *Inventory) Read(ctx context.Context, ids []addr.ID) error {
 	locations := make([]addr.Location, len(ids))
 	for i, id := range ids {
 		locations[i] = id.Location
 	}
-	if err := s.List(ctx, locations); err != nil {
+	if err := v.List(ctx, locations); err != nil {
 		return err
 	}
 	var missing []addr.ID
 	for _, id := range ids {
-		if s.Unlisted[id.Location] != nil && !s.gotten[id] {
-			missing, s.gotten[id] = append(missing, id), true
+		if v.Unlisted[id.Location] != nil && !v.askedIDs[id] {
+			missing = append(missing, id)
+			v.askedIDs[id] = true
 		}
 	}
 	return Each(ctx, missing, func(ctx context.Context, id addr.ID) error {
-		svc, err := s.client.Get(ctx, id)
+		live, err := v.client.Get(ctx, id)
 		if err != nil {
-			return fmt.Errorf("cannot read the services of %s in %s: %w", id.Project, id.Region, err)
+			return fmt.Errorf("cannot read the %ss of %s in %s: %w", id.Kind.Noun, id.Project, id.Region, err)
 		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if exists(svc) {
-			s.Resources[id] = svc
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		if exists(live) {
+			v.Resources[id] = live
 		}
 		return nil
 	})
 }
 
-// add records the services outside the unreachable regions.
-func (s *Inventory) add(project string, services []kind.Root, unreachable []string) {
-	for _, svc := range services {
-		if id, ok := addr.ParseID(svc.GetName()); ok && exists(svc) && !slices.Contains(unreachable, id.Region) {
+// add records the resources outside the unreachable regions.
+func (v *Inventory) add(project string, found listing) {
+	for _, live := range found.resources {
+		if id, ok := addr.ParseID(live.GetName()); ok && exists(live) && !slices.Contains(found.unreachable, id.Region) {
 			id.Project = project // the server may answer with the number
-			s.Resources[id] = svc
+			v.Resources[id] = live
 		}
 	}
 }
 
-// exists leaves out a service that is being deleted: nothing can be built on it.
-func exists(svc kind.Root) bool { return kind.Exists(svc) && svc.GetDeleteTime() == nil }
+// exists leaves out a resource that is being deleted: nothing can be built on it.
+func exists(live kind.Root) bool { return kind.Exists(live) && live.GetDeleteTime() == nil }
 
 // Each calls read for the items, several at a time, and stops at the first error.
 func Each[T any](ctx context.Context, items []T, read func(context.Context, T) error) error {

@@ -11,23 +11,26 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// ProjectNumber asks Resource Manager for a project's number. An endpoint on
-// loopback stands in for Resource Manager too.
+var resourceManager = transport.API{
+	Host: "cloudresourcemanager.googleapis.com",
+	Role: func(transport.Request, string) string { return "roles/browser on the project" },
+}
+
+// ProjectNumber asks Resource Manager for a project's number.
 func (c *Client) ProjectNumber(ctx context.Context, project string) (string, error) {
-	base := "https://cloudresourcemanager.googleapis.com"
-	if c.endpoint.loopback {
-		base = c.endpoint.url()
-	}
 	var answer struct{ Name string }
-	r := request{method: "GetProject", resource: "projects/" + project, Location: addr.Location{Project: project}, patience: deadAfter}
-	err := c.call(ctx, r, func(ctx context.Context) error {
-		get, err := http.NewRequestWithContext(ctx, http.MethodGet, base+"/v3/projects/"+url.PathEscape(project), nil)
+	r := transport.Request{
+		Method: "GetProject", Resource: "projects/" + project, Location: addr.Location{Project: project}, RetryBudget: transport.MaxSilence,
+	}
+	err := c.resourceManager.Do(ctx, r, func(ctx context.Context) error {
+		get, err := http.NewRequestWithContext(ctx, http.MethodGet, c.resourceManager.URL()+"/v3/projects/"+url.PathEscape(project), nil)
 		if err != nil {
 			return err
 		}
-		response, err := c.web.Do(get)
+		response, err := c.conn.HTTP.Do(get)
 		if err != nil {
 			return err
 		}
@@ -45,4 +48,13 @@ func (c *Client) ProjectNumber(ctx context.Context, project string) (string, err
 		return "", fmt.Errorf("cannot look up the number of project %s, so declare projectNumber, or mend this: %w", project, err)
 	}
 	return number, nil
+}
+
+// EmulatorHint gives the other fix for a project number that the server
+// contradicts, if the server is on loopback, and else "".
+func (c *Client) EmulatorHint(project, number string) string {
+	if !c.conn.Loopback() {
+		return ""
+	}
+	return fmt.Sprintf(` (an emulator takes the number as "runcue emulator --project-number %s=%s")`, project, number)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -12,75 +11,68 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
-const (
-	minPageSize, maxPageSize = 50, 500
-	allRegions               = addr.AllRegions
-)
+const minPageSize, maxPageSize = 50, 500
 
-// Get reads one service. The result is absent if it does not exist.
+// Get reads one resource. The result is absent if it does not exist.
 func (c *Client) Get(ctx context.Context, id addr.ID) (kind.Root, error) {
 	return c.GetInTurn(ctx, nil, id)
 }
 
 // GetInTurn is Get with a permit, if that is not nil. It then returns a 429
 // instead of waiting it out, so that the caller can let others go first.
-func (c *Client) GetInTurn(ctx context.Context, permit *Permit, id addr.ID) (kind.Root, error) {
-	var svc *runpb.Service
-	err := c.call(ctx, request{method: "GetService", resource: id.FullName(), Location: id.Location, permit: permit}, func(ctx context.Context) (err error) {
-		svc, err = c.services.GetService(ctx, &runpb.GetServiceRequest{Name: id.FullName()}, noRetry())
+func (c *Client) GetInTurn(ctx context.Context, permit *transport.Permit, id addr.ID) (kind.Root, error) {
+	r := request(method("Get", id.Kind), id)
+	r.Permit = permit
+	live := id.Kind.Absent()
+	err := c.api.Do(ctx, r, func(ctx context.Context) (err error) {
+		live, err = c.collections[id.Kind].get(ctx, id)
 		return err
 	})
-	if Is(err, codes.NotFound) {
+	if transport.Is(err, codes.NotFound) {
 		return id.Kind.Absent(), nil
 	}
-	return svc, err
+	return live, err
 }
 
-// List reads all services of a location: all of them or an error, never a part.
-func (c *Client) List(ctx context.Context, _ *kind.Kind, l addr.Location) ([]kind.Root, error) {
-	services, unreachable, err := c.list(ctx, l, 0)
-	if err == nil && len(unreachable) > 0 {
+// A listing is the resources that the server listed, and the regions that it left out.
+type listing struct {
+	resources   []kind.Root
+	unreachable []string
+}
+
+// List reads a location's resources of one kind: all of them or an error, never a part.
+func (c *Client) List(ctx context.Context, k *kind.Kind, l addr.Location) ([]kind.Root, error) {
+	var found listing
+	err := c.list(ctx, k, l, 0, &found)
+	if err == nil && len(found.unreachable) > 0 {
 		err = errors.New("the region is unreachable; try again later")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot list the services of %s in %s: %w", l.Project, l.Region, err)
+		return nil, fmt.Errorf("cannot list the %ss of %s in %s: %w", k.Noun, l.Project, l.Region, err)
 	}
-	return services, nil
+	return found.resources, nil
 }
 
-// list also returns the regions that the answer left out. A patience of 0 means the usual retries.
-func (c *Client) list(ctx context.Context, l addr.Location, patience time.Duration) ([]kind.Root, []string, error) {
-	var services []kind.Root
-	var unreachable []string
-	r := request{method: "ListServices", resource: l.Parent(), Location: l, patience: patience}
-	// Next would hide an empty page, and with it the regions that it calls unreachable.
-	err := c.pages(ctx, r, func(ctx context.Context, size int, token string) (string, error) {
-		it := c.services.ListServices(ctx, &runpb.ListServicesRequest{Parent: l.Parent()}, noRetry())
-		page, next, err := it.InternalFetch(size, token)
-		response, _ := it.Response.(*runpb.ListServicesResponse)
-		for _, svc := range page {
-			services = append(services, svc)
-		}
-		for _, location := range response.GetUnreachable() {
-			unreachable = append(unreachable, path.Base(location))
-		}
-		return next, err
+func (c *Client) list(ctx context.Context, k *kind.Kind, l addr.Location, retryBudget time.Duration, into *listing) error {
+	r := transport.Request{Method: method("List", k) + "s", Resource: l.Parent(), Location: l, RetryBudget: retryBudget}
+	return c.pages(ctx, r, func(ctx context.Context, size int, token string) (string, error) {
+		return c.collections[k].list(ctx, l, size, token, into)
 	})
-	return services, unreachable, err
 }
 
-// pages fetches page after page. Only the want of a next token ends a list: a page may be short, or empty.
-func (c *Client) pages(ctx context.Context, r request, fetch func(ctx context.Context, size int, token string) (next string, err error)) error {
+// pages fetches page after page, until fetch returns no token for the next. A page may be short, or empty.
+func (c *Client) pages(ctx context.Context, r transport.Request, fetch func(context.Context, int, string) (string, error)) error {
 	const maxRepeats = 100
 	size, token, seen := maxPageSize, "", map[string]int{}
 	for {
-		err := c.call(ctx, r, func(ctx context.Context) error {
+		err := c.api.Do(ctx, r, func(ctx context.Context) error {
 			next, err := fetch(ctx, size, token)
 			if err == nil {
 				token = next
-			} else if ctx.Err() != nil { // a smaller page may come in time
+			} else if ctx.Err() != nil { // the page timed out, so the next try asks for a smaller one
 				size = max(size/2, minPageSize)
 			}
 			return err
@@ -88,7 +80,8 @@ func (c *Client) pages(ctx context.Context, r request, fetch func(ctx context.Co
 		if err != nil || token == "" {
 			return err
 		}
-		if seen[token]++; seen[token] > maxRepeats {
+		seen[token]++
+		if seen[token] > maxRepeats {
 			return errors.New("the server keeps giving the same page token")
 		}
 	}
@@ -97,23 +90,23 @@ func (c *Client) pages(ctx context.Context, r request, fetch func(ctx context.Co
 // Revision reads one revision by its short name. It returns nil if there is none.
 func (c *Client) Revision(ctx context.Context, id addr.ID, name string) (*runpb.Revision, error) {
 	var revision *runpb.Revision
-	resource := id.FullName() + "/revisions/" + name
-	err := c.call(ctx, request{method: "GetRevision", resource: resource, Location: id.Location}, func(ctx context.Context) (err error) {
-		revision, err = c.revisions.GetRevision(ctx, &runpb.GetRevisionRequest{Name: resource}, noRetry())
+	r := request("GetRevision", id)
+	r.Resource += "/revisions/" + name
+	err := c.api.Do(ctx, r, func(ctx context.Context) (err error) {
+		revision, err = c.revisions.GetRevision(ctx, &runpb.GetRevisionRequest{Name: r.Resource}, transport.NoRetry)
 		return err
 	})
-	if err != nil && !Is(err, codes.NotFound) {
+	if err != nil && !transport.Is(err, codes.NotFound) {
 		return nil, fmt.Errorf("cannot read revision %s: %w", name, err)
 	}
 	return revision, nil
 }
 
-// Revisions reads all revisions of a service, in no particular order.
+// Revisions reads all revisions of a resource, in no particular order.
 func (c *Client) Revisions(ctx context.Context, id addr.ID) ([]*runpb.Revision, error) {
 	var revisions []*runpb.Revision
-	r := request{method: "ListRevisions", resource: id.FullName(), Location: id.Location}
-	err := c.pages(ctx, r, func(ctx context.Context, size int, token string) (string, error) {
-		it := c.revisions.ListRevisions(ctx, &runpb.ListRevisionsRequest{Parent: id.FullName()}, noRetry())
+	err := c.pages(ctx, request("ListRevisions", id), func(ctx context.Context, size int, token string) (string, error) {
+		it := c.revisions.ListRevisions(ctx, &runpb.ListRevisionsRequest{Parent: id.FullName()}, transport.NoRetry)
 		page, next, err := it.InternalFetch(size, token)
 		revisions = append(revisions, page...)
 		return next, err

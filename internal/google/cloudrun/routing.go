@@ -30,10 +30,10 @@ func routeByLocation(
 
 func withLocation(header string) string {
 	params, _ := url.ParseQuery(header) // the library has just encoded it
-	location := firstGroup(locationInName, cmp.Or(params.Get("resource"), params.Get("name")))
-	if location == "" {
+	match := locationInName.FindStringSubmatch(cmp.Or(params.Get("resource"), params.Get("name")))
+	if match == nil {
 		return header
 	}
-	params.Set("location", location)
+	params.Set("location", match[1])
 	return params.Encode()
 }

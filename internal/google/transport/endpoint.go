@@ -1,4 +1,4 @@
-package cloudrun
+package transport
 
 import (
 	"cmp"
@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-const googleAddress = "run.googleapis.com:443"
+// CloudRunHost is the API whose place Options.Endpoint takes.
+const CloudRunHost = "run.googleapis.com"
 
 type endpoint struct {
 	address  string // host:port
@@ -32,7 +33,7 @@ var schemes = map[string]struct {
 }
 
 func parseEndpoint(text string) (endpoint, error) {
-	text = cmp.Or(text, googleAddress)
+	text = cmp.Or(text, CloudRunHost)
 	if strings.Contains(text, "@") {
 		return endpoint{}, errors.New("the endpoint must not hold a user name or password")
 	}
@@ -68,7 +69,11 @@ func parseEndpoint(text string) (endpoint, error) {
 	return e, nil
 }
 
-func (e endpoint) url() string {
+// UsesREST reports whether the endpoint asks for REST, and not gRPC.
+func (e endpoint) UsesREST() bool { return e.rest }
+
+// URL returns the base of REST requests.
+func (e endpoint) URL() string {
 	if e.plain {
 		return "http://" + e.address
 	}

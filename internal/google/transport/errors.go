@@ -1,4 +1,4 @@
-package cloudrun
+package transport
 
 import (
 	"cmp"
@@ -41,13 +41,13 @@ func Is(err error, wanted ...codes.Code) bool {
 	return ok && slices.Contains(wanted, e.Code)
 }
 
-// unanswered reports whether the call may or may not have taken effect.
-func unanswered(err error) bool {
+// Unanswered reports whether the call may or may not have taken effect.
+func Unanswered(err error) bool {
 	return Is(err, codes.Unavailable, codes.DeadlineExceeded, codes.Internal, codes.Unknown, codes.Canceled)
 }
 
-// silence reports whether the call found no working server at all.
-func silence(err error) bool { return Is(err, codes.Unavailable, codes.DeadlineExceeded) }
+// silent reports whether the call found no working server at all.
+func silent(err error) bool { return Is(err, codes.Unavailable, codes.DeadlineExceeded) }
 
 // A cutShortError is why runcue stopped waiting for the answer to a call that it had sent.
 type cutShortError struct{ error }
@@ -57,11 +57,11 @@ func (e cutShortError) Unwrap() error { return e.error }
 // MayHaveApplied reports whether a write that ended with err, which may be nil, may have taken effect.
 func MayHaveApplied(err error) bool {
 	_, cutShort := errors.AsType[cutShortError](err)
-	return err == nil || cutShort || unanswered(err)
+	return err == nil || cutShort || Unanswered(err)
 }
 
-// denied reports whether the caller lacks a permission, which another call may not need.
-func denied(err error) bool {
+// Denied reports whether the caller lacks a permission, which another call may not need.
+func Denied(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.lacksPermission()
 }
@@ -100,7 +100,7 @@ func classify(err error) *Error {
 	if e.Code == codes.Unavailable && strings.Contains(e.Message, "x509: ") {
 		e.Code, e.fix = codes.FailedPrecondition, "check --endpoint, or set SSL_CERT_FILE if a proxy has its own certificate authority"
 	}
-	e.Message = oneLine(e.Message)
+	e.Message = OneLine(e.Message)
 	return e
 }
 
@@ -112,4 +112,5 @@ func errorInfo(err error) *errdetails.ErrorInfo {
 	return detailed.Details().ErrorInfo
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+// OneLine puts a server's text on one line.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -1,4 +1,4 @@
-package cloudrun
+package transport
 
 import (
 	"context"
@@ -12,7 +12,6 @@ import (
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
 	"cloud.google.com/go/compute/metadata"
-	run "cloud.google.com/go/run/apiv2"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -30,7 +29,7 @@ func (t fixedToken) Token(context.Context) (*auth.Token, error) {
 type tokenError struct{ cause error }
 
 func (e tokenError) Error() string {
-	return fmt.Sprintf("the Google credentials gave no token (%s); %s", oneLine(e.cause.Error()), loginHint)
+	return fmt.Sprintf("the Google credentials gave no token (%s); %s", OneLine(e.cause.Error()), loginHint)
 }
 
 // GRPCStatus makes gRPC return the error itself. Of any other it keeps only the text.
@@ -50,7 +49,7 @@ func (m markedTokens) Token(ctx context.Context) (*auth.Token, error) {
 
 // findCredentials returns credentials that have just produced a token, so that
 // an expired login is reported as such, and not as a failure of every call.
-func findCredentials(ctx context.Context, accessToken string) (*auth.Credentials, error) {
+func findCredentials(ctx context.Context, accessToken string, scopes []string) (*auth.Credentials, error) {
 	if token := strings.TrimSpace(accessToken); token != "" {
 		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			return nil, errors.New(`GOOGLE_OAUTH_ACCESS_TOKEN is not one token; set it to the output of "gcloud auth print-access-token"`)
@@ -60,7 +59,7 @@ func findCredentials(ctx context.Context, accessToken string) (*auth.Credentials
 
 	const variable = "GOOGLE_APPLICATION_CREDENTIALS"
 	found, err := credentials.DetectDefault(&credentials.DetectOptions{
-		Scopes: run.DefaultAuthScopes(), UseSelfSignedJWT: true, Logger: slog.New(slog.DiscardHandler),
+		Scopes: scopes, UseSelfSignedJWT: true, Logger: slog.New(slog.DiscardHandler),
 	})
 	// The library's errors can quote the variable or the file, and either may hold a key.
 	_, unreadable := errors.AsType[*os.PathError](err)
@@ -75,7 +74,8 @@ func findCredentials(ctx context.Context, accessToken string) (*auth.Credentials
 
 	limited, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	if _, err = found.Token(limited); ctx.Err() != nil {
+	_, err = found.Token(limited)
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	if _, noAccount := errors.AsType[metadata.NotDefinedError](err); noAccount {

@@ -1,4 +1,4 @@
-package cloudrun
+package transport
 
 import (
 	"context"
@@ -8,43 +8,13 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 )
 
-// DefaultWriteRate is Cloud Run's quota of writes a minute for a project and region.
-const DefaultWriteRate = 180
-
 const (
-	readRate    = 3000
 	quotaWindow = time.Minute
-	// quotaPatience is how long a quota may refuse every call before runcue gives up.
-	quotaPatience = 5 * time.Minute
+	// quotaRetryBudget is how long a quota may refuse every call before runcue gives up.
+	quotaRetryBudget = 5 * time.Minute
 	// The range of the gap between calls while others use up the quota.
 	minGap, maxGap = 20 * time.Millisecond, 4 * time.Second
 )
-
-type quotaKey struct {
-	addr.Location
-	write bool
-}
-
-// quotas holds a read and a write quota for each location.
-type quotas struct {
-	writeRate int
-
-	mu  sync.Mutex
-	all map[quotaKey]*quota
-}
-
-func (q *quotas) of(l addr.Location, write bool) *quota {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	key := quotaKey{l, write}
-	if q.all[key] == nil {
-		q.all[key] = &quota{rate: readRate}
-		if write {
-			q.all[key].rate = q.writeRate
-		}
-	}
-	return q.all[key]
-}
 
 // A quota allows rate calls in any window, and spaces them out while the server
 // refuses them all the same.
@@ -68,7 +38,7 @@ type quota struct {
 // A Permit allows one call within the quota.
 type Permit struct{ quota *quota }
 
-// A Turn is the permits for reading a service and then writing it. Either may be nil.
+// A Turn is the permits for reading a resource and then writing it. Either may be nil.
 type Turn struct{ Read, Write *Permit }
 
 // Return gives back the permits that were not used.
@@ -79,32 +49,35 @@ func (t Turn) Return() {
 
 // TryTurn returns a turn at the location, with a permit to write if that is asked for.
 // If a quota has none to give, it returns how long it is pointless to ask again.
-func (c *Client) TryTurn(l addr.Location, write bool) (turn Turn, wait time.Duration) {
-	if c.pulses.of(l).alive.Err() != nil {
+func (c *Caller) TryTurn(l addr.Location, write bool) (turn Turn, wait time.Duration) {
+	at := c.at(l)
+	if at.breaker.whileClosed().Err() != nil {
 		return Turn{}, 0 // each call fails at once, which is not worth waiting for
 	}
-	reads, writes := c.quotas.of(l, false), c.quotas.of(l, true)
-	reads.mu.Lock()
-	defer reads.mu.Unlock()
-	writes.mu.Lock()
-	defer writes.mu.Unlock()
-	if wait = reads.delay(reads.waiting); write {
-		wait = max(wait, writes.delay(writes.waiting))
+	at.reads.mu.Lock()
+	defer at.reads.mu.Unlock()
+	at.writes.mu.Lock()
+	defer at.writes.mu.Unlock()
+	wait = at.reads.delay(at.reads.waiting)
+	if write {
+		wait = max(wait, at.writes.delay(at.writes.waiting))
 	}
 	if wait > 0 {
 		return Turn{}, wait
 	}
-	if turn.Read = reads.take(); write {
-		turn.Write = writes.take()
+	turn.Read = at.reads.take()
+	if write {
+		turn.Write = at.writes.take()
 	}
 	return turn, 0
 }
 
 // AwaitWrite returns a permit for one write at the location, once there is one.
-func (c *Client) AwaitWrite(ctx context.Context, l addr.Location) (*Permit, error) {
-	ctx, unbind := c.pulses.of(l).bind(ctx)
-	defer unbind()
-	return c.quotas.of(l, true).await(ctx)
+func (c *Caller) AwaitWrite(ctx context.Context, l addr.Location) (*Permit, error) {
+	at := c.at(l)
+	ctx, release := at.breaker.guard(ctx)
+	defer release()
+	return at.writes.await(ctx)
 }
 
 func (q *quota) await(ctx context.Context) (*Permit, error) {
@@ -118,7 +91,7 @@ func (q *quota) await(ctx context.Context) (*Permit, error) {
 			return q.take(), nil
 		}
 		q.mu.Unlock()
-		err := sleep(ctx, wait)
+		err := Sleep(ctx, wait)
 		q.mu.Lock()
 		if err != nil {
 			return nil, err
@@ -126,13 +99,13 @@ func (q *quota) await(ctx context.Context) (*Permit, error) {
 	}
 }
 
-// delay returns 0 if a permit can be given out and reserved more remain, and else when to ask again.
+// delay returns how long to wait before asking again, or 0 if a permit is free beyond those reserved.
 func (q *quota) delay(reserved int) time.Duration {
 	now := time.Now()
 	for len(q.frees) > 0 && !q.frees[0].After(now) {
 		q.frees = q.frees[1:]
 	}
-	if wait := q.next.Sub(now); wait > 0 && !q.hopeless() {
+	if wait := q.next.Sub(now); wait > 0 && !q.exhausted() {
 		return wait
 	}
 	if q.rate > 0 && q.held+len(q.frees)+reserved >= q.rate {
@@ -151,9 +124,9 @@ func (q *quota) take() *Permit {
 	return &Permit{q}
 }
 
-func (q *quota) hopeless() bool { return q.refusedLast.Sub(q.refusedSince) > quotaPatience }
+func (q *quota) exhausted() bool { return q.refusedLast.Sub(q.refusedSince) > quotaRetryBudget }
 
-// Return gives back a permit that was not used. It does nothing to any other, or to nil.
+// Return gives back a permit that was not used. On nil, or on one that is spent or returned, it does nothing.
 func (p *Permit) Return() {
 	if p == nil || p.quota == nil {
 		return
@@ -165,7 +138,7 @@ func (p *Permit) Return() {
 }
 
 // spend records the call, and reports whether the quota has been refusing calls for too long.
-func (p *Permit) spend(refused bool) (hopeless bool) {
+func (p *Permit) spend(refused bool) (exhausted bool) {
 	q, now := p.quota, time.Now()
 	p.quota = nil
 	q.mu.Lock()
@@ -177,9 +150,10 @@ func (p *Permit) spend(refused bool) (hopeless bool) {
 			q.refusedSince = now
 		}
 		q.refusedLast = now
-		return q.hopeless()
+		return q.exhausted()
 	}
-	if q.gap /= 2; q.gap < minGap {
+	q.gap /= 2
+	if q.gap < minGap {
 		q.gap = 0
 	}
 	q.refusedSince, q.refusedLast = time.Time{}, time.Time{}

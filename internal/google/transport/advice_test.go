@@ -1,4 +1,4 @@
-package cloudrun
+package transport
 
 import (
 	"strings"
@@ -6,12 +6,15 @@ import (
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
+
+	"github.com/runcue/runcue/internal/api/addr"
 )
 
 func TestOnlyAMissingPermissionIsAnsweredWithARole(t *testing.T) {
 	info := func(reason, consumer string) *errdetails.ErrorInfo {
 		return &errdetails.ErrorInfo{Reason: reason, Domain: "googleapis.com", Metadata: map[string]string{"consumer": consumer}}
 	}
+	api := API{Host: CloudRunHost, Role: func(Request, string) string { return "roles/run.viewer" }}
 	for _, test := range []struct {
 		message string
 		info    *errdetails.ErrorInfo
@@ -28,11 +31,11 @@ func TestOnlyAMissingPermissionIsAnsweredWithARole(t *testing.T) {
 		{"Denied.", info("A_REASON_OF_NEXT_YEAR", "projects/42"), ""},
 	} {
 		e := &Error{Code: codes.PermissionDenied, Message: test.message, info: test.info}
-		e.advise(request{method: "ListServices", Location: web.Location})
+		e.advise(api, Request{Location: addr.Location{Project: "acme-prod"}})
 		if !strings.Contains(e.fix, test.fix) || test.fix == "" && e.fix != "" {
 			t.Errorf("%q with %v has the fix %q, want %q", test.message, test.info, e.fix, test.fix)
 		}
-		if want := strings.HasPrefix(test.fix, "roles/"); denied(e) != want {
+		if want := strings.HasPrefix(test.fix, "roles/"); Denied(e) != want {
 			t.Errorf("%q with %v: denied is %t", test.message, test.info, !want)
 		}
 	}

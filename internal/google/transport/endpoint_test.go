@@ -1,4 +1,4 @@
-package cloudrun
+package transport
 
 import (
 	"strings"
@@ -21,8 +21,8 @@ func TestEndpointForms(t *testing.T) {
 		{"HTTP://127.0.0.2", endpoint{address: "127.0.0.2:80", rest: true, plain: true, loopback: true}, "http://127.0.0.2:80"},
 	} {
 		got, err := parseEndpoint(test.text)
-		if err != nil || got != test.want || got.url() != test.url {
-			t.Errorf("%q gives %+v at %s, %v; want %+v at %s", test.text, got, got.url(), err, test.want, test.url)
+		if err != nil || got != test.want || got.URL() != test.url {
+			t.Errorf("%q gives %+v at %s, %v; want %+v at %s", test.text, got, got.URL(), err, test.want, test.url)
 		}
 	}
 }

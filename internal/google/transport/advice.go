@@ -1,4 +1,4 @@
-package cloudrun
+package transport
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 )
 
-// A barrier is a cause of refusals that no role for Cloud Run gets past, and that stops one call as well as another.
+// A barrier is a cause of refusals that no role gets past, and that stops one call as well as another.
 type barrier struct {
 	reasons []string // of the ErrorInfo detail
 	phrase  string   // of the message, for an answer that has no known reason
@@ -77,20 +77,21 @@ func (e *Error) lacksPermission() bool {
 }
 
 // advise adds the fix for the errors that have a usual cause.
-func (e *Error) advise(r request) {
+func (e *Error) advise(api API, r Request) {
 	b, barred := e.barrier()
 	switch {
 	case barred:
-		e.fix = strings.NewReplacer("{api}", e.api(r), "{consumer}", e.consumer(r)).Replace(b.fix)
+		metadata := e.info.GetMetadata()
+		host := cmp.Or(firstGroup(apiName, metadata["service"]), api.Host)
+		consumer := cmp.Or(firstGroup(consumerName, metadata["consumer"]), firstGroup(consumerInMessage, e.Message), r.Location.Project)
+		e.fix = strings.NewReplacer("{api}", host, "{consumer}", consumer).Replace(b.fix)
 		if b.cutAt != "" {
 			e.Message, _, _ = strings.Cut(e.Message, b.cutAt)
 		}
 	case e.Code == codes.Unauthenticated:
 		e.Message, e.fix = "Google refused the credentials, which may have expired", loginHint
 	case e.lacksPermission():
-		text := strings.ToLower(e.Message + r.method)
-		i := slices.IndexFunc(roles, func(row roleRow) bool { return strings.Contains(text, row.permission) })
-		e.fix = "grant the deploying account " + roles[i].role
+		e.fix = "grant the deploying account " + api.Role(r, e.Message)
 	}
 }
 
@@ -101,37 +102,9 @@ var (
 	consumerInMessage = regexp.MustCompile(`\b(?:used in|to use|billing on) project #?(\w[\w.:-]*\w)`)
 )
 
-// api names the API that refused the call.
-func (e *Error) api(r request) string {
-	called := "run.googleapis.com"
-	if r.method == "GetProject" {
-		called = "cloudresourcemanager.googleapis.com"
-	}
-	return cmp.Or(firstGroup(apiName, e.info.GetMetadata()["service"]), called)
-}
-
-// consumer gives the ID or the number of the project that the call was charged to.
-func (e *Error) consumer(r request) string {
-	return cmp.Or(firstGroup(consumerName, e.info.GetMetadata()["consumer"]), firstGroup(consumerInMessage, e.Message), r.Project)
-}
-
 func firstGroup(pattern *regexp.Regexp, text string) string {
 	if match := pattern.FindStringSubmatch(text); match != nil {
 		return match[1]
 	}
 	return ""
-}
-
-type roleRow struct{ permission, role string }
-
-// roles gives the least role that holds each permission. The first match counts.
-var roles = []roleRow{
-	{"iam.serviceaccounts.actas", "roles/iam.serviceAccountUser on the service's account"},
-	{"artifactregistry.", "roles/artifactregistry.reader on the image's repository"},
-	{"setiampolicy", "run.services.setIamPolicy, which roles/run.admin has"},
-	{"getproject", "roles/browser on the project"},
-	{"createservice", "roles/run.developer on the project"},
-	{"updateservice", "roles/run.developer on the project"},
-	{"deleteservice", "roles/run.developer on the project"},
-	{"", "roles/run.viewer on the project to plan, or roles/run.developer to apply"},
 }

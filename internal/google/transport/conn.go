@@ -1,0 +1,128 @@
+// Package transport holds what calls to all of Google's APIs share: the endpoint,
+// credentials, retries, quota, the circuit breaker and errors.
+//
+// A Conn serves a whole command. It gives one Caller for each API, which keeps
+// a quota and a breaker for each location.
+package transport
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"cloud.google.com/go/auth"
+	"cloud.google.com/go/auth/httptransport"
+	"google.golang.org/api/option"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+// Options say where to connect, and how fast to go.
+type Options struct {
+	// Endpoint is Cloud Run's: host:port (gRPC with TLS), grpc://, https:// or http://.
+	// Empty means Google Cloud. One on loopback stands in for every other API too.
+	Endpoint string
+	// AccessToken replaces Application Default Credentials.
+	AccessToken string
+	UserAgent   string
+	// WriteRate is the writes a minute for each project and region; 0 is no limit.
+	WriteRate int
+	// Trace, if set, is told of each call once it has ended. It must be safe for concurrent use.
+	Trace func(Call)
+	// Dialer, if set, makes the connections to a plain-text endpoint, for gRPC and for REST.
+	Dialer func(ctx context.Context, address string) (net.Conn, error)
+}
+
+// A Call is one request as it is traced. It holds no credentials and no payload.
+type Call struct {
+	Method   string
+	Resource string
+	Took     time.Duration
+	Status   string
+}
+
+// A Conn is an endpoint with its credentials.
+type Conn struct {
+	// HTTP signs each request, and follows no redirect.
+	HTTP *http.Client
+
+	options     Options
+	endpoint    endpoint
+	credentials *auth.Credentials // nil for a plain-text endpoint
+	pool        *http.Transport
+}
+
+// Dial finds credentials for the scopes, unless the endpoint is plain text. It sends nothing to the endpoint.
+func Dial(ctx context.Context, o Options, scopes []string) (*Conn, error) {
+	e, err := parseEndpoint(o.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	// Each rollout holds a request open, so the default of two idle connections would churn.
+	pool := &http.Transport{MaxIdleConnsPerHost: 256, ForceAttemptHTTP2: true}
+	c := &Conn{options: o, endpoint: e, pool: pool, HTTP: &http.Client{
+		Transport:     pool,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	if e.plain {
+		if o.Dialer != nil {
+			pool.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) { return o.Dialer(ctx, address) }
+		}
+		return c, nil
+	}
+
+	c.credentials, err = findCredentials(ctx, o.AccessToken, scopes)
+	if err != nil {
+		return nil, err
+	}
+	pool.Proxy = http.ProxyFromEnvironment
+	signing, err := httptransport.NewClient(&httptransport.Options{
+		Credentials: c.credentials, BaseRoundTripper: pool, DisableTelemetry: true,
+		Headers: http.Header{"User-Agent": {o.UserAgent}}, Logger: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect to %s: %w", e.address, err)
+	}
+	c.HTTP.Transport = signing.Transport
+	return c, nil
+}
+
+// Loopback reports whether the endpoint is on this machine.
+func (c *Conn) Loopback() bool { return c.endpoint.loopback }
+
+// Close ends the HTTP connections. Those of gRPC end with the library's clients.
+func (c *Conn) Close() { c.pool.CloseIdleConnections() }
+
+// RESTOptions returns the options for a REST client of Google's library.
+func (c *Caller) RESTOptions() []option.ClientOption {
+	return quietly(option.WithEndpoint(c.URL()), option.WithHTTPClient(c.conn.HTTP))
+}
+
+// GRPCOptions returns the options for a gRPC client of Google's library.
+func (c *Caller) GRPCOptions(extra grpc.DialOption) ([]option.ClientOption, error) {
+	o := c.conn.options
+	if !c.plain {
+		return quietly(
+			option.WithEndpoint(c.address), option.WithAuthCredentials(c.conn.credentials), option.WithUserAgent(o.UserAgent),
+			option.WithGRPCDialOption(extra),
+			option.WithGRPCConnectionPool(4), // Google allows 100 streams on a connection
+		), nil
+	}
+	dial := []grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(), grpc.WithUserAgent(o.UserAgent),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1 << 30)), extra,
+	}
+	if o.Dialer != nil {
+		dial = append(dial, grpc.WithContextDialer(o.Dialer))
+	}
+	conn, err := grpc.NewClient("passthrough:///"+c.address, dial...)
+	return quietly(option.WithGRPCConn(conn)), err
+}
+
+// quietly adds the options that switch off telemetry and the library's debug log, which would print tokens and env values.
+func quietly(options ...option.ClientOption) []option.ClientOption {
+	return append(options, option.WithLogger(slog.New(slog.DiscardHandler)), option.WithTelemetryDisabled())
+}
