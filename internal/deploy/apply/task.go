@@ -122,7 +122,7 @@ func (t *task) Attempt(ctx context.Context, freeSlot func()) (schedule.State, ti
 	case writing:
 		err = t.deploy(ctx, freeSlot)
 	case finishing:
-		err = t.finish(ctx)
+		err = t.finish(ctx, freeSlot)
 	}
 
 	if retry, ok := errors.AsType[*retryError](err); ok {
@@ -156,7 +156,7 @@ func (t *task) narrow(ctx context.Context, freeSlot func()) error {
 
 // deploy makes the step's write, and once that has rolled out, its grants.
 func (t *task) deploy(ctx context.Context, freeSlot func()) error {
-	step, err := t.write(ctx)
+	step, err := t.write(ctx, freeSlot)
 	if _, ok := errors.AsType[namedRevisionError](err); ok && t.next.WithoutMask() != nil {
 		t.next = t.next.WithoutMask()
 		return errNextTurn
@@ -193,8 +193,8 @@ func (t *task) deploy(ctx context.Context, freeSlot func()) error {
 }
 
 // finish makes the second write.
-func (t *task) finish(ctx context.Context) error {
-	step, err := t.write(ctx)
+func (t *task) finish(ctx context.Context, freeSlot func()) error {
+	step, err := t.write(ctx, freeSlot)
 	if err != nil {
 		return err
 	}
@@ -202,8 +202,9 @@ func (t *task) finish(ctx context.Context) error {
 }
 
 // write makes one attempt at the next write and its rollout, and returns the step as it was last planned.
-func (t *task) write(ctx context.Context) (*plan.Step, error) {
-	step, settled, err := t.writer.write(ctx, t.next, t.turn, hooks{accepted: t.whileRollingOut})
+func (t *task) write(ctx context.Context, freeSlot func()) (*plan.Step, error) {
+	step, settled, err := t.writer.write(ctx, t.next, t.turn, hooks{beforeSend: t.checkShutOut, accepted: t.whileRollingOut})
+	err = t.shutOutAgain(ctx, err, freeSlot)
 	if err != nil {
 		return nil, err
 	}
@@ -213,6 +214,7 @@ func (t *task) write(ctx context.Context) (*plan.Step, error) {
 
 // whileRollingOut makes the changes of access that do not wait for the rollout. What fails here is tried again after it.
 func (t *task) whileRollingOut(ctx context.Context, step *plan.Step) {
+	_ = t.revokeAgain(ctx, t.shutOutBy(t.writer.sent))
 	if t.phase == writing {
 		_ = t.grant(ctx, step, step.GrantEarly)
 	}

@@ -57,6 +57,8 @@ type writer struct {
 
 // hooks let a writer's owner act in the middle of an attempt. Each may be nil.
 type hooks struct {
+	// beforeSend is called just before the write is sent. An error from it ends the attempt.
+	beforeSend func(context.Context, *plan.Step) error
 	// accepted is called when the write is known to be stored, before the wait for its rollout.
 	accepted func(context.Context, *plan.Step)
 }
@@ -86,6 +88,11 @@ func (w *writer) write(ctx context.Context, approved *plan.Step, turn transport.
 		return nil, nil, w.exhausted
 	}
 	turn.Read.Return()
+	if on.beforeSend != nil {
+		if err := on.beforeSend(ctx, step); err != nil {
+			return nil, nil, err
+		}
+	}
 
 	rollout, err := w.send(ctx, step, turn.Write)
 	if err != nil {
