@@ -4,19 +4,15 @@ import (
 	"regexp"
 	"slices"
 
+	"cloud.google.com/go/run/apiv2/runpb"
+
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// maxLabel is the length of the longest DNS label, and of the longest resource label.
-const maxLabel = 63
-
-var (
-	nameForm    = regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`)
-	projectForm = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*:)?[a-z0-9]([a-z0-9-]*[a-z0-9])?$`) // old projects have a domain
-)
+var nameForm = regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`)
 
 // regions are Cloud Run's, as of October 2026.
 var regions = []string{
@@ -37,7 +33,7 @@ func fleetName(s *subject) {
 }
 
 func serviceName(s *subject) {
-	if len(s.Name) <= maxLabel && nameForm.MatchString(s.Name) {
+	if len(s.Name) <= addr.LongestLabel && nameForm.MatchString(s.Name) {
 		return
 	}
 	fix := ""
@@ -48,14 +44,14 @@ func serviceName(s *subject) {
 		show(s.Name), fix)
 }
 
-func serviceNameLength(s *subject) {
-	if n := len(s.Name); n > 49 && n <= maxLabel && nameForm.MatchString(s.Name) {
+func serviceNameLength(s *subject, _ *runpb.Service) {
+	if n := len(s.Name); n > 49 && n <= addr.LongestLabel && nameForm.MatchString(s.Name) {
 		s.reportf(at("name"), "the name has %d characters, and a new service may have at most 49", n)
 	}
 }
 
 func project(s *subject) {
-	if !projectForm.MatchString(s.Project) {
+	if !addr.IsProject(s.Project) {
 		s.reportSharedf("project", "project %s must be an ID of lower-case letters, digits and hyphens, or a number", show(s.Project))
 	}
 }
@@ -72,7 +68,7 @@ func regionUnknown(s *subject) {
 	}
 }
 
-// reportSharedf reports on a field that services may inherit from the fleet. An
+// reportSharedf reports on a field that resources may inherit from the fleet. An
 // inherited value is reported as the fleet's, and so only once.
 func (s *subject) reportSharedf(field, format string, args ...any) {
 	path := fieldpath.Path{field}
@@ -85,23 +81,23 @@ func (s *subject) reportSharedf(field, format string, args ...any) {
 func serviceDuplicate(s *subject) {
 	byID := make(map[addr.ID][]*fleet.Resource, len(s.fleet.Resources))
 	projects := map[string]bool{}
-	for _, service := range s.fleet.Resources {
-		projects[service.Project] = true
+	for _, r := range s.fleet.Resources {
+		projects[r.Project] = true
 	}
-	for _, service := range s.fleet.Resources {
-		id := service.ID
-		if projects[service.Number] { // another service names the same project by its number
-			id.Project = service.Number
+	for _, r := range s.fleet.Resources {
+		id := r.ID
+		if projects[r.Number] { // another resource names the same project by its number
+			id.Project = r.Number
 		}
-		byID[id] = append(byID[id], service)
+		byID[id] = append(byID[id], r)
 	}
-	for id, services := range byID {
-		if len(services) == 1 {
+	for id, clashing := range byID {
+		if len(clashing) == 1 {
 			continue
 		}
-		slices.SortStableFunc(services, func(a, b *fleet.Resource) int { return a.Source.Locate(nil).Compare(b.Source.Locate(nil)) })
-		first := services[0]
-		for _, later := range services[1:] {
+		slices.SortStableFunc(clashing, func(a, b *fleet.Resource) int { return a.Source.Locate(nil).Compare(b.Source.Locate(nil)) })
+		first := clashing[0]
+		for _, later := range clashing[1:] {
 			s.about(later).reportf(at("name"), "%q (%s) already deploys to %s; change the name, project or region of one of them",
 				first.Key, first.Source.Locate(nil), id.FullName())
 		}

@@ -4,11 +4,14 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -18,43 +21,44 @@ var containerNameForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`)
 // A container is one of a subject's containers, with its limits parsed.
 type container struct {
 	*runpb.Container
+	kind              *kind.Kind
 	index             int
 	cpu, memory, gpus quantity
 }
 
-func newContainer(c *runpb.Container, index int) container {
+func newContainer(k *kind.Kind, c *runpb.Container, index int) container {
 	limits := c.GetResources().GetLimits()
-	return container{c, index, parse(limits["cpu"]), parse(limits["memory"]), parse(limits[meaning.GPULimit])}
+	return container{c, k, index, parse(limits["cpu"]), parse(limits["memory"]), parse(limits[meaning.GPULimit])}
 }
 
 // at returns the path of a field of the container.
 func (c container) at(format string, args ...any) fieldpath.Path {
-	return c.path().Child(at(format, args...)...)
+	return c.kind.ContainerPath(strconv.Itoa(c.index), at(format, args...)...)
 }
 
-func (c container) path() fieldpath.Path { return at("template.containers.%d", c.index) }
-
 // segment names the container as the user does.
-func (c container) segment() string { return fieldpath.Item(c.Name, c.index) }
+func (c container) segment() string { return kind.Segment(c.Container, c.index) }
 
 // in reports whether the user's patterns cover a field of the container.
 func (c container) in(patterns fieldpath.Set, field ...string) bool {
-	return len(patterns) > 0 && patterns.Covers(fieldpath.Path{"template", "containers", c.segment()}.Child(field...))
+	return len(patterns) > 0 && patterns.Covers(c.kind.ContainerPath(c.segment(), field...))
 }
 
 func containerCount(s *subject) {
 	switch n := len(s.containers); {
 	case n == 0:
-		s.reportf(at("template.containers"), `there is no container; add one, as in template: containers: app: image: "IMAGE"`)
+		s.reportf(s.inWorkload("containers"), `there is no container; add one, as in %s: "IMAGE"`,
+			strings.Join(s.Kind.ContainerPath("app", "image"), ": "))
 	case n > 10:
-		s.reportf(at("template.containers"), "there are %d containers, and may be at most 10", n)
+		s.reportf(s.inWorkload("containers"), "there are %d containers, and may be at most 10", n)
 	}
 }
 
 func containerName(s *subject) {
 	for _, c := range s.containers {
-		if c.Name != "" && (len(c.Name) > maxLabel || !containerNameForm.MatchString(c.Name)) {
-			s.reportf(c.at("name"), "the container name %s needs up to 63 lower-case letters, digits, hyphens and dots, with a letter or digit at each end", show(c.Name))
+		if c.Name != "" && (len(c.Name) > addr.LongestLabel || !containerNameForm.MatchString(c.Name)) {
+			s.reportf(c.at("name"),
+				"the container name %s needs up to 63 lower-case letters, digits, hyphens and dots, with a letter or digit at each end", show(c.Name))
 		}
 	}
 }
@@ -75,12 +79,14 @@ func containerDependsOn(s *subject) {
 	for _, c := range s.containers {
 		for i, name := range c.DependsOn {
 			if !slices.Contains(names, name) && !s.mayBeSidecar(name) {
-				s.reportf(c.at("dependsOn.%d", i), "dependsOn names %s, which is not a container of this service%s", show(name), diag.DidYouMean(name, names))
+				s.reportf(c.at("dependsOn.%d", i), "dependsOn names %s, which is not a container of this %s%s", show(name), s.Kind.Noun,
+					diag.DidYouMean(name, names))
 			}
 		}
 	}
 	for _, cycle := range cycles(names, func(name string) []string { return named(name).DependsOn }) {
-		s.reportf(named(cycle[0]).at("dependsOn"), "the containers' dependsOn forms a cycle: %s; remove one of these", strings.Join(cycle, " -> "))
+		s.reportf(named(cycle[0]).at("dependsOn"), "the containers' dependsOn forms a cycle: %s; remove one of these",
+			strings.Join(cycle, " -> "))
 	}
 }
 
@@ -103,26 +109,29 @@ func containerDependsProbe(s *subject) {
 	}
 }
 
-func portCount(s *subject) {
+func portCount(s *subject, _ *runpb.Service) {
 	serving := 0
 	for _, c := range s.containers {
 		if len(c.Ports) > 1 {
 			s.reportf(c.at("ports.1"), "a container may have one port, not %d", len(c.Ports))
 		}
-		if len(c.Ports) > 0 {
-			if serving++; serving > 1 {
-				s.reportf(c.at("ports"), "only one container may have a port; remove it from the sidecars")
-			}
+		if len(c.Ports) == 0 {
+			continue
+		}
+		serving++
+		if serving > 1 {
+			s.reportf(c.at("ports"), "only one container may have a port; remove it from the sidecars")
 		}
 	}
 	if len(s.containers) > 1 && serving == 0 {
-		s.reportf(at("template.containers"), "with sidecars, the container that takes the requests needs a port, as in ports: [{containerPort: 8080}]")
+		s.reportf(s.inWorkload("containers"),
+			"with sidecars, the container that takes the requests needs a port, as in ports: [{containerPort: 8080}]")
 	}
 }
 
 const maxPort = 65535
 
-func port(s *subject) {
+func port(s *subject, _ *runpb.Service) {
 	for _, c := range s.containers {
 		for i, p := range c.Ports {
 			n := p.ContainerPort

@@ -40,7 +40,7 @@ func TestDocsListEveryRule(t *testing.T) {
 		{"References and access", referenceRules()},
 		{"Service settings", settingRules()},
 		{"Containers", containerRules()},
-		{"CPU, memory and GPU", resourceRules()},
+		{"CPU, memory and GPU", sizeRules()},
 		{"Traffic", trafficRules()},
 		{"Volumes", volumeRules()},
 	} {

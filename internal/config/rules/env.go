@@ -38,7 +38,7 @@ func (s *subject) env() iter.Seq[envVar] {
 	}
 }
 
-func envReserved(s *subject) {
+func envReserved(s *subject, _ *runpb.Service) {
 	for e := range s.env() {
 		switch e.Name {
 		case "K_SERVICE", "K_REVISION", "K_CONFIGURATION":
@@ -113,13 +113,13 @@ func secretReference(s *subject) {
 			s.reportf(e.path(), badVersion, show(ref.GetVersion()))
 		}
 	}
-	for i, v := range s.template.GetVolumes() {
+	for i, v := range s.workload.GetVolumes() {
 		if v.GetSecret() != nil && !secretForm.MatchString(v.GetSecret().GetSecret()) {
-			s.reportf(at("template.volumes.%d.secret.secret", i), badName)
+			s.reportf(s.inWorkload("volumes.%d.secret.secret", i), badName)
 		}
 		for j, item := range v.GetSecret().GetItems() {
 			if !versionForm.MatchString(item.Version) {
-				s.reportf(at("template.volumes.%d.secret.items.%d.version", i, j), badVersion, show(item.Version))
+				s.reportf(s.inWorkload("volumes.%d.secret.items.%d.version", i, j), badVersion, show(item.Version))
 			}
 		}
 	}

@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
@@ -13,7 +15,7 @@ const (
 	rtxPro6000 = "nvidia-rtx-pro-6000"
 )
 
-func (s *subject) accelerator() string { return s.template.GetNodeSelector().GetAccelerator() }
+func (s *subject) accelerator() string { return s.workload.GetNodeSelector().GetAccelerator() }
 
 func (c container) hasGPU() bool { return c.gpus.above(0) }
 
@@ -21,8 +23,12 @@ func (s *subject) hasGPU() bool {
 	return s.accelerator() != "" || slices.ContainsFunc(s.containers, container.hasGPU)
 }
 
+// isGen1 is false for a kind that has no choice of generation.
 func (s *subject) isGen1() bool {
-	return s.template.GetExecutionEnvironment() == runpb.ExecutionEnvironment_EXECUTION_ENVIRONMENT_GEN1
+	w, ok := s.workload.(interface {
+		GetExecutionEnvironment() runpb.ExecutionEnvironment
+	})
+	return ok && w.GetExecutionEnvironment() == runpb.ExecutionEnvironment_EXECUTION_ENVIRONMENT_GEN1
 }
 
 func gpu(s *subject) {
@@ -37,22 +43,24 @@ func gpu(s *subject) {
 			text  string
 		}{
 			{holders > 1, "only one container may have a GPU"},
-			{c.gpus.milli != one, "a container may have 1 GPU, not " + c.gpus.text},
-			{s.accelerator() == "", `a GPU needs its kind, as in template: nodeSelector: accelerator: "` + l4 + `"`},
+			{c.gpus.milli != 1000, "a container may have 1 GPU, not " + c.gpus.text},
+			{s.accelerator() == "",
+				fmt.Sprintf("a GPU needs its kind, as in %s: %q", strings.Join(s.inWorkload("nodeSelector.accelerator"), ": "), l4)},
 			{s.isGen1(), "a GPU cannot run on EXECUTION_ENVIRONMENT_GEN1"},
-			{c.Resources.CpuIdle, "a GPU needs cpuIdle: false"},
+			{meaning.CPUIdle(c.Container), "a GPU needs cpuIdle: false"},
 		} {
 			if need.unmet {
 				s.reportf(c.limit(meaning.GPULimit), "%s", need.text)
 			}
 		}
 	}
+	zonal, ok := s.workload.(interface{ GetGpuZonalRedundancyDisabled() bool })
 	switch {
 	case holders > 0:
 	case s.accelerator() != "":
-		s.reportf(at("template.nodeSelector.accelerator"), `an accelerator needs a container with the limit %q: "1"`, meaning.GPULimit)
-	case s.template.GetGpuZonalRedundancyDisabled():
-		s.reportf(at("template.gpuZonalRedundancyDisabled"), "gpuZonalRedundancyDisabled needs a GPU; remove it")
+		s.reportf(s.inWorkload("nodeSelector.accelerator"), `an accelerator needs a container with the limit %q: "1"`, meaning.GPULimit)
+	case ok && zonal.GetGpuZonalRedundancyDisabled():
+		s.reportf(s.inWorkload("gpuZonalRedundancyDisabled"), "gpuZonalRedundancyDisabled needs a GPU; remove it")
 	}
 }
 
@@ -68,11 +76,11 @@ func gpuSize(s *subject) {
 		}
 		switch s.accelerator() {
 		case l4:
-			check(c.cpu.below(4*one), "cpu", "at least 4 CPUs")
-			check(c.memory.below(16*gi), "memory", "at least 16Gi of memory")
+			check(c.cpu.below(4*meaning.OneCPU), "cpu", "at least 4 CPUs")
+			check(c.memory.below(16*meaning.Gi), "memory", "at least 16Gi of memory")
 		case rtxPro6000:
-			check(c.cpu.below(20*one) || c.cpu.above(30*one), "cpu", "20 to 30 CPUs")
-			check(c.memory.below(80*gi), "memory", "at least 80Gi of memory")
+			check(c.cpu.below(20*meaning.OneCPU) || c.cpu.above(30*meaning.OneCPU), "cpu", "20 to 30 CPUs")
+			check(c.memory.below(80*meaning.Gi), "memory", "at least 80Gi of memory")
 		}
 	}
 }

@@ -58,7 +58,7 @@ func imageUnmanaged(s *subject) {
 	for _, c := range s.containers {
 		if c.lacksImage() && c.in(s.Unmanaged, "image") {
 			s.reportf(c.at("image"),
-				"container %s needs an image for the service to be created, even though it is unmanaged afterwards", show(c.segment()))
+				"container %s needs an image for the %s to be created, even though it is unmanaged afterwards", show(c.segment()), s.Kind.Noun)
 		}
 	}
 }

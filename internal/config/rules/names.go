@@ -26,26 +26,26 @@ var (
 const nameLetters = "in lower-case letters, digits and hyphens"
 
 func serviceAccount(s *subject) {
-	switch account := s.template.GetServiceAccount(); {
+	switch account := s.workload.GetServiceAccount(); {
 	case account == "" || accountForm.MatchString(account):
 	case strings.HasPrefix(account, "serviceAccount:"):
-		s.reportf(at("template.serviceAccount"), `serviceAccount takes an email address, not an IAM member; remove "serviceAccount:"`)
+		s.reportf(s.inWorkload("serviceAccount"), `serviceAccount takes an email address, not an IAM member; remove "serviceAccount:"`)
 	default:
-		s.reportf(at("template.serviceAccount"), "serviceAccount must be NAME or NAME@PROJECT.iam.gserviceaccount.com, %s, not %s",
+		s.reportf(s.inWorkload("serviceAccount"), "serviceAccount must be NAME or NAME@PROJECT.iam.gserviceaccount.com, %s, not %s",
 			nameLetters, show(account))
 	}
 }
 
 func vpcConnector(s *subject) {
-	if c := s.template.GetVpcAccess().GetConnector(); c != "" && !connectorForm.MatchString(c) {
-		s.reportf(at("template.vpcAccess.connector"), "a connector must be NAME or %s/connectors/NAME, %s, not %s",
+	if c := s.workload.GetVpcAccess().GetConnector(); c != "" && !connectorForm.MatchString(c) {
+		s.reportf(s.inWorkload("vpcAccess.connector"), "a connector must be NAME or %s/connectors/NAME, %s, not %s",
 			s.Parent(), nameLetters, show(c))
 	}
 }
 
 func vpcNetwork(s *subject) {
-	for i, n := range s.template.GetVpcAccess().GetNetworkInterfaces() {
-		path := at("template.vpcAccess.networkInterfaces.%d", i)
+	for i, n := range s.workload.GetVpcAccess().GetNetworkInterfaces() {
+		path := s.inWorkload("vpcAccess.networkInterfaces.%d", i)
 		if n.Network != "" && !networkForm.MatchString(n.Network) {
 			s.reportf(path.Child("network"), "a network must be NAME or projects/PROJECT/global/networks/NAME, %s, not %s",
 				nameLetters, show(n.Network))
@@ -64,14 +64,14 @@ func vpcNetwork(s *subject) {
 
 // volumeTarget leaves a missing bucket to volume-bucket, and an instance without three parts to cloudsql.
 func volumeTarget(s *subject) {
-	for i, v := range s.template.GetVolumes() {
+	for i, v := range s.workload.GetVolumes() {
 		if bucket := v.GetGcs().GetBucket(); bucket != "" && !bucketForm.MatchString(bucket) {
-			s.reportf(at("template.volumes.%d.gcs.bucket", i),
+			s.reportf(s.inWorkload("volumes.%d.gcs.bucket", i),
 				"a bucket must be a bare name in lower-case letters, digits, dots, _ and -, not %s", show(bucket))
 		}
 		for j, instance := range v.GetCloudSqlInstance().GetInstances() {
 			if instanceForm.MatchString(instance) && instance != strings.ToLower(instance) {
-				s.reportf(at("template.volumes.%d.cloudSqlInstance.instances.%d", i, j),
+				s.reportf(s.inWorkload("volumes.%d.cloudSqlInstance.instances.%d", i, j),
 					"a Cloud SQL instance must be named in lower case, not %s", show(instance))
 			}
 		}

@@ -6,9 +6,11 @@ import (
 	"strings"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -42,7 +44,7 @@ func dependsOnUnknown(s *subject) {
 	}
 }
 
-// unknownKey describes a key that no compiled service has, or returns "" if it is declared all the same.
+// unknownKey describes a key that no compiled resource has, or returns "" if it is declared all the same.
 func unknownKey(f *fleet.Fleet, key string) string {
 	others := slices.Concat(f.Uncompiled, mapped(f.External, func(e *fleet.External) string { return e.Key }))
 	if slices.Contains(others, key) {
@@ -50,7 +52,7 @@ func unknownKey(f *fleet.Fleet, key string) string {
 	}
 	hint := diag.DidYouMean(key, append(others, f.Keys()...))
 	if i := slices.IndexFunc(f.Resources, func(s *fleet.Resource) bool { return s.Name == key }); i >= 0 {
-		hint = "; that is the name of the service with the key " + show(f.Resources[i].Key)
+		hint = "; that is the name of the " + f.Resources[i].Kind.Noun + " with the key " + show(f.Resources[i].Key)
 	}
 	return "dependsOn names " + show(key) + ", which is not a key of services" + hint
 }
@@ -66,7 +68,7 @@ func dependsOnCycle(s *subject) {
 	}
 }
 
-// cycles returns one cycle for each knot in the graph, with its first node again at the end.
+// cycles returns one cycle for each strongly connected component, with its first node again at the end.
 func cycles(keys []string, next func(string) []string) [][]string {
 	var found [][]string
 	for _, component := range graph.Components(keys, next) {
@@ -81,19 +83,23 @@ func cycles(keys []string, next func(string) []string) [][]string {
 func shortestCycle(component []string, next func(string) []string) []string {
 	start := component[0]
 	parents := map[string]string{}
-	for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
-		for _, to := range next(queue[0]) {
+	queue := []string{start}
+	for len(queue) > 0 {
+		from := queue[0]
+		queue = queue[1:]
+		for _, to := range next(from) {
 			if to == start {
-				cycle := []string{start, queue[0]}
-				for key := queue[0]; key != start; key = parents[key] {
-					cycle = append(cycle, parents[key])
+				cycle := []string{start, from}
+				for from != start {
+					from = parents[from]
+					cycle = append(cycle, from)
 				}
 				slices.Reverse(cycle)
 				return cycle
 			}
 			_, seen := parents[to]
 			if _, inside := slices.BinarySearch(component, to); inside && !seen {
-				parents[to] = queue[0]
+				parents[to] = from
 				queue = append(queue, to)
 			}
 		}
@@ -102,13 +108,13 @@ func shortestCycle(component []string, next func(string) []string) []string {
 }
 
 func ownMark(s *subject) {
-	for _, m := range s.metadata() {
-		for key := range m.entries {
+	for _, m := range kind.Maps(s.root) {
+		for key := range m.Entries {
 			switch {
 			case key == meaning.FleetLabel || key == meaning.RecordAnnotation:
-				s.reportf(m.at(key), "runcue writes %q itself; remove it", key)
+				s.reportf(m.Path.Child(key), "runcue writes %q itself; remove it", key)
 			case strings.HasPrefix(key, meaning.ClientNamespace):
-				s.reportf(m.at(key), "%s is a deploying client's own note, which runcue never compares; remove it", show(key))
+				s.reportf(m.Path.Child(key), "%s is a deploying client's own note, which runcue never compares; remove it", show(key))
 			}
 		}
 	}
@@ -134,14 +140,14 @@ func invokerMember(s *subject) {
 
 // repairMember guesses at what a malformed member stands for.
 func repairMember(member string) string {
-	kind, id, hasKind := strings.Cut(member, ":")
+	prefix, id, hasPrefix := strings.Cut(member, ":")
 	switch {
-	case hasKind:
-		return diag.Closest(kind, []string{"serviceAccount", "user", "group", "domain"}) + ":" + strings.TrimSpace(id)
+	case hasPrefix:
+		return diag.Closest(prefix, []string{"serviceAccount", "user", "group", "domain"}) + ":" + strings.TrimSpace(id)
 	case strings.HasSuffix(member, ".gserviceaccount.com"):
 		return "serviceAccount:" + member
 	case strings.Contains(member, "@"):
 		return "user:" + member
 	}
-	return diag.Closest(member, []string{"allUsers", "allAuthenticatedUsers"})
+	return diag.Closest(member, []string{access.AllUsers, access.AllAuthenticatedUsers})
 }

@@ -11,13 +11,6 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Quantities are counted in thousandths.
-const (
-	one = 1000
-	mi  = one << 20
-	gi  = one << 30
-)
-
 // A quantity is a limit. It is not known if it is left to the server or malformed.
 type quantity struct {
 	text  string
@@ -51,9 +44,10 @@ func limits(s *subject) {
 			}
 		}
 	}
-	for i, v := range s.template.GetVolumes() {
+	for i, v := range s.workload.GetVolumes() {
 		if size := parse(v.GetEmptyDir().GetSizeLimit()); size.text != "" && !size.known {
-			s.reportf(at("template.volumes.%d.emptyDir.sizeLimit", i), "sizeLimit must be a quantity such as %s, not %s", examples[1], show(size.text))
+			s.reportf(s.inWorkload("volumes.%d.emptyDir.sizeLimit", i), "sizeLimit must be a quantity such as %s, not %s", examples[1],
+				show(size.text))
 		}
 	}
 }
@@ -66,13 +60,13 @@ type size struct {
 }
 
 var sizes = []size{
-	{80, 499, 128 * mi, 512 * mi, "128Mi to 512Mi"},
-	{500, 999, 128 * mi, 1 * gi, "128Mi to 1Gi"},
-	{1 * one, 1 * one, 128 * mi, 4 * gi, "128Mi to 4Gi"},
-	{2 * one, 2 * one, 128 * mi, 8 * gi, "128Mi to 8Gi"},
-	{4 * one, 4 * one, 2 * gi, 16 * gi, "2Gi to 16Gi"},
-	{6 * one, 6 * one, 4 * gi, 24 * gi, "4Gi to 24Gi"},
-	{8 * one, 8 * one, 4 * gi, 32 * gi, "4Gi to 32Gi"},
+	{80, 499, 128 * meaning.Mi, 512 * meaning.Mi, "128Mi to 512Mi"},
+	{500, 999, 128 * meaning.Mi, 1 * meaning.Gi, "128Mi to 1Gi"},
+	{meaning.OneCPU, meaning.OneCPU, 128 * meaning.Mi, 4 * meaning.Gi, "128Mi to 4Gi"},
+	{2 * meaning.OneCPU, 2 * meaning.OneCPU, 128 * meaning.Mi, 8 * meaning.Gi, "128Mi to 8Gi"},
+	{4 * meaning.OneCPU, 4 * meaning.OneCPU, 2 * meaning.Gi, 16 * meaning.Gi, "2Gi to 16Gi"},
+	{6 * meaning.OneCPU, 6 * meaning.OneCPU, 4 * meaning.Gi, 24 * meaning.Gi, "4Gi to 24Gi"},
+	{8 * meaning.OneCPU, 8 * meaning.OneCPU, 4 * meaning.Gi, 32 * meaning.Gi, "4Gi to 32Gi"},
 }
 
 func (c container) size() (size, bool) {
@@ -106,11 +100,12 @@ func cpuMemory(s *subject) {
 		switch {
 		case offered && (c.memory.below(z.minMemory) || c.memory.above(z.maxMemory)):
 			needs := "CPUs need"
-			if c.cpu.milli <= one {
+			if c.cpu.milli <= meaning.OneCPU {
 				needs = "CPU needs"
 			}
-			s.reportAs(s.sizeLevel(), s.blame(c.limit("memory"), c.limit("cpu")), "%s %s %s of memory, not %s", c.cpu.text, needs, z.memory, c.memory.text)
-		case !offered && (c.memory.below(128*mi) || c.memory.above(32*gi) && !s.hasGPU()):
+			s.reportAs(s.sizeLevel(), s.blame(c.limit("memory"), c.limit("cpu")), "%s %s %s of memory, not %s", c.cpu.text, needs, z.memory,
+				c.memory.text)
+		case !offered && (c.memory.below(128*meaning.Mi) || c.memory.above(32*meaning.Gi) && !s.hasGPU()):
 			s.reportAs(s.sizeLevel(), c.limit("memory"), "memory must be 128Mi to 32Gi, not %s", c.memory.text)
 		}
 	}
@@ -129,9 +124,9 @@ func cpuTotal(s *subject) {
 	undeclared := slices.IndexFunc(s.containers, func(c container) bool { return c.cpu.text == "" })
 	const limit = "an instance has at most 8 CPUs in all without a GPU"
 	switch {
-	case declared > 8*one:
-		s.reportf(largest.limit("cpu"), "%s, and these containers have %g; lower a cpu limit", limit, float64(declared)/one)
-	case declared == 8*one && undeclared >= 0:
+	case declared > 8*meaning.OneCPU:
+		s.reportf(largest.limit("cpu"), "%s, and these containers have %g; lower a cpu limit", limit, float64(declared)/meaning.OneCPU)
+	case declared == 8*meaning.OneCPU && undeclared >= 0:
 		s.reportf(largest.limit("cpu"), "%s, and none is left for container %s; lower a cpu limit",
 			limit, show(s.containers[undeclared].segment()))
 	}
@@ -149,34 +144,34 @@ func (s *subject) totalBelow(milli int64, limit func(container) quantity) bool {
 }
 
 func (s *subject) hasSmallMemory() bool {
-	return s.totalBelow(512*mi, func(c container) quantity { return c.memory })
+	return s.totalBelow(512*meaning.Mi, func(c container) quantity { return c.memory })
 }
 
-func cpuFraction(s *subject) {
-	if !s.totalBelow(one, func(c container) quantity { return c.cpu }) {
+func cpuFraction(s *subject, svc *runpb.Service) {
+	if !s.totalBelow(meaning.OneCPU, func(c container) quantity { return c.cpu }) {
 		return
 	}
-	if n := s.template.GetMaxInstanceRequestConcurrency(); n > 1 {
-		s.reportf(s.blame(at("template.maxInstanceRequestConcurrency"), s.containers[0].limit("cpu")),
+	if n := svc.GetTemplate().GetMaxInstanceRequestConcurrency(); n > 1 {
+		s.reportf(s.blame(s.inWorkload("maxInstanceRequestConcurrency"), s.containers[0].limit("cpu")),
 			"less than 1 CPU in all needs maxInstanceRequestConcurrency 1, not %d", n)
 	}
-	s.needsThrottledGen1("cpu", "less than 1 CPU")
+	s.needsThrottledGen1(svc, "cpu", "less than 1 CPU")
 }
 
-func memorySmall(s *subject) {
+func memorySmall(s *subject, svc *runpb.Service) {
 	if s.hasSmallMemory() {
-		s.needsThrottledGen1("memory", "less than 512Mi of memory")
+		s.needsThrottledGen1(svc, "memory", "less than 512Mi of memory")
 	}
 }
 
 // needsThrottledGen1 reports the settings that a small instance cannot have.
-func (s *subject) needsThrottledGen1(limit, amount string) {
-	if i := slices.IndexFunc(s.containers, func(c container) bool { return !c.GetResources().GetCpuIdle() }); i >= 0 {
+func (s *subject) needsThrottledGen1(svc *runpb.Service, limit, amount string) {
+	if i := slices.IndexFunc(s.containers, func(c container) bool { return !meaning.CPUIdle(c.Container) }); i >= 0 {
 		c := s.containers[i]
 		s.reportf(s.blame(c.at("resources.cpuIdle"), c.limit(limit)), "%s in all needs cpuIdle: true", amount)
 	}
-	if s.template.GetExecutionEnvironment() == runpb.ExecutionEnvironment_EXECUTION_ENVIRONMENT_GEN2 {
-		s.reportf(s.blame(at("template.executionEnvironment"), s.containers[0].limit(limit)),
+	if svc.GetTemplate().GetExecutionEnvironment() == runpb.ExecutionEnvironment_EXECUTION_ENVIRONMENT_GEN2 {
+		s.reportf(s.blame(s.inWorkload("executionEnvironment"), s.containers[0].limit(limit)),
 			"%s in all cannot run on EXECUTION_ENVIRONMENT_GEN2", amount)
 	}
 }

@@ -1,7 +1,7 @@
 // Package rules holds the offline checks of values: what Cloud Run would
 // reject, what it would accept but should not, and what only shows across a
 // fleet. It takes a compiled fleet and its graph and gives diagnostics. It does
-// no I/O, and never judges a value that was left to the server.
+// no I/O, and never checks a value that was left to the server.
 package rules
 
 import (
@@ -28,14 +28,14 @@ func Check(f *fleet.Fleet, g *graph.Graph) diag.List {
 		external := &subject{run: r, Resource: &fleet.Resource{Key: e.Key, Address: e.Address, Source: e.Source}}
 		external.apply(addressRules())
 	}
-	rules := serviceRules()
+	rules := resourceRules()
 	for _, s := range f.Resources {
 		r.subject(s).apply(rules)
 	}
 	return r.found.Sorted()
 }
 
-// CheckCreate returns the errors that hold only if the service is to be created.
+// CheckCreate returns the errors that hold only if the resource is to be created.
 // Check reports the same findings as warnings.
 func CheckCreate(f *fleet.Fleet, s *fleet.Resource) diag.List {
 	r := &run{fleet: f}
@@ -62,8 +62,22 @@ const (
 type rule struct {
 	id      string
 	level   level
-	check   func(*subject)
+	check   check
 	summary string // Markdown
+}
+
+// A check is the code of a rule, and the kinds that it applies to.
+type check struct {
+	kinds []*kind.Kind // nil for all
+	run   func(*subject)
+}
+
+// anyKind makes a check that reads only what all kinds have in common.
+func anyKind(run func(*subject)) check { return check{nil, run} }
+
+// services makes a check of what is a service's own.
+func services(run func(*subject, *runpb.Service)) check {
+	return check{[]*kind.Kind{kind.Service}, func(s *subject) { run(s, kind.AsService(s.root)) }}
 }
 
 func find(rules []rule, id string) rule {
@@ -79,10 +93,10 @@ type run struct {
 	graph *graph.Graph
 	found diag.List
 
-	// Shared defaults give most services the same values, so slow verdicts are kept.
+	// Shared defaults give most resources the same values, so slow verdicts are kept.
 	credentials  memo[[2]string, bool]
 	keyProblems  memo[string, string]
-	pathProblems memo[string, string]
+	pathProblems memo[[2]string, string]
 	repositories memo[string, repository]
 }
 
@@ -100,43 +114,44 @@ func (m *memo[K, V]) of(key K, compute func() V) V {
 	return value
 }
 
-// A subject is the service that a rule looks at, and where the rule reports to.
-// The fleet as a whole and its external services are subjects without a payload.
+// A subject is the resource that a rule looks at, and where the rule reports to.
+// The fleet as a whole and its external services are subjects without a root.
 type subject struct {
 	*run
 	*fleet.Resource
-	payload    *runpb.Service
-	template   *runpb.RevisionTemplate
+	root       kind.Root // the payload
+	workload   kind.Workload
 	containers []container
 	rule       rule
 }
 
-func (r *run) subject(service *fleet.Resource) *subject {
-	s := &subject{run: r, Resource: service, payload: kind.AsService(service.Payload())}
-	s.template = s.payload.GetTemplate()
-	for i, c := range s.template.GetContainers() {
-		s.containers = append(s.containers, newContainer(c, i))
+func (r *run) subject(resource *fleet.Resource) *subject {
+	root := resource.Payload()
+	s := &subject{run: r, Resource: resource, root: root, workload: kind.WorkloadOf(root)}
+	for i, c := range s.workload.GetContainers() {
+		s.containers = append(s.containers, newContainer(s.Kind, c, i))
 	}
 	return s
 }
 
 func (s *subject) apply(rules []rule) {
-	for _, s.rule = range rules {
-		if !s.skippedBy(s.Resource) {
-			s.rule.check(s)
+	for _, r := range rules {
+		s.rule = r
+		applies := r.check.kinds == nil || slices.Contains(r.check.kinds, s.Kind)
+		if applies && !s.skippedBy(s.Resource) {
+			r.check.run(s)
 		}
 	}
 }
 
-// skippedBy reports whether the fleet or the service switches the current rule off.
-func (s *subject) skippedBy(service *fleet.Resource) bool {
-	return s.rule.level != guards &&
-		(slices.Contains(s.fleet.SkipRules, s.rule.id) || slices.Contains(service.SkipRules, s.rule.id))
+// skippedBy reports whether the fleet or the resource switches the current rule off.
+func (s *subject) skippedBy(r *fleet.Resource) bool {
+	return s.rule.level != guards && (slices.Contains(s.fleet.SkipRules, s.rule.id) || slices.Contains(r.SkipRules, s.rule.id))
 }
 
-// about returns a subject for the current rule to report on another service.
-func (s *subject) about(service *fleet.Resource) *subject {
-	return &subject{run: s.run, Resource: service, rule: s.rule}
+// about returns a subject for the current rule to report on another resource.
+func (s *subject) about(r *fleet.Resource) *subject {
+	return &subject{run: s.run, Resource: r, rule: s.rule}
 }
 
 // reportf adds a finding of the current rule.
@@ -153,23 +168,28 @@ func (s *subject) reportAs(l level, path fieldpath.Path, format string, args ...
 	add(s.rule.id, s.Source.Locate(path), s.Key, format, args...)
 }
 
-// blame picks, of the fields that clash, the first that the service wrote
-// itself. The others come from shared defaults that suit other services well.
+// blame picks, of the fields that clash, the first that the resource wrote
+// itself. The others come from shared defaults that suit other resources well.
 func (s *subject) blame(paths ...fieldpath.Path) fieldpath.Path {
 	for _, path := range paths {
-		// A missing field is located at the nearest one that is the service's own.
-		if own := s.Source.Locate(path.Child("")); own == s.Source.Locate(path) && own != s.Source.Locate(path[:len(path)-1].Child("")) {
+		// Locate places a missing field at the nearest one above it that the resource wrote.
+		// No field is named "", so asking for that child tells whether the resource wrote its parent.
+		own := s.Source.Locate(path.Child(""))
+		parent := s.Source.Locate(path[:len(path)-1].Child(""))
+		if own == s.Source.Locate(path) && own != parent {
 			return path
 		}
 	}
 	return paths[0]
 }
 
-// unmanaged reports whether another tool owns the field, so that its live value is not known.
-func (s *subject) unmanaged(path string) bool { return s.Unmanaged.Covers(fieldpath.Of(path)) }
-
-// at makes a path from field names and indexes. A name may repeat, and an index cannot.
+// at makes a path from field names and indexes. Items go by index, since two may have one name.
 func at(format string, args ...any) fieldpath.Path { return fieldpath.Of(fmt.Sprintf(format, args...)) }
+
+// inWorkload is at for a field of the workload.
+func (s *subject) inWorkload(format string, args ...any) fieldpath.Path {
+	return s.Kind.WorkloadPath(at(format, args...)...)
+}
 
 // show quotes a malformed value, which may be anything that landed in the wrong field.
 func show(value string) string {

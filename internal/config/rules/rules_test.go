@@ -130,7 +130,7 @@ func findings(t *testing.T, id string, passes bool, cue string) string {
 	return out.String()
 }
 
-func TestBrokenServiceCausesNoFurtherError(t *testing.T) {
+func TestAServiceThatDoesNotCompileCausesNoFurtherError(t *testing.T) {
 	f, _, diags := fleetOf(t, `services: {api: nonsense: 1, web: dependsOn: ["api"]}`)
 	if found := Check(f, graph.Build(f)); len(diags) != 1 || len(found) > 0 {
 		t.Errorf("the compiler gives %v, and the rules %v", diags, found)

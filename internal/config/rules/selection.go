@@ -10,17 +10,18 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Concerning returns a test of whether a finding bears on deploying the services
+// Concerning returns a test of whether a finding bears on deploying the resources
 // with the sorted keys. That is any finding about them or the whole fleet, and
-// one that names another service for a fault that the two share.
+// one that names another resource for a fault that the two share.
 func Concerning(f *fleet.Fleet, g *graph.Graph, keys []string) func(diag.Diagnostic) bool {
-	type finding struct{ rule, service string }
+	type finding struct{ rule, key string }
 	shared := map[finding]bool{}
 	named := map[string]bool{"": true}
 	ids := map[addr.Address]bool{}
 	for _, key := range keys {
 		s := f.Resource(key)
-		named[key], ids[byNumber(s.Address)] = true, true
+		named[key] = true
+		ids[byNumber(s.Address)] = true
 		for _, e := range g.External(key) {
 			named[e.To] = true
 		}

@@ -3,161 +3,188 @@ package rules
 import "slices"
 
 // all returns every rule.
-func all() []rule { return append(fleetRules(), serviceRules()...) }
+func all() []rule { return append(fleetRules(), resourceRules()...) }
 
-// serviceRules run once for each service.
-func serviceRules() []rule {
+// resourceRules run once for each resource.
+func resourceRules() []rule {
 	return slices.Concat(addressRules(), createRules(), ownRules(), referenceRules(), settingRules(),
-		containerRules(), resourceRules(), trafficRules(), volumeRules(), []rule{skipRule()})
+		containerRules(), sizeRules(), trafficRules(), volumeRules(), []rule{skipRule()})
 }
 
 // fleetRules run once.
 func fleetRules() []rule {
 	return []rule{
-		{"fleet-name", guards, fleetName, "`fleet` is a label value: up to 63 lower-case letters, digits, `_` and `-`."},
-		{"service-duplicate", guards, serviceDuplicate, "No two keys deploy to the same name, project and region."},
-		{"depends-on-cycle", guards, dependsOnCycle, "`dependsOn` alone forms no cycle. URL references may."},
+		{"fleet-name", guards, anyKind(fleetName), "`fleet` is a label value: up to 63 lower-case letters, digits, `_` and `-`."},
+		{"service-duplicate", guards, anyKind(serviceDuplicate), "No two keys deploy to the same name, project and region."},
+		{"depends-on-cycle", guards, anyKind(dependsOnCycle), "`dependsOn` alone forms no cycle. URL references may."},
 	}
 }
 
 // addressRules run for external services too.
 func addressRules() []rule {
 	return []rule{
-		{"service-name", guards, serviceName, "A name has up to 63 lower-case letters, digits and hyphens, starts with a letter and does not end with a hyphen."},
-		{"project", guards, project, "`project` is a project ID or number."},
-		{"region", guards, region, "`region` has the form of a region's name."},
-		{"region-unknown", warns, regionUnknown, "`region` is one that this release knows."},
+		{"service-name", guards, anyKind(serviceName),
+			"A name has up to 63 lower-case letters, digits and hyphens, starts with a letter and does not end with a hyphen."},
+		{"project", guards, anyKind(project), "`project` is a project ID or number."},
+		{"region", guards, anyKind(region), "`region` has the form of a region's name."},
+		{"region-unknown", warns, anyKind(regionUnknown), "`region` is one that this release knows."},
 	}
 }
 
 // createRules warn in Check and fail in CheckCreate.
 func createRules() []rule {
 	return []rule{
-		{"service-name-length", warns, serviceNameLength, "A name has at most 49 characters. An error when the plan creates the service."},
-		{"image-unmanaged", warns, imageUnmanaged, "An `unmanaged` image has a value to start from. An error when the plan creates the service."},
+		{"service-name-length", warns, services(serviceNameLength),
+			"A name has at most 49 characters. An error when the plan creates the service."},
+		{"image-unmanaged", warns, anyKind(imageUnmanaged),
+			"An `unmanaged` image has a value to start from. An error when the plan creates the service."},
 	}
 }
 
-// skipRule runs for the fleet and for each service.
+// skipRule runs for the fleet and for each resource.
 func skipRule() rule {
-	return rule{"skip-rules", guards, skipRules, "`skipRules` names rules that exist and can be skipped."}
+	return rule{"skip-rules", guards, anyKind(skipRules), "`skipRules` names rules that exist and can be skipped."}
 }
 
 func ownRules() []rule {
 	return []rule{
-		{"depends-on-unknown", guards, dependsOnUnknown, "`dependsOn` names keys of `services` or `external`."},
-		{"unmanaged-path", guards, unmanagedPath, "Each `unmanaged` path can match a field."},
-		{"unmanaged-container", warns, unmanagedContainer, "A container that is `unmanaged` as a whole is declared. Skip this for a sidecar that another tool adds."},
-		{"own-mark", guards, ownMark, "No label or annotation is `runcue-fleet`, `runcue-owned` or under `client.knative.dev/`."},
-		{"invoker-member", fails, invokerMember, "Each of `invokers` is an IAM member, such as `allUsers` or `serviceAccount:EMAIL`."},
+		{"depends-on-unknown", guards, anyKind(dependsOnUnknown), "`dependsOn` names keys of `services` or `external`."},
+		{"unmanaged-path", guards, anyKind(unmanagedPath), "Each `unmanaged` path can match a field."},
+		{"unmanaged-container", warns, anyKind(unmanagedContainer),
+			"A container that is `unmanaged` as a whole is declared. Skip this for a sidecar that another tool adds."},
+		{"own-mark", guards, anyKind(ownMark), "No label or annotation is `runcue-fleet`, `runcue-owned` or under `client.knative.dev/`."},
+		{"invoker-member", fails, anyKind(invokerMember), "Each of `invokers` is an IAM member, such as `allUsers` or `serviceAccount:EMAIL`."},
 	}
 }
 
 func referenceRules() []rule {
 	return []rule{
-		{"url-disabled", fails, urlDisabled, "Nothing refers to the URL of a service with `defaultUriDisabled`."},
-		{"url-length", fails, urlLength, "The first label of a URL that is referred to, tag included, has at most 63 characters."},
-		{"url-tag", warns, urlTag, "A tag in a literal URL is in that service's `traffic`, unless its traffic is `unmanaged`."},
-		{"url-internal", warns, urlInternal, "A service that refers to an internal-only service has `vpcAccess`."},
-		{"caller-not-invoker", warns, callerNotInvoker, "A service that declares `invokers` admits the account of each service that refers to it."},
-		{"caller-default-account", warns, callerDefaultAccount, "`allowCallers` does not admit a project's default service account."},
-		{"iap-invoker", warns, iapInvoker, "A service with `iapEnabled` admits IAP's service agent."},
+		{"url-disabled", fails, anyKind(urlDisabled), "Nothing refers to the URL of a service with `defaultUriDisabled`."},
+		{"url-length", fails, anyKind(urlLength), "The first label of a URL that is referred to, tag included, has at most 63 characters."},
+		{"url-tag", warns, anyKind(urlTag), "A tag in a literal URL is in that service's `traffic`, unless its traffic is `unmanaged`."},
+		{"url-internal", warns, anyKind(urlInternal), "A service that refers to an internal-only service has `vpcAccess`."},
+		{"caller-not-invoker", warns, anyKind(callerNotInvoker),
+			"A service that declares `invokers` admits the account of each service that refers to it."},
+		{"caller-default-account", warns, anyKind(callerDefaultAccount), "`allowCallers` does not admit a project's default service account."},
+		{"iap-invoker", warns, services(iapInvoker), "A service with `iapEnabled` admits IAP's service agent."},
 	}
 }
 
 func settingRules() []rule {
 	return []rule{
-		{"description-length", fails, descriptionLength, "`description` has at most 512 characters."},
-		{"reserved-namespace", fails, reservedNamespace, "No label or annotation is under `run.googleapis.com`, `cloud.googleapis.com`, `serving.knative.dev` or `autoscaling.knative.dev`."},
-		{"label", warns, label, "There are at most 64 labels. Keys and values have up to 63 lower-case letters, digits, `_` and `-`, and keys start with a letter."},
-		{"launch-stage", fails, launchStage, "`launchStage` is `ALPHA`, `BETA` or `GA`."},
-		{"launch-stage-preview", warns, launchStagePreview, "A service that declares `GA` has no `serviceMesh`, which is in preview."},
-		{"timeout", fails, timeout, "`timeout` is 0 to 3600 seconds."},
-		{"concurrency", fails, concurrency, "`maxInstanceRequestConcurrency` is 0 to 1000."},
-		{"scaling-range", fails, scalingRange, "Instance counts are not negative, and a minimum is at most the maximum beside it."},
-		{"scaling-manual", fails, scalingManual, "`manualInstanceCount` comes with `scalingMode: \"MANUAL\"`."},
-		{"scaling-manual-bounds", warns, scalingManualBounds,
+		{"description-length", fails, services(descriptionLength), "`description` has at most 512 characters."},
+		{"reserved-namespace", fails, anyKind(reservedNamespace),
+			"No label or annotation is under `run.googleapis.com`, `cloud.googleapis.com`, `serving.knative.dev` or `autoscaling.knative.dev`."},
+		{"label", warns, anyKind(label),
+			"There are at most 64 labels. Keys and values have up to 63 lower-case letters, digits, `_` and `-`, and keys start with a letter."},
+		{"launch-stage", fails, anyKind(launchStage), "`launchStage` is `ALPHA`, `BETA` or `GA`."},
+		{"launch-stage-preview", warns, services(launchStagePreview), "A service that declares `GA` has no `serviceMesh`, which is in preview."},
+		{"timeout", fails, services(timeout), "`timeout` is 0 to 3600 seconds."},
+		{"concurrency", fails, services(concurrency), "`maxInstanceRequestConcurrency` is 0 to 1000."},
+		{"scaling-range", fails, services(scalingRange), "Instance counts are not negative, and a minimum is at most the maximum beside it."},
+		{"scaling-manual", fails, services(scalingManual), "`manualInstanceCount` comes with `scalingMode: \"MANUAL\"`."},
+		{"scaling-manual-bounds", warns, services(scalingManualBounds),
 			"A service with manual scaling has no minimum or maximum in its own `scaling`."},
-		{"scaling-utilization", warns, scalingUtilization, "`cpuUtilization` is 0.1 to 0.9 and `concurrencyUtilization` 0.1 to 0.95. One of them may be 0."},
-		{"service-account", warns, serviceAccount, "`serviceAccount` is the ID or the email address of a service account, in lower case."},
-		{"vpc-access", fails, vpcAccess, "`vpcAccess` has a connector or one network interface, and an interface has a network or a subnetwork."},
-		{"vpc-connector", warns, vpcConnector,
+		{"scaling-utilization", warns, services(scalingUtilization),
+			"`cpuUtilization` is 0.1 to 0.9 and `concurrencyUtilization` 0.1 to 0.95. One of them may be 0."},
+		{"service-account", warns, anyKind(serviceAccount),
+			"`serviceAccount` is the ID or the email address of a service account, in lower case."},
+		{"vpc-access", fails, anyKind(vpcAccess),
+			"`vpcAccess` has a connector or one network interface, and an interface has a network or a subnetwork."},
+		{"vpc-connector", warns, anyKind(vpcConnector),
 			"A connector is a name in the service's region, or `projects/P/locations/L/connectors/C`, in lower case."},
-		{"vpc-network", warns, vpcNetwork,
+		{"vpc-network", warns, anyKind(vpcNetwork),
 			"A network or subnetwork is a name or a full resource name, in lower case. A network tag is a name."},
-		{"encryption-key", fails, encryptionKey, "`encryptionKey` is a full key name, and is set if its revocation settings are."},
+		{"encryption-key", fails, anyKind(encryptionKey), "`encryptionKey` is a full key name, and is set if its revocation settings are."},
 	}
 }
 
 func containerRules() []rule {
 	return []rule{
-		{"container-count", fails, containerCount, "A service has 1 to 10 containers."},
-		{"container-name", fails, containerName, "A container's name has up to 63 lower-case letters, digits, hyphens and dots, with a letter or digit at each end."},
-		{"container-duplicate", guards, containerDuplicate, "Container names are unique."},
-		{"container-depends-on", fails, containerDependsOn, "A container's `dependsOn` names other containers and forms no cycle."},
-		{"container-depends-probe", fails, containerDependsProbe,
+		{"container-count", fails, anyKind(containerCount), "A service has 1 to 10 containers."},
+		{"container-name", fails, anyKind(containerName),
+			"A container's name has up to 63 lower-case letters, digits, hyphens and dots, with a letter or digit at each end."},
+		{"container-duplicate", guards, anyKind(containerDuplicate), "Container names are unique."},
+		{"container-depends-on", fails, anyKind(containerDependsOn), "A container's `dependsOn` names other containers and forms no cycle."},
+		{"container-depends-probe", fails, anyKind(containerDependsProbe),
 			"A container that another depends on has a `startupProbe`. The one with the port gets a default probe."},
-		{"image", fails, image, "A container has a well-formed image, or `sourceCode`."},
-		{"image-tag", warns, imageTag, "An image that runcue manages has a digest, or a tag other than `latest`."},
-		{"image-registry", warns, imageRegistry,
+		{"image", fails, anyKind(image), "A container has a well-formed image, or `sourceCode`."},
+		{"image-tag", warns, anyKind(imageTag), "An image that runcue manages has a digest, or a tag other than `latest`."},
+		{"image-registry", warns, anyKind(imageRegistry),
 			"An image is in Artifact Registry, `gcr.io`, Docker Hub or `ghcr.io`. Any other registry needs a remote repository."},
-		{"image-repository", warns, imageRepository,
+		{"image-repository", warns, anyKind(imageRepository),
 			"An image's path is `PROJECT/REPOSITORY/IMAGE` in Artifact Registry, and `PROJECT/IMAGE` in `gcr.io`."},
-		{"port-count", fails, portCount, "A container has at most one port. With sidecars, exactly one container has one."},
-		{"port", fails, port, "A port is 1 to 65535, and its name is `http1` or `h2c`."},
-		{"args-count", fails, argsCount, "All containers together have at most 1000 arguments."},
-		{"working-dir", warns, workingDir, "`workingDir` is absolute."},
-		{"env-reserved", fails, envReserved, "No env var is `K_SERVICE`, `K_REVISION` or `K_CONFIGURATION`, or `PORT` except on a sidecar."},
-		{"env-size", fails, envSize, "An env value has at most 32768 bytes, and all containers together have at most 1000 env vars."},
-		{"env-name", warns, envName, "An env name is not empty, holds no `=`, space or control character, and does not start with `X_GOOGLE_`."},
-		{"env-duplicate", warns, envDuplicate, "Env names are unique in a container."},
-		{"env-credential", warns, envCredential, "No literal env value looks like a credential."},
-		{"secret", fails, secretReference, "A secret is `NAME` or `projects/P/secrets/NAME`, and its version is a number or an alias."},
-		{"probe-action", fails, probeAction, "A probe has one of `httpGet`, `tcpSocket` and `grpc`, and its port is at most 65535."},
-		{"probe-tcp", warns, probeTCP, "Only a startup probe uses `tcpSocket`."},
-		{"probe-timing", warns, probeTiming, "Delay, period and timeout are at most 240 seconds for a startup probe and 3600 for a liveness probe. A readiness probe has no delay and a timeout of at most 300."},
-		{"probe-timeout", warns, probeTimeout, "A probe's timeout is at most its period."},
-		{"probe-startup", warns, probeStartup, "A startup probe's threshold times its period is at most 600 seconds, or 1800 with a GPU."},
+		{"port-count", fails, services(portCount), "A container has at most one port. With sidecars, exactly one container has one."},
+		{"port", fails, services(port), "A port is 1 to 65535, and its name is `http1` or `h2c`."},
+		{"args-count", fails, anyKind(argsCount), "All containers together have at most 1000 arguments."},
+		{"working-dir", warns, anyKind(workingDir), "`workingDir` is absolute."},
+		{"env-reserved", fails, services(envReserved),
+			"No env var is `K_SERVICE`, `K_REVISION` or `K_CONFIGURATION`, or `PORT` except on a sidecar."},
+		{"env-size", fails, anyKind(envSize), "An env value has at most 32768 bytes, and all containers together have at most 1000 env vars."},
+		{"env-name", warns, anyKind(envName),
+			"An env name is not empty, holds no `=`, space or control character, and does not start with `X_GOOGLE_`."},
+		{"env-duplicate", warns, anyKind(envDuplicate), "Env names are unique in a container."},
+		{"env-credential", warns, anyKind(envCredential), "No literal env value looks like a credential."},
+		{"secret", fails, anyKind(secretReference), "A secret is `NAME` or `projects/P/secrets/NAME`, and its version is a number or an alias."},
+		{"probe-action", fails, anyKind(probeAction), "A probe has one of `httpGet`, `tcpSocket` and `grpc`, and its port is at most 65535."},
+		{"probe-tcp", warns, anyKind(probeTCP), "Only a startup probe uses `tcpSocket`."},
+		{"probe-timing", warns, anyKind(probeTiming),
+			"Delay, period and timeout are at most 240 seconds for a startup probe and 3600 for a liveness probe. " +
+				"A readiness probe has no delay and a timeout of at most 300."},
+		{"probe-timeout", warns, anyKind(probeTimeout), "A probe's timeout is at most its period."},
+		{"probe-startup", warns, anyKind(probeStartup),
+			"A startup probe's threshold times its period is at most 600 seconds, or 1800 with a GPU."},
 	}
 }
 
-func resourceRules() []rule {
+func sizeRules() []rule {
 	return []rule{
-		{"limits", fails, limits, "`limits` has only `cpu`, `memory` and `nvidia.com/gpu`. They and a volume's `sizeLimit` are quantities."},
-		{"cpu", fails, cpu, "`cpu` is 0.08 to 1, 2, 4, 6 or 8. A warning with a GPU."},
-		{"cpu-memory", fails, cpuMemory, "`memory` suits `cpu`: 128Mi to 512Mi below 0.5, to 1Gi below 1, to 4Gi at 1, to 8Gi at 2; 2Gi to 16Gi at 4; 4Gi to 24Gi at 6; 4Gi to 32Gi at 8. A warning with a GPU."},
-		{"cpu-total", warns, cpuTotal, "All containers together have at most 8 CPUs, without a GPU."},
-		{"cpu-fraction", fails, cpuFraction, "Less than 1 CPU in all needs concurrency 1, `cpuIdle` and the first generation."},
-		{"memory-small", fails, memorySmall, "Less than 512Mi in all needs `cpuIdle` and the first generation."},
-		{"gpu", warns, gpu, "One container has one GPU, with an accelerator, the second generation and no `cpuIdle`. `gpuZonalRedundancyDisabled` needs a GPU."},
-		{"gpu-size", warns, gpuSize, "`nvidia-l4` has at least 4 CPUs and 16Gi, and `nvidia-rtx-pro-6000` 20 to 30 CPUs and at least 80Gi."},
+		{"limits", fails, anyKind(limits),
+			"`limits` has only `cpu`, `memory` and `nvidia.com/gpu`. They and a volume's `sizeLimit` are quantities."},
+		{"cpu", fails, anyKind(cpu), "`cpu` is 0.08 to 1, 2, 4, 6 or 8. A warning with a GPU."},
+		{"cpu-memory", fails, anyKind(cpuMemory),
+			"`memory` suits `cpu`: 128Mi to 512Mi below 0.5, to 1Gi below 1, to 4Gi at 1, to 8Gi at 2; 2Gi to 16Gi at 4; 4Gi to 24Gi at 6; " +
+				"4Gi to 32Gi at 8. A warning with a GPU."},
+		{"cpu-total", warns, anyKind(cpuTotal), "All containers together have at most 8 CPUs, without a GPU."},
+		{"cpu-fraction", fails, services(cpuFraction), "Less than 1 CPU in all needs concurrency 1, `cpuIdle` and the first generation."},
+		{"memory-small", fails, services(memorySmall), "Less than 512Mi in all needs `cpuIdle` and the first generation."},
+		{"gpu", warns, anyKind(gpu),
+			"One container has one GPU, with an accelerator, the second generation and no `cpuIdle`. `gpuZonalRedundancyDisabled` needs a GPU."},
+		{"gpu-size", warns, anyKind(gpuSize),
+			"`nvidia-l4` has at least 4 CPUs and 16Gi, and `nvidia-rtx-pro-6000` 20 to 30 CPUs and at least 80Gi."},
 	}
 }
 
 func trafficRules() []rule {
 	return []rule{
-		{"traffic-sum", fails, trafficSum, "Percentages are 0 to 100 and add up to 100."},
-		{"traffic-revision", fails, trafficRevision, "A target has `revision` exactly if its type is REVISION, and the revision starts with the service's name."},
-		{"tag-duplicate", guards, tagDuplicate, "Traffic tags are unique."},
-		{"tag-length", fails, tagLength, "A tag and the service's name have at most 46 characters together."},
-		{"tag-name", warns, tagName, "A tag has 3 to 47 lower-case letters, digits and hyphens, starts with a letter and does not end with a hyphen."},
+		{"traffic-sum", fails, services(trafficSum), "Percentages are 0 to 100 and add up to 100."},
+		{"traffic-revision", fails, services(trafficRevision),
+			"A target has `revision` exactly if its type is REVISION, and the revision starts with the service's name."},
+		{"tag-duplicate", guards, services(tagDuplicate), "Traffic tags are unique."},
+		{"tag-length", fails, services(tagLength), "A tag and the service's name have at most 46 characters together."},
+		{"tag-name", warns, services(tagName),
+			"A tag has 3 to 47 lower-case letters, digits and hyphens, starts with a letter and does not end with a hyphen."},
 	}
 }
 
 func volumeRules() []rule {
 	return []rule{
-		{"volume-duplicate", guards, volumeDuplicate, "Volume names are unique."},
-		{"volume-name", warns, volumeName, "A volume's name has up to 63 letters, digits, hyphens and underscores, with a letter or digit at each end."},
-		{"volume-source", warns, volumeSource, "A volume has a source, a Cloud SQL volume an instance, and an NFS volume a server and an absolute path."},
-		{"volume-bucket", fails, volumeBucket, "A Cloud Storage volume has a bucket."},
-		{"volume-target", warns, volumeTarget, "A bucket is a bare name, and it and a Cloud SQL instance are in lower case."},
-		{"volume-generation", warns, volumeGeneration, "Cloud Storage and NFS volumes have the second generation, and so at least 512Mi."},
-		{"cloudsql", fails, cloudSQL, "A Cloud SQL volume, and no other, is named `cloudsql`. Its instances are `PROJECT:REGION:INSTANCE`."},
-		{"cloudsql-mount", warns, cloudSQLMount, "A Cloud SQL volume is mounted at `/cloudsql`."},
-		{"secret-mode", fails, secretMode, "A secret file's mode is 0 to 511 (`0o777`)."},
-		{"secret-path", warns, secretPath, "A secret item's path is relative and has no `..`, and a secret's mount has no `subPath`."},
-		{"mount-volume", fails, mountVolume, "A mount names a volume."},
-		{"mount-path", fails, mountPath, "A mount path is absolute, has no `:`, and is not under `/dev`, `/proc` or `/sys`."},
-		{"mount-duplicate", warns, mountDuplicate, "Mount paths are unique in a container."},
+		{"volume-duplicate", guards, anyKind(volumeDuplicate), "Volume names are unique."},
+		{"volume-name", warns, anyKind(volumeName),
+			"A volume's name has up to 63 letters, digits, hyphens and underscores, with a letter or digit at each end."},
+		{"volume-source", warns, anyKind(volumeSource),
+			"A volume has a source, a Cloud SQL volume an instance, and an NFS volume a server and an absolute path."},
+		{"volume-bucket", fails, anyKind(volumeBucket), "A Cloud Storage volume has a bucket."},
+		{"volume-target", warns, anyKind(volumeTarget), "A bucket is a bare name, and it and a Cloud SQL instance are in lower case."},
+		{"volume-generation", warns, anyKind(volumeGeneration),
+			"Cloud Storage and NFS volumes have the second generation, and so at least 512Mi."},
+		{"cloudsql", fails, anyKind(cloudSQL),
+			"A Cloud SQL volume, and no other, is named `cloudsql`. Its instances are `PROJECT:REGION:INSTANCE`."},
+		{"cloudsql-mount", warns, anyKind(cloudSQLMount), "A Cloud SQL volume is mounted at `/cloudsql`."},
+		{"secret-mode", fails, anyKind(secretMode), "A secret file's mode is 0 to 511 (`0o777`)."},
+		{"secret-path", warns, anyKind(secretPath), "A secret item's path is relative and has no `..`, and a secret's mount has no `subPath`."},
+		{"mount-volume", fails, anyKind(mountVolume), "A mount names a volume."},
+		{"mount-path", fails, anyKind(mountPath), "A mount path is absolute, has no `:`, and is not under `/dev`, `/proc` or `/sys`."},
+		{"mount-duplicate", warns, anyKind(mountDuplicate), "Mount paths are unique in a container."},
 	}
 }

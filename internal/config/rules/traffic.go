@@ -6,22 +6,22 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 )
 
-func trafficSum(s *subject) {
+func trafficSum(s *subject, svc *runpb.Service) {
 	sum, inRange := 0, true
-	for i, t := range s.payload.Traffic {
+	for i, t := range svc.Traffic {
 		if t.Percent < 0 || t.Percent > 100 {
 			s.reportf(at("traffic.%d.percent", i), "percent must be 0 to 100, not %d", t.Percent)
 			inRange = false
 		}
 		sum += int(t.Percent)
 	}
-	if len(s.payload.Traffic) > 0 && inRange && sum != 100 {
+	if len(svc.Traffic) > 0 && inRange && sum != 100 {
 		s.reportf(at("traffic"), "traffic adds up to %d, not 100", sum)
 	}
 }
 
-func trafficRevision(s *subject) {
-	for i, t := range s.payload.Traffic {
+func trafficRevision(s *subject, svc *runpb.Service) {
+	for i, t := range svc.Traffic {
 		switch {
 		case t.Revision == "":
 			if t.Type == runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION {
@@ -35,14 +35,14 @@ func trafficRevision(s *subject) {
 	}
 }
 
-func tagDuplicate(s *subject) {
-	for _, i := range repeats(s.payload.Traffic, (*runpb.TrafficTarget).GetTag) {
-		s.reportf(at("traffic.%d.tag", i), "two traffic targets have the tag %s; keep one", show(s.payload.Traffic[i].Tag))
+func tagDuplicate(s *subject, svc *runpb.Service) {
+	for _, i := range repeats(svc.Traffic, (*runpb.TrafficTarget).GetTag) {
+		s.reportf(at("traffic.%d.tag", i), "two traffic targets have the tag %s; keep one", show(svc.Traffic[i].Tag))
 	}
 }
 
-func tagLength(s *subject) {
-	for i, t := range s.payload.Traffic {
+func tagLength(s *subject, svc *runpb.Service) {
+	for i, t := range svc.Traffic {
 		if n := len(t.Tag) + len(s.Name); t.Tag != "" && n > 46 {
 			s.reportf(s.blame(at("traffic.%d.tag", i), at("name")),
 				"the tag %s and the service's name have %d characters together, and may have at most 46", show(t.Tag), n)
@@ -50,10 +50,11 @@ func tagLength(s *subject) {
 	}
 }
 
-func tagName(s *subject) {
-	for i, t := range s.payload.Traffic {
+func tagName(s *subject, svc *runpb.Service) {
+	for i, t := range svc.Traffic {
 		if t.Tag != "" && (len(t.Tag) < 3 || len(t.Tag) > 47 || !nameForm.MatchString(t.Tag)) {
-			s.reportf(at("traffic.%d.tag", i), "the tag %s needs 3 to 47 lower-case letters, digits and hyphens, with a letter first and no hyphen last", show(t.Tag))
+			s.reportf(at("traffic.%d.tag", i),
+				"the tag %s needs 3 to 47 lower-case letters, digits and hyphens, with a letter first and no hyphen last", show(t.Tag))
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 func unmanagedPath(s *subject) {
 	for _, path := range s.Unmanaged {
-		problem := s.pathProblems.of(path.String(), func() string { return servicePathProblem(path) })
+		problem := s.pathProblems.of([2]string{s.Kind.Noun, path.String()}, func() string { return pathProblem(s.Kind, path) })
 		if name, ok := s.undeclaredContainer(path); problem == "" && ok && !s.mayBeSidecar(name) {
 			problem = fmt.Sprintf("there is no container %s%s", show(name), s.containerHint(name))
 		}
@@ -29,25 +29,26 @@ func unmanagedPath(s *subject) {
 
 func unmanagedContainer(s *subject) {
 	for _, path := range s.Unmanaged {
-		if name, ok := s.undeclaredContainer(path); ok && len(path) == 3 && s.mayBeSidecar(name) {
+		if name, ok := s.undeclaredContainer(path); ok && len(path) == len(s.Kind.ContainerPath(name)) && s.mayBeSidecar(name) {
 			s.reportf(item("unmanaged", path.String()), "the unmanaged path %s matches nothing unless another tool adds that container%s",
 				path, s.containerHint(name))
 		}
 	}
 }
 
-// undeclaredContainer returns the container that the path names, if the service has none such.
+// undeclaredContainer returns the container that the path names, if the subject has none such.
 func (s *subject) undeclaredContainer(path fieldpath.Path) (string, bool) {
-	if len(path) < 3 || path[0] != "template" || path[1] != "containers" || path[2] == fieldpath.Any {
+	pattern := s.Kind.ContainerPath(fieldpath.Any)
+	if !pattern.Covers(path) || path[len(pattern)-1] == fieldpath.Any {
 		return "", false
 	}
-	return path[2], !slices.Contains(mapped(s.containers, container.segment), path[2])
+	name := path[len(pattern)-1]
+	return name, !slices.Contains(mapped(s.containers, container.segment), name)
 }
 
-// mayBeSidecar reports whether a container that another tool added would be
-// kept under that name, which takes a path to all of it.
+// mayBeSidecar reports whether another tool may add a container of that name, because all of it is unmanaged.
 func (s *subject) mayBeSidecar(name string) bool {
-	return !isContainerField(name) && s.Unmanaged.Covers(fieldpath.Path{"template", "containers", name})
+	return !isContainerField(name) && s.Unmanaged.Covers(s.Kind.ContainerPath(name))
 }
 
 func isContainerField(name string) bool {
@@ -56,7 +57,7 @@ func isContainerField(name string) bool {
 
 func (s *subject) containerHint(name string) string {
 	if isContainerField(name) {
-		return fmt.Sprintf("; did you mean %q?", "template.containers.*."+name)
+		return fmt.Sprintf("; did you mean %q?", s.Kind.ContainerPath(fieldpath.Any, name))
 	}
 	segments := mapped(s.containers, container.segment)
 	if hint := diag.DidYouMean(name, segments); hint != "" {
@@ -67,17 +68,17 @@ func (s *subject) containerHint(name string) string {
 
 // The functions below say why a path can match nothing, or return "" if it can.
 
-func servicePathProblem(path fieldpath.Path) string {
+func pathProblem(k *kind.Kind, path fieldpath.Path) string {
 	switch path[0] {
 	case "invokers":
 		return keyProblem("invokers", path[1:])
 	case "name":
-		return "the name is what identifies the service"
+		return "the name is what identifies the " + k.Noun
 	}
-	return messageProblem(kind.Service.Descriptor(), path)
+	return messageProblem(k, k.Descriptor(), path)
 }
 
-func messageProblem(message protoreflect.MessageDescriptor, path fieldpath.Path) string {
+func messageProblem(k *kind.Kind, message protoreflect.MessageDescriptor, path fieldpath.Path) string {
 	if len(path) == 0 {
 		return ""
 	}
@@ -87,9 +88,9 @@ func messageProblem(message protoreflect.MessageDescriptor, path fieldpath.Path)
 		case name == path[0] && f.Refusal != "":
 			return fmt.Sprintf("%q is never compared, so remove the path", name)
 		case name == path[0]:
-			return fieldProblem(f, path[1:])
+			return fieldProblem(k, f, path[1:])
 		case f.Refusal != "":
-		case path[0] == fieldpath.Any && fieldProblem(f, path[1:]) == "":
+		case path[0] == fieldpath.Any && fieldProblem(k, f, path[1:]) == "":
 			return ""
 		default:
 			names = append(names, name)
@@ -98,27 +99,33 @@ func messageProblem(message protoreflect.MessageDescriptor, path fieldpath.Path)
 	if path[0] == fieldpath.Any {
 		return fmt.Sprintf("no field at the * holds %s", path[1:])
 	}
-	if message == kind.Service.Descriptor() {
+	if message == k.Descriptor() {
 		names = append(names, "invokers")
 	}
-	return fmt.Sprintf("there is no field %s%s", show(path[0]), fieldHint(message, path[0], names))
+	return fmt.Sprintf("there is no field %s%s", show(path[0]), fieldHint(k, message, path[0], names))
 }
 
-// fieldHint suggests a field of the template or of its containers, or else a sibling.
-func fieldHint(message protoreflect.MessageDescriptor, name string, siblings []string) string {
-	prefix := ""
-	for _, step := range [][2]string{{"template", "template."}, {"containers", "containers.*."}} {
-		if fd := message.Fields().ByJSONName(step[0]); fd != nil {
-			message, prefix = fd.Message(), prefix+step[1]
-			if message.Fields().ByJSONName(name) != nil {
-				return fmt.Sprintf("; did you mean %q?", prefix+name)
-			}
+// fieldHint suggests a field of that name on the way down to the containers, or else a sibling.
+func fieldHint(k *kind.Kind, message protoreflect.MessageDescriptor, name string, siblings []string) string {
+	var way fieldpath.Path
+	for _, step := range k.WorkloadPath("containers") {
+		fd := message.Fields().ByJSONName(step)
+		if fd == nil {
+			continue
+		}
+		message = fd.Message()
+		way = way.Child(step)
+		if fd.IsList() {
+			way = way.Child(fieldpath.Any)
+		}
+		if message.Fields().ByJSONName(name) != nil {
+			return fmt.Sprintf("; did you mean %q?", way.Child(name))
 		}
 	}
 	return diag.DidYouMean(name, siblings)
 }
 
-func fieldProblem(f kind.Field, rest fieldpath.Path) string {
+func fieldProblem(k *kind.Kind, f kind.Field, rest fieldpath.Path) string {
 	switch name, nested := f.JSONName(), f.Nested(); {
 	case len(rest) == 0:
 		return ""
@@ -127,11 +134,11 @@ func fieldProblem(f kind.Field, rest fieldpath.Path) string {
 	case nested == nil || name == "traffic":
 		return fmt.Sprintf("%q is compared as a whole, so end the path there", name)
 	case !f.IsList():
-		return messageProblem(nested, rest)
-	case rest[0] != fieldpath.Any && !addr.IsNumber(rest[0]) && (nested.Fields().ByName("name") == nil || name == "ports"):
+		return messageProblem(k, nested, rest)
+	case rest[0] != fieldpath.Any && !addr.IsNumber(rest[0]) && kind.NameField(nested) == nil:
 		return fmt.Sprintf("%q is a list, so an index or * must follow it", name)
 	default:
-		problem := messageProblem(nested, rest[1:])
+		problem := messageProblem(k, nested, rest[1:])
 		if problem != "" && nested.Fields().ByJSONName(rest[0]) != nil {
 			return fmt.Sprintf("%q is a list, so a name or * must follow it", name)
 		}
