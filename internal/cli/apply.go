@@ -8,20 +8,47 @@ import (
 	"github.com/runcue/runcue/internal/engine"
 )
 
+// applyOptions are the flags of apply. Rollback carries out a plan too, and shares most of them.
+type applyOptions struct {
+	request     requestFlags
+	yes         bool
+	expect      optional
+	format      choice
+	parallelism int
+	writeRate   int
+	timeout     duration
+	showValues  bool
+}
+
 func applyCommand() command {
+	o := new(applyOptions)
 	return command{
 		name: "apply", args: "[PATH]", summary: "Deploy the fleet",
 		details: `
 Apply shows the plan, asks, and deploys each service as soon as what it depends
 on is ready. A failure skips only the services that depend on it. Without a
 terminal, it needs --yes or --expect.`,
-		setup: func(flags *pflag.FlagSet) action {
-			e := executionFlags(flags)
-			flags.BoolVar(&e.showValues, "show-values", false, showValuesUsage)
-			request := planFlags(flags)
-			return func(ctx context.Context, c *console, args []string) error {
-				return e.execute(ctx, c, request(c, args), engine.Plan)
-			}
-		},
+		declare: o.declare, run: o.run,
 	}
+}
+
+func (o *applyOptions) declare(flags *pflag.FlagSet) {
+	o.declareExecution(flags)
+	flags.BoolVar(&o.showValues, "show-values", false, showValuesUsage)
+	o.request.declarePlanning(flags)
+	o.request.declare(flags)
+}
+
+func (o *applyOptions) run(ctx context.Context, c *console, paths []string) error {
+	c.surviveClosedPipes()
+	request, err := o.checkedRequest(c, paths)
+	if err != nil {
+		return err
+	}
+	proposal, diags := engine.Plan(ctx, request)
+	if err := c.diagnose(diags); err != nil {
+		return err
+	}
+	defer proposal.Close()
+	return o.execute(ctx, c, proposal, diags.Sorted())
 }

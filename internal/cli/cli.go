@@ -1,6 +1,6 @@
 // Package cli turns arguments into calls of package engine, and results into
-// reports and an exit code. Each command is one small file. It has no logic of
-// its own.
+// reports and an exit code. Each command is one small file: a struct of options,
+// the flags that fill it, and a method that runs it.
 package cli
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// An exitCode is returned as an error by a command that has said all it has to say.
+// An exitCode is returned as an error by a command that has already reported what happened.
 type exitCode int
 
 const (
@@ -38,11 +38,10 @@ type command struct {
 	args    string // as in "[PATH]"
 	summary string // one line, without a full stop
 	details string // the paragraphs of its own help
-	// setup declares the flags, and returns what to do once they are parsed.
-	setup func(*pflag.FlagSet) action
+	// declare binds the flags, if there are any, to the options that run reads.
+	declare func(*pflag.FlagSet)
+	run     func(ctx context.Context, c *console, args []string) error
 }
-
-type action func(ctx context.Context, c *console, args []string) error
 
 func commands() []command {
 	return []command{
@@ -52,9 +51,9 @@ func commands() []command {
 		exportCommand(),
 		graphCommand(),
 		planCommand(),
-		survivingClosedPipes(applyCommand()),
+		applyCommand(),
 		statusCommand(),
-		survivingClosedPipes(rollbackCommand()),
+		rollbackCommand(),
 		emulatorCommand(),
 		completionCommand(),
 		versionCommand(),
@@ -62,27 +61,35 @@ func commands() []command {
 	}
 }
 
-func lookup(name string) (command, error) {
+func commandNames() []string {
 	var names []string
+	for _, cmd := range commands() {
+		names = append(names, cmd.name)
+	}
+	return names
+}
+
+func lookup(name string) (command, error) {
 	for _, cmd := range commands() {
 		if cmd.name == name {
 			return cmd, nil
 		}
-		names = append(names, cmd.name)
 	}
-	hint := diag.DidYouMean(name, names)
+	hint := diag.DidYouMean(name, commandNames())
 	if hint == "" {
 		hint = `; "runcue help" lists the commands`
 	}
 	return command{}, fmt.Errorf("unknown command %q%s", name, hint)
 }
 
-// flags returns the command's flags, and the action that reads them.
-func (cmd command) flags() (*pflag.FlagSet, action) {
+func (cmd command) flags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet(cmd.name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.SortFlags = false
-	return flags, cmd.setup(flags)
+	if cmd.declare != nil {
+		cmd.declare(flags)
+	}
+	return flags
 }
 
 // Main runs the command line, and returns the process's exit code.
@@ -103,8 +110,8 @@ func Main(args []string) (code int) {
 	if isClosedPipe(err) { // Windows has no signal that would have ended the process quietly
 		return int(exitFailure)
 	}
-	exit, said := errors.AsType[exitCode](err)
-	if !said {
+	exit, reported := errors.AsType[exitCode](err)
+	if !reported {
 		exit = c.fail(err)
 	}
 	if ctx.Err() != nil {
@@ -113,8 +120,8 @@ func Main(args []string) (code int) {
 	return int(exit)
 }
 
-// interruptible returns a context that ends on Ctrl-C or SIGTERM. A second
-// signal ends the process, as does work that cannot be cancelled, such as CUE's.
+// interruptible returns a context that ends on Ctrl-C or SIGTERM. CUE's work cannot
+// be cancelled, so a few seconds later, or at a second signal, it ends the process.
 func interruptible(c *console) context.Context {
 	const timeToReport = 3 * time.Second
 	ctx, cancel := context.WithCancelCause(context.Background())
@@ -133,6 +140,7 @@ func interruptible(c *console) context.Context {
 	return ctx
 }
 
+// dispatch finds the command, parses its flags, and runs it.
 func dispatch(ctx context.Context, c *console, args []string) error {
 	switch {
 	case len(args) == 0:
@@ -147,17 +155,18 @@ func dispatch(ctx context.Context, c *console, args []string) error {
 	if err != nil {
 		return err
 	}
-	flags, run := cmd.flags()
-	switch err := flags.Parse(args[1:]); {
+	flags := cmd.flags()
+	err = flags.Parse(args[1:])
+	switch {
 	case errors.Is(err, pflag.ErrHelp):
-		writeHelp(c.stdout, cmd)
+		writeHelp(c.stdout, cmd, flags)
 		return nil
 	case err != nil:
 		return flagError(cmd, flags, err)
 	case cmd.args == "" && flags.NArg() > 0:
 		return fmt.Errorf("%s takes no arguments, but got %q", cmd.name, flags.Arg(0))
 	}
-	return run(ctx, c, flags.Args())
+	return cmd.run(ctx, c, flags.Args())
 }
 
 func flagError(cmd command, flags *pflag.FlagSet, err error) error {

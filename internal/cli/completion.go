@@ -20,56 +20,57 @@ To load it in each new shell, add a line to the shell's start-up file:
   ~/.bashrc                    eval "$(runcue completion bash)"
   ~/.zshrc, after compinit     eval "$(runcue completion zsh)"
   ~/.config/fish/config.fish   runcue completion fish | source`,
-		setup: func(*pflag.FlagSet) action {
-			return func(_ context.Context, c *console, args []string) error {
-				if len(args) != 1 || !slices.Contains(completion.Shells(), args[0]) {
-					return fmt.Errorf("name one shell: %s", strings.Join(completion.Shells(), ", "))
-				}
-				return completion.Write(c.stdout, args[0], completions())
-			}
-		},
+		run: runCompletion,
 	}
 }
 
-// completions describes the command table, going by the words that its help uses for arguments.
-func completions() []completion.Command {
-	var names []string
-	for _, cmd := range commands() {
-		names = append(names, cmd.name)
+func runCompletion(_ context.Context, c *console, args []string) error {
+	if len(args) != 1 || !slices.Contains(completion.Shells(), args[0]) {
+		return fmt.Errorf("name one shell: %s", strings.Join(completion.Shells(), ", "))
 	}
-	takes := func(placeholder string) completion.Value {
-		var v completion.Value
-		for word := range strings.FieldsSeq(strings.ToUpper(placeholder)) {
-			switch strings.Trim(word, "[].") {
-			case "PATH", "FILE", "DIR", "DIRECTORY":
-				v.Paths = true
-			case "COMMAND":
-				v.Words = names
-			case "SHELL":
-				v.Words = completion.Shells()
-			}
-		}
-		return v
-	}
+	return completion.Write(c.stdout, args[0], completions())
+}
 
+// completions describes the commands and their flags for a shell.
+func completions() []completion.Command {
 	var all []completion.Command
 	for _, cmd := range commands() {
-		described := completion.Command{Name: cmd.name, Summary: cmd.summary, Args: takes(cmd.args)}
-		flags, _ := cmd.flags()
+		described := completion.Command{Name: cmd.name, Summary: cmd.summary, Args: valuesFor(cmd.args)}
+		flags := cmd.flags()
 		flags.Bool("help", false, "show this command's help")
 		flags.VisitAll(func(f *pflag.Flag) {
-			placeholder, usage := pflag.UnquoteUsage(f)
-			flag := completion.Flag{Name: f.Name, Short: f.Shorthand, Usage: usage}
-			if c, ok := f.Value.(*choice); ok {
-				flag.Value = &completion.Value{Words: c.allowed}
-			} else if f.NoOptDefVal == "" {
-				flag.Value = new(takes(placeholder))
-			}
 			if !f.Hidden {
-				described.Flags = append(described.Flags, flag)
+				described.Flags = append(described.Flags, describeFlag(f))
 			}
 		})
 		all = append(all, described)
 	}
 	return all
+}
+
+func describeFlag(f *pflag.Flag) completion.Flag {
+	placeholder, usage := pflag.UnquoteUsage(f)
+	flag := completion.Flag{Name: f.Name, Short: f.Shorthand, Usage: usage}
+	if c, ok := f.Value.(*choice); ok {
+		flag.Value = &completion.Value{Words: c.allowed}
+	} else if f.NoOptDefVal == "" { // the flag takes a value
+		flag.Value = new(valuesFor(placeholder))
+	}
+	return flag
+}
+
+// valuesFor says what may stand for a placeholder of the help, such as "[PATH]".
+func valuesFor(placeholder string) completion.Value {
+	var v completion.Value
+	for word := range strings.FieldsSeq(strings.ToUpper(placeholder)) {
+		switch strings.Trim(word, "[].") {
+		case "PATH", "FILE", "DIR", "DIRECTORY":
+			v.Paths = true
+		case "COMMAND":
+			v.Words = commandNames()
+		case "SHELL":
+			v.Words = completion.Shells()
+		}
+	}
+	return v
 }

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"bufio"
+	"context"
+	"fmt"
 	"io"
 	"os"
 	"strconv"
@@ -82,4 +85,23 @@ func (c *console) diagnose(list diag.List) error {
 func (c *console) fail(err error) exitCode {
 	_ = c.diagnose(diag.List{{Severity: diag.Error, Message: err.Error()}})
 	return exitFailure
+}
+
+func (c *console) canAsk() bool { return term.IsTerminal(int(c.stdin.Fd())) }
+
+// ask reports whether the answer to the question is yes. The end of input, or of ctx, means no.
+func (c *console) ask(ctx context.Context, question string) bool {
+	fmt.Fprintf(c.stderr, "\n%s [y/N] ", question)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(c.stdin).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		return answer == "y" || answer == "yes"
+	case <-ctx.Done():
+		fmt.Fprintln(c.stderr)
+		return false
+	}
 }

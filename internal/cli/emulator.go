@@ -11,33 +11,42 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
+type emulatorOptions struct {
+	port   uint16
+	config emulator.Config
+}
+
 func emulatorCommand() command {
+	o := new(emulatorOptions)
 	return command{
 		name: "emulator", summary: "Serve a local model of Cloud Run, to try things on",
 		details: `Serves the Cloud Run Admin API over gRPC and REST on one loopback port, and
 prints its address. It starts empty, keeps everything in memory until Ctrl-C, and
 runs no container. An image with "missing" or "no-such" in its name fails to roll out.`,
-		setup: func(flags *pflag.FlagSet) action {
-			port := flags.Uint16("port", 0, "listen on this `PORT` of 127.0.0.1 (default: any free one)")
-			config := emulator.Config{Rollout: time.Second, DiscardCalls: true}
-			config.AddFlags(flags)
-			return func(ctx context.Context, c *console, _ []string) error {
-				if err := config.Check(); err != nil {
-					return err
-				}
-				listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", *port))
-				if err != nil {
-					return fmt.Errorf("%w; choose another --port", err)
-				}
-				server := emulator.New(config)
-				defer server.Close()
-				context.AfterFunc(ctx, server.Close)
-				fmt.Fprintf(c.stdout, "grpc://%s\n", listener.Addr())
-				fmt.Fprintf(c.stderr, emulatorGreeting, listener.Addr())
-				return server.Serve(listener)
-			}
-		},
+		declare: o.declare, run: o.run,
 	}
+}
+
+func (o *emulatorOptions) declare(flags *pflag.FlagSet) {
+	flags.Uint16Var(&o.port, "port", 0, "listen on this `PORT` of 127.0.0.1 (default: any free one)")
+	o.config = emulator.Config{Rollout: time.Second, DiscardCalls: true}
+	o.config.AddFlags(flags)
+}
+
+func (o *emulatorOptions) run(ctx context.Context, c *console, _ []string) error {
+	if err := o.config.Check(); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", o.port))
+	if err != nil {
+		return fmt.Errorf("%w; choose another --port", err)
+	}
+	server := emulator.New(o.config)
+	defer server.Close()
+	context.AfterFunc(ctx, server.Close)
+	fmt.Fprintf(c.stdout, "grpc://%s\n", listener.Addr())
+	fmt.Fprintf(c.stderr, emulatorGreeting, listener.Addr())
+	return server.Serve(listener)
 }
 
 const emulatorGreeting = `The emulator is running; nothing reaches Google Cloud. In another terminal:

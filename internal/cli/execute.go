@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/plan"
@@ -20,117 +16,91 @@ import (
 	"github.com/runcue/runcue/internal/report"
 )
 
-// An execution is the flags of a command that shows a plan, asks, and carries it out.
-type execution struct {
-	apply.Options
-	format          *string
-	yes, showValues bool
-	expect          string
-	writeRate       int
-	flags           *pflag.FlagSet
+// declareExecution declares the flags that say whether and how to carry out a plan.
+func (o *applyOptions) declareExecution(flags *pflag.FlagSet) {
+	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask")
+	flags.Var(&o.expect, "expect", "do not ask, but go ahead only if the plan has this `digest`")
+	declareFormat(flags, &o.format, "text", "json")
+	flags.IntVar(&o.parallelism, "parallelism", 32, "rollouts in flight")
+	flags.IntVar(&o.writeRate, "write-rate", cloudrun.DefaultWriteRate, "writes a minute for each project and region; 0 for no limit")
+	o.timeout = duration(10 * time.Minute)
+	flags.Var(&o.timeout, "timeout", "how long to wait for each rollout")
 }
 
-func executionFlags(flags *pflag.FlagSet) *execution {
-	e := &execution{flags: flags}
-	flags.BoolVarP(&e.yes, "yes", "y", false, "do not ask")
-	flags.StringVar(&e.expect, "expect", "", "do not ask, but go ahead only if the plan has this `digest`")
-	e.format = formatFlag(flags, "text", "json")
-	flags.IntVar(&e.Parallelism, "parallelism", 32, "rollouts in flight")
-	flags.IntVar(&e.writeRate, "write-rate", cloudrun.DefaultWriteRate, "writes a minute for each project and region; 0 for no limit")
-	e.Timeout = 10 * time.Minute
-	flags.Var((*duration)(&e.Timeout), "timeout", "how long to wait for each rollout")
-	return e
-}
-
-func (e *execution) check() error {
+// checkedRequest returns the request, unless a flag has a value that makes no sense.
+func (o *applyOptions) checkedRequest(c *console, paths []string) (engine.Request, error) {
+	request := o.request.build(c, paths)
+	request.Target.WriteRate = o.writeRate
 	switch {
-	case e.Parallelism < 1:
-		return errors.New("--parallelism must be at least 1")
-	case e.writeRate < 0:
-		return errors.New("--write-rate must not be negative")
-	case e.flags.Changed("expect") && e.expect == "": // an unset variable must not pass for "no check"
-		return errors.New("--expect needs the digest that plan printed")
+	case o.parallelism < 1:
+		return request, errors.New("--parallelism must be at least 1")
+	case o.writeRate < 0:
+		return request, errors.New("--write-rate must not be negative")
+	case o.expect.given && o.expect.value == "": // an unset variable must not pass for "no check"
+		return request, errors.New("--expect needs the digest that plan printed")
 	}
-	return nil
+	return request, nil
 }
 
-func (e *execution) execute(ctx context.Context, c *console, r engine.Request, makePlan func(context.Context, engine.Request) *engine.Session) error {
-	if err := e.check(); err != nil {
+// execute shows the plan, has it approved, carries it out, and reports the results.
+func (o *applyOptions) execute(ctx context.Context, c *console, proposal *engine.Proposal, diags diag.List) error {
+	p := proposal.Plan
+	if err := o.showPlan(c, p); err != nil {
 		return err
 	}
-	r.Target.WriteRate = e.writeRate
-	s := makePlan(ctx, r)
-	defer s.Close()
-	if err := c.diagnose(s.Diagnostics); err != nil {
-		return err
-	}
-	diags, json := s.Diagnostics.Sorted(), *e.format == "json"
-
-	// Beside JSON the plan is still there for the person who is asked, or who reads the log.
-	out, view := c.stdout, report.PlanView{Style: c.outStyle, ShowValues: e.showValues}
-	if json {
-		out, view.Style = c.stderr, c.errStyle
-	}
-	if err := report.Plan(out, s.Plan, view); err != nil {
-		return err
+	if refusal := o.approve(ctx, c, p); refusal != nil {
+		return o.reportRefusal(c, p, diags, refusal)
 	}
 
-	var results []apply.Result
-	refusal := e.approve(ctx, c, s.Plan)
-	if refusal == nil {
-		style := c.errStyle
-		style.Terminal = style.Terminal && r.Target.Trace == nil // the call log would tear the live view
-		progress := report.NewProgress(c.stderr, s.Plan, style)
-		e.Observer = progress
-		results = s.Apply(ctx, e.Options)
-		progress.Stop()
-	} else {
-		diags.Errorf("", diag.Pos{}, "", "%v", refusal)
-		report.Diagnostics(c.stderr, diags[len(diags)-1:], c.errStyle)
+	style := c.errStyle
+	if o.request.target.verbose { // the log of calls would tear the live view
+		style.Terminal = false
 	}
+	progress := report.NewProgress(c.stderr, p, style)
+	results := proposal.Apply(ctx, apply.Options{Parallelism: o.parallelism, Timeout: time.Duration(o.timeout), Observer: progress})
+	progress.Stop()
 
 	var err error
-	if json {
-		err = report.PlanJSON(c.stdout, s.Plan, results, diags, e.showValues)
-	} else if refusal == nil {
+	if o.format.value == "json" {
+		err = report.PlanJSON(c.stdout, p, results, diags, o.showValues)
+	} else {
 		err = report.Results(c.stdout, results, c.outStyle)
 	}
-	if err == nil && (refusal != nil || !apply.Succeeded(results)) {
+	if err == nil && !apply.Succeeded(results) {
 		return exitFailure
 	}
 	return err
 }
 
-// approve returns why the plan must not be carried out, or nil.
-func (e *execution) approve(ctx context.Context, c *console, p *plan.Plan) error {
-	const drastic = "this would delete half or more of the fleet's live services"
-	terminal := term.IsTerminal(int(c.stdin.Fd()))
-	switch {
-	case e.expect != "" && e.expect != p.Digest():
-		return fmt.Errorf("changed since the plan: the digest is %s, not %s, so nothing was written; review the plan above", p.Digest(), e.expect)
-	case e.expect != "" || !p.Writes() || e.yes && !p.MassDeletion:
-		return nil
-	case !terminal && p.MassDeletion:
-		return fmt.Errorf("%s, for which --yes is not enough; check the project and the tags, then pass --expect %s", drastic, p.Digest())
-	case !terminal:
-		return fmt.Errorf("there is no terminal to ask on; pass --yes, or --expect %s", p.Digest())
-	case p.MassDeletion:
-		fmt.Fprintf(c.stderr, "\nCareful: %s.", drastic)
+// showPlan writes the plan as text. Where standard output is for JSON, it goes to standard error.
+func (o *applyOptions) showPlan(c *console, p *plan.Plan) error {
+	if o.format.value == "json" {
+		return report.Plan(c.stderr, p, report.PlanView{Style: c.errStyle, ShowValues: o.showValues})
 	}
+	return report.Plan(c.stdout, p, report.PlanView{Style: c.outStyle, ShowValues: o.showValues})
+}
 
-	fmt.Fprintf(c.stderr, "\n%s. Go ahead? [y/N] ", report.Heading(p))
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(c.stdin).ReadString('\n') // the end of input means no
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		if slices.Contains([]string{"y", "yes"}, answer) {
-			return nil
+// approve returns why the plan must not be carried out, or nil.
+func (o *applyOptions) approve(ctx context.Context, c *console, p *plan.Plan) error {
+	approval := engine.Approval{Yes: o.yes, Expect: o.expect.value}
+	if c.canAsk() {
+		approval.Ask = func(caution string) bool {
+			if caution != "" {
+				fmt.Fprintf(c.stderr, "\nCareful: %s.", caution)
+			}
+			return c.ask(ctx, report.Heading(p)+". Go ahead?")
 		}
-	case <-ctx.Done():
-		fmt.Fprintln(c.stderr)
 	}
-	return errors.New("not approved, so nothing was written")
+	return approval.Check(p)
+}
+
+func (o *applyOptions) reportRefusal(c *console, p *plan.Plan, diags diag.List, refusal error) error {
+	d := diag.Diagnostic{Severity: diag.Error, Message: refusal.Error()}
+	report.Diagnostics(c.stderr, diag.List{d}, c.errStyle)
+	if o.format.value == "json" {
+		if err := report.PlanJSON(c.stdout, p, nil, append(diags, d), o.showValues); err != nil {
+			return err
+		}
+	}
+	return exitFailure
 }

@@ -8,32 +8,44 @@ import (
 	"github.com/runcue/runcue/internal/engine"
 )
 
+type exportOptions struct {
+	format    choice
+	dir       string
+	selection engine.Selection
+	config    configFlags
+}
+
 func exportCommand() command {
+	o := new(exportOptions)
 	return command{
 		name: "export", args: "[PATH]", summary: "Print the services as YAML or JSON, offline",
 		details: `
 The formats yaml and json give the payloads of the Cloud Run v2 API. The format
 knative gives what "gcloud run services replace", Cloud Deploy and Skaffold take.
 A service that uses a #url needs projectNumber to be declared.`,
-		setup: func(flags *pflag.FlagSet) action {
-			format := formatFlag(flags, string(engine.ExportYAML), string(engine.ExportJSON), string(engine.ExportKnative))
-			dir := flags.String("out", "", "write one file for each service to this `directory`")
-			selection := selectionFlags(flags)
-			source := sourceFlags(flags)
-			return func(_ context.Context, c *console, args []string) error {
-				exported, diags := engine.Export(source(c, args), *selection, engine.ExportFormat(*format))
-				if err := c.diagnose(diags); err != nil {
-					return err
-				}
-				if *dir != "" {
-					return exported.Save(*dir)
-				}
-				data, err := exported.Bytes()
-				if err == nil {
-					_, err = c.stdout.Write(data)
-				}
-				return err
-			}
-		},
+		declare: o.declare, run: o.run,
 	}
+}
+
+func (o *exportOptions) declare(flags *pflag.FlagSet) {
+	declareFormat(flags, &o.format, string(engine.ExportYAML), string(engine.ExportJSON), string(engine.ExportKnative))
+	flags.StringVar(&o.dir, "out", "", "write one file for each service to this `directory`")
+	declareSelection(flags, &o.selection)
+	o.config.declare(flags)
+}
+
+func (o *exportOptions) run(_ context.Context, c *console, paths []string) error {
+	exported, diags := engine.Export(o.config.build(c, paths), o.selection, engine.ExportFormat(o.format.value))
+	if err := c.diagnose(diags); err != nil {
+		return err
+	}
+	if o.dir != "" {
+		return exported.Save(o.dir)
+	}
+	data, err := exported.Bytes()
+	if err != nil {
+		return err
+	}
+	_, err = c.stdout.Write(data)
+	return err
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,36 +10,20 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/runcue/runcue/internal/api/meaning"
-	"github.com/runcue/runcue/internal/config/compile"
-	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/engine"
 )
 
-// sourceFlags declares the flags of a command that reads CUE. The function that
-// it returns gives the source, once the flags are parsed.
-func sourceFlags(flags *pflag.FlagSet) func(c *console, paths []string) engine.Source {
-	tags := flags.StringArrayP("tag", "t", nil, "set a CUE tag, as `key=value`; may repeat")
-	timeout := duration(compile.DefaultTimeout)
-	flags.Var(&timeout, "eval-timeout", "refuse CUE that takes longer to evaluate")
-	memory := &byteSize{text: fmt.Sprintf("%dGiB", compile.DefaultMemory>>30), bytes: compile.DefaultMemory}
-	flags.Var(memory, "eval-memory", "refuse CUE that needs more memory")
-	return func(c *console, paths []string) engine.Source {
-		src := engine.Source{Paths: paths}
-		src.Tags, src.Timeout, src.Memory = *tags, time.Duration(timeout), memory.bytes
-		src.Abort = func(d diag.Diagnostic) { // an evaluation cannot be cancelled
-			_ = c.diagnose(diag.List{d})
-			os.Exit(int(exitFailure))
-		}
-		return src
-	}
+// An optional is a flag that tells an empty value from none.
+type optional struct {
+	value string
+	given bool
 }
 
-// selectionFlags declares --only and --with-deps.
-func selectionFlags(flags *pflag.FlagSet) *engine.Selection {
-	var s engine.Selection
-	flags.Var((*keyList)(&s.Only), "only", "only the services with these `keys`, separated by commas; globs are allowed")
-	flags.BoolVar(&s.WithDeps, "with-deps", false, "with --only, also what those services depend on")
-	return &s
+func (o *optional) String() string { return o.value }
+func (o *optional) Type() string   { return "string" }
+
+func (o *optional) Set(value string) error {
+	*o = optional{value: value, given: true}
+	return nil
 }
 
 // A keyList is a flag of comma-separated keys. It refuses an empty one, since
@@ -52,7 +35,8 @@ func (k *keyList) Type() string   { return "keys" }
 
 func (k *keyList) Set(value string) error {
 	for key := range strings.SplitSeq(value, ",") {
-		if key = strings.TrimSpace(key); key == "" {
+		key = strings.TrimSpace(key)
+		if key == "" {
 			return errors.New("a key is empty")
 		}
 		*k = append(*k, key)
@@ -66,11 +50,10 @@ type choice struct {
 	allowed []string
 }
 
-// formatFlag declares --format. The first format is the default.
-func formatFlag(flags *pflag.FlagSet, formats ...string) *string {
-	c := &choice{value: formats[0], allowed: formats}
+// declareFormat declares --format. The first format is the default.
+func declareFormat(flags *pflag.FlagSet, c *choice, formats ...string) {
+	*c = choice{value: formats[0], allowed: formats}
 	flags.Var(c, "format", "output `format`: "+strings.Join(formats, ", "))
-	return &c.value
 }
 
 func (c *choice) String() string { return c.value }
@@ -110,9 +93,10 @@ func (b *byteSize) Type() string   { return "size" }
 
 func (b *byteSize) Set(value string) error {
 	milli, ok := meaning.Milli(strings.TrimSuffix(strings.ReplaceAll(value, " ", ""), "B"))
-	if !ok || milli < 1000<<20 {
+	bytes := milli / 1000
+	if !ok || bytes < 1<<20 {
 		return errors.New("give a size such as 512MiB or 8GiB")
 	}
-	b.text, b.bytes = value, milli/1000
+	b.text, b.bytes = value, bytes
 	return nil
 }

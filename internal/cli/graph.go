@@ -10,33 +10,43 @@ import (
 	"github.com/runcue/runcue/internal/report"
 )
 
+type graphOptions struct {
+	format    choice
+	selection engine.Selection
+	config    configFlags
+}
+
 func graphCommand() command {
+	o := new(graphOptions)
 	return command{
 		name: "graph", args: "[PATH]", summary: "Draw which service depends on which, offline",
 		details: `
 Each edge is labelled with its reason: the fields that hold the other service's
 URL, or dependsOn. Services on a cycle of URLs are grouped, and deploy together.`,
-		setup: func(flags *pflag.FlagSet) action {
-			format := formatFlag(flags, "text", "mermaid", "dot")
-			selection := selectionFlags(flags)
-			source := sourceFlags(flags)
-			return func(_ context.Context, c *console, args []string) error {
-				g, keys, diags := engine.Graph(source(c, args), *selection)
-				if err := c.diagnose(diags); err != nil {
-					return err
-				}
-				var picture string
-				switch *format {
-				case "mermaid":
-					picture = report.Mermaid(g, keys)
-				case "dot":
-					picture = report.DOT(g, keys)
-				default:
-					picture = report.Tree(g, keys, c.outStyle)
-				}
-				_, err := io.WriteString(c.stdout, picture)
-				return err
-			}
-		},
+		declare: o.declare, run: o.run,
 	}
+}
+
+func (o *graphOptions) declare(flags *pflag.FlagSet) {
+	declareFormat(flags, &o.format, "text", "mermaid", "dot")
+	declareSelection(flags, &o.selection)
+	o.config.declare(flags)
+}
+
+func (o *graphOptions) run(_ context.Context, c *console, paths []string) error {
+	g, keys, diags := engine.Graph(o.config.build(c, paths), o.selection)
+	if err := c.diagnose(diags); err != nil {
+		return err
+	}
+	var picture string
+	switch o.format.value {
+	case "mermaid":
+		picture = report.Mermaid(g, keys)
+	case "dot":
+		picture = report.DOT(g, keys)
+	default:
+		picture = report.Tree(g, keys, c.outStyle)
+	}
+	_, err := io.WriteString(c.stdout, picture)
+	return err
 }

@@ -10,22 +10,20 @@ import (
 )
 
 func helpCommand() command {
-	return command{
-		name: "help", args: "[COMMAND]", summary: "Show how to use a command",
-		setup: func(*pflag.FlagSet) action {
-			return func(_ context.Context, c *console, args []string) error {
-				if len(args) == 0 {
-					writeOverview(c.stdout)
-					return nil
-				}
-				cmd, err := lookup(args[0])
-				if err == nil {
-					writeHelp(c.stdout, cmd)
-				}
-				return err
-			}
-		},
+	return command{name: "help", args: "[COMMAND]", summary: "Show how to use a command", run: runHelp}
+}
+
+func runHelp(_ context.Context, c *console, args []string) error {
+	if len(args) == 0 {
+		writeOverview(c.stdout)
+		return nil
 	}
+	cmd, err := lookup(args[0])
+	if err != nil {
+		return err
+	}
+	writeHelp(c.stdout, cmd, cmd.flags())
+	return nil
 }
 
 func writeOverview(w io.Writer) {
@@ -38,8 +36,7 @@ func writeOverview(w io.Writer) {
 		"Run \"runcue COMMAND --help\" for a command's flags.\n")
 }
 
-func writeHelp(w io.Writer, cmd command) {
-	flags, _ := cmd.flags()
+func writeHelp(w io.Writer, cmd command, flags *pflag.FlagSet) {
 	usage := strings.TrimSpace(cmd.name + " " + cmd.args)
 	if flags.HasFlags() {
 		usage += " [flags]"

@@ -1,29 +1,18 @@
 package cli
 
 import (
-	"context"
 	"io"
 	"os"
 	"os/signal"
 	"syscall"
-
-	"github.com/spf13/pflag"
 )
 
-// survivingClosedPipes makes a command carry on when the reader of its output has
+// surviveClosedPipes makes a command carry on when the reader of its output has
 // gone, as in "runcue apply --yes | head -1". Other commands end there, as Unix tools do.
-func survivingClosedPipes(cmd command) command {
-	setup := cmd.setup
-	cmd.setup = func(flags *pflag.FlagSet) action {
-		run := setup(flags)
-		return func(ctx context.Context, c *console, args []string) error {
-			// Once someone asks for the signal, it no longer ends the process, and the write fails instead.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			c.stdout, c.stderr = pipeWriter{c.stdout}, pipeWriter{c.stderr}
-			return run(ctx, c, args)
-		}
-	}
-	return cmd
+func (c *console) surviveClosedPipes() {
+	// While SIGPIPE is subscribed to, it does not end the process, and the write fails instead.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	c.stdout, c.stderr = pipeWriter{c.stdout}, pipeWriter{c.stderr}
 }
 
 // A pipeWriter drops what nobody is left to read. Other failures, such as a full disk, stay failures.

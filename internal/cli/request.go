@@ -1,39 +1,113 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
 	"github.com/spf13/pflag"
 
+	"github.com/runcue/runcue/internal/config/compile"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/engine"
+	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/transport"
+	"github.com/runcue/runcue/internal/report"
 )
 
-// requestFlags declares the flags of a command that reads both CUE and live
-// services. The function that it returns gives the request, once they are parsed.
-func requestFlags(flags *pflag.FlagSet) func(c *console, paths []string) engine.Request {
-	source, target := sourceFlags(flags), targetFlags(flags)
-	return func(c *console, paths []string) engine.Request {
-		return engine.Request{Source: source(c, paths), Target: target(c), Options: plan.Options{Version: currentVersion()}}
-	}
+// requestFlags are the flags of a command that reads both CUE and live services.
+type requestFlags struct {
+	config    configFlags
+	target    targetFlags
+	selection engine.Selection
+	planning  plan.Options
 }
 
-// planFlags is requestFlags with the flags that shape a plan, which plan and apply share.
-func planFlags(flags *pflag.FlagSet) func(c *console, paths []string) engine.Request {
-	selection := selectionFlags(flags)
-	force := flags.Bool("force", false, "roll out a new revision although nothing changed")
-	takeOver := takeOverFlag(flags)
-	prune := flags.Bool("prune", false, "delete this fleet's services that have left the configuration")
-	pruneRegions := flags.StringSlice("prune-region", nil, "also prune a `region` that the configuration no longer names")
-	request := requestFlags(flags)
-	return func(c *console, paths []string) engine.Request {
-		r := request(c, paths)
-		r.Selection = *selection
-		r.Force, r.TakeOver, r.Prune, r.PruneRegions = *force, *takeOver, *prune, *pruneRegions
-		return r
-	}
+// declare declares the flags that all such commands have.
+func (f *requestFlags) declare(flags *pflag.FlagSet) {
+	f.config.declare(flags)
+	f.target.declare(flags)
 }
 
-func takeOverFlag(flags *pflag.FlagSet) *bool {
-	return flags.Bool("take-over", false, "accept services that carry another fleet's label")
+// declarePlanning declares the flags that shape a plan, which plan and apply share.
+func (f *requestFlags) declarePlanning(flags *pflag.FlagSet) {
+	declareSelection(flags, &f.selection)
+	flags.BoolVar(&f.planning.Force, "force", false, "roll out a new revision although nothing changed")
+	f.declareTakeOver(flags)
+	flags.BoolVar(&f.planning.Prune, "prune", false, "delete this fleet's services that have left the configuration")
+	flags.StringSliceVar(&f.planning.PruneRegions, "prune-region", nil, "also prune a `region` that the configuration no longer names")
+}
+
+func (f *requestFlags) declareTakeOver(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.planning.TakeOver, "take-over", false, "accept services that carry another fleet's label")
+}
+
+func (f *requestFlags) build(c *console, paths []string) engine.Request {
+	r := engine.Request{Config: f.config.build(c, paths), Selection: f.selection, Target: f.target.build(c), Options: f.planning}
+	r.Version = currentVersion()
+	return r
+}
+
+func declareSelection(flags *pflag.FlagSet, s *engine.Selection) {
+	flags.Var((*keyList)(&s.Only), "only", "only the services with these `keys`, separated by commas; globs are allowed")
+	flags.BoolVar(&s.WithDeps, "with-deps", false, "with --only, also what those services depend on")
 }
 
 const showValuesUsage = "show values that look like secrets"
+
+// configFlags are the flags of a command that reads CUE.
+type configFlags struct {
+	tags    []string
+	timeout duration
+	memory  byteSize
+}
+
+func (f *configFlags) declare(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&f.tags, "tag", "t", nil, "set a CUE tag, as `key=value`; may repeat")
+	f.timeout = duration(compile.DefaultTimeout)
+	flags.Var(&f.timeout, "eval-timeout", "refuse CUE that takes longer to evaluate")
+	f.memory = byteSize{text: fmt.Sprintf("%dGiB", compile.DefaultMemory>>30), bytes: compile.DefaultMemory}
+	flags.Var(&f.memory, "eval-memory", "refuse CUE that needs more memory")
+}
+
+func (f *configFlags) build(c *console, paths []string) engine.Config {
+	options := compile.Options{Tags: f.tags, Timeout: time.Duration(f.timeout), Memory: f.memory.bytes}
+	options.Abort = func(d diag.Diagnostic) { // an evaluation cannot be cancelled
+		_ = c.diagnose(diag.List{d})
+		os.Exit(int(exitFailure))
+	}
+	return engine.Config{Paths: paths, Options: options}
+}
+
+// targetFlags are the flags of a command that talks to Cloud Run.
+type targetFlags struct {
+	endpoint string
+	emulate  bool
+	verbose  bool
+}
+
+func (f *targetFlags) declare(flags *pflag.FlagSet) {
+	flags.StringVar(&f.endpoint, "endpoint", "",
+		"the API's `address`: HOST:PORT or grpc:// for gRPC, https:// or http:// for REST (default $RUNCUE_ENDPOINT, else Google Cloud)")
+	flags.BoolVar(&f.emulate, "emulate", false, "use an empty built-in emulator; nothing reaches Google Cloud")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log each API call")
+}
+
+// build returns the target, and tells the user if that is the built-in emulator.
+func (f *targetFlags) build(c *console) engine.Target {
+	t := engine.Target{Emulate: f.emulate, Options: transport.Options{
+		Endpoint:    cmp.Or(f.endpoint, os.Getenv("RUNCUE_ENDPOINT")),
+		AccessToken: os.Getenv("GOOGLE_OAUTH_ACCESS_TOKEN"),
+		UserAgent:   "runcue/" + currentVersion(),
+		WriteRate:   cloudrun.DefaultWriteRate,
+	}}
+	if f.emulate {
+		fmt.Fprintln(c.stderr, "Using the built-in emulator, which starts empty: nothing reaches Google Cloud.")
+	}
+	if f.verbose {
+		t.Trace = func(call transport.Call) { report.Call(c.stderr, call) }
+	}
+	return t
+}

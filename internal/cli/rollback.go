@@ -12,7 +12,14 @@ import (
 	"github.com/runcue/runcue/internal/engine"
 )
 
+type rollbackOptions struct {
+	apply   applyOptions
+	to      optional
+	release bool
+}
+
 func rollbackCommand() command {
+	o := new(rollbackOptions)
 	return command{
 		name: "rollback", args: "KEY... [PATH]", summary: "Move traffic back to the previous revision",
 		details: `
@@ -21,45 +28,63 @@ and keeps all tags. The pin outranks declared traffic, until an apply changes an
 image or --release ends it.
 
 Write a PATH that could be taken for a key with a slash, as in ./shop.`,
-		setup: func(flags *pflag.FlagSet) action {
-			var rollback plan.Rollback
-			flags.StringVar(&rollback.To, "to", "", "the `revision` to move to")
-			flags.BoolVar(&rollback.Release, "release", false, "end a rollback: traffic goes as declared, or to the latest revision")
-			takeOver := takeOverFlag(flags)
-			e := executionFlags(flags)
-			request := requestFlags(flags)
-			return func(ctx context.Context, c *console, args []string) error {
-				keys, paths := keysAndPaths(args)
-				switch {
-				case len(keys) == 0:
-					return errors.New("name the service to roll back, as in \"runcue rollback web\"")
-				case flags.Changed("to") && (rollback.To == "" || rollback.Release):
-					return errors.New("--to takes a revision's name, and does not go with --release")
-				}
-				r := request(c, paths)
-				r.Selection.Only, r.TakeOver = keys, *takeOver
-				return e.execute(ctx, c, r, func(ctx context.Context, r engine.Request) *engine.Session {
-					return engine.Rollback(ctx, r, rollback)
-				})
-			}
-		},
+		declare: o.declare, run: o.run,
 	}
 }
 
-// keysAndPaths tells the two kinds of argument apart. A bare word is a path
-// only if it has CUE files and the working directory has none.
-func keysAndPaths(args []string) (keys, paths []string) {
-	hasCUE := func(dir string) bool {
-		files, _ := filepath.Glob(filepath.Join(dir, "*.cue")) // a malformed pattern matches nothing
-		return len(files) > 0
+func (o *rollbackOptions) declare(flags *pflag.FlagSet) {
+	flags.Var(&o.to, "to", "the `revision` to move to")
+	flags.BoolVar(&o.release, "release", false, "end a rollback: traffic goes as declared, or to the latest revision")
+	o.apply.request.declareTakeOver(flags)
+	o.apply.declareExecution(flags)
+	o.apply.request.declare(flags)
+}
+
+func (o *rollbackOptions) run(ctx context.Context, c *console, args []string) error {
+	c.surviveClosedPipes()
+	keys, paths := keysAndPaths(args)
+	switch {
+	case len(keys) == 0:
+		return errors.New(`name the service to roll back, as in "runcue rollback web"`)
+	case o.to.given && (o.to.value == "" || o.release):
+		return errors.New("--to takes a revision's name, and does not go with --release")
 	}
+	request, err := o.apply.checkedRequest(c, paths)
+	if err != nil {
+		return err
+	}
+	request.Selection.Only = keys
+	proposal, diags := engine.Rollback(ctx, request, plan.Rollback{To: o.to.value, Release: o.release})
+	if err := c.diagnose(diags); err != nil {
+		return err
+	}
+	defer proposal.Close()
+	return o.apply.execute(ctx, c, proposal, diags.Sorted())
+}
+
+// keysAndPaths tells the two kinds of argument apart.
+func keysAndPaths(args []string) (keys, paths []string) {
 	for _, arg := range args {
-		if strings.ContainsAny(arg, `/\`) || strings.Trim(arg, ".") == "" && arg != "" || strings.HasSuffix(arg, ".cue") ||
-			len(paths) == 0 && !strings.ContainsAny(arg, "*?[") && hasCUE(arg) && !hasCUE(".") {
+		if looksLikePath(arg) || len(paths) == 0 && isFleetDir(arg) {
 			paths = append(paths, arg)
 		} else {
 			keys = append(keys, strings.Split(arg, ",")...)
 		}
 	}
 	return keys, paths
+}
+
+func looksLikePath(arg string) bool {
+	onlyDots := arg != "" && strings.Trim(arg, ".") == ""
+	return onlyDots || strings.ContainsAny(arg, `/\`) || strings.HasSuffix(arg, ".cue")
+}
+
+// isFleetDir reports whether a bare word is a directory with CUE files, while the working directory has none.
+func isFleetDir(word string) bool {
+	return !strings.ContainsAny(word, "*?[") && hasCUE(word) && !hasCUE(".")
+}
+
+func hasCUE(dir string) bool {
+	files, _ := filepath.Glob(filepath.Join(dir, "*.cue")) // a malformed pattern matches nothing
+	return len(files) > 0
 }

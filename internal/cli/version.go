@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"runtime/debug"
 	"strings"
-
-	"github.com/spf13/pflag"
 )
 
 // version is set by the linker in a release.
@@ -24,13 +22,10 @@ func currentVersion() string {
 }
 
 func versionCommand() command {
-	return command{
-		name: "version", summary: "Print the version",
-		setup: func(*pflag.FlagSet) action {
-			return func(_ context.Context, c *console, _ []string) error {
-				fmt.Fprintln(c.stdout, "runcue", currentVersion())
-				return nil
-			}
-		},
-	}
+	return command{name: "version", summary: "Print the version", run: runVersion}
+}
+
+func runVersion(_ context.Context, c *console, _ []string) error {
+	fmt.Fprintln(c.stdout, "runcue", currentVersion())
+	return nil
 }

@@ -12,7 +12,14 @@ import (
 	"github.com/runcue/runcue/internal/report"
 )
 
+type vetOptions struct {
+	format choice
+	strict bool
+	config configFlags
+}
+
 func vetCommand() command {
+	o := new(vetOptions)
 	return command{
 		name: "vet", args: "[PATH]", summary: "Check the fleet offline",
 		details: `
@@ -22,33 +29,36 @@ which skipRules can switch off for the fleet or for one service.
 
 Findings go to standard error as text. The formats json, github (workflow
 annotations) and sarif also write them to standard output.`,
-		setup: func(flags *pflag.FlagSet) action {
-			format := formatFlag(flags, "text", "json", "github", "sarif")
-			strict := flags.Bool("strict", false, "fail on warnings too")
-			source := sourceFlags(flags)
-			return func(_ context.Context, c *console, args []string) error {
-				src := source(c, args)
-				src.Abort = func(d diag.Diagnostic) { // an evaluation cannot be cancelled
-					_ = writeFindings(c, *format, diag.List{d}, args)
-					os.Exit(int(exitFailure))
-				}
-				_, diags := engine.Vet(src)
-				diags = diags.Sorted()
-				switch err := writeFindings(c, *format, diags, args); {
-				case err != nil:
-					return err
-				case diags.HasErrors():
-					return exitFailure
-				case *strict && diags.Count(diag.Warning) > 0:
-					fmt.Fprintln(c.stderr, "Failed, because --strict allows no warnings.")
-					return exitFailure
-				case c.errStyle.Terminal:
-					fmt.Fprintln(c.stderr, "No errors.")
-				}
-				return nil
-			}
-		},
+		declare: o.declare, run: o.run,
 	}
+}
+
+func (o *vetOptions) declare(flags *pflag.FlagSet) {
+	declareFormat(flags, &o.format, "text", "json", "github", "sarif")
+	flags.BoolVar(&o.strict, "strict", false, "fail on warnings too")
+	o.config.declare(flags)
+}
+
+func (o *vetOptions) run(_ context.Context, c *console, paths []string) error {
+	config := o.config.build(c, paths)
+	config.Abort = func(d diag.Diagnostic) { // as for other commands, but in vet's own formats
+		_ = writeFindings(c, o.format.value, diag.List{d}, paths)
+		os.Exit(int(exitFailure))
+	}
+	diags := engine.Vet(config).Sorted()
+	if err := writeFindings(c, o.format.value, diags, paths); err != nil {
+		return err
+	}
+	switch {
+	case diags.HasErrors():
+		return exitFailure
+	case o.strict && diags.Count(diag.Warning) > 0:
+		fmt.Fprintln(c.stderr, "Failed, because --strict allows no warnings.")
+		return exitFailure
+	case c.errStyle.Terminal:
+		fmt.Fprintln(c.stderr, "No errors.")
+	}
+	return nil
 }
 
 // writeFindings reports what was found in the fleet at the paths.

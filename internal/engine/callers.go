@@ -3,86 +3,97 @@ package engine
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"cloud.google.com/go/run/apiv2/runpb"
-
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
-// sweepOnce sweeps for the session's own survey, unless it has already.
-func (s *Session) sweepOnce(ctx context.Context) error {
-	if s.swept {
-		return nil
+// listAllRegions lists each of the fleet's projects whole, since a caller or a leftover may be in any region.
+func (r *reading) listAllRegions(ctx context.Context, f *fleet.Fleet) {
+	if r.triedAllRegions {
+		return
 	}
-	s.swept = true
-	return s.sweep(ctx, s.survey)
+	r.triedAllRegions = true
+	var projects []string
+	for _, l := range plan.PruneLocations(f, nil) {
+		projects = append(projects, l.Project)
+	}
+	slices.Sort(projects)
+	r.inventory.ListAllRegions(ctx, slices.Compact(projects))
 }
 
-// sweep lists the fleet's projects, and makes sure of each region that --prune may delete in.
-func (s *Session) sweep(ctx context.Context, survey *cloudrun.Inventory) error {
-	locations := plan.PruneLocations(s.Fleet, s.request.PruneRegions)
-	projects := map[string]bool{}
-	for _, l := range locations {
-		projects[l.Project] = true
-	}
-	survey.ListAllRegions(ctx, slices.Collect(maps.Keys(projects)))
-	if !s.request.Prune {
+// listProjects is listAllRegions, but with --prune it fails unless it sees every region where that may delete.
+func (r *reading) listProjects(ctx context.Context, f *fleet.Fleet, o plan.Options) error {
+	r.listAllRegions(ctx, f)
+	if !o.Prune {
 		return nil
 	}
-	if err := survey.List(ctx, locations); err != nil {
+	locations := plan.PruneLocations(f, o.PruneRegions)
+	if err := r.inventory.List(ctx, locations); err != nil {
 		return err
 	}
 	for _, l := range locations {
-		if err := survey.Unlisted[l]; err != nil {
+		if err := r.inventory.Unlisted[l]; err != nil {
 			return fmt.Errorf("--prune must see all services: %w", err)
 		}
 	}
 	return nil
 }
 
+// searchCallers also reads the locations where callers have been. It returns the places that may hide one.
+func (r *reading) searchCallers(ctx context.Context, locations []addr.Location) (unseen []addr.Location, err error) {
+	if err := r.inventory.Search(ctx, locations); err != nil {
+		return nil, err
+	}
+	return r.inventory.Unseen, nil
+}
+
 // warnOfUnseen names each place where a caller or a leftover could have been missed.
-func (s *Session) warnOfUnseen() {
+func warnOfUnseen(unseen []addr.Location, partial []string, o plan.Options) diag.List {
 	const rule = "partial-listing"
-	for _, project := range s.survey.Partial {
-		if s.request.Prune {
-			s.Diagnostics.Warnf(rule, diag.Pos{}, "",
+	var diags diag.List
+	if o.Prune {
+		for _, project := range partial {
+			diags.Warnf(rule, diag.Pos{}, "",
 				"the regions of %s could not be listed at once, so --prune sees only those that the configuration or --prune-region names", project)
 		}
 	}
 	var places []string
-	for _, l := range s.survey.Unseen {
+	for _, l := range unseen {
 		places = append(places, l.Describe())
 	}
 	if len(places) > 0 {
 		slices.Sort(places)
-		s.Diagnostics.Warnf(rule, diag.Pos{}, "", "%s could not be listed, so a caller or a leftover there is not seen", strings.Join(places, ", "))
+		diags.Warnf(rule, diag.Pos{}, "", "%s could not be listed, so a caller or a leftover there is not seen", strings.Join(places, ", "))
 	}
+	return diags
 }
 
-// readUsage reads all services again, and the older revisions that still serve.
-func (s *Session) readUsage(ctx context.Context) (*plan.Usage, error) {
-	survey := s.client.NewInventory()
-	if err := s.sweep(ctx, survey); err != nil {
+// readUsage finds out afresh who calls whom. It reads all services, and the older revisions that still serve.
+func (p *Proposal) readUsage(ctx context.Context) (*plan.Usage, error) {
+	fresh := newReading(p.conn.client)
+	if err := fresh.listProjects(ctx, p.fleet, p.options); err != nil {
 		return nil, err
 	}
-	if err := survey.Read(ctx, s.ids(s.Fleet.Keys())); err != nil {
+	if err := fresh.inventory.Read(ctx, idsOf(p.fleet, p.fleet.Keys())); err != nil {
 		return nil, err
 	}
-	if err := survey.Search(ctx, s.Plan.CallerLocations); err != nil {
+	unseen, err := fresh.searchCallers(ctx, p.Plan.CallerLocations)
+	if err != nil {
 		return nil, err
 	}
-	live := plan.Live{Resources: survey.Resources, Revisions: map[plan.RevisionID]*runpb.Revision{}, Unseen: survey.Unseen}
-	usage := plan.UsageOf(s.Fleet, live)
+	live := liveOf(fresh.inventory.Resources)
+	live.Unseen = unseen
+	usage := plan.UsageOf(p.fleet, live)
 	if len(usage.Unread) == 0 {
 		return usage, nil
 	}
-	if err := s.readRevisions(ctx, live, usage.Unread); err != nil {
+	if err := fresh.readRevisions(ctx, live, usage.Unread); err != nil {
 		return nil, err
 	}
-	return plan.UsageOf(s.Fleet, live), nil
+	return plan.UsageOf(p.fleet, live), nil
 }

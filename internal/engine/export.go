@@ -37,23 +37,20 @@ type Exported struct {
 	docs   []*document.Node
 }
 
-// Export vets the source and renders the selected services, offline. The result
-// is nil if there are errors.
-func Export(src Source, selection Selection, format ExportFormat) (*Exported, diag.List) {
-	c, diags := Compile(src)
-	if c == nil {
-		return nil, diags
-	}
-	keys, diags := c.selectAndCheck(selection, diags)
+// Export vets the configuration and renders the selected services, offline. The
+// result is nil if there are errors.
+func Export(config Config, selection Selection, format ExportFormat) (*Exported, diag.List) {
+	c := compileFleet(config, selection, needRules)
+	diags := c.diags
 	if diags.HasErrors() {
 		return nil, diags
 	}
 
-	out := &Exported{format: format, keys: keys}
-	needed := c.source.NeededNumbers(c.Fleet)
-	numbers := knownNumbers(c.Fleet)
-	for _, key := range keys {
-		s := c.Fleet.Resource(key)
+	out := &Exported{format: format, keys: c.selected}
+	needed := c.from.source.NeededNumbers(c.fleet)
+	numbers := knownNumbers(c.fleet)
+	for _, key := range c.selected {
+		s := c.fleet.Resource(key)
 		if projects := needed[key]; len(projects) > 0 {
 			diags.Errorf(ruleExportNumber, s.Source.Locate(nil), key,
 				"depends on the number of project %s, which export cannot look up; declare projectNumber", strings.Join(projects, " and "))
@@ -97,7 +94,8 @@ func exportDocument(s *fleet.Resource, format ExportFormat, numbers map[string]s
 		{"unmanaged", len(s.Unmanaged) > 0, "deploying this file overwrites those fields"},
 	} {
 		if own.set {
-			diags.Warnf(ruleExportKnative, s.Source.Locate(fieldpath.Path{own.field}), s.Key, "Knative YAML has no place for %s; %s", own.field, own.instead)
+			pos := s.Source.Locate(fieldpath.Path{own.field})
+			diags.Warnf(ruleExportKnative, pos, s.Key, "Knative YAML has no place for %s; %s", own.field, own.instead)
 		}
 	}
 	payload := kind.AsService(s.Payload())
@@ -124,11 +122,7 @@ func (e *Exported) Bytes() ([]byte, error) {
 func (e *Exported) Save(dir string) error {
 	files := make([]outputFile, len(e.docs))
 	for i, doc := range e.docs {
-		extension, encode := ".yaml", func() ([]byte, error) { return document.YAML(doc) }
-		if e.format == ExportJSON {
-			extension, encode = ".json", doc.IndentedJSON
-		}
-		data, err := encode()
+		data, extension, err := e.encode(doc)
 		if err != nil {
 			return err
 		}
@@ -139,4 +133,13 @@ func (e *Exported) Save(dir string) error {
 		return err
 	}
 	return replaceFiles(files)
+}
+
+func (e *Exported) encode(doc *document.Node) (data []byte, extension string, err error) {
+	if e.format == ExportJSON {
+		data, err = doc.IndentedJSON()
+		return data, ".json", err
+	}
+	data, err = document.YAML(doc)
+	return data, ".yaml", err
 }

@@ -23,12 +23,13 @@ func TestAFifthOfAllCallsFail(t *testing.T) {
 				})
 				for i, image := range []string{"app:1", "app:2", "app:2"} {
 					s.configure(image, layered(200, 50, "allowCallers: true"))
-					s.request.Force = i == 2 // where only counting can tell whether a lost write was applied
+					s.request.Force = i == 2 // the spec then stays, so only the generation shows whether a lost write was applied
 					s.watchOrder(image)
 					s.apply()
 					s.wantRevisions(i + 1)
 				}
-				if s.request.Force = false; len(s.Names()) != 200 || s.plan().Plan.Writes() {
+				s.request.Force = false
+				if len(s.Names()) != 200 || s.plan().Plan.Writes() {
 					t.Errorf("did not converge: %d services", len(s.Names()))
 				}
 			})

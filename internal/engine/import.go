@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,45 +21,45 @@ import (
 
 // ImportLive makes a fleet of the live services of the scope's project in the
 // regions, or of those that only names. The fleet is nil if there are errors.
-func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions, only []string) (*importer.Fleet, diag.List, error) {
-	client, done, err := target.connect(ctx, nil)
+func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions, only []string) (*importer.Fleet, diag.List) {
+	conn, err := target.connect(ctx, nil)
 	if err != nil {
-		return nil, nil, err
+		return nil, withError(nil, err)
 	}
-	defer done()
-	var sources []importer.Original
+	defer conn.close()
+	var originals []importer.Original
 	for _, region := range slices.Compact(slices.Sorted(slices.Values(regions))) {
 		location := addr.Location{Project: scope.Project, Region: region}
-		services, err := client.List(ctx, kind.Service, location)
+		services, err := conn.client.List(ctx, kind.Service, location)
 		if err != nil {
-			return nil, nil, err
+			return nil, withError(nil, err)
 		}
 		for _, svc := range services {
-			id := addr.ID{Kind: kind.Service, Location: location, Name: path.Base(svc.GetName())}
-			sources = append(sources, importer.Original{ID: id, Service: kind.AsService(svc), Live: true})
+			id := addr.ID{Kind: kind.Service, Location: location, Name: addr.ShortName(svc.GetName())}
+			originals = append(originals, importer.Original{ID: id, Service: kind.AsService(svc), Live: true})
 		}
 	}
 	// The API lists in no fixed order, and a tie between regions goes to the first.
-	slices.SortStableFunc(sources, func(a, b importer.Original) int { return strings.Compare(a.Name, b.Name) })
-	f, diags := importSelected(sources, scope, only)
-	return f, diags, nil
+	slices.SortStableFunc(originals, func(a, b importer.Original) int { return strings.Compare(a.Name, b.Name) })
+	return importSelected(originals, scope, only)
 }
 
 // ImportFiles makes a fleet of the services in the files, or of those that only
 // names. The file "-" is stdin. The scope supplies what the files do not say.
 // The fleet is nil if there are errors.
 func ImportFiles(files []string, stdin io.Reader, scope meaning.Scope, only []string) (*importer.Fleet, diag.List) {
-	var sources []importer.Original
+	var originals []importer.Original
 	var diags diag.List
 	for _, file := range files {
 		found, more := readServices(file, stdin)
-		sources, diags = append(sources, found...), append(diags, more...)
+		originals = append(originals, found...)
+		diags = append(diags, more...)
 	}
 	diags = slices.DeleteFunc(diags, func(d diag.Diagnostic) bool { return d.Service != "" && !selects(only, d.Service) })
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	f, more := importSelected(sources, scope, only)
+	f, more := importSelected(originals, scope, only)
 	return f, append(diags, more...)
 }
 
@@ -78,15 +77,15 @@ func readServices(file string, stdin io.Reader) ([]importer.Original, diag.List)
 	return importer.Read(file, f)
 }
 
-func importSelected(sources []importer.Original, scope meaning.Scope, only []string) (*importer.Fleet, diag.List) {
+func importSelected(originals []importer.Original, scope meaning.Scope, only []string) (*importer.Fleet, diag.List) {
 	var names []string
-	for _, s := range sources {
+	for _, s := range originals {
 		names = append(names, s.Name)
 	}
 	if diags := unmatched(only, names); diags.HasErrors() {
 		return nil, diags
 	}
-	return importer.Import(slices.DeleteFunc(sources, func(s importer.Original) bool { return !selects(only, s.Name) }), scope)
+	return importer.Import(slices.DeleteFunc(originals, func(s importer.Original) bool { return !selects(only, s.Name) }), scope)
 }
 
 // SaveImport writes the fleet's files to the directory: all of them, or none.
@@ -96,12 +95,7 @@ func SaveImport(f *importer.Fleet, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	var made []string // in the order in which to remove them
-	for d := filepath.Clean(dir); d != filepath.Dir(d); d = filepath.Dir(d) {
-		if _, err := os.Lstat(d); errors.Is(err, fs.ErrNotExist) {
-			made = append(made, d)
-		}
-	}
+	made := missingDirs(dir) // in the order in which to remove them
 	defer func() {
 		if err != nil {
 			for _, name := range made {
@@ -117,7 +111,8 @@ func SaveImport(f *importer.Fleet, dir string) (err error) {
 		w, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("%s already exists, so nothing was written; move it, or choose another --out", name)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		made = slices.Insert(made, 0, name)
@@ -127,4 +122,17 @@ func SaveImport(f *importer.Fleet, dir string) (err error) {
 		}
 	}
 	return nil
+}
+
+// missingDirs returns dir and its parents as far as they do not exist, innermost first.
+func missingDirs(dir string) []string {
+	var missing []string
+	dir = filepath.Clean(dir)
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+			missing = append(missing, dir)
+		}
+		dir = filepath.Dir(dir)
+	}
+	return missing
 }

@@ -2,9 +2,7 @@ package engine
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
@@ -12,101 +10,117 @@ import (
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/diag"
 )
 
-// resolveNumbers compiles again until no stand-in project number matters to the
-// selected services. A number comes from a live service's URL, and only failing
-// that from Resource Manager, which takes one more permission.
-func (s *Session) resolveNumbers(ctx context.Context) error {
-	known := map[string]string{}
-	for !s.Diagnostics.HasErrors() {
-		learnt := s.numbersFromURLs()
-		if len(learnt) == 0 {
-			var err error
-			if learnt, err = readAll(ctx, s.missingNumbers(), s.client.ProjectNumber); err != nil {
-				return err
-			}
-		}
-		before := len(known)
-		if maps.Copy(known, learnt); len(known) == before || s.Diagnostics.HasErrors() {
-			return nil
-		}
-		// With other numbers the fleet may have other edges, and need other reads.
-		s.evaluate(s.source, known)
-		if !s.Diagnostics.HasErrors() {
-			if err := s.read(ctx); err != nil {
-				return err
-			}
-		}
+// learnNumbers returns project numbers to replace stand-ins with, or else the declared ones that are wrong. A number
+// comes from a live service's URL, and only failing that from Resource Manager, which takes one more permission.
+func (r *reading) learnNumbers(ctx context.Context, c compiled) (map[string]string, diag.List, error) {
+	learnt, contradictions := r.numbersFromURLs(c.fleet)
+	if contradictions.HasErrors() {
+		return nil, contradictions, nil
 	}
-	return nil
+	if len(learnt) > 0 {
+		return learnt, nil, nil
+	}
+	learnt, err := readAll(ctx, r.missingNumbers(c), r.client.ProjectNumber)
+	return learnt, nil, err
 }
 
 // numbersFromURLs returns the live numbers of the projects that have a stand-in,
 // and reports a declared number that live services contradict.
-func (s *Session) numbersFromURLs() map[string]string {
+func (r *reading) numbersFromURLs(f *fleet.Fleet) (learnt map[string]string, contradictions diag.List) {
 	live := map[string]string{}
-	for id, svc := range s.survey.Resources {
+	for id, svc := range r.inventory.Resources {
 		if number := traffic.ProjectNumber(id, svc); number != "" {
 			live[id.Project] = number
 		}
 	}
-	learnt := map[string]string{}
-	check := func(a addr.Address, source fleet.Locator) {
+	learnt = map[string]string{}
+	compare := func(a addr.Address, source fleet.Locator) {
 		number := live[a.Project]
-		delete(live, a.Project)
+		delete(live, a.Project) // once for each project is enough
 		switch {
 		case number == "":
 		case a.StandIn:
 			learnt[a.Project] = number
 		case a.Number != number:
-			field := fieldpath.Path{"projectNumber"}
-			pos := source.Locate(field)
-			if pos == source.Locate(nil) {
-				pos = s.Fleet.Source.Locate(field)
-			}
-			s.Diagnostics.Errorf("project-number", pos, "",
+			contradictions.Errorf("project-number", locateNumber(f, source), "",
 				"projectNumber is %s, but the live services of %s have %s in their URLs%s; correct it, or leave it out",
-				a.Number, a.Project, number, s.client.EmulatorHint(a.Project, a.Number))
+				a.Number, a.Project, number, r.client.EmulatorHint(a.Project, a.Number))
 		}
 	}
-	for _, svc := range s.Fleet.Resources {
-		check(svc.Address, svc.Source)
+	for _, res := range f.Resources {
+		compare(res.Address, res.Source)
 	}
-	for _, e := range s.Fleet.External {
-		check(e.Address, e.Source)
+	for _, e := range f.External {
+		compare(e.Address, e.Source)
 	}
-	return learnt
+	return learnt, contradictions
+}
+
+// locateNumber returns where a service's projectNumber is declared: in the service, or else for the fleet.
+func locateNumber(f *fleet.Fleet, service fleet.Locator) diag.Pos {
+	field := fieldpath.Path{"projectNumber"}
+	if pos := service.Locate(field); pos != service.Locate(nil) {
+		return pos
+	}
+	return f.Source.Locate(field)
 }
 
 // missingNumbers returns the projects whose stand-in would reach a request or hide an edge.
-func (s *Session) missingNumbers() []string {
+func (r *reading) missingNumbers(c compiled) []string {
 	standIns := map[string][]*fleet.Resource{} // by name
-	for _, svc := range s.Fleet.Resources {
-		if svc.StandIn {
-			standIns[svc.Name] = append(standIns[svc.Name], svc)
+	for _, res := range c.fleet.Resources {
+		if res.StandIn {
+			standIns[res.Name] = append(standIns[res.Name], res)
 		}
 	}
 	var projects []string
-	needed := s.source.NeededNumbers(s.Fleet)
-	for _, key := range s.keys {
-		svc := s.Fleet.Resource(key)
+	needed := c.from.source.NeededNumbers(c.fleet)
+	for _, key := range c.selected {
 		projects = append(projects, needed[key]...)
-		if len(standIns) == 0 {
+		if len(standIns) > 0 {
+			res := c.fleet.Resource(key)
+			projects = append(projects, projectsOfLiteralURLs(res, standIns)...)
+			projects = append(projects, r.projectsOfDefaultAccounts(c, res)...)
+		}
+	}
+	return projects
+}
+
+// projectsOfLiteralURLs returns the projects of the stand-ins that res may call by a URL that it spells out.
+func projectsOfLiteralURLs(res *fleet.Resource, standIns map[string][]*fleet.Resource) []string {
+	var projects []string
+	for _, mention := range graph.Hosts(res.Written) {
+		called, ok := addr.ParseHost(mention.Host)
+		if !ok {
 			continue
 		}
-		for _, mention := range graph.Hosts(svc.Written) { // a URL that is spelt out
-			label, _, _ := strings.Cut(mention.Host, ".")
-			for _, callee := range standIns[label[:max(0, strings.LastIndex(label, "-"))]] {
-				if callee.NumberIn([]string{"https://" + mention.Host}) != "" {
-					projects = append(projects, callee.Project)
-				}
+		for _, callee := range standIns[called.Name] {
+			if callee.Region == called.Region {
+				projects = append(projects, callee.Project)
 			}
 		}
-		for _, caller := range append(slices.Clone(s.Graph.Callers(key)), key) { // the default service account
-			if c := s.Fleet.Resource(caller); svc.AllowCallers && (caller != key || s.Graph.RefersToSelf(key)) && plan.Account(c, s.live(caller)) == "" {
-				projects = append(projects, c.Project)
-			}
+	}
+	return projects
+}
+
+// projectsOfDefaultAccounts returns the projects whose default service account res
+// must admit as a caller, but cannot name without their numbers.
+func (r *reading) projectsOfDefaultAccounts(c compiled, res *fleet.Resource) []string {
+	if !res.AllowCallers {
+		return nil
+	}
+	callers := slices.Clone(c.graph.Callers(res.Key))
+	if c.graph.RefersToSelf(res.Key) {
+		callers = append(callers, res.Key)
+	}
+	var projects []string
+	for _, key := range callers {
+		caller := c.fleet.Resource(key)
+		if plan.Account(caller, r.get(caller)) == "" {
+			projects = append(projects, caller.Project)
 		}
 	}
 	return projects

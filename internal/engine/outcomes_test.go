@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -20,7 +21,10 @@ import (
 func (s *simulation) once(method string, act func() error) {
 	var done atomic.Bool
 	s.SetHook(func(_ context.Context, call emulator.Call) error {
-		if call.Method != method || done.Swap(true) {
+		if call.Method != method {
+			return nil
+		}
+		if already := done.Swap(true); already {
 			return nil
 		}
 		return act()
@@ -38,7 +42,8 @@ func TestSupersededIsNeverDone(t *testing.T) {
 				old.Etag = ""
 				s.once("WaitOperation", func() error { return s.Put(old) })
 				s.configure("app:2", flat("s", 1, ""))
-				if r := s.plan().Apply(t.Context(), s.options)[0]; !strings.HasPrefix(r.Error, "superseded") || r.URL != "" {
+				r := s.plan().Apply(t.Context(), s.options)[0]
+				if !strings.HasPrefix(r.Error, "superseded") || r.URL != "" {
 					t.Errorf("%s: %s %s", r.Outcome, r.Error, r.URL)
 				}
 			})
@@ -52,10 +57,12 @@ func TestALateWriteMakesOneRevision(t *testing.T) {
 		s.configure("app:1", flat("s", 1, ""))
 		s.apply()
 		// The first write arrives after runcue has given up on it and read again, just before the second.
+		delays := map[int32]time.Duration{1: 16 * time.Second, 2: 2 * time.Second}
 		var writes atomic.Int32
 		s.SetHook(func(_ context.Context, call emulator.Call) error {
 			if call.Method == "UpdateService" {
-				time.Sleep([]time.Duration{16 * time.Second, 2 * time.Second, 0}[min(writes.Add(1), 3)-1])
+				nth := writes.Add(1)
+				time.Sleep(delays[nth])
 			}
 			return nil
 		})
@@ -70,14 +77,19 @@ func TestACycleIsGrantedEarlyAfterALostAnswer(t *testing.T) {
 		s := simulate(t, emulator.Config{Rollout: time.Minute})
 		s.configure("app:1", layered(2, 1, "allowCallers: true")+"services: s0: template: containers: app: env: NEXT: services.s1.#url")
 		s.once("CreateService", func() error { return emulator.FaultLostAnswer })
-		time.AfterFunc(10*time.Second, func() {
-			for _, name := range s.Names() {
-				if len(s.Policy(name).GetBindings()) == 0 {
-					t.Errorf("%s has no grant while it rolls out", name)
-				}
+		var applying sync.WaitGroup
+		applying.Go(func() { s.apply() })
+		time.Sleep(10 * time.Second)
+		names := s.Names()
+		if len(names) != 2 {
+			t.Errorf("want both services to be rolling out, got %v", names)
+		}
+		for _, name := range names {
+			if len(s.Policy(name).GetBindings()) == 0 {
+				t.Errorf("%s has no grant while it rolls out", name)
 			}
-		})
-		s.apply()
+		}
+		applying.Wait()
 	})
 }
 
@@ -90,7 +102,7 @@ func TestWhatStaysKeepsWhatItCalls(t *testing.T) {
 				s.apply()
 				s.configure("app:1", flat("keep", 3, ""))
 				s.request.Prune = true
-				session := s.plan()
+				proposal := s.plan()
 
 				// After the plan, someone starts to call one of the pair.
 				caller := s.Service(resource(map[string]string{"s0": "s1", "s1": "s0"}[wanted]))
@@ -98,7 +110,8 @@ func TestWhatStaysKeepsWhatItCalls(t *testing.T) {
 				if err := s.Put(caller); err != nil {
 					t.Fatal(err)
 				}
-				if results := session.Apply(t.Context(), s.options); apply.Succeeded(results) || len(s.Names()) != 6 {
+				results := proposal.Apply(t.Context(), s.options)
+				if apply.Succeeded(results) || len(s.Names()) != 6 {
 					t.Errorf("these remain: %v", s.Names())
 				}
 			})
@@ -107,7 +120,8 @@ func TestWhatStaysKeepsWhatItCalls(t *testing.T) {
 }
 
 func TestInterruptedAtEachCall(t *testing.T) {
-	const unrevoked = "failed: a revocation is not finished, and stays in the next plan: cannot list the services of acme-prod in europe-west1: interrupted"
+	const unrevoked = "failed: a revocation is not finished, and stays in the next plan: " +
+		"cannot list the services of acme-prod in europe-west1: interrupted"
 	for method, want := range map[string]string{
 		"GetService":    "skipped: interrupted before it started",
 		"UpdateService": "failed: interrupted while still rolling out: it may still finish",
@@ -123,16 +137,20 @@ func TestInterruptedAtEachCall(t *testing.T) {
 				s.apply()
 				s.configure("app:2", flat("s", 1, `invokers: ["allUsers"]`))
 				s.request.Prune = true
-				session := s.plan()
+				proposal := s.plan()
 
 				ctx, interrupt := context.WithCancelCause(t.Context())
 				defer interrupt(nil)
-				s.once(method, func() error { interrupt(errors.New("interrupted")); return nil })
-				results := session.Apply(ctx, s.options)
+				s.once(method, func() error {
+					interrupt(errors.New("interrupted"))
+					return nil
+				})
+				results := proposal.Apply(ctx, s.options)
 				if got := string(results[0].Outcome) + ": " + results[0].Error; got != want || results[1].OK() {
 					t.Errorf("got %q, and the deletion is %s", got, results[1].Outcome)
 				}
-				if s.apply(); s.plan().Plan.Writes() {
+				s.apply()
+				if s.plan().Plan.Writes() {
 					t.Error("applying again did not complete the work")
 				}
 			})
@@ -167,7 +185,8 @@ func TestCallersAreGoneBeforeWhatTheyCall(t *testing.T) {
 		s.configure("app:1", flat("keep", 1, ""))
 		s.request.Prune = true
 		s.once("DeleteService", func() error { return emulator.FaultLostAnswer })
-		if took := s.apply(); took < 30*time.Second || len(s.Names()) != 1 {
+		took := s.apply()
+		if took < 30*time.Second || len(s.Names()) != 1 {
 			t.Errorf("after %v, these remain: %v", took, s.Names())
 		}
 	})
@@ -178,10 +197,11 @@ func TestAnInterruptedWaitIsStillRollingOut(t *testing.T) {
 		s := simulate(t, emulator.Config{Rollout: time.Hour})
 		s.configure("app:1", flat("s", 1, ""))
 		s.plan().Apply(t.Context(), s.options) // it gives up at the timeout
-		session := s.plan()
+		proposal := s.plan()
 		ctx, interrupt := context.WithCancel(t.Context())
 		interrupt()
-		if r := session.Apply(ctx, s.options)[0]; !r.RollingOut {
+		r := proposal.Apply(ctx, s.options)[0]
+		if !r.RollingOut {
 			t.Errorf("%s: %s", r.Outcome, r.Error)
 		}
 	})
@@ -213,7 +233,8 @@ func TestAWriteThatAlwaysFailsIsNotRollingOut(t *testing.T) {
 			return nil
 		})
 		s.configure("app:1", flat("s", 1, ""))
-		if r := s.plan().Apply(t.Context(), s.options)[0]; r.Outcome != apply.Failed || r.RollingOut || r.Error != "Internal error encountered." {
+		r := s.plan().Apply(t.Context(), s.options)[0]
+		if r.Outcome != apply.Failed || r.RollingOut || r.Error != "Internal error encountered." {
 			t.Errorf("%s, rolling out %v: %s", r.Outcome, r.RollingOut, r.Error)
 		}
 	})

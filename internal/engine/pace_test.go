@@ -22,7 +22,8 @@ func TestQuotaIsUsedButNotPassed(t *testing.T) {
 		})
 		s.configure("app:1", flat("s", 400, ""))
 		// The 361st write cannot come before two minutes. The last 40 then take two rounds of 32.
-		if took := s.apply(); took < 2*time.Minute || took > 2*time.Minute+5*time.Second {
+		took := s.apply()
+		if took < 2*time.Minute || took > 2*time.Minute+5*time.Second {
 			t.Errorf("took %v", took)
 		}
 		if n := s.answered(codes.ResourceExhausted); n > 0 {
@@ -40,7 +41,8 @@ func TestOthersUseUpTheQuota(t *testing.T) {
 		s.configure("app:1", flat("s", 100, "")+flat("other", 64, `region: "us-east1"`))
 		s.SpendWrites("acme-prod", "europe-west1", 180)
 		start := time.Now()
-		if took := s.apply(); took > 90*time.Second {
+		took := s.apply()
+		if took > 90*time.Second {
 			t.Errorf("took %v, although the quota was free after a minute", took)
 		}
 		if n := s.answered(codes.ResourceExhausted); n == 0 || n > 60 {
@@ -58,10 +60,10 @@ func TestAQuotaThatNeverFreesEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{})
 		s.configure("app:1", flat("s", 100, ""))
-		session := s.plan()
+		proposal := s.plan()
 		s.SetHook(func(context.Context, emulator.Call) error { return emulator.FaultQuota })
 		start := time.Now()
-		for _, r := range session.Apply(t.Context(), s.options) {
+		for _, r := range proposal.Apply(t.Context(), s.options) {
 			if r.OK() || !strings.Contains(r.Error, "Quota exceeded") {
 				t.Fatalf("%s: %s: %s", r.Step.Key, r.Outcome, r.Error)
 			}
@@ -78,21 +80,25 @@ func TestLongestPathGoesFirst(t *testing.T) {
 		s.configure("app:1", flat("a", 10, "")+layered(10, 1, ""))
 		s.options.Parallelism = 2
 		// One slot follows the chain while the other takes the rest.
-		if took := s.apply(); took > 101*time.Second {
+		took := s.apply()
+		if took > 101*time.Second {
 			t.Errorf("took %v, where the chain takes 100s", took)
 		}
 	})
 }
 
 func TestThereAreNoWaves(t *testing.T) {
-	for name, switches := range map[string]emulator.Switches{"waiting": 0, "polling": emulator.NoWaitOperation, "impatient": emulator.WaitReturnsAtOnce} {
+	servers := map[string]emulator.Switches{"waiting": 0, "polling": emulator.NoWaitOperation, "short waits": emulator.WaitReturnsAtOnce}
+	for name, switches := range servers {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				// Two chains of two, one slow at the bottom and one at the top.
 				seconds := map[string]time.Duration{"s0": 20, "s2": 1, "s1": 1, "s3": 20}
-				s := simulate(t, emulator.Config{Switches: switches, RolloutFor: func(name string) time.Duration { return seconds[path.Base(name)] * time.Second }})
+				rollout := func(name string) time.Duration { return seconds[path.Base(name)] * time.Second }
+				s := simulate(t, emulator.Config{Switches: switches, RolloutFor: rollout})
 				s.configure("app:1", layered(4, 2, ""))
-				if took := s.apply(); took > 21*time.Second*115/100 {
+				took := s.apply()
+				if took > 21*time.Second*115/100 {
 					t.Errorf("took %v, where the critical path takes 21s", took)
 				}
 			})
@@ -105,7 +111,8 @@ func TestParallelismCountsRollouts(t *testing.T) {
 		s := simulate(t, emulator.Config{Rollout: 10 * time.Second})
 		s.configure("app:1", flat("s", 12, ""))
 		s.options.Parallelism = 4
-		if took := s.apply(); took < 30*time.Second || took > 31*time.Second {
+		took := s.apply()
+		if took < 30*time.Second || took > 31*time.Second {
 			t.Errorf("took %v, want three rounds of 10s", took)
 		}
 	})

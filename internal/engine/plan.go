@@ -5,106 +5,129 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/rules"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Plan vets the fleet, reads what is live, and works out the changes. It writes nothing.
-func Plan(ctx context.Context, r Request) *Session {
-	s := &Session{request: r, needs: wholeFleet}
-	return s.run(ctx,
-		s.compile,
-		s.checkPrune,
-		s.connect,
-		s.readLeftovers,
-		s.read,
-		s.resolveNumbers,
-		s.plan,
-		s.checkPlan,
-	)
+// Plan vets the fleet, reads what is live, and works out the changes. It writes
+// nothing. The proposal is nil if there are errors.
+func Plan(ctx context.Context, r Request) (*Proposal, diag.List) {
+	c := compileFleet(r.Config, r.Selection, needRules)
+	if c.diags.HasErrors() {
+		return nil, c.diags
+	}
+	if err := checkPrune(c.fleet, r); err != nil {
+		return nil, withError(c.diags, err)
+	}
+	conn, err := r.Target.connect(ctx, c.fleet)
+	if err != nil {
+		return nil, withError(c.diags, err)
+	}
+	proposal, diags := propose(ctx, conn, c, r.Options)
+	if diags.HasErrors() {
+		conn.close()
+		return nil, diags
+	}
+	return proposal, diags
+}
+
+// propose is the part of Plan that needs a connection.
+func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (*Proposal, diag.List) {
+	r := newReading(conn.client)
+	if c.findsLeftovers() {
+		if err := r.listProjects(ctx, c.fleet, o); err != nil {
+			return nil, withError(c.diags, err)
+		}
+	}
+	c, err := r.readFleet(ctx, c)
+	if err != nil || c.diags.HasErrors() {
+		return nil, withError(c.diags, err)
+	}
+	p, err := makePlan(ctx, r, c, o)
+	if err != nil {
+		return nil, withError(c.diags, err)
+	}
+	diags := slices.Concat(c.diags, p.Diagnostics, warnOfUnseen(p.Unseen, r.inventory.Partial, o), checkCreates(c.fleet, p))
+	return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: o, conn: conn}, diags
 }
 
 // checkPrune refuses to prune where "not in the configuration" does not mean "unwanted".
-// A fleet with no services does not compile.
-func (s *Session) checkPrune(context.Context) error {
-	switch r := s.request; {
+// An empty fleet needs no check here, since it does not compile.
+func checkPrune(f *fleet.Fleet, r Request) error {
+	switch {
 	case !r.Prune && len(r.PruneRegions) > 0:
 		return errors.New("--prune-region needs --prune")
 	case !r.Prune:
-	case s.Fleet.Name == "":
+		return nil
+	case f.Name == "":
 		return errors.New(`--prune needs the fleet's name, which marks its live services; add fleet: "NAME" and apply`)
 	case len(r.Selection.Only) > 0:
 		return errors.New("--prune does not go with --only; prune with the whole fleet")
-	case slices.ContainsFunc(r.PruneRegions, func(region string) bool { return region == "" || region == "-" || region == "global" }):
+	case slices.Contains(r.PruneRegions, "") || slices.ContainsFunc(r.PruneRegions, addr.SpansRegions):
 		return errors.New("--prune-region takes the name of one region")
 	}
 	return nil
 }
 
-func (s *Session) readLeftovers(ctx context.Context) error {
-	if !s.whole() {
-		return nil
-	}
-	return s.sweepOnce(ctx)
-}
-
-func (s *Session) plan(ctx context.Context) (err error) {
-	in := s.input()
-	if in.Live.Policies, err = s.readPolicies(ctx); err != nil {
-		return err
-	}
-	p, err := s.makePlan(ctx, in)
-	if err == nil && (p.RestsOnCallers || s.request.Prune) {
-		if err := s.survey.Search(ctx, p.CallerLocations); err != nil {
-			return err
+// makePlan plans the selected services. It adds to the reading what the planner
+// turns out to need: IAM policies, revisions, and callers in other places.
+func makePlan(ctx context.Context, r *reading, c compiled, o plan.Options) (*plan.Plan, error) {
+	var withAccess []addr.ID
+	for _, key := range c.selected {
+		res := c.fleet.Resource(key)
+		if plan.ManagesAccess(res, r.get(res)) {
+			withAccess = append(withAccess, res.ID)
 		}
-		in.Live.Unseen = s.survey.Unseen
-		p, err = s.makePlan(ctx, in)
 	}
-	s.Plan = p
-	return err
+	policies, err := readAll(ctx, withAccess, r.client.Policy)
+	if err != nil {
+		return nil, err
+	}
+	in := c.input(liveOf(r.inventory.Resources), o)
+	in.Live.Policies = policies
+	p, err := planWithRevisions(ctx, r, in)
+	if err != nil {
+		return nil, err
+	}
+	if !p.RestsOnCallers && !o.Prune {
+		return p, nil
+	}
+
+	// Something may be revoked or deleted, so look further for who needs it, and plan again.
+	in.Live.Unseen, err = r.searchCallers(ctx, p.CallerLocations)
+	if err != nil {
+		return nil, err
+	}
+	return planWithRevisions(ctx, r, in)
 }
 
-// makePlan plans until no revision is missing that the plan depends on.
-func (s *Session) makePlan(ctx context.Context, in plan.Input) (*plan.Plan, error) {
+// planWithRevisions plans, and reads the revisions that the plan lacks, until it lacks none.
+func planWithRevisions(ctx context.Context, r *reading, in plan.Input) (*plan.Plan, error) {
 	for {
 		p := plan.Make(in)
 		if len(p.Unread) == 0 {
 			return p, nil
 		}
-		if err := s.readRevisions(ctx, in.Live, p.Unread); err != nil {
+		if err := r.readRevisions(ctx, in.Live, p.Unread); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (s *Session) checkPlan(context.Context) error {
-	s.Diagnostics = append(s.Diagnostics, s.Plan.Diagnostics...)
-	s.warnOfUnseen()
-	for _, step := range s.Plan.Steps {
-		if step.Action == plan.Create {
-			s.Diagnostics = append(s.Diagnostics, rules.CheckCreate(s.Fleet, s.Fleet.Resource(step.Key))...)
-		}
-	}
-	return nil
+func (c compiled) input(live plan.Live, o plan.Options) plan.Input {
+	return plan.Input{Fleet: c.fleet, Graph: c.graph, Selected: c.selected, FindLeftovers: c.findsLeftovers(), Live: live, Options: o}
 }
 
-// ServerCheck sends each planned create and update with validateOnly, and adds
-// what the server refuses to the diagnostics.
-func (s *Session) ServerCheck(ctx context.Context) {
-	steps := slices.DeleteFunc(slices.Clone(s.Plan.Steps), func(step *plan.Step) bool { return step.Write == nil || step.Action == plan.Delete })
-	// A refusal is a value, so that one does not cancel the other checks.
-	refusals, _ := readAll(ctx, steps, func(ctx context.Context, step *plan.Step) (refusal, _ error) {
-		return s.client.Validate(ctx, step.ID, step.Write), nil
-	})
-	if err := context.Cause(ctx); err != nil {
-		s.Diagnostics.Errorf("", diag.Pos{}, "", "%v", err)
-		return
-	}
-	for _, step := range steps {
-		if err := refusals[step]; err != nil {
-			s.Diagnostics.Errorf("server-check", s.Fleet.Resource(step.Key).Source.Locate(nil), step.Key, "%v", err)
+// checkCreates runs the rules that hold only for a service that does not exist yet.
+func checkCreates(f *fleet.Fleet, p *plan.Plan) diag.List {
+	var diags diag.List
+	for _, step := range p.Steps {
+		if step.Action == plan.Create {
+			diags = append(diags, rules.CheckCreate(f, f.Resource(step.Key))...)
 		}
 	}
+	return diags
 }

@@ -9,58 +9,82 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
-// Rollback plans moving the selected services' traffic back. It runs no rules:
-// a finding about another service must not stand in the way in an incident.
-func Rollback(ctx context.Context, r Request, rollback plan.Rollback) *Session {
-	s := &Session{request: r, needs: addresses}
+// Rollback plans moving the selected services' traffic back. It runs no rules: a finding about
+// another service must not stand in the way in an incident. The proposal is nil if there are errors.
+func Rollback(ctx context.Context, r Request, rollback plan.Rollback) (*Proposal, diag.List) {
+	need := needAddresses
 	if rollback.Release { // traffic then goes as declared
-		s.needs = selectedServices
+		need = needSelected
 	}
-	return s.run(ctx, s.compile, s.connect, func(ctx context.Context) error {
-		if rollback.To != "" && len(s.keys) > 1 {
-			return errors.New("--to names one service's revision, so it takes one key")
-		}
-		ids := s.ids(s.keys)
-		in := s.input()
-		var err error
-		if in.Live.Resources, err = readAll(ctx, ids, s.client.Get); err != nil {
-			return err
-		}
-		ids = slices.DeleteFunc(ids, func(id addr.ID) bool { return rollback.Release || !kind.Exists(in.Live.Get(id)) })
-		all, err := readAll(ctx, ids, s.client.Revisions)
-		if err != nil {
-			return err
-		}
-		for id, revisions := range all {
-			for _, revision := range revisions {
-				in.Live.Revisions[plan.RevisionID{Service: id, Name: addr.ShortName(revision.GetName())}] = revision
-			}
-		}
-		s.readCallees(ctx, in, plan.MakeRollback(in, rollback))
-		s.Plan = plan.MakeRollback(in, rollback)
-		return nil
-	}, s.checkPlan)
+	c := compileFleet(r.Config, r.Selection, need)
+	if c.diags.HasErrors() {
+		return nil, c.diags
+	}
+	if rollback.To != "" && len(c.selected) > 1 {
+		return nil, withError(c.diags, errors.New("--to names one service's revision, so it takes one key"))
+	}
+	conn, err := r.Target.connect(ctx, c.fleet)
+	if err != nil {
+		return nil, withError(c.diags, err)
+	}
+	p, err := planRollback(ctx, conn.client, c, r.Options, rollback)
+	if err != nil {
+		conn.close()
+		return nil, withError(c.diags, err)
+	}
+	diags := slices.Concat(c.diags, p.Diagnostics)
+	if diags.HasErrors() {
+		conn.close()
+		return nil, diags
+	}
+	return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: r.Options, conn: conn}, diags
 }
 
-// readCallees adds the services that the rollback's targets refer to. They only
-// serve a warning, so one that cannot be read at once is left out.
-func (s *Session) readCallees(ctx context.Context, in plan.Input, p *plan.Plan) {
-	const patience = 3 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// planRollback reads the selected services one by one, with their revisions, and plans.
+func planRollback(ctx context.Context, client *cloudrun.Client, c compiled, o plan.Options, rollback plan.Rollback) (*plan.Plan, error) {
+	ids := idsOf(c.fleet, c.selected)
+	services, err := readAll(ctx, ids, client.Get)
+	if err != nil {
+		return nil, err
+	}
+	live := liveOf(services)
+	withHistory := slices.DeleteFunc(ids, func(id addr.ID) bool { return rollback.Release || !kind.Exists(live.Get(id)) })
+	histories, err := readAll(ctx, withHistory, client.Revisions)
+	if err != nil {
+		return nil, err
+	}
+	for id, revisions := range histories {
+		for _, revision := range revisions {
+			live.Revisions[plan.RevisionID{Service: id, Name: addr.ShortName(revision.GetName())}] = revision
+		}
+	}
+
+	// A first plan tells which revisions will serve. The second can then warn of what those call.
+	in := c.input(live, o)
+	first := plan.MakeRollback(in, rollback)
+	readCallees(ctx, client, live, plan.Callees(in, first))
+	return plan.MakeRollback(in, rollback), nil
+}
+
+// readCallees adds the services to live. They only serve a warning, so one that cannot be read soon is left out.
+func readCallees(ctx context.Context, client *cloudrun.Client, live plan.Live, ids []addr.ID) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	type reading struct {
+	type answer struct {
 		service kind.Root
 		err     error
 	}
-	readings, _ := readAll(ctx, plan.Callees(in, p), func(ctx context.Context, id addr.ID) (reading, error) {
-		service, err := s.client.Get(ctx, id)
-		return reading{service, err}, nil
+	answers, _ := readAll(ctx, ids, func(ctx context.Context, id addr.ID) (answer, error) {
+		service, err := client.Get(ctx, id)
+		return answer{service, err}, nil
 	})
-	for id, r := range readings {
-		if _, selected := in.Live.Resources[id]; r.err == nil && !selected {
-			in.Live.Resources[id] = r.service
+	for id, a := range answers {
+		if _, selected := live.Resources[id]; a.err == nil && !selected {
+			live.Resources[id] = a.service
 		}
 	}
 }

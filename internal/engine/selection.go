@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -14,15 +16,13 @@ type Selection struct {
 	WithDeps bool
 }
 
-// Select returns the selected keys, sorted.
-func (c *Compiled) Select(s Selection) ([]string, diag.List) {
-	all := c.Fleet.Keys()
-	diags := unmatched(s.Only, all)
-	keys := slices.DeleteFunc(all, func(key string) bool { return !selects(s.Only, key) })
+// keys returns the selected keys, sorted.
+func (s Selection) keys(f *fleet.Fleet, g *graph.Graph) []string {
+	keys := slices.DeleteFunc(f.Keys(), func(key string) bool { return !selects(s.Only, key) })
 	if s.WithDeps {
-		keys = c.Graph.Closure(keys)
+		return g.Closure(keys)
 	}
-	return keys, diags
+	return keys
 }
 
 // selects reports whether a name or a glob matches the name. No pattern at all selects everything.

@@ -38,10 +38,9 @@ func TestDeadEndpoint(t *testing.T) {
 				s.SetHook(hook)
 
 				start := time.Now()
-				session := engine.Plan(t.Context(), s.request)
-				defer session.Close()
-				if took := time.Since(start); took > 30*time.Second || !strings.Contains(fmt.Sprint(session.Diagnostics), "no answer from 127.0.0.1:1") {
-					t.Errorf("plan took %v and said %v", took, session.Diagnostics)
+				_, diags := engine.Plan(t.Context(), s.request)
+				if took := time.Since(start); took > 30*time.Second || !strings.Contains(fmt.Sprint(diags), "no answer from 127.0.0.1:1") {
+					t.Errorf("plan took %v and said %v", took, diags)
 				}
 
 				start = time.Now()
@@ -68,11 +67,11 @@ func TestOneRegionIsDown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s := simulate(t, emulator.Config{Rollout: 2 * time.Second})
-				s.configure("app:1", flat("down", 100, `region: "us-east1"`)+flat("up", 20, "")) // the dead one takes every slot
-				session := s.plan()
+				s.configure("app:1", flat("down", 100, `region: "us-east1"`)+flat("up", 20, "")) // "down" takes every slot
+				proposal := s.plan()
 				fail(s)
 				start := time.Now()
-				for _, r := range session.Apply(t.Context(), s.options) {
+				for _, r := range proposal.Apply(t.Context(), s.options) {
 					if r.OK() != (r.Step.ID.Region == "europe-west1") {
 						t.Errorf("%s: %s: %s", r.Step.Key, r.Outcome, r.Error)
 					}
@@ -99,7 +98,8 @@ func TestOneKindOfCallHangs(t *testing.T) {
 				s := simulate(t, emulator.Config{Rollout: time.Minute})
 				s.configure("app:1", flat("s", 5, ""))
 				s.SetHook(hanging(match))
-				if took := s.apply(); took > 65*time.Second {
+				took := s.apply()
+				if took > 65*time.Second {
 					t.Errorf("took %v, where the rollouts take a minute", took)
 				}
 			})

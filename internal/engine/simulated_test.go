@@ -52,7 +52,7 @@ services: [string]: template: containers: app: image: %q
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		s.Fatal(err)
 	}
-	s.request.Source.Paths = []string{file}
+	s.request.Config.Paths = []string{file}
 }
 
 // flat declares n services that do not refer to each other.
@@ -77,21 +77,21 @@ func resource(name string) string {
 	return "projects/acme-prod/locations/europe-west1/services/" + name
 }
 
-func (s *simulation) plan() *engine.Session {
-	session := engine.Plan(s.Context(), s.request)
-	s.Cleanup(session.Close)
-	if session.Diagnostics.HasErrors() {
-		s.Fatal(session.Diagnostics)
+func (s *simulation) plan() *engine.Proposal {
+	proposal, diags := engine.Plan(s.Context(), s.request)
+	if diags.HasErrors() {
+		s.Fatal(diags)
 	}
-	return session
+	s.Cleanup(proposal.Close)
+	return proposal
 }
 
 // apply plans and applies, wants every service to succeed, and returns how long applying took.
 func (s *simulation) apply() time.Duration {
 	s.Helper()
-	session := s.plan()
+	proposal := s.plan()
 	start := time.Now()
-	for _, r := range session.Apply(s.Context(), s.options) {
+	for _, r := range proposal.Apply(s.Context(), s.options) {
 		if !r.OK() {
 			s.Errorf("%s: %s: %s", r.Step.Key, r.Outcome, r.Error)
 		}

@@ -9,22 +9,35 @@ import (
 )
 
 // Status reads the selected services, and says how each is doing. Like Rollback, it runs no rules.
-func Status(ctx context.Context, r Request) ([]status.Status, diag.List) {
-	var statuses []status.Status
-	s := &Session{request: r, needs: selectedServices}
-	defer s.Close()
-	s.run(ctx, s.compile, s.connect, s.read, s.resolveNumbers, s.plan, func(ctx context.Context) error {
-		in := s.input()
-		if err := s.readRevisions(ctx, in.Live, status.RevisionsToRead(in)); err != nil {
-			return err
+func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
+	c := compileFleet(request.Config, request.Selection, needSelected)
+	if c.diags.HasErrors() {
+		return nil, c.diags
+	}
+	conn, err := request.Target.connect(ctx, c.fleet)
+	if err != nil {
+		return nil, withError(c.diags, err)
+	}
+	defer conn.close()
+	r := newReading(conn.client)
+	c, err = r.readFleet(ctx, c)
+	if err != nil || c.diags.HasErrors() {
+		return nil, withError(c.diags, err)
+	}
+	p, err := makePlan(ctx, r, c, request.Options) // it shows the drift
+	if err != nil {
+		return nil, withError(c.diags, err)
+	}
+	in := c.input(liveOf(r.inventory.Resources), request.Options)
+	if err := r.readRevisions(ctx, in.Live, status.RevisionsToRead(in)); err != nil {
+		return nil, withError(c.diags, err)
+	}
+	diags := c.diags
+	for _, d := range p.Diagnostics {
+		if d.Rule != plan.RuleNotServing {
+			d.Severity = diag.Warning // what would stop an apply does not stop status
+			diags = append(diags, d)
 		}
-		statuses = status.Of(in, s.Plan)
-		for _, d := range s.Plan.Diagnostics { // what would stop an apply does not stop a look
-			if d.Severity = diag.Warning; d.Rule != plan.RuleNotServing {
-				s.Diagnostics = append(s.Diagnostics, d)
-			}
-		}
-		return nil
-	})
-	return statuses, s.Diagnostics
+	}
+	return status.Of(in, p), diags
 }

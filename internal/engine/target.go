@@ -18,25 +18,40 @@ type Target struct {
 	Emulate bool
 }
 
-// connect returns a client, and what to call when done with it. An emulator
-// takes its project numbers from the fleet, which may be nil.
-func (t Target) connect(ctx context.Context, f *fleet.Fleet) (*cloudrun.Client, func(), error) {
-	stop := func() {}
+// A connection is a client, with the emulator that was started for it, if any.
+type connection struct {
+	client   *cloudrun.Client
+	emulator *emulator.Emulator
+}
+
+// connect makes a client for the target. An emulator takes its project numbers from the fleet, which may be nil.
+func (t Target) connect(ctx context.Context, f *fleet.Fleet) (connection, error) {
+	var conn connection
 	if t.Emulate {
 		// Rollouts take a moment, so that the order can be seen.
-		e := emulator.New(emulator.Config{ProjectNumbers: declaredNumbers(f), Rollout: 100 * time.Millisecond, DiscardCalls: true})
-		address, err := e.Start()
+		conn.emulator = emulator.New(emulator.Config{ProjectNumbers: declaredNumbers(f), Rollout: 100 * time.Millisecond, DiscardCalls: true})
+		address, err := conn.emulator.Start()
 		if err != nil {
-			return nil, nil, fmt.Errorf("cannot start the emulator: %w", err)
+			return connection{}, fmt.Errorf("cannot start the emulator: %w", err)
 		}
-		t.Endpoint, stop = "grpc://"+address, e.Close
+		t.Endpoint = "grpc://" + address
 	}
 	client, err := cloudrun.Dial(ctx, t.Options)
 	if err != nil {
-		stop()
-		return nil, nil, err
+		conn.close()
+		return connection{}, err
 	}
-	return client, func() { client.Close(); stop() }, nil
+	conn.client = client
+	return conn, nil
+}
+
+func (c connection) close() {
+	if c.client != nil {
+		c.client.Close()
+	}
+	if c.emulator != nil {
+		c.emulator.Close()
+	}
 }
 
 func declaredNumbers(f *fleet.Fleet) map[string]string {

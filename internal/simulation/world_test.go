@@ -18,6 +18,7 @@ import (
 
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/engine"
 	"github.com/runcue/runcue/internal/google/transport"
@@ -102,7 +103,7 @@ func (w *world) request(c command, afterCall func(transport.Call)) engine.Reques
 		w.t.Error(err)
 	}
 	r := engine.Request{Options: c.options}
-	r.Source.Paths, r.Selection.Only = []string{file}, c.only
+	r.Config.Paths, r.Selection.Only = []string{file}, c.only
 	r.Target.Options = transport.Options{
 		Endpoint: "grpc://127.0.0.1:1", Trace: afterCall,
 		Dialer: func(ctx context.Context, _ string) (net.Conn, error) { return w.listener.DialContext(ctx) },
@@ -128,21 +129,22 @@ func (w *world) run(c command, planned func(*plan.Plan)) outcome {
 		}
 	})
 
-	var session *engine.Session
+	var proposal *engine.Proposal
+	var diags diag.List
 	if c.rollback != nil {
-		session = engine.Rollback(ctx, request, *c.rollback)
+		proposal, diags = engine.Rollback(ctx, request, *c.rollback)
 	} else {
-		session = engine.Plan(ctx, request)
+		proposal, diags = engine.Plan(ctx, request)
 	}
-	defer session.Close()
 	o := outcome{command: c}
-	if session.Diagnostics.HasErrors() {
-		w.logf("%s is refused: %v", c.name, session.Diagnostics)
+	if diags.HasErrors() {
+		w.logf("%s is refused: %v", c.name, diags)
 	} else {
-		o.plan = session.Plan
+		defer proposal.Close()
+		o.plan = proposal.Plan
 		planned(o.plan)
 		time.Sleep(c.pause)
-		o.results = session.Apply(ctx, apply.Options{Parallelism: 4, Timeout: time.Minute})
+		o.results = proposal.Apply(ctx, apply.Options{Parallelism: 4, Timeout: time.Minute})
 	}
 	for _, r := range o.results {
 		w.logf("%s: %s %s: %s %s %q", c.name, r.Step.Action, r.Step.Key, r.Outcome, r.Error, append(r.Step.Warnings, r.Warnings...))

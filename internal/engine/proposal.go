@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// A Proposal is a plan with the open connection that can carry it out. Close it when done.
+type Proposal struct {
+	Plan  *plan.Plan
+	Graph *graph.Graph
+
+	fleet   *fleet.Fleet
+	options plan.Options
+	conn    connection
+}
+
+// Close ends the connection.
+func (p *Proposal) Close() { p.conn.close() }
+
+// Apply carries out the plan. It sets the options Version and Usage itself.
+func (p *Proposal) Apply(ctx context.Context, o apply.Options) []apply.Result {
+	o.Version = p.options.Version
+	o.Usage = p.readUsage
+	return apply.Run(ctx, p.conn.client, p.Plan, o)
+}
+
+// ServerCheck sends each planned create and update with validateOnly, and returns what the server refuses.
+func (p *Proposal) ServerCheck(ctx context.Context) diag.List {
+	steps := slices.DeleteFunc(slices.Clone(p.Plan.Steps), func(s *plan.Step) bool { return s.Write == nil || s.Action == plan.Delete })
+	// A refusal is a value, so that one does not cancel the other checks.
+	refusals, _ := readAll(ctx, steps, func(ctx context.Context, step *plan.Step) (refusal, _ error) {
+		return p.conn.client.Validate(ctx, step.ID, step.Write), nil
+	})
+	if err := context.Cause(ctx); err != nil {
+		return withError(nil, err)
+	}
+	var diags diag.List
+	for _, step := range steps {
+		if err := refusals[step]; err != nil {
+			diags.Errorf("server-check", p.fleet.Resource(step.Key).Source.Locate(nil), step.Key, "%v", err)
+		}
+	}
+	return diags
+}

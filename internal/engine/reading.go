@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/google/cloudrun"
+)
+
+// A reading is one look at the live resources. It grows as more is asked of it, and reads no resource twice.
+type reading struct {
+	client          *cloudrun.Client
+	inventory       *cloudrun.Inventory
+	triedAllRegions bool
+}
+
+func newReading(client *cloudrun.Client) *reading {
+	return &reading{client: client, inventory: client.NewInventory()}
+}
+
+// liveOf returns the resources as the planner takes them, with no revisions yet.
+func liveOf(resources map[addr.ID]kind.Root) plan.Live {
+	return plan.Live{Resources: resources, Revisions: map[plan.RevisionID]*runpb.Revision{}}
+}
+
+// get returns the live counterpart of a resource, which is absent if none was read.
+func (r *reading) get(res *fleet.Resource) kind.Root {
+	return plan.Live{Resources: r.inventory.Resources}.Get(res.ID)
+}
+
+// readFleet reads what a plan of the selected services takes. The live project numbers may
+// replace stand-ins, so it returns the fleet as compiled with those, which may have errors.
+func (r *reading) readFleet(ctx context.Context, c compiled) (compiled, error) {
+	numbers := map[string]string{}
+	for !c.diags.HasErrors() {
+		if err := r.readSelected(ctx, c); err != nil {
+			return c, err
+		}
+		learnt, contradictions, err := r.learnNumbers(ctx, c)
+		c.diags = append(c.diags, contradictions...)
+		before := len(numbers)
+		maps.Copy(numbers, learnt)
+		if err != nil || len(numbers) == before {
+			return c, err
+		}
+		c = c.from.compile(numbers) // it may now have other edges, and need other reads
+	}
+	return c, nil
+}
+
+// readSelected reads the selected services and what they depend on. Where access
+// follows the callers, any service may be one or have been one, so it reads all.
+func (r *reading) readSelected(ctx context.Context, c compiled) error {
+	if err := r.inventory.Read(ctx, idsOf(c.fleet, c.graph.Closure(c.selected))); err != nil {
+		return err
+	}
+	admitsCallers := func(key string) bool {
+		res := c.fleet.Resource(key)
+		return plan.AdmitsCallers(res, r.get(res))
+	}
+	if !slices.ContainsFunc(c.selected, admitsCallers) {
+		return nil
+	}
+	r.listAllRegions(ctx, c.fleet)
+	return r.inventory.Read(ctx, idsOf(c.fleet, c.fleet.Keys()))
+}
+
+// readRevisions adds the revisions to live.
+func (r *reading) readRevisions(ctx context.Context, live plan.Live, ids []plan.RevisionID) error {
+	revisions, err := readAll(ctx, ids, func(ctx context.Context, id plan.RevisionID) (*runpb.Revision, error) {
+		return r.client.Revision(ctx, id.Service, id.Name)
+	})
+	maps.Copy(live.Revisions, revisions)
+	return err
+}
+
+// readAll reads each distinct key, concurrently.
+func readAll[K comparable, V any](ctx context.Context, keys []K, read func(context.Context, K) (V, error)) (map[K]V, error) {
+	var mu sync.Mutex
+	values := make(map[K]V, len(keys))
+	for _, key := range keys {
+		values[key] = *new(V)
+	}
+	err := cloudrun.Each(ctx, slices.Collect(maps.Keys(values)), func(ctx context.Context, key K) error {
+		value, err := read(ctx, key)
+		mu.Lock()
+		defer mu.Unlock()
+		values[key] = value
+		return err
+	})
+	return values, err
+}
