@@ -44,27 +44,37 @@ func (r *reading) listProjects(ctx context.Context, f *fleet.Fleet, o plan.Optio
 	return nil
 }
 
-// searchCallers also reads the locations where callers have been. It returns the places that may hide one.
+// searchCallers also reads the locations where callers have been. It returns the places that may
+// hide one: those that could not be listed, and each project whose listing of all regions failed.
 func (r *reading) searchCallers(ctx context.Context, locations []addr.Location) (unseen []addr.Location, err error) {
 	if err := r.inventory.Search(ctx, locations); err != nil {
 		return nil, err
 	}
-	return r.inventory.Unseen, nil
+	unseen = slices.Clone(r.inventory.Unseen)
+	for _, project := range r.inventory.Partial {
+		whole := addr.Location{Project: project, Region: addr.AllRegions}
+		if !slices.Contains(unseen, whole) {
+			unseen = append(unseen, whole)
+		}
+	}
+	return unseen, nil
 }
 
 // warnOfUnseen names each place where a caller or a leftover could have been missed.
 func warnOfUnseen(unseen []addr.Location, partial []string, o plan.Options) diag.List {
 	const rule = "partial-listing"
 	var diags diag.List
-	if o.Prune {
-		for _, project := range partial {
-			diags.Warnf(rule, diag.Pos{}, "",
-				"the regions of %s could not be listed at once, so --prune sees only those that the configuration or --prune-region names", project)
-		}
-	}
 	var places []string
 	for _, l := range unseen {
-		places = append(places, l.Describe())
+		if l.Region != addr.AllRegions || !slices.Contains(partial, l.Project) {
+			places = append(places, l.Describe())
+			continue
+		}
+		consequence := "a caller in a region that runcue does not know of is not seen"
+		if o.Prune {
+			consequence = "--prune sees only those that the configuration or --prune-region names"
+		}
+		diags.Warnf(rule, diag.Pos{}, "", "the regions of %s could not be listed at once, so %s", l.Project, consequence)
 	}
 	if len(places) > 0 {
 		slices.Sort(places)
