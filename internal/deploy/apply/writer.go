@@ -83,6 +83,9 @@ func (w *writer) write(ctx context.Context, approved *plan.Step, turn transport.
 		if err != nil || step.Write == nil {
 			return step, live, err
 		}
+		if w.mayBeUndone(live) {
+			return nil, nil, superseded(live)
+		}
 	}
 	if w.exhausted != nil {
 		return nil, nil, w.exhausted
@@ -116,9 +119,22 @@ func checkNotOvertaken(step *plan.Step, rollout *cloudrun.Rollout, settled kind.
 	case !kind.Exists(settled):
 		return errors.New("it was deleted while it rolled out")
 	case settled.GetGeneration() > rollout.Generation && !step.InForce(settled): // a write that built on this one leaves it in force
-		return fmt.Errorf("superseded while it rolled out, by a write from %s; plan again", cmp.Or(plan.LastWriter(settled), "someone else"))
+		return superseded(settled)
 	}
 	return nil
+}
+
+func superseded(live kind.Root) error {
+	return fmt.Errorf("superseded while it rolled out, by a write from %s; plan again", cmp.Or(plan.LastWriter(live), "someone else"))
+}
+
+// mayBeUndone reports whether an unanswered write may have made its revision, and
+// been undone by a later write. Sending it again would overrule that one.
+func (w *writer) mayBeUndone(live kind.Root) bool {
+	if w.sent == nil || !w.sent.NewRevision {
+		return false
+	}
+	return live.GetGeneration() >= w.sent.Live.GetGeneration()+2 && traffic.Newest(live) != traffic.Newest(w.sent.Live)
 }
 
 // landed reports whether the read shows that an unanswered write was
