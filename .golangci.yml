@@ -5,8 +5,10 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - gocognit
     - gocritic
     - intrange
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -20,6 +22,11 @@ linters:
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    gocognit:
+      min-complexity: 20
+    lll:
+      line-length: 140
+      tab-width: 1
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -96,8 +95,8 @@ func hasSeveralLines(v plan.Value) bool {
 
 // orFalse returns v, or false if v is absent and the other side is true: the API leaves false out.
 func orFalse(v, other plan.Value) plan.Value {
-	if v.Type == meaning.Absent && string(other.JSON) == "true" {
-		return plan.Value{Value: meaning.Value{Type: meaning.Other, JSON: json.RawMessage("false")}}
+	if v.Type == meaning.Absent && other.Type == meaning.True {
+		return plan.Value{Value: meaning.BoolValue(false)}
 	}
 	return v
 }

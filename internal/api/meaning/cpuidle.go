@@ -98,5 +98,5 @@ func impliedCPUIdle(k *kind.Kind, w kind.Workload) []Difference {
 }
 
 func cpuIdleOf(k *kind.Kind, c *runpb.Container, index int) Difference {
-	return Difference{Path: CPUIdlePath(k, kind.Segment(c, index)), After: otherValue(CPUIdle(c))}
+	return Difference{Path: CPUIdlePath(k, kind.Segment(c, index)), After: BoolValue(CPUIdle(c))}
 }

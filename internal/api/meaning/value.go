@@ -24,7 +24,9 @@ const (
 	List           // of texts
 	SecretRef      // an env var's reference to Secret Manager
 	Traffic
-	Other // a number, a boolean, or a message that counts by being there
+	True
+	False
+	Other // a number, or a message that counts by being there
 )
 
 // A Value is one side of a difference.
@@ -51,6 +53,14 @@ func FileValue(content []byte) Value {
 // ListValue returns a value of type List.
 func ListValue(texts []string) Value { return Value{Type: List, JSON: encode(texts), Texts: texts} }
 
+// BoolValue returns a value of type True or False.
+func BoolValue(b bool) Value {
+	if b {
+		return Value{Type: True, JSON: encode(b)}
+	}
+	return Value{Type: False, JSON: encode(b)}
+}
+
 func otherValue[T any](v T) Value { return Value{Type: Other, JSON: encode(v)} }
 
 // Present reports whether there is a value.
@@ -66,6 +76,8 @@ func (l leaf) typed() Value {
 			return sourceValue(v)
 		}
 		return TextValue(v)
+	case bool:
+		return BoolValue(v)
 	case int64:
 		return TextValue(strconv.FormatInt(v, 10))
 	case protoreflect.List:

@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
@@ -126,10 +125,7 @@ func (d *decoder) list(list protoreflect.List, f kind.Field, v cue.Value) {
 		m := list.AppendMutable().Message()
 		earlier := len(d.zeros)
 		d.message(m, item)
-		segment := kind.Segment(m.Interface(), list.Len()-1)      // only now is the item's name known
-		if port, ok := m.Interface().(*runpb.ContainerPort); ok { // the port rule looks it up by its protocol
-			segment = fieldpath.Item(port.GetName(), list.Len()-1)
-		}
+		segment := kind.Segment(m.Interface(), list.Len()-1) // only now is the item's name known
 		for _, zero := range d.zeros[earlier:] {
 			zero[len(d.path)-1] = segment
 		}

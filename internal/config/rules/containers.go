@@ -135,7 +135,7 @@ func port(s *subject, _ *runpb.Service) {
 	for _, c := range s.containers {
 		for i, p := range c.Ports {
 			n := p.ContainerPort
-			if c.in(s.Zeros, "ports", fieldpath.Item(p.Name, i), "containerPort") {
+			if c.in(s.Zeros, "ports", kind.Segment(p, i), "containerPort") {
 				n = 0 // as written: the payload has the default in its place
 			}
 			if n < 1 || n > maxPort {
