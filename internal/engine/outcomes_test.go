@@ -239,3 +239,30 @@ func TestAWriteThatAlwaysFailsIsNotRollingOut(t *testing.T) {
 		}
 	})
 }
+
+func TestALostWriteThatWasUndoneIsNotSentAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Rollout: time.Second})
+		s.configure("app:1", flat("s", 1, ""))
+		s.apply()
+		original := s.Service(resource("s0"))
+		original.Etag = ""
+		s.configure("app:2", flat("s", 1, ""))
+		var lost, undone atomic.Bool
+		s.SetHook(func(_ context.Context, call emulator.Call) error {
+			switch {
+			case call.Method == "UpdateService" && !lost.Swap(true):
+				return emulator.FaultLostAnswer
+			case call.Method == "GetService" && lost.Load() && !undone.Swap(true):
+				s.FinishRollouts()
+				return s.Put(original)
+			}
+			return nil
+		})
+		result := s.plan().Apply(s.Context(), s.options)[0]
+		if result.OK() || !strings.Contains(result.Error, "superseded") {
+			t.Errorf("got %s: %s", result.Outcome, result.Error)
+		}
+		s.wantRevisions(3)
+	})
+}

@@ -20,7 +20,8 @@ import (
 // Usage says who holds whose URL, in a template or in an older revision that
 // still has traffic or a tag. It keeps a grant or a service that is in use.
 type Usage struct {
-	users map[string][]user // by host
+	// users goes by host. A deterministic host is also there without its project number.
+	users map[string][]user
 	// Unread lists the revisions that must be read before the answers are complete.
 	Unread []RevisionID
 	// Unseen lists the locations that could not be listed, and may hold more callers.
@@ -101,6 +102,10 @@ func (u *Usage) addResource(id addr.ID, read Live, step *Step) {
 func (u *Usage) add(who user, spec kind.Root) {
 	for _, mention := range graph.Hosts(meaning.Spec(spec)) {
 		u.users[mention.Host] = append(u.users[mention.Host], who)
+		if a, deterministic := addr.ParseHost(mention.Host); deterministic {
+			a.Number = ""
+			u.users[a.Host()] = append(u.users[a.Host()], who)
+		}
 	}
 }
 
@@ -115,8 +120,12 @@ func (u *Usage) inFleet(project string) bool {
 func (u *Usage) of(live kind.Root) []user {
 	svc := kind.AsService(live)
 	urls := append(slices.Clone(svc.GetUrls()), svc.GetUri())
-	if id, ok := addr.ParseID(svc.GetName()); ok {
-		urls = append(urls, addr.Address{ID: id, Number: cmp.Or(u.numbers[id.Project], id.Project)}.URL())
+	if id, ok := addr.ParseID(svc.GetName()); ok && traffic.ProjectNumber(id, live) == "" {
+		a := addr.Address{ID: id, Number: u.numbers[id.Project]} // if that is not known, a URL with any number may be this one
+		if addr.IsNumber(id.Project) {
+			a.Number = id.Project
+		}
+		urls = append(urls, a.URL())
 	}
 	slices.Sort(urls)
 	var users []user
