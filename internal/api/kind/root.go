@@ -12,8 +12,8 @@ import (
 
 // A Root is a whole resource of any kind: live, or as a spec.
 //
-// A Root is never nil. A resource that does not exist is its kind's nil pointer,
-// which Kind.Absent gives and Exists detects. Every getter can be called on that.
+// A Root is nil only beside an error. A resource that does not exist is its kind's nil
+// pointer, which Kind.Absent gives and Exists detects. Every getter can be called on that.
 type Root interface {
 	proto.Message
 	labeled

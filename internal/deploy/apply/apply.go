@@ -41,7 +41,7 @@ type runner struct {
 }
 
 // Run carries out the plan, and returns the results in the order of its steps.
-// When ctx ends it starts nothing new and returns at once, leaving rollouts to the server.
+// When ctx ends it starts nothing new and returns once its attempts have stopped, leaving rollouts to the server.
 func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) []Result {
 	if o.Observer == nil {
 		o.Observer = unobserved{}

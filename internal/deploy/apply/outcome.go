@@ -78,9 +78,9 @@ func (t *task) end(err error) {
 	r.Percent = traffic.Serving(t.settled).Split[r.Revision]
 	r.URL, r.TagURLs = traffic.URLs(t.approved.ID, t.settled)
 	if t.writer.sent != nil || t.phase == finishing || t.members.anyChange() {
-		t.report(Done)
+		t.endAs(Done)
 	} else {
-		t.report(Unchanged)
+		t.endAs(Unchanged)
 	}
 }
 
@@ -89,15 +89,15 @@ func (t *task) fail(err error) {
 	r := &t.result
 	r.Error, r.RollingOut = err.Error(), t.writer.state != atRest
 	r.URL, r.TagURLs, r.Revision = "", nil, ""
-	t.report(Failed)
+	t.endAs(Failed)
 }
 
 func (t *task) skip(why string) {
 	t.result.Error = why
-	t.report(Skipped)
+	t.endAs(Skipped)
 }
 
-func (t *task) report(outcome Outcome) {
+func (t *task) endAs(outcome Outcome) {
 	t.phase = ended
 	t.result.Outcome = outcome
 	if !t.started.IsZero() {

@@ -119,7 +119,7 @@ func (t *task) Attempt(ctx context.Context, freeSlot func()) (schedule.State, ti
 	switch t.phase {
 	case narrowing:
 		err = t.narrow(ctx, freeSlot)
-	case writing:
+	case writing: // deploy goes on into granting, so no attempt starts there
 		err = t.deploy(ctx, freeSlot)
 	case finishing:
 		err = t.finish(ctx, freeSlot)

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
@@ -65,31 +66,48 @@ type hooks struct {
 
 // write makes one attempt: read, plan again, send, wait. It returns the step as
 // last planned and the resource at rest, which is absent after a deletion.
-func (w *writer) write(ctx context.Context, approved *plan.Step, turn transport.Turn, on hooks) (*plan.Step, kind.Root, error) {
+func (w *writer) write(ctx context.Context, planned *plan.Step, turn transport.Turn, on hooks) (*plan.Step, kind.Root, error) {
 	defer turn.Return()
-	step := approved
-	// The plan's read can be minutes old, and not every etag is known to be checked. Only a first try to create needs no new one.
-	if approved.Action != plan.Create || w.sent != nil || w.conflicts > 0 {
-		live, err := w.read(ctx, approved, turn.Read, on)
-		switch {
-		case err != nil:
+	if planned.Action == plan.Create && w.sent == nil && w.conflicts == 0 {
+		return w.sendAndAwait(ctx, planned, turn, on) // the server itself refuses a name that is taken
+	}
+
+	// Read again, since the plan's read can be minutes old, and not every etag is known to be checked.
+	live, err := w.read(ctx, planned.ID, turn.Read)
+	if err != nil {
+		return nil, nil, err
+	}
+	busy := readiness.Of(live) == readiness.Reconciling || live.GetDeleteTime() != nil
+	if busy {
+		turn.Write.Return() // others may need it meanwhile, as may the hook
+		live, err = w.awaitRolloutUnderWay(ctx, planned, live, on)
+		if err != nil {
 			return nil, nil, err
-		case approved.Action == plan.None && kind.Exists(live):
-			return approved, live, nil
-		case w.landed(live):
-			return w.sent, live, nil
-		}
-		step, err = approved.Replan(live)
-		if err != nil || step.Write == nil {
-			return step, live, err
-		}
-		if w.mayBeUndone(live) {
-			return nil, nil, superseded(live)
 		}
 	}
-	if w.exhausted != nil {
+	w.state = atRest
+
+	switch {
+	case planned.Action == plan.None && kind.Exists(live):
+		return planned, live, nil
+	case w.landed(live):
+		return w.sent, live, nil
+	}
+	step, err := planned.Replan(live)
+	switch {
+	case err != nil || step.Write == nil:
+		return step, live, err
+	case w.mayBeUndone(live):
+		return nil, nil, superseded(live)
+	case w.exhausted != nil:
 		return nil, nil, w.exhausted
+	case busy && turn.Write != nil: // the permit has been given back
+		return nil, nil, errNextTurn
 	}
+	return w.sendAndAwait(ctx, step, turn, on)
+}
+
+func (w *writer) sendAndAwait(ctx context.Context, step *plan.Step, turn transport.Turn, on hooks) (*plan.Step, kind.Root, error) {
 	turn.Read.Return()
 	if on.beforeSend != nil {
 		if err := on.beforeSend(ctx, step); err != nil {
@@ -148,35 +166,34 @@ func (w *writer) landed(live kind.Root) bool {
 	return (newRevision || readiness.Of(live).Failed() && live.GetClient() == plan.Client) && w.sent.InForce(live)
 }
 
-// read returns the resource at rest, having waited for a rollout in progress.
-func (w *writer) read(ctx context.Context, approved *plan.Step, permit *transport.Permit, on hooks) (kind.Root, error) {
-	live, err := w.runner.client.GetInTurn(ctx, permit, approved.ID)
+// read reads the resource. After a 429, its error is a *retryError.
+func (w *writer) read(ctx context.Context, id addr.ID, permit *transport.Permit) (kind.Root, error) {
+	live, err := w.runner.client.GetInTurn(ctx, permit, id)
 	if transport.Is(err, codes.ResourceExhausted) {
 		if delay, retry := w.backoff.After(err); retry {
 			return nil, &retryError{err, delay}
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	if readiness.Of(live) != readiness.Reconciling && live.GetDeleteTime() == nil {
-		w.state = atRest
-		return live, nil
-	}
-	if w.sent != nil && on.accepted != nil { // the rollout may be of a write whose answer was lost
-		if step, err := approved.Replan(live); err == nil && step.SpecMatches {
+	return live, err
+}
+
+// awaitRolloutUnderWay waits for the rollout that a read has shown. If that is
+// of this writer's own write, whose answer was lost, it first calls on.accepted.
+func (w *writer) awaitRolloutUnderWay(ctx context.Context, planned *plan.Step, live kind.Root, on hooks) (kind.Root, error) {
+	if w.sent != nil && on.accepted != nil {
+		if step, err := planned.Replan(live); err == nil && step.SpecMatches {
 			on.accepted(ctx, step)
 		}
 	}
 	// For an update, a resource that is being deleted is as good as gone. A create needs its name to be free.
-	untilGone := live.GetDeleteTime() != nil && (approved.Action == plan.Delete || approved.Action == plan.Create)
-	return w.await(ctx, cloudrun.RolloutOf(approved.ID, live, untilGone))
+	untilGone := live.GetDeleteTime() != nil && (planned.Action == plan.Delete || planned.Action == plan.Create)
+	return w.await(ctx, cloudrun.RolloutOf(planned.ID, live, untilGone))
 }
 
 // send sends the write once. If another attempt may help, its error is a *retryError.
 func (w *writer) send(ctx context.Context, step *plan.Step, permit *transport.Permit) (*cloudrun.Rollout, error) {
 	rollout, err := w.runner.client.Send(ctx, permit, step.ID, step.Live, step.Write)
-	if transport.MayHaveApplied(err) {
+	if transport.MayHaveApplied(err) { // which includes success
 		w.sent, w.state = step, unverified
 	}
 	if delay, retry := w.backoff.After(err); retry {

@@ -19,8 +19,8 @@ const (
 type situation struct {
 	state readiness.State
 	force bool // the user has given --force
-	// These say what is not as wanted.
-	template, traffic, other, marks bool
+	// These say what is not as wanted: the template, the traffic, any value or grant at all, and runcue's marks.
+	template, traffic, anything, marks bool
 }
 
 // A revisionChoice says whether a write makes a revision, and why.
@@ -46,7 +46,7 @@ func (s situation) revision() revisionChoice {
 
 func (s situation) action() Action {
 	switch {
-	case s.force, s.template, s.traffic, s.other:
+	case s.force, s.template, s.traffic, s.anything:
 		return Update
 	case s.state.Failed():
 		return Retry

@@ -16,7 +16,7 @@ func TestTheChoiceOfAction(t *testing.T) {
 		{situation{state: ready}, None, noRevision},
 		{situation{state: readiness.Reconciling}, None, noRevision},
 		{situation{state: ready, marks: true}, Adopt, noRevision},
-		{situation{state: ready, other: true, marks: true}, Update, noRevision},
+		{situation{state: ready, anything: true, marks: true}, Update, noRevision},
 		{situation{state: ready, traffic: true}, Update, noRevision},
 		{situation{state: ready, template: true}, Update, changedRevision},
 		{situation{state: ready, force: true}, Update, forcedRevision},
@@ -24,7 +24,7 @@ func TestTheChoiceOfAction(t *testing.T) {
 		{situation{state: badRevision, traffic: true}, Update, forcedRevision},
 		{situation{state: badRevision, template: true}, Update, forcedRevision},
 		{situation{state: badTraffic}, Retry, forcedRevision},
-		{situation{state: badTraffic, other: true}, Update, forcedRevision},
+		{situation{state: badTraffic, anything: true}, Update, forcedRevision},
 		{situation{state: badTraffic, traffic: true}, Update, noRevision},
 	} {
 		if action, revision := c.situation.action(), c.situation.revision(); action != c.action || revision != c.revision {

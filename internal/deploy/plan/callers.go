@@ -90,10 +90,13 @@ func (p *planner) grantsInUse(step *Step, usageAfter func() *Usage) map[string]s
 			continue
 		}
 		usage := usageAfter()
-		if len(access.OpenedGates(step.Live, step.after)) > 0 { // its moment depends on who calls now
-			p.plan.Unread = append(p.plan.Unread, p.usageNow().Unread...)
-		}
 		p.seekCallers(usage.callerLocations(r.Member, step.Live))
+		if len(access.OpenedGates(step.Live, step.after)) > 0 {
+			p.plan.Unread = append(p.plan.Unread, p.usageNow().Unread...)
+			if p.usageNow().Needs(r.Member, step.Live) == "" {
+				continue // behind a gate that opens, it stays only for a caller that already runs
+			}
+		}
 		if why := usage.Needs(r.Member, step.Live); why != "" {
 			held[r.Member] = why
 		}

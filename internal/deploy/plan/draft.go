@@ -83,7 +83,7 @@ func (d *draft) update() {
 	d.step.NewRevision = revision != noRevision
 	d.step.Changes = describe(d.Kind, diffs)
 	d.planAccess()
-	s.other, s.marks = len(d.step.Changes) > 0, d.changesMarks()
+	s.anything, s.marks = len(d.step.Changes) > 0, d.changesMarks()
 	d.step.Action = s.action()
 
 	if s.marks {

@@ -58,7 +58,7 @@ func (d *draft) holdBackOpening(diffs []meaning.Difference) []meaning.Difference
 	if !kind.Exists(d.live) || len(opened) == 0 || !waits {
 		return diffs
 	}
-	d.want = proto.CloneOf(d.want)
+	d.want = proto.CloneOf(d.want) // step.after keeps the one with the gates open
 	for _, path := range opened {
 		meaning.CopyPath(d.want, d.have, path)
 		if d.was.Declares(path) { // or else the next plan would keep the value as someone else's

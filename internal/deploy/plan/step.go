@@ -30,7 +30,7 @@ type Step struct {
 
 	// Live is the read that the step rests on. It is absent if there was no such resource.
 	Live kind.Root
-	// Write is nil if only access changes, or nothing.
+	// Write is nil if only access changes, or nothing. Apply sends that of the step which Replan gives, with the newer etag.
 	Write *kind.Write
 	// Unfinished is set if Write holds something back until it has rolled out. Rest plans that.
 	Unfinished bool
@@ -58,6 +58,7 @@ type Step struct {
 	// managedGrants holds those of Grant that the record lists.
 	managedGrants []string
 
+	// For most steps these are intent.plan and intent.planRest. Deletions, rollbacks and Forget set their own.
 	replan, planRest, planWithoutMask planFunc
 }
 

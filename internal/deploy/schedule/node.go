@@ -7,7 +7,7 @@ import "sync/atomic"
 type Node struct {
 	Work  Work
 	After []*Node
-	// Cost is how long the work takes, in any unit. The node with the most cost ahead of it starts first.
+	// Cost is how long the work takes, in any unit. The node with the costliest chain waiting for it starts first.
 	Cost int
 
 	next     []*Node // the nodes that have this one in After

@@ -42,7 +42,7 @@ const (
 	Waiting State = iota // for the nodes before it
 	Ready                // for an attempt
 	Running
-	Halfway     // ready for another attempt, which goes before all other work
+	Halfway     // ready for another attempt; from now on it goes before other work
 	Succeeded   // what depends on it may go on
 	Failed      // what depends on it is told so
 	Interrupted // by the end of the context; what depends on it is never opened

@@ -214,7 +214,7 @@ func (v *Inventory) add(project string, found listing) {
 // exists leaves out a resource that is being deleted: nothing can be built on it.
 func exists(live kind.Root) bool { return kind.Exists(live) && live.GetDeleteTime() == nil }
 
-// Each calls read for the items, several at a time, and stops at the first error.
+// Each calls read for every item, several at a time. The first error cancels the context of the rest, and is returned.
 func Each[T any](ctx context.Context, items []T, read func(context.Context, T) error) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(readsAtOnce)

@@ -33,7 +33,7 @@ func (c *Client) Send(ctx context.Context, permit *transport.Permit, id addr.ID,
 	r := request(method(write.Verb, id.Kind), id)
 	r.Write, r.Permit = true, permit
 	var operation string
-	var accepted kind.Root
+	accepted := id.Kind.Absent()
 	err := c.api.Once(ctx, r, func(ctx context.Context) (err error) {
 		operation, accepted, err = c.collections[id.Kind].write(ctx, id, write, false)
 		return err
