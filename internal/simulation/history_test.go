@@ -52,6 +52,7 @@ type history struct {
 	during func()
 
 	bans     map[string]ban
+	fixed    sync.Map // holds each ban whose fix has been seen to serve
 	idle     map[string][]string
 	foreign  []belonging
 	stranded []belonging
@@ -192,7 +193,12 @@ func (h *history) episode(commands ...command) []outcome {
 	if len(commands) > 1 {
 		meanwhile = crossed(allowed)
 	}
-	h.idle, h.afterCall = h.idleRevisions(), func() { h.checkAccess(meanwhile) }
+	h.idle = h.idleRevisions()
+	bans := maps.Clone(h.bans)
+	h.afterCall = func() {
+		h.checkAccess(meanwhile)
+		h.noteServedFixes(bans)
+	}
 	alone := len(commands) == 1 && h.during == nil
 
 	var running sync.WaitGroup

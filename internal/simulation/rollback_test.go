@@ -64,11 +64,21 @@ func (h *history) noteRollback(o outcome, before snapshot) {
 	}
 }
 
+// noteServedFixes looks for a fix that serves, since an overlapping apply may replace it before all is at rest.
+func (h *history) noteServedFixes(bans map[string]ban) {
+	for name, b := range bans {
+		if serving := h.serving(name); len(serving) == 1 && serving[0].GetName() != b.good.GetName() && !b.covers(serving[0]) {
+			h.fixed.Store(b, true)
+		}
+	}
+}
+
 // checkBans makes sure that no rolled-back fault serves, and ends each ban whose fix does.
 func (h *history) checkBans() {
 	for name, b := range h.bans {
+		_, fixed := h.fixed.Load(b)
 		switch serving := h.serving(name); {
-		case h.cloud.Service(resource(name)).GetUid() != b.uid:
+		case fixed, h.cloud.Service(resource(name)).GetUid() != b.uid:
 			delete(h.bans, name)
 		case slices.ContainsFunc(serving, b.covers):
 			h.violated("a rollback holds", "%s serves %v again", name, settings(serving[0]))
