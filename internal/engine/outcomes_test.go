@@ -270,7 +270,7 @@ func TestALostWriteThatWasUndoneIsNotSentAgain(t *testing.T) {
 func TestAnEarlyGrantDoesNotWaitForItsOwnPermit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{Rollout: 3 * time.Minute})
-		s.request.Target.Options.WriteRate = 1
+		s.request.Target.WriteRate = 1
 		s.configure("app:1", layered(2, 1, "allowCallers: true")+"services: s0: template: containers: app: env: NEXT: services.s1.#url")
 		s.once("CreateService", func() error { return emulator.FaultLostAnswer })
 		ctx, cancel := context.WithTimeout(s.Context(), time.Hour)
