@@ -19,8 +19,8 @@ func (r *reading) listAllRegions(ctx context.Context, f *fleet.Fleet) {
 	}
 	r.triedAllRegions = true
 	var projects []string
-	for _, l := range plan.PruneLocations(f, nil) {
-		projects = append(projects, l.Project)
+	for _, res := range f.Resources {
+		projects = append(projects, res.Project)
 	}
 	slices.Sort(projects)
 	r.inventory.ListAllRegions(ctx, slices.Compact(projects))

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
@@ -112,12 +111,8 @@ func (r *reading) projectsOfDefaultAccounts(c compiled, res *fleet.Resource) []s
 	if !res.AllowCallers {
 		return nil
 	}
-	callers := slices.Clone(c.graph.Callers(res.Key))
-	if c.graph.RefersToSelf(res.Key) {
-		callers = append(callers, res.Key)
-	}
 	var projects []string
-	for _, key := range callers {
+	for _, key := range c.graph.Holders(res.Key) {
 		caller := c.fleet.Resource(key)
 		if plan.Account(caller, r.get(caller)) == "" {
 			projects = append(projects, caller.Project)

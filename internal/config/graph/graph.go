@@ -76,6 +76,14 @@ func (g *Graph) SelfRefs(key string) []Ref { return g.nodes[key].self }
 // RefersToSelf reports whether the service holds its own host.
 func (g *Graph) RefersToSelf(key string) bool { return len(g.SelfRefs(key)) > 0 }
 
+// Holders returns all that hold the service's URL: its Callers, and then itself if it does.
+func (g *Graph) Holders(key string) []string {
+	if g.RefersToSelf(key) {
+		return append(slices.Clone(g.Callers(key)), key)
+	}
+	return g.Callers(key)
+}
+
 // Groups returns every resource in exactly one sorted group: alone, or with the
 // others on its cycle. A group comes after all that it depends on.
 func (g *Graph) Groups() [][]string { return Components(g.keys, g.DependsOn) }

@@ -63,13 +63,10 @@ func (w *walker) message(m protoreflect.Message) {
 		return
 	}
 	m.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
-		before := len(w.found)
-		w.push(fd.JSONName())
-		w.field(fd, v)
-		w.pop()
-		// Reading a field's options is slow, and few fields hold a host.
-		if len(w.found) > before && kind.OutputOnly(fd) {
-			w.found = w.found[:before]
+		if !kind.OutsideSpec(fd) {
+			w.push(fd.JSONName())
+			w.field(fd, v)
+			w.pop()
 		}
 		return true
 	})

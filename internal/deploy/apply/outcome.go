@@ -25,7 +25,7 @@ func (t *task) check(step *plan.Step) error {
 		return rolloutError(readiness.Reason(t.settled))
 	}
 	service := kind.AsService(t.settled)
-	number := step.ID.NumberIn(service.GetUrls())
+	number := traffic.ProjectNumber(step.ID, t.settled)
 	hint := func() string { return t.runner.client.EmulatorHint(step.ID.Project, step.ProjectNumber) }
 	switch {
 	case step.Unfinished && service.GetDefaultUriDisabled(): // the second write may switch it on

@@ -47,11 +47,7 @@ func (p *planner) admittedCallers(s *fleet.Resource) map[string][]*fleet.Resourc
 	if !s.AllowCallers {
 		return nil
 	}
-	keys := p.Graph.Callers(s.Key)
-	if p.Graph.RefersToSelf(s.Key) {
-		keys = append(slices.Clone(keys), s.Key)
-	}
-	return p.byMember(keys)
+	return p.byMember(p.Graph.Holders(s.Key))
 }
 
 // callersOnCycle returns the keys of the service's callers that roll out together with it.

@@ -69,7 +69,7 @@ func (p *planner) intent(r *fleet.Resource) *intent {
 		usage: p.usageNow, revisions: p.rollbackRevisions(r.ID),
 		policy: policy, lapsed: access.Without(record.Of(p.Live.Get(r.ID)).Members(), access.Invokers(policy)),
 	}
-	if !r.StandIn && (len(p.Graph.Callers(r.Key)) > 0 || p.Graph.RefersToSelf(r.Key)) {
+	if !r.StandIn && len(p.Graph.Holders(r.Key)) > 0 {
 		in.referredURL = r.URL()
 	}
 	return in

@@ -88,7 +88,7 @@ func (u *Usage) addResource(id addr.ID, read Live, step *Step) {
 	memberOf := func(w kind.Workload) string {
 		return access.AccountMember(meaning.Scope{Project: id.Project, Number: number}.Account(w.GetServiceAccount()))
 	}
-	u.add(user{id, "", memberOf(kind.WorkloadOf(spec))}, spec)
+	u.add(user{id, "", memberOf(kind.WorkloadOf(spec))}, meaning.Spec(spec))
 
 	for _, name := range routing.Revisions() {
 		revision, known := read.Revisions[RevisionID{id, name}]
@@ -100,7 +100,7 @@ func (u *Usage) addResource(id addr.ID, read Live, step *Step) {
 }
 
 func (u *Usage) add(who user, spec kind.Root) {
-	for _, mention := range graph.Hosts(meaning.Spec(spec)) {
+	for _, mention := range graph.Hosts(spec) {
 		u.users[mention.Host] = append(u.users[mention.Host], who)
 		if a, deterministic := addr.ParseHost(mention.Host); deterministic {
 			a.Number = ""
