@@ -19,7 +19,7 @@ import (
 const schedulerServer = "google.cloud.scheduler.v1.CloudScheduler"
 
 var (
-	scheduleIDForm = regexp.MustCompile(`^[\w-]{1,500}$`)
+	scheduleIDForm = regexp.MustCompile(`^[\w-]+$`)
 	// regionsWithoutScheduler are those of Cloud Run that Cloud Scheduler has been reported to lack.
 	regionsWithoutScheduler = []string{"europe-north1", "europe-southwest1", "europe-west4", "europe-west9"}
 )
@@ -131,7 +131,7 @@ func (e *Emulator) createSchedule(call *Call, request *schedulerpb.CreateJobRequ
 	fill(&spec.Name, fmt.Sprintf("%s/jobs/%d", parent, e.tick().UnixMicro()))
 	id, inParent := strings.CutPrefix(spec.GetName(), parent+"/jobs/")
 	switch {
-	case !inParent || !scheduleIDForm.MatchString(id):
+	case !inParent || !scheduleIDForm.MatchString(id) || len(id) > 500:
 		return nil, errInvalid("name", "must be the parent, /jobs/ and at most 500 letters, digits, hyphens and underscores.")
 	case e.schedules[spec.GetName()] != nil:
 		return nil, status.Errorf(codes.AlreadyExists, "Job %s already exists.", spec.GetName())

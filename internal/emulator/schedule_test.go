@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"strings"
 	"testing"
 	"time"
 
@@ -141,6 +142,17 @@ func TestScheduleValidation(t *testing.T) {
 		}
 		_, err := c.listSchedules("projects/acme/locations/europe-west4", "")
 		wantError(t, err, "INVALID_ARGUMENT", "Location 'europe-west4' is not a valid location.")
+	})
+}
+
+func TestAScheduleIDHasAtMost500Characters(t *testing.T) {
+	onBothTransports(t, emulator.Config{}, func(t *testing.T, c *client) {
+		s := calling("https://a.example")
+		s.Name = path.Join(path.Dir(nightly), strings.Repeat("x", 500))
+		equal(t, "name", must(c.createSchedule(s)).GetName(), s.Name)
+		s.Name += "x"
+		_, err := c.createSchedule(s)
+		wantError(t, err, "INVALID_ARGUMENT", "at most 500")
 	})
 }
 

@@ -68,14 +68,17 @@ func scheduleDuplicate(s *subject) {
 	}
 }
 
-var scheduleIDForm = regexp.MustCompile(`^[\w-]{1,500}$`)
+var scheduleIDForm = regexp.MustCompile(`^[\w-]+$`)
+
+// isScheduleID checks the length itself. A pattern that counts to 500 is slow to compile, and every command would wait for it.
+func isScheduleID(text string) bool { return len(text) <= 500 && scheduleIDForm.MatchString(text) }
 
 func scheduleID(s *subject, each scheduled) {
 	const letters = "needs up to 500 letters, digits, _ and -"
 	switch id := each.IDFor(s.ID).Name; {
-	case !scheduleIDForm.MatchString(each.Name):
+	case !isScheduleID(each.Name):
 		s.reportf(each.at(), "the schedule's name %s %s", show(each.Name), letters)
-	case !scheduleIDForm.MatchString(id) && nameForm.MatchString(s.Name):
+	case !isScheduleID(id) && nameForm.MatchString(s.Name):
 		s.reportf(each.at("id"), "the schedule's ID %s %s", show(id), letters)
 	}
 	if each.Region != "" && !addr.IsRegion(each.Region) {

@@ -24,7 +24,7 @@ func Decode(k *kind.Kind, doc *document.Node) (addr.ID, kind.Root, diag.List) {
 	id.Project = doc.Take("metadata", "namespace").Scalar()
 	id.Region = doc.Take("metadata", "labels", regionLabel).Scalar()
 
-	r := reader{dialects[k], document.Decoder{Service: id.Name}}
+	r := reader{dialects()[k], document.Decoder{Service: id.Name}}
 	if k == kind.WorkerPool {
 		r.takePoolSettings(doc)
 	}
@@ -69,7 +69,7 @@ func completeAllocations(root kind.Root) {
 
 // States reports whether the document sets the v2 field, or one below it, to any value.
 func States(k *kind.Kind, doc *document.Node, field fieldpath.Path) bool {
-	return states(doc, field, dialects[k].rows)
+	return states(doc, field, dialects()[k].rows)
 }
 
 func states(v1 *document.Node, field fieldpath.Path, rows []row) bool {

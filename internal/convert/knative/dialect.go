@@ -3,6 +3,7 @@ package knative
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -24,11 +25,14 @@ type dialect struct {
 	spreads      []spread
 }
 
-var dialects = map[*kind.Kind]*dialect{
-	kind.Service:    newDialect(kind.Service, "serving.knative.dev", "spec.template.spec", templateRows()),
-	kind.Job:        newDialect(kind.Job, "run.googleapis.com", "spec.template.spec.template.spec", nestTask(templateRows())),
-	kind.WorkerPool: newDialect(kind.WorkerPool, "run.googleapis.com", "spec.template.spec", templateRows()),
-}
+// dialects are made on first use, since most commands need none.
+var dialects = sync.OnceValue(func() map[*kind.Kind]*dialect {
+	return map[*kind.Kind]*dialect{
+		kind.Service:    newDialect(kind.Service, "serving.knative.dev", "spec.template.spec", templateRows()),
+		kind.Job:        newDialect(kind.Job, "run.googleapis.com", "spec.template.spec.template.spec", nestTask(templateRows())),
+		kind.WorkerPool: newDialect(kind.WorkerPool, "run.googleapis.com", "spec.template.spec", templateRows()),
+	}
+})
 
 func newDialect(k *kind.Kind, group, workload string, template []row) *dialect {
 	return &dialect{
@@ -87,7 +91,7 @@ func fieldAt(message protoreflect.MessageDescriptor, path fieldpath.Path) protor
 // KindOf returns the kind of a document in the Knative form, or nil for any other, such as a Kubernetes Job.
 func KindOf(doc *document.Node) *kind.Kind {
 	version := doc.Get("apiVersion").Scalar()
-	for k, d := range dialects {
+	for k, d := range dialects() {
 		// Without a version, only the depth of its templates tells Cloud Run's Job from that of Kubernetes.
 		shaped := doc.Get(d.workload[:len(d.workload)-1]...) != nil
 		if doc.Get("kind").Scalar() == d.name && (strings.HasPrefix(version, d.group+"/") || version == "" && shaped) {

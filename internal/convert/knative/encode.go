@@ -27,7 +27,7 @@ type Loss struct {
 func Encode(id addr.ID, payload kind.Root) (*document.Node, []Loss, error) {
 	root := proto.CloneOf(payload)
 	kind.Clear(root, "name")
-	w := writer{dialect: dialects[id.Kind]}
+	w := writer{dialect: dialects()[id.Kind]}
 	spreadValues := document.NewMap()
 	for _, s := range w.spreads {
 		value := s.write(&w, kind.WorkloadOf(root))

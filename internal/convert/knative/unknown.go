@@ -104,7 +104,7 @@ func (r *reader) unknownKey(n *document.Node, siblings []string) {
 	switch {
 	case slices.Contains(unsupported, n.Name):
 		r.Unsupported(n)
-	case dialects[kind.Service].hasAnnotation(n.Name):
+	case dialects()[kind.Service].hasAnnotation(n.Name):
 		r.Drop(n, "%q has no effect on a %s and is left out", n.Name, r.kind.Noun)
 	case hint == "" && r.homes()[diag.Fold(name)] != "":
 		r.misplaced(n, r.homes()[diag.Fold(name)])
