@@ -86,8 +86,8 @@ func (e *Emulator) ResetCalls() {
 // dispatch takes a decoded call from either transport to its answer.
 func (e *Emulator) dispatch(ctx context.Context, m *method, call *Call) (proto.Message, error) {
 	name := stringAt(call.Request.ProtoReflect(), m.nameField)
-	if shapeOf(name) != m.shape {
-		return nil, errInvalid(m.nameField, "must have the form "+m.shape)
+	if shapeOf(name) != m.shape() {
+		return nil, errInvalid(m.nameField, "must have the form "+m.shape())
 	}
 	call.Resource = m.resourceOf(call.Request)
 	e.mu.Lock()

@@ -5,16 +5,23 @@ import (
 
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 type deleteRequest interface {
+	proto.Message
 	GetName() string
 	GetEtag() string
 	GetValidateOnly() bool
 }
 
-// delete answers a request to delete a resource. A rollout in progress fails.
+// deleteResource answers a request to delete a resource of any kind.
+func deleteResource[R deleteRequest](e *Emulator, call *Call, request R) (*longrunningpb.Operation, error) {
+	return e.delete(call.kind, request)
+}
+
+// delete starts a deletion. A rollout in progress fails.
 func (e *Emulator) delete(k *kind, request deleteRequest) (*longrunningpb.Operation, error) {
 	r, err := e.findWritable(k, request.GetName())
 	if err != nil {

@@ -16,16 +16,16 @@ func executionMethods() []*method {
 	all := jobs.shape() + "/executions"
 	one := all + "/*"
 	return jobs.servedBy("google.cloud.run.v2.Executions", []*method{{
-		name: "GetExecution", route: "GET /v2/" + one, shape: one, nameField: "name",
+		name: "GetExecution", route: "GET /v2/" + one, nameField: "name",
 		permission: "run.executions.get", callType: getCall, handler: locked((*Emulator).getExecution),
 	}, {
-		name: "ListExecutions", route: "GET /v2/" + all, shape: jobs.shape(), nameField: "parent",
+		name: "ListExecutions", route: "GET /v2/" + all, nameField: "parent",
 		permission: "run.executions.list", callType: listCall, handler: locked((*Emulator).listExecutions),
 	}, {
-		name: "CancelExecution", route: "POST /v2/" + one + ":cancel", shape: one, nameField: "name",
+		name: "CancelExecution", route: "POST /v2/" + one + ":cancel", nameField: "name",
 		permission: "run.executions.cancel", callType: writeCall, handler: locked((*Emulator).cancelExecution),
 	}, {
-		name: "DeleteExecution", route: "DELETE /v2/" + one, shape: one, nameField: "name",
+		name: "DeleteExecution", route: "DELETE /v2/" + one, nameField: "name",
 		permission: "run.executions.delete", callType: writeCall, handler: locked((*Emulator).deleteExecution),
 	}})
 }

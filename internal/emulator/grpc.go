@@ -35,7 +35,7 @@ func (e *Emulator) serveGRPC(_ any, stream grpc.ServerStream) error {
 	}
 	// The Revisions server has each method once for services and once for worker pools.
 	shape := shapeOf(stringAt(call.Request.ProtoReflect(), m.nameField))
-	if i := slices.IndexFunc(e.methods, func(m *method) bool { return called(m) && m.shape == shape }); i >= 0 {
+	if i := slices.IndexFunc(e.methods, func(m *method) bool { return called(m) && m.shape() == shape }); i >= 0 {
 		m = e.methods[i]
 	}
 	if !e.routable(m, call, metadata.ValueFromIncomingContext(ctx, "x-goog-request-params")) {

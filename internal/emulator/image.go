@@ -163,13 +163,8 @@ func (e *Emulator) dropPinnedTags(spec message) {
 }
 
 func containersOf(spec message) []*runpb.Container {
-	switch spec := spec.(type) {
-	case *runpb.Service:
-		return spec.GetTemplate().GetContainers()
-	case *runpb.WorkerPool:
-		return spec.GetTemplate().GetContainers()
-	case *runpb.Job:
-		return spec.GetTemplate().GetTemplate().GetContainers()
+	if job, ok := spec.(*runpb.Job); ok {
+		return job.GetTemplate().GetTemplate().GetContainers()
 	}
-	return nil
+	return templateOf(spec).GetContainers()
 }

@@ -27,21 +27,17 @@ var jobs = &kind{
 
 func jobMethods() []*method {
 	lifecycle := jobs.lifecycleMethods(handlers{
-		get:    locked((*Emulator).getJob),
+		get:    locked(getResource[*runpb.GetJobRequest]),
 		list:   locked((*Emulator).listJobs),
 		create: locked((*Emulator).createJob),
 		update: locked((*Emulator).updateJob),
 		delete: locked((*Emulator).deleteJob),
 	})
 	run := jobs.servedBy(jobs.server(), []*method{{
-		name: "RunJob", route: "POST /v2/" + jobs.shape() + ":run", shape: jobs.shape(), nameField: "name",
+		name: "RunJob", route: "POST /v2/" + jobs.shape() + ":run", nameField: "name",
 		permission: jobs.permission("run"), callType: writeCall, handler: locked((*Emulator).runJob),
 	}})
 	return slices.Concat(lifecycle, run, jobs.policyMethods())
-}
-
-func (e *Emulator) getJob(_ *Call, request *runpb.GetJobRequest) (message, error) {
-	return e.get(jobs, request.GetName())
 }
 
 func (e *Emulator) listJobs(call *Call, request *runpb.ListJobsRequest) (*runpb.ListJobsResponse, error) {

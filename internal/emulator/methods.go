@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -33,7 +34,6 @@ type method struct {
 	server, name string // in gRPC
 	grpcName     string // if it is not name
 	route        string // in REST: the verb and the path, with a star for each ID
-	shape        string // of the resource name in the request
 	kind         *kind  // nil for operations, projects and schedules
 	permission   string
 	callType     callType
@@ -43,6 +43,11 @@ type method struct {
 	nameField string // holds the resource name
 	idField   string // holds the ID of what a create makes, or for a schedule its full name
 	bodyField string // is filled by a REST body; if empty, the whole request is
+}
+
+// shape is that of the resource name in a request: the route's path, up to its last ID.
+func (m *method) shape() string {
+	return m.route[strings.Index(m.route, "projects/") : strings.LastIndex(m.route, "*")+1]
 }
 
 // resourceOf gives the full name of what a request is about.
@@ -76,13 +81,13 @@ func methods() []*method {
 func commonMethods() []*method {
 	const server, operation = "google.longrunning.Operations", locationShape + "/operations/*"
 	return []*method{{
-		server: server, name: "GetOperation", route: "GET /v2/" + operation, shape: operation, nameField: "name",
+		server: server, name: "GetOperation", route: "GET /v2/" + operation, nameField: "name",
 		permission: "run.operations.get", callType: pollCall, handler: locked((*Emulator).getOperation),
 	}, {
-		server: server, name: "WaitOperation", route: "POST /v2/" + operation + ":wait", shape: operation, nameField: "name",
+		server: server, name: "WaitOperation", route: "POST /v2/" + operation + ":wait", nameField: "name",
 		permission: "run.operations.get", callType: pollCall, handler: blocking((*Emulator).waitOperation),
 	}, {
-		name: "GetProject", route: "GET /v3/projects/*", shape: "projects/*", nameField: "value",
+		name: "GetProject", route: "GET /v3/projects/*", nameField: "value",
 		permission: "resourcemanager.projects.get", callType: projectCall, handler: locked((*Emulator).getProject),
 	}}
 }
@@ -97,20 +102,20 @@ type handlers struct{ get, list, create, update, delete handler }
 func (k *kind) lifecycleMethods(h handlers) []*method {
 	one, all := k.shape(), locationShape+"/"+k.collection
 	return k.servedBy(k.server(), []*method{{
-		name: "Get" + k.noun, route: "GET /v2/" + one, shape: one, nameField: "name",
+		name: "Get" + k.noun, route: "GET /v2/" + one, nameField: "name",
 		permission: k.permission("get"), callType: getCall, handler: h.get,
 	}, {
-		name: "List" + k.noun + "s", route: "GET /v2/" + all, shape: locationShape, nameField: "parent",
+		name: "List" + k.noun + "s", route: "GET /v2/" + all, nameField: "parent",
 		permission: k.permission("list"), callType: listCall, handler: h.list,
 	}, {
-		name: "Create" + k.noun, route: "POST /v2/" + all, shape: locationShape, nameField: "parent",
+		name: "Create" + k.noun, route: "POST /v2/" + all, nameField: "parent",
 		idField: k.field + "_id", bodyField: k.field,
 		permission: k.permission("create"), callType: writeCall, handler: h.create,
 	}, {
-		name: "Update" + k.noun, route: "PATCH /v2/" + one, shape: one, nameField: k.field + ".name", bodyField: k.field,
+		name: "Update" + k.noun, route: "PATCH /v2/" + one, nameField: k.field + ".name", bodyField: k.field,
 		permission: k.permission("update"), callType: writeCall, handler: h.update,
 	}, {
-		name: "Delete" + k.noun, route: "DELETE /v2/" + one, shape: one, nameField: "name",
+		name: "Delete" + k.noun, route: "DELETE /v2/" + one, nameField: "name",
 		permission: k.permission("delete"), callType: writeCall, handler: h.delete,
 	}})
 }
@@ -118,13 +123,13 @@ func (k *kind) lifecycleMethods(h handlers) []*method {
 func (k *kind) policyMethods() []*method {
 	one := k.shape()
 	return k.servedBy(k.server(), []*method{{
-		name: "GetIamPolicy", route: "GET /v2/" + one + ":getIamPolicy", shape: one, nameField: "resource",
+		name: "GetIamPolicy", route: "GET /v2/" + one + ":getIamPolicy", nameField: "resource",
 		permission: k.permission("getIamPolicy"), callType: getPolicyCall, handler: locked((*Emulator).getPolicy),
 	}, {
-		name: "SetIamPolicy", route: "POST /v2/" + one + ":setIamPolicy", shape: one, nameField: "resource",
+		name: "SetIamPolicy", route: "POST /v2/" + one + ":setIamPolicy", nameField: "resource",
 		permission: k.permission("setIamPolicy"), callType: setPolicyCall, handler: locked((*Emulator).setPolicy),
 	}, {
-		name: "TestIamPermissions", route: "POST /v2/" + one + ":testIamPermissions", shape: one, nameField: "resource",
+		name: "TestIamPermissions", route: "POST /v2/" + one + ":testIamPermissions", nameField: "resource",
 		callType: getPolicyCall, handler: locked((*Emulator).testPermissions),
 	}})
 }
@@ -132,10 +137,10 @@ func (k *kind) policyMethods() []*method {
 func (k *kind) revisionMethods() []*method {
 	all := k.shape() + "/revisions"
 	return k.servedBy("google.cloud.run.v2.Revisions", []*method{{
-		name: "GetRevision", route: "GET /v2/" + all + "/*", shape: all + "/*", nameField: "name",
+		name: "GetRevision", route: "GET /v2/" + all + "/*", nameField: "name",
 		permission: "run.revisions.get", callType: getCall, handler: locked((*Emulator).getRevision),
 	}, {
-		name: "ListRevisions", route: "GET /v2/" + all, shape: k.shape(), nameField: "parent",
+		name: "ListRevisions", route: "GET /v2/" + all, nameField: "parent",
 		permission: "run.revisions.list", callType: listCall, handler: locked((*Emulator).listRevisions),
 	}})
 }

@@ -18,23 +18,19 @@ var pools = &kind{
 	idRule:     services.idRule,
 	regional:   true,
 	newController: func(e *Emulator, r *resource) controller {
-		return &pool{emulator: e, resource: r, status: &runpb.WorkerPool{}}
+		return &pool{revisioned: revisioned{e, r}, status: &runpb.WorkerPool{}}
 	},
 }
 
 func poolMethods() []*method {
 	lifecycle := pools.lifecycleMethods(handlers{
-		get:    locked((*Emulator).getPool),
+		get:    locked(getResource[*runpb.GetWorkerPoolRequest]),
 		list:   locked((*Emulator).listPools),
 		create: locked((*Emulator).createPool),
 		update: locked((*Emulator).updatePool),
-		delete: locked((*Emulator).deletePool),
+		delete: locked(deleteResource[*runpb.DeleteWorkerPoolRequest]),
 	})
 	return slices.Concat(lifecycle, pools.policyMethods(), pools.revisionMethods())
-}
-
-func (e *Emulator) getPool(_ *Call, request *runpb.GetWorkerPoolRequest) (message, error) {
-	return e.get(pools, request.GetName())
 }
 
 func (e *Emulator) listPools(call *Call, request *runpb.ListWorkerPoolsRequest) (*runpb.ListWorkerPoolsResponse, error) {
@@ -61,15 +57,10 @@ func (e *Emulator) updatePool(call *Call, request *runpb.UpdateWorkerPoolRequest
 	})
 }
 
-func (e *Emulator) deletePool(_ *Call, request *runpb.DeleteWorkerPoolRequest) (*longrunningpb.Operation, error) {
-	return e.delete(pools, request)
-}
-
 // A pool is the controller of one worker pool.
 type pool struct {
-	emulator *Emulator
-	resource *resource
-	status   *runpb.WorkerPool // what the last rollout left: latest revisions and splits
+	revisioned
+	status *runpb.WorkerPool // what the last rollout left: latest revisions and splits
 }
 
 // stored gives the spec, which is nil until the first write is stored.
@@ -90,25 +81,8 @@ func (p *pool) prepare(w write) error {
 	if err := v.err(); err != nil && !e.config.SkipValidation {
 		return err
 	}
-	e.markForced(p.resource, w, &spec.Template.Labels)
+	p.markForced(w, &spec.Template.Labels)
 	return e.checkActAs(w.call, spec.GetTemplate())
-}
-
-func (p *pool) makesRevision(w write) bool {
-	return w.forceNewRevision || !proto.Equal(w.spec.(*runpb.WorkerPool).GetTemplate(), p.stored().GetTemplate())
-}
-
-// checkConflicts refuses a revision name that is taken.
-func (p *pool) checkConflicts(w write) error {
-	name := w.spec.(*runpb.WorkerPool).GetTemplate().GetRevision()
-	return p.emulator.checkRevisionName(p.resource, w, name, p.makesRevision(w))
-}
-
-func (p *pool) accept(w write, now *timestamppb.Timestamp) {
-	if p.makesRevision(w) {
-		template := w.spec.(*runpb.WorkerPool).GetTemplate()
-		p.emulator.addRevision(p.resource, template.GetRevision(), template, w.call.account(), now)
-	}
 }
 
 // settle checks the new revisions, and moves the instances if it can. A pool
@@ -160,10 +134,6 @@ func (p *pool) moveInstances() *failure {
 	p.status.InstanceSplitStatuses = statuses
 	return nil
 }
-
-func (*pool) busy() bool { return false }
-
-func (*pool) discard() {}
 
 func (p *pool) render(m message) {
 	view := m.(*runpb.WorkerPool)

@@ -104,9 +104,9 @@ func (e *Emulator) findWritable(k *kind, name string) (*resource, error) {
 	return r, err
 }
 
-// get answers a request for one resource.
-func (e *Emulator) get(k *kind, name string) (message, error) {
-	r, err := e.find(k, name)
+// getResource answers a request for one resource of any kind.
+func getResource[R proto.Message](e *Emulator, call *Call, _ R) (message, error) {
+	r, err := e.find(call.kind, call.Resource)
 	if err != nil {
 		return nil, err
 	}

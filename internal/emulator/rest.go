@@ -49,9 +49,13 @@ func errNoRoute(r *http.Request) error {
 	return status.Errorf(codes.NotFound, "The emulator does not implement %s %s.", r.Method, r.URL.Path)
 }
 
+func (c *Call) noteHTTP(r *http.Request) {
+	c.REST, c.Authorization, c.outsider = true, r.Header.Get("Authorization"), r.Header.Get(OutsiderHeader)
+}
+
 // receiveHTTP is like receive, for a call that has no form in gRPC. Serve runs with the emulator's lock held.
 func (e *Emulator) receiveHTTP(r *http.Request, m *method, call *Call, serve func() error) error {
-	call.REST, call.Authorization, call.outsider = true, r.Header.Get("Authorization"), r.Header.Get(OutsiderHeader)
+	call.noteHTTP(r)
 	err := e.receive(r.Context(), m, call, func() error {
 		e.mu.Lock()
 		defer e.mu.Unlock()
@@ -68,7 +72,8 @@ func (e *Emulator) answerREST(w http.ResponseWriter, r *http.Request, m *method,
 	if err != nil {
 		return err
 	}
-	call := &Call{Request: request, REST: true, Authorization: r.Header.Get("Authorization"), outsider: r.Header.Get(OutsiderHeader)}
+	call := &Call{Request: request}
+	call.noteHTTP(r)
 	answer, err := e.dispatch(r.Context(), m, call)
 	if call.Fault == FaultDrop {
 		dropConnection(r.Context())
@@ -98,7 +103,7 @@ func (e *Emulator) route(r *http.Request) (*method, string) {
 	if i < 0 {
 		return nil, ""
 	}
-	segments := strings.Count(e.methods[i].shape, "/") + 1
+	segments := strings.Count(e.methods[i].shape(), "/") + 1
 	return e.methods[i], strings.Join(strings.Split(path, "/")[:segments], "/")
 }
 

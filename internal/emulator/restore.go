@@ -52,7 +52,7 @@ func (e *Emulator) restoredService(view *runpb.Service) *resource {
 		created: view.GetCreateTime(), updated: view.GetUpdateTime(),
 		terminalCondition: view.GetTerminalCondition(),
 	}
-	r.controller = &service{emulator: e, resource: r, status: &runpb.Service{
+	r.controller = &service{revisioned: revisioned{e, r}, status: &runpb.Service{
 		Conditions:            view.GetConditions(),
 		LatestCreatedRevision: view.GetLatestCreatedRevision(),
 		LatestReadyRevision:   view.GetLatestReadyRevision(),

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"path"
 	"slices"
-	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/grpc/codes"
@@ -30,41 +29,11 @@ type revision struct {
 	requests []request
 }
 
-// addRevision makes a revision of the template. If id is empty, it generates one.
-func (e *Emulator) addRevision(r *resource, id string, template workload, creator string, now *timestamppb.Timestamp) {
-	id = cmp.Or(id, generatedRevisionID(r.address.id, len(r.revisions)+1))
-	r.revisions = append(r.revisions, &revision{id: id, template: template, pulled: e.pull(template), creator: creator, created: now})
-}
-
 // generatedRevisionID names the nth revision: web-00001-abc, web-00002-bcd and so on.
 // The real suffix is random; this one lets tests compare whole outputs.
 func generatedRevisionID(owner string, n int) string {
 	letter := func(i int) rune { return rune('a' + (n-1+i)%26) }
 	return fmt.Sprintf("%s-%05d-%c%c%c", owner, n, letter(0), letter(1), letter(2))
-}
-
-// markForced adds to the labels of a template what forceNewRevision may leave there.
-func (e *Emulator) markForced(r *resource, w write, labels *map[string]string) {
-	if !w.forceNewRevision || !e.config.has(ForceLeavesMark) {
-		return
-	}
-	if *labels == nil {
-		*labels = map[string]string{}
-	}
-	(*labels)[nonceLabel] = fmt.Sprintf("forced%04d", len(r.revisions))
-}
-
-// checkRevisionName refuses a write whose template has a revision name that is taken.
-func (e *Emulator) checkRevisionName(r *resource, w write, name string, makesRevision bool) error {
-	if r.findRevision(name) == nil {
-		return nil
-	}
-	inTemplate := func(path string) bool { return strings.HasPrefix(path, "template") }
-	masksOutTemplate := len(w.mask) > 0 && !slices.ContainsFunc(w.mask, inTemplate)
-	if makesRevision || masksOutTemplate && w.call.outsider == "" && e.config.has(MaskedRevisionConflict) {
-		return errRevisionExists(name)
-	}
-	return nil
 }
 
 // checkTarget gives the reason why a revision cannot get a share, or nil. The revision is nil if none has the ID.

@@ -27,25 +27,25 @@ var (
 func scheduleMethods() []*method {
 	const all, one = locationShape + "/jobs", locationShape + "/jobs/*"
 	methods := []*method{{
-		name: "GetSchedule", route: "GET /v1/" + one, shape: one, nameField: "name",
+		name: "GetSchedule", route: "GET /v1/" + one, nameField: "name",
 		permission: "cloudscheduler.jobs.get", callType: getCall, handler: locked((*Emulator).getSchedule),
 	}, {
-		name: "ListSchedules", route: "GET /v1/" + all, shape: locationShape, nameField: "parent",
+		name: "ListSchedules", route: "GET /v1/" + all, nameField: "parent",
 		permission: "cloudscheduler.jobs.list", callType: listCall, handler: locked((*Emulator).listSchedules),
 	}, {
-		name: "CreateSchedule", route: "POST /v1/" + all, shape: locationShape, nameField: "parent", idField: "job.name", bodyField: "job",
+		name: "CreateSchedule", route: "POST /v1/" + all, nameField: "parent", idField: "job.name", bodyField: "job",
 		permission: "cloudscheduler.jobs.create", callType: writeCall, handler: locked((*Emulator).createSchedule),
 	}, {
-		name: "UpdateSchedule", route: "PATCH /v1/" + one, shape: one, nameField: "job.name", bodyField: "job",
+		name: "UpdateSchedule", route: "PATCH /v1/" + one, nameField: "job.name", bodyField: "job",
 		permission: "cloudscheduler.jobs.update", callType: writeCall, handler: locked((*Emulator).updateSchedule),
 	}, {
-		name: "DeleteSchedule", route: "DELETE /v1/" + one, shape: one, nameField: "name",
+		name: "DeleteSchedule", route: "DELETE /v1/" + one, nameField: "name",
 		permission: "cloudscheduler.jobs.delete", callType: writeCall, handler: locked((*Emulator).deleteSchedule),
 	}, {
-		name: "PauseSchedule", route: "POST /v1/" + one + ":pause", shape: one, nameField: "name",
+		name: "PauseSchedule", route: "POST /v1/" + one + ":pause", nameField: "name",
 		permission: "cloudscheduler.jobs.pause", callType: writeCall, handler: locked((*Emulator).pauseSchedule),
 	}, {
-		name: "ResumeSchedule", route: "POST /v1/" + one + ":resume", shape: one, nameField: "name",
+		name: "ResumeSchedule", route: "POST /v1/" + one + ":resume", nameField: "name",
 		permission: "cloudscheduler.jobs.enable", callType: writeCall, handler: locked((*Emulator).resumeSchedule),
 	}}
 	for _, m := range methods {

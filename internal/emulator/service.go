@@ -9,7 +9,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 // nonceLabel is the template label that gcloud changes to get a new revision.
@@ -22,23 +21,19 @@ var services = &kind{
 	idForm:     regexp.MustCompile(`^[a-z]([a-z0-9-]{0,47}[a-z0-9])?$`),
 	idRule:     "only lowercase, digits, and hyphens; must begin with letter, and cannot end with hyphen; must be less than 50 characters.",
 	newController: func(e *Emulator, r *resource) controller {
-		return &service{emulator: e, resource: r, status: &runpb.Service{}}
+		return &service{revisioned: revisioned{e, r}, status: &runpb.Service{}}
 	},
 }
 
 func serviceMethods() []*method {
 	lifecycle := services.lifecycleMethods(handlers{
-		get:    locked((*Emulator).getService),
+		get:    locked(getResource[*runpb.GetServiceRequest]),
 		list:   locked((*Emulator).listServices),
 		create: locked((*Emulator).createService),
 		update: locked((*Emulator).updateService),
-		delete: locked((*Emulator).deleteService),
+		delete: locked(deleteResource[*runpb.DeleteServiceRequest]),
 	})
 	return slices.Concat(lifecycle, services.policyMethods(), services.revisionMethods())
-}
-
-func (e *Emulator) getService(_ *Call, request *runpb.GetServiceRequest) (message, error) {
-	return e.get(services, request.GetName())
 }
 
 func (e *Emulator) listServices(call *Call, request *runpb.ListServicesRequest) (*runpb.ListServicesResponse, error) {
@@ -65,16 +60,11 @@ func (e *Emulator) updateService(call *Call, request *runpb.UpdateServiceRequest
 	})
 }
 
-func (e *Emulator) deleteService(_ *Call, request *runpb.DeleteServiceRequest) (*longrunningpb.Operation, error) {
-	return e.delete(services, request)
-}
-
 // A service is the controller of one service.
 type service struct {
-	emulator *Emulator
-	resource *resource
-	status   *runpb.Service // what the last rollout left: conditions, latest revisions, traffic and URLs
-	routes   []route
+	revisioned
+	status *runpb.Service // what the last rollout left: conditions, latest revisions, traffic and URLs
+	routes []route
 	// lateTags have moved, and under the switch LateTagURL have not been requested since.
 	lateTags map[string]bool
 }
@@ -94,7 +84,7 @@ func (s *service) prepare(w write) error {
 	if err := s.fillAndValidate(spec); err != nil {
 		return err
 	}
-	s.emulator.markForced(s.resource, w, &spec.Template.Labels)
+	s.markForced(w, &spec.Template.Labels)
 	changesIAMCheck := spec.GetInvokerIamDisabled() != s.stored().GetInvokerIamDisabled()
 	if changesIAMCheck && s.emulator.denied(w.call, s.resource.kind.permission("setIamPolicy")) {
 		return status.Error(codes.PermissionDenied, "Changes to invoker_iam_disabled require run.services.setIamPolicy permissions.")
@@ -116,27 +106,6 @@ func (s *service) fillAndValidate(spec *runpb.Service) error {
 	}
 	return validateService(s.resource.address.id, sentStage, spec)
 }
-
-func (s *service) makesRevision(w write) bool {
-	return w.forceNewRevision || !proto.Equal(w.spec.(*runpb.Service).GetTemplate(), s.stored().GetTemplate())
-}
-
-// checkConflicts refuses a revision name that is taken.
-func (s *service) checkConflicts(w write) error {
-	name := w.spec.(*runpb.Service).GetTemplate().GetRevision()
-	return s.emulator.checkRevisionName(s.resource, w, name, s.makesRevision(w))
-}
-
-func (s *service) accept(w write, now *timestamppb.Timestamp) {
-	if s.makesRevision(w) {
-		template := w.spec.(*runpb.Service).GetTemplate()
-		s.emulator.addRevision(s.resource, template.GetRevision(), template, w.call.account(), now)
-	}
-}
-
-func (*service) busy() bool { return false }
-
-func (*service) discard() {}
 
 func (s *service) render(m message) {
 	config, view := &s.emulator.config, m.(*runpb.Service)
