@@ -21,12 +21,15 @@ func Closest(word string, candidates []string) string {
 	return best
 }
 
-// DidYouMean returns `; did you mean "x"?` for the closest candidate, or "".
-func DidYouMean(word string, candidates []string) string {
-	if c := Closest(word, candidates); c != "" {
-		return fmt.Sprintf("; did you mean %q?", c)
+// DidYouMean proposes the closest candidate, or returns "".
+func DidYouMean(word string, candidates []string) string { return Propose(Closest(word, candidates)) }
+
+// Propose returns `; did you mean "name"?` for the end of a message, or "" for no name.
+func Propose(name string) string {
+	if name == "" {
+		return ""
 	}
-	return ""
+	return fmt.Sprintf("; did you mean %q?", name)
 }
 
 // Fold drops what differs between camelCase, snake_case and kebab-case.

@@ -66,12 +66,10 @@ var missingFromClient = map[string]string{
 	"successthreshold":              "readinessProbe.successThreshold",
 }
 
-func didYouMean(word string) string { return fmt.Sprintf("; did you mean %q?", word) }
-
 // suggestAmong proposes one of the names for an unknown field, or returns "".
 func suggestAmong(word string, names []string) string {
 	if name := foreignFields[diag.Fold(word)]; slices.Contains(names, name) {
-		return didYouMean(name)
+		return diag.Propose(name)
 	}
 	return diag.DidYouMean(word, names)
 }
@@ -85,13 +83,13 @@ func unknownField(k *kind.Kind, message protoreflect.MessageDescriptor, word str
 	unknown, names := fmt.Sprintf("unknown field %q", word), fieldNames(k, message)
 	translated := cmp.Or(foreignFields[diag.Fold(word)], word)
 	if name := cmp.Or(matchFolded(word, names), matchFolded(translated, names)); name != "" {
-		return unknown + didYouMean(name)
+		return unknown + diag.Propose(name)
 	}
 	if others := kindsWith(word); message == k.Descriptor() && others != "" {
 		return fmt.Sprintf("%s; a %s has none, only %s", unknown, k.Noun, others)
 	}
 	if path := find(k, message, translated); path != nil {
-		return unknown + didYouMean(path.String())
+		return unknown + diag.Propose(path.String())
 	}
 	if near := diag.DidYouMean(word, names); near != "" {
 		return unknown + near
@@ -176,7 +174,7 @@ func suggestValue(enum protoreflect.EnumDescriptor, word string) string {
 	for _, choice := range choices {
 		number := enum.Values().ByName(protoreflect.Name(choice)).Number()
 		if choice == foreignValues[folded] || word == fmt.Sprint(number) || len(folded) > 1 && strings.HasSuffix(diag.Fold(choice), folded) {
-			return didYouMean(choice)
+			return diag.Propose(choice)
 		}
 	}
 	return cmp.Or(diag.DidYouMean(word, choices), "; use one of "+strings.Join(choices, ", "))

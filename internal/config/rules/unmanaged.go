@@ -57,7 +57,7 @@ func isContainerField(name string) bool {
 
 func (s *subject) containerHint(name string) string {
 	if isContainerField(name) {
-		return fmt.Sprintf("; did you mean %q?", s.Kind.ContainerPath(fieldpath.Any, name))
+		return diag.Propose(s.Kind.ContainerPath(fieldpath.Any, name).String())
 	}
 	segments := mapped(s.containers, container.segment)
 	if hint := diag.DidYouMean(name, segments); hint != "" {
@@ -119,7 +119,7 @@ func fieldHint(k *kind.Kind, message protoreflect.MessageDescriptor, name string
 			way = way.Child(fieldpath.Any)
 		}
 		if message.Fields().ByJSONName(name) != nil {
-			return fmt.Sprintf("; did you mean %q?", way.Child(name))
+			return diag.Propose(way.Child(name).String())
 		}
 	}
 	return diag.DidYouMean(name, siblings)

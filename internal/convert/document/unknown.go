@@ -1,7 +1,6 @@
 package document
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/agnivade/levenshtein"
@@ -35,7 +34,7 @@ func (d *Decoder) unknown(parent, n *Node, message protoreflect.MessageDescripto
 	for i := range names {
 		names[i] = message.Fields().Get(i).JSONName()
 	}
-	d.Drop(n, "%q is not a field that runcue knows in this place, and is left out%s", n.Name, DidYouMean(Misspelt(n.Name, names)))
+	d.Drop(n, "%q is not a field that runcue knows in this place, and is left out%s", n.Name, diag.Propose(Misspelt(n.Name, names)))
 }
 
 // Misspelt returns the name that the word misses by one letter, or by two that are swapped, or else "".
@@ -51,11 +50,3 @@ func Misspelt(word string, names []string) string {
 }
 
 func sortedLetters(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }
-
-// DidYouMean returns the end of a message that suggests the name, or "" for no name.
-func DidYouMean(name string) string {
-	if name == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", name)
-}

@@ -84,7 +84,7 @@ var longNames = map[string]string{
 // unknownField reports a field that no row takes where it stands.
 func (r *reader) unknownField(n *document.Node, siblings []string) {
 	name := diag.Fold(n.Name)
-	hint := document.DidYouMean(document.Misspelt(n.Name, siblings))
+	hint := diag.Propose(document.Misspelt(n.Name, siblings))
 	switch {
 	case slices.Contains(unsupported, n.Name):
 		r.Unsupported(n)
@@ -100,7 +100,7 @@ func (r *reader) unknownField(n *document.Node, siblings []string) {
 // unknownKey reports a label or annotation in one of Cloud Run's namespaces that no row takes anywhere.
 func (r *reader) unknownKey(n *document.Node, siblings []string) {
 	name := withoutNamespace(n.Name)
-	hint := document.DidYouMean(intendedKey(name, siblings))
+	hint := diag.Propose(intendedKey(name, siblings))
 	switch {
 	case slices.Contains(unsupported, n.Name):
 		r.Unsupported(n)
