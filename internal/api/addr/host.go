@@ -24,14 +24,17 @@ type Address struct {
 	StandIn bool
 }
 
+// Label returns what stands before the first dot of the deterministic URL's host.
+func (a Address) Label() string { return a.Name + "-" + a.Number }
+
 // Host returns the host of the deterministic URL.
-func (a Address) Host() string { return a.Name + "-" + a.Number + "." + a.Region + Domain }
+func (a Address) Host() string { return a.Label() + "." + a.Region + Domain }
 
 // URL returns the deterministic URL.
 func (a Address) URL() string { return "https://" + a.Host() }
 
 // TagLabel returns what stands before the first dot of a traffic tag's host.
-func (a Address) TagLabel(tag string) string { return tag + TagSeparator + a.Name + "-" + a.Number }
+func (a Address) TagLabel(tag string) string { return tag + TagSeparator + a.Label() }
 
 // TagURL returns the deterministic URL of a traffic tag.
 func (a Address) TagURL(tag string) string { return "https://" + tag + TagSeparator + a.Host() }

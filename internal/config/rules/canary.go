@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"net/url"
 	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -73,8 +72,7 @@ func canaryCheck(s *subject, svc *runpb.Service, c *canary.Spec) {
 	if gate := access.ClosedToOutside(svc); gate != nil {
 		s.reportf(at("canary.check"), "the check calls the tag's URL from outside, which %s forbids; use a startupProbe in its place", gate)
 	}
-	_, err := url.ParseRequestURI(c.CheckPath)
-	if err != nil || !strings.HasPrefix(c.CheckPath, "/") || strings.ContainsAny(c.CheckPath, " #") {
+	if !isRequestPath(c.CheckPath) {
 		s.reportf(at("canary.check.path"), `the path %s must start with "/" and be valid in a URL`, show(c.CheckPath))
 	}
 }

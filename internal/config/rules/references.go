@@ -46,8 +46,7 @@ func urlDisabled(s *subject) {
 func urlLength(s *subject) {
 	check := func(key string, a addr.Address, refs []graph.Ref) {
 		for _, ref := range refs {
-			url := a.URL()
-			label, _, _ := strings.Cut(a.Host(), ".")
+			url, label := a.URL(), a.Label()
 			if ref.Tag != "" {
 				url, label = a.TagURL(ref.Tag), a.TagLabel(ref.Tag)
 			}

@@ -153,12 +153,17 @@ func scheduleLimits(s *subject, each scheduled) {
 	}
 }
 
+// isRequestPath reports whether the text can follow a service's URL as it stands.
+func isRequestPath(path string) bool {
+	_, err := url.ParseRequestURI(path)
+	return err == nil && strings.HasPrefix(path, "/") && !strings.ContainsAny(path, " #")
+}
+
 func scheduleRequest(s *subject, each scheduled) {
 	const longestURI = 2083
-	_, err := url.ParseRequestURI(each.Path)
 	switch {
 	case each.Path == "":
-	case err != nil || !strings.HasPrefix(each.Path, "/") || strings.ContainsAny(each.Path, " #"):
+	case !isRequestPath(each.Path):
 		s.reportf(each.at("path"), "path must start with / and be escaped as in a URL, without the service's own address, not %s",
 			show(each.Path))
 	case len(s.URL()+each.Path) > longestURI:
@@ -182,7 +187,7 @@ func scheduleRequest(s *subject, each scheduled) {
 }
 
 func scheduleUnreachable(s *subject, each scheduled) {
-	label, _, _ := strings.Cut(s.Host(), ".")
+	label := s.Label()
 	switch {
 	case s.Kind != kind.Service:
 	case kind.AsService(s.root).GetDefaultUriDisabled():
