@@ -9,13 +9,15 @@ import (
 	"sync"
 
 	"golang.org/x/crypto/argon2"
+
+	"github.com/runcue/runcue/internal/deploy/record"
 )
 
 // Digest identifies the plan's changes. It leaves out all that runcue does not
 // own, such as etags, warnings, and unmanaged or foreign values.
 func (p *Plan) Digest() string {
 	var lines []string
-	derive := digest
+	derive := record.Digest
 	for _, s := range p.Steps {
 		if s.Action == None {
 			continue
@@ -45,11 +47,6 @@ func (s *Step) basis() string {
 		return fmt.Sprintf("%s canary %d %d %s", s.marks, c.Aim, c.Percent, spec)
 	}
 	return s.marks
-}
-
-func digest(lines []string) string {
-	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
-	return fmt.Sprintf("%x", sum[:8])
 }
 
 // slowDigests remembers each result of slowDigest by the hash of its input, since a command asks for a plan's digest several times.

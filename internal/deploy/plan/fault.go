@@ -8,6 +8,7 @@ import (
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/deploy/record"
 )
 
 // imagePath is the same for a worker pool.
@@ -103,5 +104,5 @@ func imagesDigest(spec kind.Root) string {
 		images = append(images, c.GetImage())
 	}
 	slices.Sort(images)
-	return digest(images)
+	return record.Digest(images)
 }

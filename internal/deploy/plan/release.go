@@ -44,7 +44,7 @@ func (p *planner) markRelease() {
 		for _, key := range keys {
 			identity = append(identity, key, p.steps[key].Live.GetEtag())
 		}
-		release.ID = digest(identity)
+		release.ID = record.Digest(identity)
 	}
 	for _, key := range keys {
 		p.intents[key].release = release

@@ -95,7 +95,7 @@ func (d *draft) planRun() {
 	last.Succeeded = state == readiness.Succeeded
 	d.now.Run = &last
 
-	run := &Run{template: digest(meaning.Fingerprint(d.want, d.scope)), previous: last.Execution}
+	run := &Run{template: record.TemplateDigest(d.want, d.scope), previous: last.Execution}
 	switch {
 	case run.template != last.Template:
 		run.Cause = TemplateChanged
@@ -159,7 +159,7 @@ func (s *Step) StartRun(settled kind.Root, version string) (*Step, error) {
 			return step, nil
 		}
 		number := step.Attempt.Number + 1
-		token := digest([]string{live.GetUid(), strconv.FormatInt(number, 10), due.template})[:addr.TokenLength]
+		token := record.Digest([]string{live.GetUid(), strconv.FormatInt(number, 10), due.template})[:addr.TokenLength]
 		step.Attempt = record.Run{Number: number, Execution: s.ID.Name + "-" + token, Template: due.template}
 		now.Run = &step.Attempt
 		step.Write = recordUpdateOf(s.ID, live, now, version)

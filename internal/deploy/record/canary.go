@@ -1,8 +1,6 @@
 package record
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"strconv"
 	"strings"
@@ -93,12 +91,6 @@ func revisionNumber(service addr.ID, revision string) (int, bool) {
 	digits, _, _ := strings.Cut(strings.TrimPrefix(revision, service.Name+"-"), "-")
 	n, err := strconv.Atoi(digits)
 	return n, err == nil
-}
-
-// TemplateDigest returns what a Canary stores as its Template.
-func TemplateDigest(spec kind.Root, scope meaning.Scope) string {
-	sum := sha256.Sum256([]byte(strings.Join(meaning.Fingerprint(spec, scope), "\n")))
-	return hex.EncodeToString(sum[:8])
 }
 
 // Percent returns the share that the live service's spec gives the canary.

@@ -1,4 +1,4 @@
-package plan
+package record
 
 import (
 	"testing"
@@ -30,8 +30,8 @@ func TestTheDigestOfARunStaysTheSame(t *testing.T) {
 	if err := protojson.Unmarshal([]byte(text), &job); err != nil {
 		t.Fatal(err)
 	}
-	lines := meaning.Fingerprint(&job, meaning.Scope{Project: "acme-prod", Region: "europe-west1"})
-	if got := digest(lines); got != stored {
-		t.Errorf("got %s, want %s, of %q", got, stored, lines)
+	scope := meaning.Scope{Project: "acme-prod", Region: "europe-west1"}
+	if got := TemplateDigest(&job, scope); got != stored {
+		t.Errorf("got %s, want %s, of %q", got, stored, meaning.Fingerprint(&job, scope))
 	}
 }
