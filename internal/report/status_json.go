@@ -66,7 +66,7 @@ type (
 
 func splitOf(s status.Status) []shareJSON {
 	shares := []shareJSON{}
-	for _, t := range (traffic.Routing{Split: traffic.Serving(s.Live).Split}).Targets() {
+	for _, t := range traffic.Serving(s.Live).Split.Targets() {
 		shares = append(shares, shareJSON{t.GetRevision(), t.GetPercent()})
 	}
 	return shares

@@ -28,7 +28,7 @@ func AllToLatest() []*runpb.TrafficTarget { return []*runpb.TrafficTarget{Target
 
 // A Routing is what a traffic list means, whatever its order and grouping.
 type Routing struct {
-	Split map[string]int32  // revision to percent, where that is above 0
+	Split Split
 	Tags  map[string]string // tag to revision
 }
 
@@ -37,7 +37,7 @@ func RoutingOf(targets []*runpb.TrafficTarget) Routing {
 	if len(targets) == 0 {
 		targets = AllToLatest()
 	}
-	r := Routing{map[string]int32{}, map[string]string{}}
+	r := Routing{Split{}, map[string]string{}}
 	for _, t := range targets {
 		if t.GetPercent() > 0 {
 			r.Split[t.GetRevision()] += t.GetPercent()
@@ -86,6 +86,3 @@ func (r Routing) Revisions() []string {
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == Latest })
 }
-
-// Untagged returns the routing without its tags.
-func (r Routing) Untagged() Routing { return Routing{Split: r.Split} }

@@ -16,7 +16,7 @@ func Wanted(r kind.Root) Routing { return RoutingOf(TargetsOf(r)) }
 // Serving returns where a live service's requests really go. After a failed
 // rollout that is not what its traffic says. No revision in it is Latest.
 func Serving(live kind.Root) Routing {
-	r := Routing{map[string]int32{}, map[string]string{}}
+	r := Routing{Split{}, map[string]string{}}
 	for _, s := range statusesOf(live) {
 		revision := cmp.Or(addr.ShortName(s.GetRevision()), LatestReady(live))
 		if revision != "" && s.GetPercent() > 0 {

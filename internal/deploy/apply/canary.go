@@ -155,7 +155,7 @@ func (c canaryRun) goBack(ctx context.Context, m plan.Move, why string) error {
 	if err := c.write(ctx, c.step.MoveCanary(c.settled, m, c.runner.Version)); err != nil {
 		return fmt.Errorf("%s, and its traffic may not have gone back: %s%s", why, err.Error(), c.whatIsLeft(ctx))
 	}
-	return lostError(why + "; all traffic is on " + strings.Join(traffic.Wanted(c.settled).Untagged().Revisions(), " and "))
+	return lostError(why + "; all traffic is on " + strings.Join(traffic.Wanted(c.settled).Split.Revisions(), " and "))
 }
 
 // write sends a step's write as often as it takes, and waits for its rollout.
@@ -187,7 +187,7 @@ func (t *task) whereTrafficStands() string {
 		seen = t.approved.Live
 	}
 	var shares []string
-	for _, target := range traffic.Serving(seen).Untagged().Targets() {
+	for _, target := range traffic.Serving(seen).Split.Targets() {
 		shares = append(shares, fmt.Sprintf("%d%% on %s", target.GetPercent(), target.GetRevision()))
 	}
 	verb := "stands at"

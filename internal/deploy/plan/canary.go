@@ -145,7 +145,7 @@ func (d *draft) trafficUnderCanary(diffs []meaning.Difference) traffic.Routing {
 	d.now.CopyRollback(d.was)
 	d.fault = faultOf(d.was.Pin, d.was.Left, d.revisions, d.want, d.scope)
 	if touches(diffs, meaning.TemplatePath) && d.fixIn(diffs, releasing) == "" {
-		routing.Split = allTo(d.standing.Stable)
+		routing.Split = traffic.AllTo(d.standing.Stable)
 		delete(routing.Tags, d.standing.Tag)
 		d.step.warnf("the canary of %s is over, since the template no longer has the fix for the rollback", d.standing.Revision)
 		d.standing, d.now.Canary, d.step.Pinned = nil, nil, true

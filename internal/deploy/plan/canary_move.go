@@ -111,15 +111,15 @@ func (m Move) from(c *record.Canary) *record.Canary {
 	}
 	switch {
 	case m.Percent > 0 && c.Revision != c.Stable:
-		moved.Split = map[string]int32{c.Stable: 100 - m.Percent, c.Revision: m.Percent}
+		moved.Split = traffic.Split{c.Stable: 100 - m.Percent, c.Revision: m.Percent}
 	case c.Split[c.Revision]+c.Split[traffic.Latest] > 0: // or else the split is not the canary's doing, and stays
-		moved.Split = allTo(c.Stable)
+		moved.Split = traffic.AllTo(c.Stable)
 	}
 	return &moved
 }
 
 // routing returns the live routing with the split, and with the canary's tag on its revision or gone.
-func (m Move) routing(live kind.Root, c *record.Canary, split map[string]int32) traffic.Routing {
+func (m Move) routing(live kind.Root, c *record.Canary, split traffic.Split) traffic.Routing {
 	r := traffic.Wanted(live)
 	r.Split, r.Tags[c.Tag] = split, c.Revision
 	if m.Back || m.Percent == 100 {

@@ -13,7 +13,7 @@ import (
 const rolledBackByHand = "it was rolled back by hand"
 
 // abandonCanary plans the rollback of a service that has a canary on record, to the split.
-func (in *intent) abandonCanary(live kind.Root, split map[string]int32) (*Step, *refusal) {
+func (in *intent) abandonCanary(live kind.Root, split traffic.Split) (*Step, *refusal) {
 	return reroute{intent: in, split: split}.abandon(live)
 }
 
@@ -37,7 +37,7 @@ func (r reroute) abandon(live kind.Root) (*Step, *refusal) {
 	step.planRest, step.planWithoutMask = step.replan, inFull.abandon
 	if c.State == record.Failed && !c.Moved(live) {
 		step.warnf("its canary has failed, and %s serves: there is nothing to roll back; use --to to go further back",
-			strings.Join(traffic.Routing{Split: c.Split}.Revisions(), " and "))
+			strings.Join(c.Split.Revisions(), " and "))
 		return step, nil
 	}
 	routing, now := traffic.Wanted(live), record.Of(live)
@@ -56,7 +56,7 @@ func (r reroute) abandon(live kind.Root) (*Step, *refusal) {
 		c.Split = nil // the second write records it
 		r.writeInFull(step, now)
 	}
-	step.From, step.To = r.describe(live, []string{c.Revision}), r.describe(live, traffic.Routing{Split: r.split}.Revisions())
+	step.From, step.To = r.revisionsNamed(live, []string{c.Revision}), r.revisionsNamed(live, r.split.Revisions())
 	step.warnf("the canary counts as failed, so its template is not tried again until it changes")
 	return step, nil
 }

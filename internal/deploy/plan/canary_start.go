@@ -16,7 +16,7 @@ func (d *draft) startCanary() {
 	}
 	c := &Canary{Spec: d.spec(), Aim: aim}
 	started := &record.Canary{
-		State: record.Running, Stable: largestShare(split), Generation: d.live.GetGeneration() + 1,
+		State: record.Running, Stable: split.Largest(), Generation: d.live.GetGeneration() + 1,
 		Follows: traffic.Newest(d.live), Template: record.TemplateDigest(d.want, d.scope), Tag: c.Tag, Split: split,
 		Unchecked: c.CheckPath != "",
 	}
@@ -33,7 +33,7 @@ func (d *draft) startCanary() {
 }
 
 // aimOfNewRevision also returns the split, by the names of revisions, that serves while the new one starts.
-func (d *draft) aimOfNewRevision() (Aim, map[string]int32) {
+func (d *draft) aimOfNewRevision() (Aim, traffic.Split) {
 	serving, latestShare := traffic.Serving(d.live).Split, traffic.Wanted(d.want).Split[traffic.Latest]
 	c, aim := d.standing, ToPromotion
 	switch {
@@ -47,16 +47,12 @@ func (d *draft) aimOfNewRevision() (Aim, map[string]int32) {
 	case c.State == record.Held && !d.opts.SkipCanary, c.State == record.Failed && len(c.Split) > 1:
 		aim = BehindHold
 	default:
-		serving = allTo(c.Stable) // an earlier canary has not earned its share
+		serving = traffic.AllTo(c.Stable) // an earlier canary has not earned its share
 	}
 	if d.opts.NoTraffic {
 		aim = ToHold
 	}
 	return aim, serving
-}
-
-func largestShare(split map[string]int32) string {
-	return traffic.Routing{Split: split}.Targets()[0].GetRevision()
 }
 
 // routeCanary gives the write that starts a canary its traffic: the split that serves, and the tag on the latest revision.

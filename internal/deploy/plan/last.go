@@ -121,7 +121,7 @@ func unlessDeployedSince(read kind.Root, replan planFunc) planFunc {
 // whyNotUndo says why a resource of the release is left as it is, or returns "".
 func whyNotUndo(release *record.Release, live kind.Root, revisions map[string]*runpb.Revision) string {
 	made := addr.ShortName(madeBy(release, revisions).GetName())
-	before := traffic.Routing{Split: release.Before}.Revisions()
+	before := release.Before.Revisions()
 	gone := slices.IndexFunc(before, func(name string) bool { return readiness.OfRevision(revisions[name]) != readiness.Ready })
 	switch newest := readyOrStarting(revisions); {
 	case release.Created:

@@ -92,7 +92,7 @@ func (d *draft) followRollback(want traffic.Routing, diffs []meaning.Difference)
 }
 
 // holdRollback keeps the rollback on record, and returns the split that holds the traffic where it is.
-func (d *draft) holdRollback(state pinState) map[string]int32 {
+func (d *draft) holdRollback(state pinState) traffic.Split {
 	d.now.CopyRollback(d.was)
 	d.step.Pinned = true
 	if state == releasing {
@@ -103,7 +103,7 @@ func (d *draft) holdRollback(state pinState) map[string]int32 {
 
 // declaredLeft returns a revision that the rollback left and that the configuration gives a share, or "".
 func (d *draft) declaredLeft() string {
-	for _, name := range d.declaredRouting().Untagged().Revisions() {
+	for _, name := range d.declaredRouting().Split.Revisions() {
 		if slices.Contains(d.was.Left, name) {
 			return name
 		}

@@ -198,13 +198,13 @@ func (s *Step) markOfMove(live kind.Root, c *record.Canary) *record.Release {
 	}
 	mark.Generation, mark.Time = live.GetGeneration()+1, time.Time{}
 	if mark.Follows == "" {
-		mark.Follows, mark.Before = c.Follows, allTo(c.Stable)
+		mark.Follows, mark.Before = c.Follows, traffic.AllTo(c.Stable)
 	}
 	return mark
 }
 
 // splitToGoBackTo returns what serves now or, where a canary starts, the split that it starts from.
-func (d *draft) splitToGoBackTo() map[string]int32 {
+func (d *draft) splitToGoBackTo() traffic.Split {
 	if d.now.Canary != nil {
 		return d.now.Canary.Split
 	}

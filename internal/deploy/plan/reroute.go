@@ -16,7 +16,7 @@ import (
 type reroute struct {
 	*intent
 	// split is where the traffic goes, and pin is the revision with the largest share. Latest releases an earlier pin.
-	split map[string]int32
+	split traffic.Split
 	pin   string
 	// left holds the revisions that served when the rollback was planned, and lose their share.
 	left []string
@@ -33,13 +33,13 @@ func (in *intent) stay(live kind.Root) *Step {
 }
 
 // reroute plans pinning the traffic to a split, or with nil releasing the pin.
-func (in *intent) reroute(live kind.Root, split map[string]int32) (*Step, *refusal) {
+func (in *intent) reroute(live kind.Root, split traffic.Split) (*Step, *refusal) {
 	r := reroute{intent: in, split: split, pin: traffic.Latest}
 	if split != nil {
-		r.pin = traffic.Routing{Split: split}.Targets()[0].GetRevision()
+		r.pin = split.Largest()
 	}
-	r.left = slices.DeleteFunc(traffic.Serving(live).Untagged().Revisions(), func(name string) bool { return split[name] > 0 })
-	return r.plan(live)
+	r.left = slices.DeleteFunc(traffic.Serving(live).Split.Revisions(), func(name string) bool { return split[name] > 0 })
+	return r.planMove(live)
 }
 
 // describeMove names the revisions that serve before and after the step.
@@ -47,16 +47,16 @@ func (r reroute) describeMove(step *Step) {
 	if len(step.Changes) == 0 {
 		return
 	}
-	to := traffic.Wanted(step.after).Untagged()
+	to := traffic.Wanted(step.after).Split
 	arriving := to.Revisions()
-	if to.Split[traffic.Latest] > 0 {
+	if to[traffic.Latest] > 0 {
 		arriving = sortedSet(append(arriving, traffic.Newest(step.Live)))
 	}
-	step.From, step.To = r.describe(step.Live, traffic.Serving(step.Live).Untagged().Revisions()), r.describe(step.Live, arriving)
+	step.From, step.To = r.revisionsNamed(step.Live, traffic.Serving(step.Live).Split.Revisions()), r.revisionsNamed(step.Live, arriving)
 }
 
-// describe gives those of the named revisions that have been read.
-func (r reroute) describe(live kind.Root, names []string) []Revision {
+// revisionsNamed gives those of the named revisions that have been read.
+func (r reroute) revisionsNamed(live kind.Root, names []string) []Revision {
 	var described []Revision
 	for _, name := range names {
 		if revision := r.revisions[name]; revision != nil {
@@ -66,7 +66,7 @@ func (r reroute) describe(live kind.Root, names []string) []Revision {
 	return described
 }
 
-func (r reroute) plan(live kind.Root) (*Step, *refusal) {
+func (r reroute) planMove(live kind.Root) (*Step, *refusal) {
 	if !kind.Exists(live) {
 		return nil, refuse("missing-service", "%s does not exist, so there is nothing to roll back", r.FullName())
 	}
@@ -75,10 +75,10 @@ func (r reroute) plan(live kind.Root) (*Step, *refusal) {
 		return nil, refused
 	}
 	step := r.stay(live)
-	step.replan, step.planRest = r.plan, r.plan
+	step.replan, step.planRest = r.planMove, r.planMove
 	inFull := r
 	inFull.avoidsMask = true
-	step.planWithoutMask = inFull.plan
+	step.planWithoutMask = inFull.planMove
 	if r.pin == traffic.Latest && was.Pin == "" {
 		step.warnf("no rollback has pinned it, so there is nothing to release")
 		return step, nil
@@ -208,7 +208,7 @@ func (s *Step) trafficMoved(settled kind.Root) bool {
 		return true
 	}
 	latest := traffic.LatestReady(settled)
-	want := map[string]int32{}
+	want := traffic.Split{}
 	for revision, percent := range traffic.Wanted(s.after).Split {
 		want[cmp.Or(revision, latest)] += percent
 	}

@@ -60,9 +60,9 @@ func planRollback(in *intent, live kind.Root, r Rollback) (*Step, *refusal) {
 		if !slices.Contains(ready, r.To) {
 			return nil, refuse("missing-revision", "%s is not a ready revision; those are: %s", r.To, cmp.Or(diag.Abridge(ready, 3), "none"))
 		}
-		return in.reroute(live, allTo(r.To))
+		return in.reroute(live, traffic.AllTo(r.To))
 	case record.CanaryOf(live) != nil:
-		return in.abandonCanary(live, allTo(record.CanaryOf(live).Stable))
+		return in.abandonCanary(live, traffic.AllTo(record.CanaryOf(live).Stable))
 	case readiness.Of(live) == readiness.Reconciling:
 		return nil, refuse("rollback",
 			"a rollout is in progress, so it is unclear which revision is the previous one; wait, or name it with --to")
@@ -79,10 +79,8 @@ func planRollback(in *intent, live kind.Root, r Rollback) (*Step, *refusal) {
 	}
 	// Beside a canary, the revision to go back to is the one with the rest of the traffic.
 	older := ready[newest+1:]
-	return in.reroute(live, allTo(older[max(0, slices.IndexFunc(older, func(name string) bool { return serving.Split[name] > 0 }))]))
+	return in.reroute(live, traffic.AllTo(older[max(0, slices.IndexFunc(older, func(name string) bool { return serving.Split[name] > 0 }))]))
 }
-
-func allTo(revision string) map[string]int32 { return map[string]int32{revision: 100} }
 
 // readyRevisions returns short names, the newest first.
 func readyRevisions(revisions []*runpb.Revision) []string {

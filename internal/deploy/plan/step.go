@@ -71,7 +71,7 @@ type Step struct {
 	// after is the spec once the step is done.
 	after kind.Root
 	// promoted is the split that the promotion of the step's canary sends.
-	promoted map[string]int32
+	promoted traffic.Split
 	// release is the mark of the apply that moves the step's canary. A promotion has none of its own.
 	release *record.Release
 	// marks is what runcue's marks will say, for the digest. It is empty if they stay.

@@ -75,7 +75,7 @@ func (d *draft) routing() traffic.Routing {
 
 func (d *draft) warnOfTraffic() {
 	r := traffic.Wanted(d.want)
-	pinned := ownerships[d.Kind].split + " is pinned to " + strings.Join(r.Untagged().Revisions(), " and ")
+	pinned := ownerships[d.Kind].split + " is pinned to " + strings.Join(r.Split.Revisions(), " and ")
 	effect := ""
 	if d.step.NewRevision {
 		effect = ": the new revision will serve 0%"

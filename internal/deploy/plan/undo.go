@@ -59,7 +59,7 @@ func partOf(path fieldpath.Path) string {
 func (d *draft) checksums(spec kind.Root, r record.Record) map[string]string {
 	leftAlone := append(d.leftAlone(spec, r), d.Kind.ContainerPath(fieldpath.Any, "sourceCode"))
 	spec = proto.CloneOf(spec)
-	traffic.SetTargets(spec, traffic.Wanted(spec).Untagged().Targets())
+	traffic.SetTargets(spec, traffic.Wanted(spec).Split.Targets())
 	meaning.DropDefaults(spec, d.scope)
 	if w := kind.WorkloadOf(spec); w.GetServiceAccount() != "" {
 		kind.SetText(w, "serviceAccount", d.scope.Account(w.GetServiceAccount()))

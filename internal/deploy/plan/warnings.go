@@ -94,7 +94,7 @@ func (d *draft) warnIfPublic() {
 // warnIfOldRevisionOpens covers a new revision that gets no traffic. It may bring the checks that the wider access counts on.
 func (d *draft) warnIfOldRevisionOpens() {
 	opens := slices.ContainsFunc(d.step.Grant, access.IsPublic) || len(access.OpenedGates(d.have, d.want)) > 0
-	if r := traffic.Wanted(d.want).Untagged(); opens && d.step.NewRevision && d.step.Canary == nil && len(r.Revisions()) > 0 {
+	if r := traffic.Wanted(d.want).Split; opens && d.step.NewRevision && d.step.Canary == nil && len(r.Revisions()) > 0 {
 		d.step.warnf("the wider access also applies to %s, which keeps its traffic and lacks this change", strings.Join(r.Revisions(), " and "))
 	}
 }

@@ -27,7 +27,7 @@ type Canary struct {
 	Template string `json:"template"`
 	Tag      string `json:"tag"`
 	// Split is the traffic as runcue has left it.
-	Split map[string]int32 `json:"split"`
+	Split traffic.Split `json:"split"`
 	// Unchecked is set while it has a check to pass, until the write that follows that check.
 	Unchecked bool `json:"unchecked,omitempty"`
 	// Reason says why it has failed.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/traffic"
 )
 
 // A Release is the mark that one apply, and those that only finish it, leave on each resource that they change.
@@ -22,8 +23,8 @@ type Release struct {
 	Created bool `json:"created,omitempty"`
 	Access  bool `json:"access,omitempty"`
 	// If it made a revision, Follows is the one that was the newest before that, and Before is the split that served.
-	Follows string           `json:"follows,omitempty"`
-	Before  map[string]int32 `json:"before,omitempty"`
+	Follows string        `json:"follows,omitempty"`
+	Before  traffic.Split `json:"before,omitempty"`
 }
 
 // ReleaseOf returns the mark on a live resource, or nil. Its Time is zero if a later write by someone else has hidden that.

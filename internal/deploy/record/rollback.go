@@ -29,12 +29,12 @@ func (r *Record) AddEarlier(revision Revision) {
 }
 
 // ImagesOf returns the digest of an earlier revision's images, or "" if that is not known.
-func (r Record) ImagesOf(revision string) string { return r.earlier(revision).Images }
+func (r Record) ImagesOf(revision string) string { return r.earlierNamed(revision).Images }
 
 // TagOf returns the tag of an earlier revision's main image, or "" if that is not known.
-func (r Record) TagOf(revision string) string { return r.earlier(revision).Tag }
+func (r Record) TagOf(revision string) string { return r.earlierNamed(revision).Tag }
 
-func (r Record) earlier(name string) Revision {
+func (r Record) earlierNamed(name string) Revision {
 	if i := slices.IndexFunc(r.Earlier, func(e Revision) bool { return e.Name == name }); i >= 0 {
 		return r.Earlier[i]
 	}

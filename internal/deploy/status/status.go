@@ -74,7 +74,7 @@ func olderServing(id addr.ID, live kind.Root) (plan.RevisionID, bool) {
 	if !traffic.Serves(live) {
 		return plan.RevisionID{}, false
 	}
-	name := traffic.Serving(live).Targets()[0].GetRevision()
+	name := traffic.Serving(live).Split.Largest()
 	return plan.RevisionID{Owner: id, Name: name}, readiness.Of(live) == readiness.Reconciling || name != traffic.Newest(live)
 }
 
