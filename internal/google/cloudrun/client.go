@@ -86,11 +86,6 @@ func (c *Client) TryTurn(l addr.Location, write bool) (transport.Turn, time.Dura
 	return c.api.TryTurn(l, write)
 }
 
-// AwaitWrite is transport.Caller.AwaitWrite for Cloud Run.
-func (c *Client) AwaitWrite(ctx context.Context, l addr.Location) (*transport.Permit, error) {
-	return c.api.AwaitWrite(ctx, l)
-}
-
 // request describes a call about one resource.
 func request(method string, id addr.ID) transport.Request {
 	return transport.Request{Method: method, Resource: id.FullName(), Location: id.Location}

@@ -2,13 +2,9 @@ package cloudrun
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strings"
-
-	"google.golang.org/api/googleapi"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/google/transport"
@@ -26,19 +22,7 @@ func (c *Client) ProjectNumber(ctx context.Context, project string) (string, err
 		Method: "GetProject", Resource: "projects/" + project, Location: addr.Location{Project: project}, RetryBudget: transport.MaxSilence,
 	}
 	err := c.resourceManager.Do(ctx, r, func(ctx context.Context) error {
-		get, err := http.NewRequestWithContext(ctx, http.MethodGet, c.resourceManager.URL()+"/v3/projects/"+url.PathEscape(project), nil)
-		if err != nil {
-			return err
-		}
-		response, err := c.conn.HTTP.Do(get)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		if err := googleapi.CheckResponse(response); err != nil {
-			return err
-		}
-		return json.NewDecoder(response.Body).Decode(&answer)
+		return c.resourceManager.GetJSON(ctx, "/v3/projects/"+url.PathEscape(project), &answer)
 	})
 	number := strings.TrimPrefix(answer.Name, "projects/")
 	if err == nil && !addr.IsNumber(number) {

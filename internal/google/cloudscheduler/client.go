@@ -29,9 +29,9 @@ const readRate, writeRate = 1250, 500
 type Client struct {
 	api *transport.Caller
 
-	once    sync.Once
-	library *scheduler.CloudSchedulerClient
-	err     error // of making that
+	once      sync.Once
+	scheduler *scheduler.CloudSchedulerClient
+	err       error // of making that
 }
 
 // New returns a client that shares the connection's endpoint and credentials. Close it before the connection.
@@ -47,13 +47,13 @@ func (c *Client) connect(ctx context.Context) error {
 	c.once.Do(func() {
 		ctx := context.WithoutCancel(ctx)
 		if c.api.UsesREST() {
-			c.library, c.err = scheduler.NewCloudSchedulerRESTClient(ctx, c.api.RESTOptions()...)
+			c.scheduler, c.err = scheduler.NewCloudSchedulerRESTClient(ctx, c.api.RESTOptions()...)
 			return
 		}
 		var options []option.ClientOption
 		options, c.err = c.api.GRPCOptions()
 		if c.err == nil {
-			c.library, c.err = scheduler.NewCloudSchedulerClient(ctx, options...)
+			c.scheduler, c.err = scheduler.NewCloudSchedulerClient(ctx, options...)
 		}
 	})
 	return c.err
@@ -62,8 +62,8 @@ func (c *Client) connect(ctx context.Context) error {
 // Close ends the connection, if there is one.
 func (c *Client) Close() {
 	c.api.Close()
-	if c.library != nil {
-		_ = c.library.Close() // nothing is buffered
+	if c.scheduler != nil {
+		_ = c.scheduler.Close() // nothing is buffered
 	}
 }
 
@@ -86,7 +86,7 @@ func request(verb string, id schedule.ID) transport.Request {
 func (c *Client) probe(l addr.Location) (transport.Request, func(context.Context) error) {
 	id := schedule.ID{Location: l, Name: "runcue-probe"}
 	return request("Get", id), func(ctx context.Context) error {
-		_, err := c.library.GetJob(ctx, &schedulerpb.GetJobRequest{Name: id.FullName()}, transport.NoRetry)
+		_, err := c.scheduler.GetJob(ctx, &schedulerpb.GetJobRequest{Name: id.FullName()}, transport.NoRetry)
 		return err
 	}
 }
@@ -102,7 +102,8 @@ func (c *Client) List(ctx context.Context, l addr.Location) (map[schedule.ID]*sc
 	jobs := map[schedule.ID]*schedulerpb.Job{}
 	r := transport.Request{Method: "ListSchedules", Resource: l.Parent(), Location: l}
 	err := c.api.Pages(ctx, r, func(ctx context.Context, size int, token string) (string, error) {
-		page, next, err := c.library.ListJobs(ctx, &schedulerpb.ListJobsRequest{Parent: l.Parent()}, transport.NoRetry).InternalFetch(size, token)
+		pages := c.scheduler.ListJobs(ctx, &schedulerpb.ListJobsRequest{Parent: l.Parent()}, transport.NoRetry)
+		page, next, err := pages.InternalFetch(size, token)
 		for _, job := range page {
 			jobs[schedule.ID{Location: l, Name: addr.ShortName(job.GetName())}] = job
 		}
@@ -120,7 +121,7 @@ func (c *Client) List(ctx context.Context, l addr.Location) (map[schedule.ID]*sc
 // Get reads one job. It returns nil if there is none.
 func (c *Client) Get(ctx context.Context, id schedule.ID) (job *schedulerpb.Job, err error) {
 	err = c.do(ctx, request("Get", id), func(ctx context.Context) (err error) {
-		job, err = c.library.GetJob(ctx, &schedulerpb.GetJobRequest{Name: id.FullName()}, transport.NoRetry)
+		job, err = c.scheduler.GetJob(ctx, &schedulerpb.GetJobRequest{Name: id.FullName()}, transport.NoRetry)
 		return err
 	})
 	if transport.Is(err, codes.NotFound) {
@@ -137,12 +138,12 @@ func (c *Client) Write(ctx context.Context, verb kind.Verb, id schedule.ID, job 
 	err := c.do(ctx, request(string(verb), id), func(ctx context.Context) (err error) {
 		switch verb {
 		case kind.Create:
-			_, err = c.library.CreateJob(ctx, &schedulerpb.CreateJobRequest{Parent: id.Parent(), Job: job}, transport.NoRetry)
+			_, err = c.scheduler.CreateJob(ctx, &schedulerpb.CreateJobRequest{Parent: id.Parent(), Job: job}, transport.NoRetry)
 		case kind.Update:
 			mask := &fieldmaskpb.FieldMask{Paths: updatedFields}
-			_, err = c.library.UpdateJob(ctx, &schedulerpb.UpdateJobRequest{Job: job, UpdateMask: mask}, transport.NoRetry)
+			_, err = c.scheduler.UpdateJob(ctx, &schedulerpb.UpdateJobRequest{Job: job, UpdateMask: mask}, transport.NoRetry)
 		case kind.Delete:
-			err = c.library.DeleteJob(ctx, &schedulerpb.DeleteJobRequest{Name: id.FullName()}, transport.NoRetry)
+			err = c.scheduler.DeleteJob(ctx, &schedulerpb.DeleteJobRequest{Name: id.FullName()}, transport.NoRetry)
 		}
 		return err
 	})
@@ -155,7 +156,7 @@ func (c *Client) Write(ctx context.Context, verb kind.Verb, id schedule.ID, job 
 // Pause keeps a job from firing.
 func (c *Client) Pause(ctx context.Context, id schedule.ID) error {
 	return c.do(ctx, request("Pause", id), func(ctx context.Context) error {
-		_, err := c.library.PauseJob(ctx, &schedulerpb.PauseJobRequest{Name: id.FullName()}, transport.NoRetry)
+		_, err := c.scheduler.PauseJob(ctx, &schedulerpb.PauseJobRequest{Name: id.FullName()}, transport.NoRetry)
 		return err
 	})
 }
@@ -163,7 +164,7 @@ func (c *Client) Pause(ctx context.Context, id schedule.ID) error {
 // Resume ends a pause.
 func (c *Client) Resume(ctx context.Context, id schedule.ID) error {
 	return c.do(ctx, request("Resume", id), func(ctx context.Context) error {
-		_, err := c.library.ResumeJob(ctx, &schedulerpb.ResumeJobRequest{Name: id.FullName()}, transport.NoRetry)
+		_, err := c.scheduler.ResumeJob(ctx, &schedulerpb.ResumeJobRequest{Name: id.FullName()}, transport.NoRetry)
 		return err
 	})
 }

@@ -47,8 +47,8 @@ type Call struct {
 
 // A Conn is an endpoint with its credentials.
 type Conn struct {
-	// HTTP signs each request, and follows no redirect. It is for Google's APIs alone; other hosts get Unsigned.
-	HTTP *http.Client
+	// signed signs each request, and follows no redirect. It is for Google's APIs alone; other hosts get Unsigned.
+	signed *http.Client
 
 	options     Options
 	endpoint    endpoint
@@ -66,7 +66,7 @@ func Dial(ctx context.Context, o Options, scopes []string) (*Conn, error) {
 	}
 	// Each rollout holds a request open, so the default of two idle connections would churn.
 	pool := &http.Transport{MaxIdleConnsPerHost: 256, ForceAttemptHTTP2: true}
-	c := &Conn{options: o, endpoint: e, pool: pool, HTTP: &http.Client{
+	c := &Conn{options: o, endpoint: e, pool: pool, signed: &http.Client{
 		Transport:     pool,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -90,7 +90,7 @@ func Dial(ctx context.Context, o Options, scopes []string) (*Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to %s: %w", e.address, err)
 	}
-	c.HTTP.Transport = signing.Transport
+	c.signed.Transport = signing.Transport
 	return c, nil
 }
 
@@ -102,7 +102,7 @@ func (c *Conn) Close() { c.pool.CloseIdleConnections() }
 
 // RESTOptions returns the options for a REST client of Google's library.
 func (c *Caller) RESTOptions() []option.ClientOption {
-	return quietly(option.WithEndpoint(c.URL()), option.WithHTTPClient(c.conn.HTTP))
+	return quietly(option.WithEndpoint(c.URL()), option.WithHTTPClient(c.conn.signed))
 }
 
 // GRPCOptions returns the options for a gRPC client of Google's library.

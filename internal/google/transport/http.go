@@ -36,7 +36,7 @@ func (c *Caller) PostJSON(ctx context.Context, path string, body, answer any) er
 
 func (c *Caller) sendJSON(request *http.Request, answer any) error {
 	request.Host = c.api.Host // It differs from the URL's only on loopback.
-	response, err := c.conn.HTTP.Do(request)
+	response, err := c.conn.signed.Do(request)
 	if err != nil {
 		return err
 	}

@@ -72,14 +72,6 @@ func (c *Caller) TryTurn(l addr.Location, write bool) (turn Turn, wait time.Dura
 	return turn, 0
 }
 
-// AwaitWrite returns a permit for one write at the location, once there is one.
-func (c *Caller) AwaitWrite(ctx context.Context, l addr.Location) (*Permit, error) {
-	at := c.at(l)
-	ctx, release := at.breaker.guard(ctx)
-	defer release()
-	return at.writes.await(ctx)
-}
-
 func (q *quota) await(ctx context.Context) (*Permit, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
