@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/runcue/runcue/internal/api/addr"
-	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/convert/importer"
 	"github.com/runcue/runcue/internal/diag"
@@ -87,15 +85,6 @@ func writeImport(c *console, imported *importer.Fleet, dir string) error {
 	if err := engine.SaveImport(imported, dir); err != nil {
 		return err
 	}
-	var counts []string
-	for _, k := range kind.All {
-		switch n := imported.Count(k); {
-		case n == 1:
-			counts = append(counts, "1 "+k.Noun)
-		case n > 1:
-			counts = append(counts, fmt.Sprintf("%d %ss", n, k.Noun))
-		}
-	}
-	fmt.Fprintf(c.stdout, "Imported %s. Next: runcue plan %s\n", strings.Join(counts, ", "), report.Plain(dir))
+	report.Imported(c.stdout, imported.Count, dir)
 	return nil
 }

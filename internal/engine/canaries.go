@@ -34,11 +34,8 @@ func (p *Proposal) CheckCanaries(ctx context.Context) diag.List {
 			judged[step.ID.Project] = cmp.Or(judged[step.ID.Project], step)
 		}
 	}
-	// A refusal is a value, so that one does not cancel the other tries.
-	noToken, _ := readAll(ctx, checked, func(ctx context.Context, step *plan.Step) (refusal, _ error) { return p.tryToken(ctx, step), nil })
-	noMetrics, _ := readAll(ctx, slices.Collect(maps.Values(judged)), func(ctx context.Context, step *plan.Step) (refusal, _ error) {
-		return p.tryMetrics(ctx, step), nil
-	})
+	noToken := tryAll(ctx, checked, p.tryToken)
+	noMetrics := tryAll(ctx, slices.Collect(maps.Values(judged)), p.tryMetrics)
 	if err := context.Cause(ctx); err != nil {
 		return withError(nil, err)
 	}

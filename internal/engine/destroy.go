@@ -34,7 +34,7 @@ func Destroy(ctx context.Context, request Request) (*Proposal, diag.List) {
 			return nil, withError(c.diags, err)
 		}
 		diags := slices.Concat(c.diags, r.warnOfUnseen(p, request.Options))
-		return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: request.Options, conn: conn}, diags
+		return c.proposal(p, request.Options, conn), diags
 	})
 }
 

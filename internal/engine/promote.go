@@ -28,7 +28,7 @@ func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, d
 			return nil, withError(c.diags, err)
 		}
 		diags := slices.Concat(c.diags, p.Diagnostics, c.checkCanaryRules(p))
-		return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: request.Options, conn: conn}, diags
+		return c.proposal(p, request.Options, conn), diags
 	})
 }
 

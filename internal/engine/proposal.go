@@ -25,6 +25,11 @@ type Proposal struct {
 	anonymous sync.Map
 }
 
+// proposal joins a plan of the fleet to the options that it was made with, and to the connection.
+func (c compiled) proposal(p *plan.Plan, o plan.Options, conn connection) *Proposal {
+	return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: o, conn: conn}
+}
+
 // Close ends the connection.
 func (p *Proposal) Close() { p.conn.close() }
 
@@ -41,9 +46,8 @@ func (p *Proposal) Apply(ctx context.Context, o apply.Options) []apply.Result {
 // after the findings of CheckCanaries.
 func (p *Proposal) ServerCheck(ctx context.Context) diag.List {
 	steps := slices.DeleteFunc(slices.Clone(p.Plan.Steps), func(s *plan.Step) bool { return s.Write == nil || s.Action == plan.Delete })
-	// A refusal is a value, so that one does not cancel the other checks.
-	refusals, _ := readAll(ctx, steps, func(ctx context.Context, step *plan.Step) (refusal, _ error) {
-		return p.conn.client.Validate(ctx, step.ID, step.Write), nil
+	refusals := tryAll(ctx, steps, func(ctx context.Context, step *plan.Step) error {
+		return p.conn.client.Validate(ctx, step.ID, step.Write)
 	})
 	if err := context.Cause(ctx); err != nil {
 		return withError(nil, err)

@@ -125,3 +125,9 @@ func readAll[K comparable, V any](ctx context.Context, keys []K, read func(conte
 	})
 	return values, err
 }
+
+// tryAll calls try for each distinct key, concurrently, and returns each error. One failure does not cancel the other tries.
+func tryAll[K comparable](ctx context.Context, keys []K, try func(context.Context, K) error) map[K]error {
+	failures, _ := readAll(ctx, keys, func(ctx context.Context, key K) (failure, _ error) { return try(ctx, key), nil })
+	return failures
+}

@@ -36,7 +36,7 @@ func Rollback(ctx context.Context, r Request, rollback plan.Rollback) (*Proposal
 		if err != nil {
 			return nil, withError(c.diags, err)
 		}
-		return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: r.Options, conn: conn}, slices.Concat(c.diags, p.Diagnostics)
+		return c.proposal(p, r.Options, conn), slices.Concat(c.diags, p.Diagnostics)
 	})
 }
 

@@ -106,7 +106,7 @@ func (v *Progress) Started(step *plan.Step) {
 func (v *Progress) Doing(step *plan.Step, activity string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	i := slices.IndexFunc(v.running, func(o rollout) bool { return o.step == step })
+	i := v.indexOfRunning(step)
 	if i < 0 || v.running[i].activity == activity {
 		return
 	}
@@ -121,7 +121,7 @@ func (v *Progress) Holding(step *plan.Step, hold apply.Hold) {
 	v.Doing(step, fmt.Sprintf("holding at %d%%", hold.Percent))
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if i := slices.IndexFunc(v.running, func(o rollout) bool { return o.step == step }); i >= 0 {
+	if i := v.indexOfRunning(step); i >= 0 {
 		v.running[i].hold = &hold
 	}
 }
@@ -131,7 +131,7 @@ func (v *Progress) Waiting(step *plan.Step, wait apply.Wait) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.waits[step] = wait
-	if i := slices.IndexFunc(v.running, func(o rollout) bool { return o.step == step }); i >= 0 {
+	if i := v.indexOfRunning(step); i >= 0 {
 		v.running = slices.Delete(v.running, i, i+1)
 		v.waiting = slices.Insert(v.waiting, 0, step)
 	}
@@ -219,6 +219,10 @@ func (v *Progress) tick() {
 		line += "; rolling out: " + diag.Abridge(names, 5)
 	}
 	v.log(line)
+}
+
+func (v *Progress) indexOfRunning(step *plan.Step) int {
+	return slices.IndexFunc(v.running, func(o rollout) bool { return o.step == step })
 }
 
 func (v *Progress) finished() int { return v.total - len(v.waiting) - len(v.running) }

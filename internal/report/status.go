@@ -200,9 +200,7 @@ func servingImage(s status.Status) string {
 	if s.Tag == "" {
 		return shortImage(s.Image)
 	}
-	tagged := image.Parse(s.Image)
-	tagged.Tag = s.Tag
-	return shortImage(tagged.String())
+	return shortImage(image.Parse(s.Image).WithTag(s.Tag).String())
 }
 
 // shortImage leaves out the registry, and most of a digest. The JSON report has it whole.

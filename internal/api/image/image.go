@@ -39,6 +39,9 @@ func (r Reference) String() string {
 	return text
 }
 
+// WithTag returns the name and the digest, with the tag.
+func (r Reference) WithTag(tag string) Reference { return Reference{r.Name, tag, r.Digest} }
+
 // WithoutDigest returns the name and the tag.
 func (r Reference) WithoutDigest() Reference { return Reference{Name: r.Name, Tag: r.Tag} }
 

@@ -47,9 +47,7 @@ func describeRevision(live kind.Root, revision *runpb.Revision) Revision {
 	if name == traffic.Newest(live) && readiness.Of(live) != readiness.Reconciling {
 		r.Image = mainImage(kind.WorkloadOf(live))
 	} else if tag := record.Of(live).TagOf(name); tag != "" {
-		shown := image.Parse(r.Image)
-		shown.Tag = tag
-		r.Image = shown.String()
+		r.Image = image.Parse(r.Image).WithTag(tag).String()
 	}
 	for _, tag := range slices.Sorted(maps.Keys(serving.Tags)) {
 		if serving.Tags[tag] == name {
