@@ -58,7 +58,8 @@ func run(ctx context.Context, args []string) error {
 	if opts.workDir != "" {
 		return measureRows(ctx, opts)
 	}
-	if opts.workDir, err = os.MkdirTemp("", "runcue-bench-"); err != nil {
+	opts.workDir, err = os.MkdirTemp("", "runcue-bench-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(opts.workDir)
@@ -108,7 +109,8 @@ func parseOptions(args []string) (options, error) {
 		opts.tofu = ""
 		return opts, nil
 	}
-	if opts.tofu, err = filepath.Abs(found); err != nil {
+	opts.tofu, err = filepath.Abs(found)
+	if err != nil {
 		return opts, err
 	}
 	if opts.mirror == "" {

@@ -76,7 +76,8 @@ func (s *site) checkOtherKinds(version int) error {
 	for _, name := range s.emulator.ScheduleNames() {
 		live = append(live, s.emulator.Schedule(name).GetSchedule())
 	}
-	if v := strconv.Itoa(version); version > 0 {
+	if version > 0 {
+		v := strconv.Itoa(version)
 		want = []string{"report:" + v, "worker:" + v, "0 " + v + " * * *"}
 	}
 	if !slices.Equal(live, want) {

@@ -80,10 +80,12 @@ func (b *bench) newStyledSite(ctx context.Context, t tool, f fleet, st style) (s
 		RolloutFor: func(name string) time.Duration { return (*s.rollouts.Load())[path.Base(name)] },
 	})}
 	b.sites = append(b.sites, s)
-	if s.address, err = s.emulator.Start(); err != nil {
+	s.address, err = s.emulator.Start()
+	if err != nil {
 		return nil, err
 	}
-	if s.dir, err = os.MkdirTemp(b.workDir, "fleet-"); err != nil {
+	s.dir, err = os.MkdirTemp(b.workDir, "fleet-")
+	if err != nil {
 		return nil, err
 	}
 	if err := s.describe(f); err != nil {

@@ -83,7 +83,8 @@ func (p *Proposal) check(ctx context.Context, id addr.ID, url, audience string) 
 	var token string
 	if _, anonymous := p.anonymous.Load(id); !anonymous {
 		var err error
-		if token, err = p.conn.checks.Token(ctx, audience); err != nil {
+		token, err = p.conn.checks.Token(ctx, audience)
+		if err != nil {
 			return fmt.Errorf("%w: %w", apply.ErrNotChecked, err)
 		}
 	}
@@ -104,9 +105,9 @@ func (c connection) addFigures(ctx context.Context, statuses []status.Status) {
 	m := meter.New(c.metrics)
 	subjects := map[*status.Canary]*meter.Subject{}
 	for _, s := range statuses {
-		if canary := s.Canary; canary != nil && canary.Percent > 0 && canary.Spec.ReadsMetrics() {
+		if canary := s.Canary; canary != nil && canary.Share > 0 && canary.Spec.ReadsMetrics() {
 			subjects[canary] = &meter.Subject{
-				Location: s.ID.Location, Spec: canary.Spec, Revision: canary.Revision, Stable: canary.Stable, Percent: canary.Percent,
+				Location: s.ID.Location, Spec: canary.Spec, Revision: canary.Revision, Stable: canary.Stable, Percent: canary.Share,
 				Since: time.Now().Add(-min(time.Since(canary.Since), canary.Spec.Hold)),
 			}
 			defer m.Watch(subjects[canary])()

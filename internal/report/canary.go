@@ -68,11 +68,11 @@ func canaryNote(key string, c *status.Canary) string {
 	case c.State == record.Failed:
 		return fmt.Sprintf("%s has a failed canary, %s: %s", key, revision, c.Reason)
 	case c.State == record.Held:
-		text = fmt.Sprintf("%s is held with %d%% on %s", key, c.Percent, revision)
-	case c.Percent == 0:
+		text = fmt.Sprintf("%s is held with %d%% on %s", key, c.Share, revision)
+	case c.Share == 0:
 		text = fmt.Sprintf("%s has a canary, %s, at 0%%", key, revision)
 	default:
-		text = fmt.Sprintf("%s has a canary, %s, at %d%%, %s", key, revision, c.Percent, timeLeft(c.End()))
+		text = fmt.Sprintf("%s has a canary, %s, at %d%%, %s", key, revision, c.Share, timeLeft(c.End()))
 	}
 	if c.Figures != nil {
 		text += fmt.Sprintf(": %v; %s has %v", c.Figures.Canary, c.Stable, c.Figures.Stable)
@@ -104,8 +104,8 @@ func canaryOf(s status.Status) *canaryJSON {
 	if c == nil {
 		return nil
 	}
-	j := &canaryJSON{Revision: c.Revision, Percent: c.Percent, State: c.State, Stable: c.Stable, Reason: c.Reason}
-	if c.State == record.Running && c.Percent > 0 {
+	j := &canaryJSON{Revision: c.Revision, Percent: c.Share, State: c.State, Stable: c.Stable, Reason: c.Reason}
+	if c.State == record.Running && c.Share > 0 {
 		j.HoldEnd = c.End()
 	}
 	if c.Figures != nil {

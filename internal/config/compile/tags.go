@@ -83,7 +83,8 @@ func findHelpers(files []*ast.File) map[string][]ast.Node {
 			case *ast.LetClause:
 				helpers[n.Ident.Name] = append(helpers[n.Ident.Name], n)
 			case *ast.Field:
-				if name, _, _ := ast.LabelName(n.Label); isHelper(n.Label) || len(n.Attrs) > 0 {
+				if isHelper(n.Label) || len(n.Attrs) > 0 {
+					name, _, _ := ast.LabelName(n.Label)
 					helpers[name] = append(helpers[name], n)
 				}
 			}

@@ -55,7 +55,7 @@ func (t *task) shift(ctx context.Context, step *plan.Step) error {
 	}
 	recorded := record.CanaryOf(t.settled)
 	c := canaryRun{task: t, step: step, revision: recorded.Revision, stable: recorded.Stable}
-	err := c.advance(ctx)
+	err := c.approachAim(ctx)
 	if breach, failed := errors.AsType[breachError](err); failed {
 		t.cohort.stop(t, err) // they need not wait until this one is back
 		err = c.goBack(ctx, plan.Failure(string(breach)), "its canary has failed: "+string(breach))
@@ -79,15 +79,15 @@ func (c canaryRun) whatIsLeft(ctx context.Context) string {
 	return "; " + c.whereTrafficStands()
 }
 
-// advance goes towards the aim, until something stands in the way.
-func (c canaryRun) advance(ctx context.Context) error {
+// approachAim goes on until the aim is reached, or something stands in the way.
+func (c canaryRun) approachAim(ctx context.Context) error {
 	aim := c.step.Canary
 	if err := c.start(ctx); err != nil {
 		return err
 	}
 	switch aim.Aim {
 	case plan.ToHold, plan.BehindHold: // anyone's next deploy would take a tag on the latest revision
-		return c.write(ctx, c.step.HoldCanary(c.settled, c.runner.Version))
+		return c.writeTraffic(ctx, c.step.HoldCanary(c.settled, c.runner.Version))
 	case plan.ToPercent:
 		return c.move(ctx, plan.Move{Percent: aim.Percent, State: record.Held})
 	}
@@ -109,7 +109,7 @@ func (c canaryRun) start(ctx context.Context) error {
 	// A tag on the latest revision may stay on the old one.
 	tagged := traffic.Serving(c.settled).Tags[aim.Tag] == c.revision
 	if !failed() && !tagged {
-		if err := c.write(ctx, c.step.NameCanary(c.settled, c.runner.Version)); err != nil && !failed() {
+		if err := c.writeTraffic(ctx, c.step.NameCanary(c.settled, c.runner.Version)); err != nil && !failed() {
 			return err
 		}
 	}
@@ -119,7 +119,7 @@ func (c canaryRun) start(ctx context.Context) error {
 	if aim.CheckPath == "" {
 		return nil
 	}
-	return c.check(ctx)
+	return c.checkTag(ctx)
 }
 
 func (c canaryRun) takeStep(ctx context.Context, percent int32) error {
@@ -139,7 +139,7 @@ func (c canaryRun) takeStep(ctx context.Context, percent int32) error {
 // move makes the move. If the revision cannot take the traffic, the canary has failed.
 func (c canaryRun) move(ctx context.Context, m plan.Move) error {
 	c.runner.Observer.Doing(c.approved, fmt.Sprintf("moving to %d%%", m.Percent))
-	err := c.write(ctx, c.step.MoveCanary(c.settled, m, c.runner.Version))
+	err := c.writeTraffic(ctx, c.step.MoveCanary(c.settled, m, c.runner.Version))
 	if _, failed := errors.AsType[rolloutError](err); failed && m.Percent < 100 {
 		return breachError(err.Error())
 	}
@@ -152,19 +152,20 @@ func (c canaryRun) move(ctx context.Context, m plan.Move) error {
 // goBack gives all traffic to the stable revision, and returns the error to end the task with.
 func (c canaryRun) goBack(ctx context.Context, m plan.Move, why string) error {
 	c.runner.Observer.Doing(c.approved, "going back")
-	if err := c.write(ctx, c.step.MoveCanary(c.settled, m, c.runner.Version)); err != nil {
+	if err := c.writeTraffic(ctx, c.step.MoveCanary(c.settled, m, c.runner.Version)); err != nil {
 		return fmt.Errorf("%s, and its traffic may not have gone back: %s%s", why, err.Error(), c.whatIsLeft(ctx))
 	}
 	return lostError(why + "; all traffic is on " + strings.Join(traffic.Wanted(c.settled).Split.Revisions(), " and "))
 }
 
-// write sends a step's write as often as it takes, and waits for its rollout.
-func (c canaryRun) write(ctx context.Context, step *plan.Step) error {
+// writeTraffic sends a step's write as often as it takes, and waits for its rollout.
+func (c canaryRun) writeTraffic(ctx context.Context, step *plan.Step) error {
 	w := c.newWriter()
 	for {
 		written, settled, err := w.write(ctx, step, transport.Turn{}, hooks{})
 		if retry, again := errors.AsType[*retryError](err); again {
-			if err = transport.Sleep(ctx, retry.after); err == nil {
+			err = transport.Sleep(ctx, retry.after)
+			if err == nil {
 				continue
 			}
 		}

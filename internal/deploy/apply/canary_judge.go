@@ -18,8 +18,8 @@ import (
 // A new tag's URL can take a moment to answer, so a check is tried again after each of these pauses.
 var checkPauses = []time.Duration{250 * time.Millisecond, time.Second, 2 * time.Second, 4 * time.Second}
 
-// check calls the tag's URL until it passes, or has had all its tries.
-func (c canaryRun) check(ctx context.Context) error {
+// checkTag calls the tag's URL until it passes, or has had all its tries.
+func (c canaryRun) checkTag(ctx context.Context) error {
 	aim := c.step.Canary
 	c.runner.Observer.Doing(c.approved, "checking "+aim.CheckPath)
 	base, audience := traffic.TagURL(c.approved.ID, c.settled, aim.Tag), kind.AsService(c.settled).GetUri()
@@ -60,7 +60,8 @@ func (c canaryRun) hold(ctx context.Context, percent int32, since time.Time) err
 		defer c.runner.Meter.Watch(subject)()
 	}
 	c.runner.Observer.Holding(c.approved, Hold{Percent: percent, End: end})
-	for looked := now; ; {
+	looked := now
+	for {
 		if err := c.cohort.sleep(ctx, untilNextPoll(end, interval)); err != nil {
 			return err
 		}

@@ -162,7 +162,7 @@ func (t *task) abandon(cause error) {
 	case t.phase == running:
 		t.fail(fmt.Errorf("%w before its run", cause))
 	case t.phase == recording:
-		t.fail(cmp.Or(t.outcome, fmt.Errorf("%w before the success of its run was recorded", cause)))
+		t.fail(cmp.Or(t.runErr, fmt.Errorf("%w before the success of its run was recorded", cause)))
 	case t.phase == scheduling:
 		t.fail(fmt.Errorf("%w before all its schedules were written", cause))
 	case t.phase == finishing:

@@ -68,7 +68,7 @@ func (t *task) run(ctx context.Context, freeSlot func()) error {
 	}
 	state := readiness.OfExecution(execution)
 	if state != readiness.Succeeded {
-		t.outcome, t.result.LogURL = errors.New(readiness.Setback(name, execution)), execution.GetLogUri()
+		t.runErr, t.result.LogURL = errors.New(readiness.Setback(name, execution)), execution.GetLogUri()
 		t.result.Log = &logging.Source{Resource: t.approved.ID, Execution: name, Since: execution.GetCreateTime().AsTime()}
 	}
 	return t.recordOutcome(state)
@@ -108,8 +108,8 @@ func (t *task) recordRun(ctx context.Context) error {
 	_, settled, err := t.writer.write(ctx, t.next, t.turn, hooks{})
 	_, retry := errors.AsType[*retryError](err)
 	switch {
-	case t.outcome != nil && !retry:
-		return t.outcome
+	case t.runErr != nil && !retry:
+		return t.runErr
 	case err != nil:
 		return fmt.Errorf("execution %s has succeeded, but that is not on record; apply again: %w", t.result.Execution, err)
 	}

@@ -46,8 +46,8 @@ type task struct {
 	next *plan.Step
 	// deployed is the approved step as it was last planned, once its write has rolled out.
 	deployed *plan.Step
-	// outcome is the error of the job's execution, once that has ended.
-	outcome error
+	// runErr is the error of the job's execution, once that has ended.
+	runErr error
 	// watched names the execution that the task is waiting for, if any.
 	watched string
 	writer  writer

@@ -10,7 +10,7 @@ func MakeDestroy(in Input) *Plan {
 	p.kept, p.Prune, p.FindLeftovers = nil, true, true
 	p.plan.Locations = PruneLocations(in.Fleet, nil)
 	p.plan.Destroys = true
-	p.plan.Steps = p.prune()
+	p.plan.Steps = p.planDeletions()
 	for _, r := range in.Fleet.Resources {
 		if live := in.Live.Get(r.ID); kind.Exists(live) && fleetOf(live) != in.Fleet.Name {
 			p.plan.Left = append(p.plan.Left, r.Key+" exists without the label of fleet "+in.Fleet.Name+", so it is not deleted")

@@ -54,7 +54,8 @@ func (in *intent) newDraft(live kind.Root, was record.Record) *draft {
 	}
 	d.liveNames = meaning.Align(kind.WorkloadOf(d.have), kind.WorkloadOf(d.want))
 	d.recordDeclarations()
-	if d.standing = record.CanaryOf(live); d.standing != nil {
+	d.standing = record.CanaryOf(live)
+	if d.standing != nil {
 		d.was.Canary, d.now.Canary = d.standing, d.standing
 	}
 	return d

@@ -146,11 +146,11 @@ func (d *draft) imagesFixRollback(state pinState) bool {
 }
 
 // pinnedAs returns the digest of the wanted images, with each pinned one spelt another way.
-func (d *draft) pinnedAs(spell func(image.Reference) image.Reference) string {
+func (d *draft) pinnedAs(rewrite func(image.Reference) image.Reference) string {
 	spec := proto.CloneOf(d.want)
 	for _, segment := range d.Pinned {
 		if c := kind.Container(kind.WorkloadOf(spec), segment); c != nil {
-			c.Image = spell(image.Parse(kind.Container(kind.WorkloadOf(d.Written), segment).GetImage())).String()
+			c.Image = rewrite(image.Parse(kind.Container(kind.WorkloadOf(d.Written), segment).GetImage())).String()
 		}
 	}
 	return imagesDigest(spec)

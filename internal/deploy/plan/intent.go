@@ -36,10 +36,10 @@ type intent struct {
 	// revisions holds those that a rollback compares, by short name.
 	revisions map[string]*runpb.Revision
 	// execution is the one that the job's record named, if its outcome was not on record.
-	execution lookedUp
-	schedules map[schedule.ID]*schedulerpb.Job
-	held      map[string]string // member to why its grant must stay for now
-	policy    *iampb.Policy
+	execution     lookedUp
+	schedulerJobs map[schedule.ID]*schedulerpb.Job
+	held          map[string]string // member to why its grant must stay for now
+	policy        *iampb.Policy
 	// firstRecord is the record as it was when the plan was made.
 	firstRecord record.Record
 	// lapsed holds the recorded members that the policy lacked. One that is

@@ -53,7 +53,7 @@ func undoLastRelease(in Input) *Plan {
 			p.undo(in, r, release)
 		}
 	}
-	leftovers, _ := newPlanner(in, nil).findLeftovers()
+	leftovers, _ := newPlanner(in, nil).leftovers()
 	for _, id := range leftovers {
 		if release := record.Of(in.Live.Get(id)).Release; release != nil && release.ID == last.ID {
 			p.Left = append(p.Left, id.Name+" was in the release, but is not in this configuration, and stays")

@@ -33,7 +33,7 @@ func Make(in Input) *Plan {
 		p.planResource(key)
 	}
 	p.markRelease()
-	deletions := p.prune()
+	deletions := p.planDeletions()
 	p.holdGrants(deletions)
 
 	p.order(groups)
@@ -79,7 +79,7 @@ func (p *planner) intent(r *fleet.Resource) *intent {
 		Resource: r, opts: p.Options, fleetName: p.Fleet.Name, dependencies: p.Graph.DependsOn(r.Key),
 		callers: p.admittedCallers(r), peers: slices.Collect(maps.Keys(p.byMember(p.callersOnCycle(r.Key)))),
 		usage: p.usageNow, revisions: p.comparedRevisions(r),
-		execution: p.lookedUp(r), schedules: p.Live.Schedules,
+		execution: p.lookedUp(r), schedulerJobs: p.Live.Schedules,
 		policy: policy, firstRecord: recorded, lapsed: access.Without(recorded.Members(), access.Invokers(policy)),
 	}
 	if !r.StandIn && len(p.Graph.Holders(r.Key)) > 0 {

@@ -32,9 +32,9 @@ func PruneLocations(f *fleet.Fleet, extra []string) []addr.Location {
 	return slices.SortedFunc(maps.Keys(locations), func(a, b addr.Location) int { return cmp.Compare(a.Parent(), b.Parent()) })
 }
 
-// prune finds the leftovers, and returns the deletions of those that may go, callers first.
-func (p *planner) prune() []*Step {
-	leftovers, members := p.findLeftovers()
+// planDeletions finds the leftovers, and returns the deletions of those that may go, callers first.
+func (p *planner) planDeletions() []*Step {
+	leftovers, members := p.leftovers()
 	locations := PruneLocations(p.Fleet, p.PruneRegions)
 	staying := map[addr.ID]string{}
 	var going []*Step
@@ -66,8 +66,8 @@ func (p *planner) prune() []*Step {
 	return going
 }
 
-// findLeftovers also counts the live resources that carry the fleet's label.
-func (p *planner) findLeftovers() (leftovers []addr.ID, members int) {
+// leftovers also counts the live resources that carry the fleet's label.
+func (p *planner) leftovers() (ids []addr.ID, members int) {
 	if p.Fleet.Name == "" || !p.FindLeftovers {
 		return nil, 0
 	}
@@ -86,10 +86,10 @@ func (p *planner) findLeftovers() (leftovers []addr.ID, members int) {
 		}
 		counted[live.GetUid()] = true
 		if !wanted[live.GetUid()] && (p.plan.Destroys || !p.isExternal(id)) { // destroy names all that stays
-			leftovers = append(leftovers, id)
+			ids = append(ids, id)
 		}
 	}
-	return leftovers, len(counted)
+	return ids, len(counted)
 }
 
 func (p *planner) isExternal(id addr.ID) bool {

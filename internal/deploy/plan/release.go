@@ -101,7 +101,7 @@ func configDigest(f *fleet.Fleet, keys []string) string {
 // lastRelease returns the latest mark on the fleet's resources, by the server's clock, or nil.
 // Those that have left the configuration count too, or an older checkout would find an older release.
 func lastRelease(in Input) *record.Release {
-	ids, _ := newPlanner(in, nil).findLeftovers()
+	ids, _ := newPlanner(in, nil).leftovers()
 	for _, r := range ownResources(in) {
 		ids = append(ids, r.ID)
 	}

@@ -120,7 +120,7 @@ func (in *intent) scheduleStep(s schedule.Schedule, live kind.Root) ScheduleStep
 func (in *intent) claimSchedules(live kind.Root) *refusal {
 	for _, s := range in.Schedules {
 		step := in.scheduleStep(s, live)
-		if _, err := step.Plan(in.schedules[step.ID]); err != nil {
+		if _, err := step.Plan(in.schedulerJobs[step.ID]); err != nil {
 			return &refusal{rule: "schedule-taken", message: err.Error(), at: schedulePath(s.Name)}
 		}
 	}
@@ -151,7 +151,7 @@ func (d *draft) planSchedules() {
 		d.planSchedule(s)
 	}
 	for _, id := range d.was.ScheduleIDs(d.Project) {
-		live, read := d.schedules[id]
+		live, read := d.schedulerJobs[id]
 		switch recorded := d.was.Schedule(id); {
 		case d.now.Schedule(id).Name != "":
 		case !read: // another apply has just added it
@@ -165,7 +165,7 @@ func (d *draft) planSchedules() {
 
 func (d *draft) planSchedule(s schedule.Schedule) {
 	step := d.scheduleStep(s, d.live)
-	live := d.schedules[step.ID]
+	live := d.schedulerJobs[step.ID]
 	step.wanted.Paused = d.planPause(step.ID, s)
 	write, _ := step.Plan(live) // it has been claimed already
 	_, endsPause := d.pendingSchedules[step.ID]
@@ -176,7 +176,8 @@ func (d *draft) planSchedule(s schedule.Schedule) {
 	if live == nil {
 		diffs = append(diffs, meaning.Difference{Path: fieldpath.Of("id"), After: step.shownID()})
 	}
-	if paused := schedule.IsPaused(live); write.State != schedulerpb.Job_STATE_UNSPECIFIED {
+	if write.State != schedulerpb.Job_STATE_UNSPECIFIED {
+		paused := schedule.IsPaused(live)
 		diffs = append(diffs, meaning.Difference{Path: fieldpath.Of("paused"), Before: trueOrAbsent(paused), After: trueOrAbsent(!paused)})
 	}
 	d.step.addSchedule(step, diffs)
@@ -195,7 +196,7 @@ func (d *draft) planPause(id schedule.ID, s schedule.Schedule) *bool {
 		return new(false)
 	case wasDeclared: // another apply has just declared it
 		d.now.AddSchedule(id, withPause)
-	case schedule.IsPaused(d.schedules[id]):
+	case schedule.IsPaused(d.schedulerJobs[id]):
 		d.step.warnf("the schedule %s was paused by hand, and stays paused; declare paused: false to resume it", s.Name)
 	}
 	return s.Paused

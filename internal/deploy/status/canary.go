@@ -15,8 +15,9 @@ import (
 // A Canary is a service's revision that has not been promoted.
 type Canary struct {
 	record.Canary
-	Spec    canary.Spec
-	Percent int32
+	Spec canary.Spec
+	// Share is the percentage that it really serves.
+	Share int32
 	// Since is when it got that share.
 	Since time.Time
 	// Figures is for the caller to fill in.
@@ -34,6 +35,6 @@ func canaryOf(r *fleet.Resource, live kind.Root) *Canary {
 	}
 	return &Canary{
 		Canary: *recorded, Spec: *cmp.Or(r.Canary, &canary.Spec{}),
-		Percent: traffic.Serving(live).Split[recorded.Revision], Since: record.StepStart(live),
+		Share: traffic.Serving(live).Split[recorded.Revision], Since: record.StepStart(live),
 	}
 }
