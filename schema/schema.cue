@@ -136,7 +136,7 @@ _schedule: {
 
 #RevisionTemplate: maxInstanceRequestConcurrency?: >=0
 #RevisionScaling: {minInstanceCount?: >=0, maxInstanceCount?: >=0}
-#ServiceScaling: {minInstanceCount?: >=0, maxInstanceCount?: >=0, manualInstanceCount?: >=0}
+#ServiceScaling:  {minInstanceCount?: >=0, maxInstanceCount?: >=0, manualInstanceCount?: >=0}
 #WorkerPoolScaling: manualInstanceCount?: >=0
 #ExecutionTemplate: {taskCount?: >=0, parallelism?: >=0}
 #TaskTemplate: maxRetries?: >=0

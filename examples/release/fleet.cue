@@ -14,7 +14,7 @@ jobs: migrate: {
 
 services: api: {
 	dependsOn: ["migrate"]
-	template: {serviceAccount: "api-runtime", containers: app: image: _image}
+	template:  {serviceAccount: "api-runtime", containers: app: image: _image}
 	schedules: sweep: {cron: "*/15 * * * *", path: "/sweep"}
 	canary: {check: path: "/ready", steps: [10, 50], maxErrorPercent: 1}
 	canary: hold: *"5m" | string @tag(hold)

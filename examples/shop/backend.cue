@@ -7,7 +7,7 @@ services: auth: template: containers: app: {
 
 services: catalog: {
 	dependsOn: ["migrate"]
-	template: _withDatabase
+	template:  _withDatabase
 	template: containers: app: {
 		image: "\(_registry)/catalog:1.9.0"
 		resources: limits: memory: "1Gi"
@@ -17,7 +17,7 @@ services: catalog: {
 // Orders and payments refer to each other, so they deploy together.
 services: orders: {
 	dependsOn: ["migrate"]
-	template: _withDatabase
+	template:  _withDatabase
 	template: containers: app: {
 		image: "\(_registry)/orders:2.2.1"
 		env: {
@@ -46,7 +46,7 @@ services: mailer: template: containers: app: {
 // A schedule calls this one each morning.
 services: reports: {
 	dependsOn: ["migrate"]
-	schedules: daily: {cron: "0 6 * * *", timeZone: "Europe/Brussels", path: "/daily", attemptDeadline: "15m"}
+	schedules: daily:          {cron: "0 6 * * *", timeZone: "Europe/Brussels", path: "/daily", attemptDeadline: "15m"}
 	scaling: maxInstanceCount: 1
 	template: _withDatabase & {
 		timeout: "15m"

@@ -5,7 +5,7 @@ _stage: *"staging" | "prod" @tag(stage)
 
 _settings: {
 	staging: {project: "acme-staging", number: "123456789012", maxInstances: 3, warmInstances: 0, logLevel: "debug"}
-	prod: {project: "acme-prod", number: "210987654321", maxInstances: 20, warmInstances: 1, logLevel: "info"}
+	prod:    {project: "acme-prod", number: "210987654321", maxInstances: 20, warmInstances: 1, logLevel: "info"}
 }[_stage]
 
 fleet:         "shop"
@@ -42,7 +42,7 @@ _withDatabase: {
 	containers: app: {
 		volumeMounts: cloudsql: mountPath: "/cloudsql"
 		env: {
-			DB_HOST: "/cloudsql/\(instance)"
+			DB_HOST:     "/cloudsql/\(instance)"
 			DB_PASSWORD: {secret: "db-password", version: "3"}
 		}
 	}

@@ -16,7 +16,7 @@ services: api: {
 	scaling: minInstanceCount: _settings.warmInstances
 	template: containers: {
 		app: {
-			image: "\(_registry)/api:1.4.0"
+			image:     "\(_registry)/api:1.4.0"
 			dependsOn: ["collector"]
 			env: {
 				AUTH_URL:                    services.auth.#url

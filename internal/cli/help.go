@@ -39,6 +39,11 @@ func writeOverview(w io.Writer) {
 func writeHelp(w io.Writer, cmd command, flags *pflag.FlagSet) {
 	usage := strings.TrimSpace(cmd.name + " " + cmd.args)
 	if flags.HasFlags() {
+		flags.VisitAll(func(f *pflag.Flag) {
+			if f.Value.Type() == "bool" {
+				f.Value = plainValue{f.Value}
+			}
+		})
 		usage += " [flags]"
 	}
 	fmt.Fprintf(w, "%s.\n\nUsage: runcue %s\n", cmd.summary, usage)
@@ -49,3 +54,6 @@ func writeHelp(w io.Writer, cmd command, flags *pflag.FlagSet) {
 		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(80))
 	}
 }
+
+// A plainValue hides that a flag is boolean, so that pflag does not print "[=true|false]" after its name.
+type plainValue struct{ pflag.Value }

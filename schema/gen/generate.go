@@ -69,7 +69,8 @@ func generate() ([]byte, error) {
 	if err := errors.Join(g.errs...); err != nil {
 		return nil, err
 	}
-	return format.Source([]byte(g.String()))
+	// Package compile translates the schema for modules of later language versions.
+	return format.Source([]byte(g.String()), format.Version("v0.17.0"))
 }
 
 // refer returns the name of a definition, which it queues if it is new.
@@ -86,7 +87,7 @@ func (g *generator) enum(enum protoreflect.EnumDescriptor) {
 	for i := range names {
 		names[i] = strconv.Quote(string(enum.Values().Get(i).Name()))
 	}
-	fmt.Fprintf(g, "\n%s:\n%s\n", g.refer(enum), strings.Join(names, " |\n"))
+	fmt.Fprintf(g, "\n%s: %s\n", g.refer(enum), strings.Join(names, " |\n"))
 }
 
 func (g *generator) message(message protoreflect.MessageDescriptor) {

@@ -37,7 +37,7 @@ func (s *Source) parse(filename, text string) *ast.File {
 	if name := s.instance.PkgName; name != "" && name != "_" {
 		text = "package " + name + ", " + text
 	}
-	file, err := parser.ParseFile(filename, text)
+	file, err := parser.ParseFile(filename, text, parser.Version(defaultLanguage))
 	if err != nil {
 		panic(err) // it is fixed text and quoted strings
 	}

@@ -119,7 +119,7 @@ func (l *loader) syntaxError(err error) {
 	// The parser quotes the literal that it stumbled on, which may be a credential.
 	message := quotedLiteral.ReplaceAllString(oneLine(first.Error()), "$1")
 	at := first.Position()
-	l.diags.Errorf(checkSyntax, l.files.pos(at), "", "%s", cmp.Or(l.files.labelHint(at), message+l.files.hyphenHint(at)))
+	l.diags.Errorf(checkSyntax, l.files.pos(at), "", "%s", cmp.Or(l.files.labelHint(at), message+l.files.hyphenHint(at)+languageHint(message)))
 }
 
 var quotedLiteral = regexp.MustCompile(`('STRING') .*| #*".*`)
@@ -128,7 +128,7 @@ var quotedLiteral = regexp.MustCompile(`('STRING') .*| #*".*`)
 func parseError(name string) error {
 	content, err := readFile(name)
 	if err == nil {
-		_, err = parser.ParseFile(name, content)
+		_, err = parseInModule(name, content)
 		return err
 	}
 	return nil
@@ -142,7 +142,7 @@ func (l *loader) checkSuffixes(names []string) {
 			continue
 		}
 		content, _ := readFile(name) // what cannot be read or parsed declares nothing
-		file, _ := parser.ParseFile(name, content)
+		file, _ := parseInModule(name, content)
 		if file == nil || slices.ContainsFunc(file.Decls, isIgnoreAttribute) {
 			continue
 		}

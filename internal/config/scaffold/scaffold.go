@@ -14,8 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"cuelang.org/go/cue/format"
-
 	"github.com/runcue/runcue/internal/config/compile"
 	"github.com/runcue/runcue/schema"
 )
@@ -65,16 +63,16 @@ func wanted(dir string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, declared := compile.ModuleRoot(absolute)
-	up, err := filepath.Rel(absolute, root)
+	module := compile.FindModule(absolute)
+	up, err := filepath.Rel(absolute, module.Root)
 	if err != nil {
 		return nil, err
 	}
 	contents := map[string][]byte{}
-	for name, content := range compile.SchemaFiles() {
+	for name, content := range module.SchemaFiles() {
 		contents[filepath.Join(dir, up, name)] = content
 	}
-	if !declared {
+	if !module.Declared {
 		contents[filepath.Join(dir, up, "cue.mod", "module.cue")] = []byte(compile.ModuleFile)
 	}
 
@@ -94,7 +92,7 @@ func wanted(dir string) (map[string][]byte, error) {
 	if _, err := os.Lstat(saved); err == nil && !compile.IsSavedPrelude(saved) {
 		return nil, fmt.Errorf("%s is not one that runcue wrote; rename it and run init again", saved)
 	}
-	contents[saved], err = format.Source(fmt.Appendf(nil, savedPrelude, compile.GeneratedHeader, name, schema.ImportPath, compile.Prelude()))
+	contents[saved], err = module.Format(fmt.Sprintf(savedPrelude, compile.GeneratedHeader, name, schema.ImportPath, compile.Prelude()))
 	return contents, err
 }
 

@@ -2,14 +2,17 @@ package scaffold
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/cuecontext"
-	"cuelang.org/go/cue/format"
 	"cuelang.org/go/cue/load"
+
+	"github.com/runcue/runcue/internal/config/compile"
 )
 
 // stock evaluates a directory as `cue vet -c` does, with nothing from runcue but the files.
@@ -23,7 +26,21 @@ func stock(t *testing.T, dir string) cue.Value {
 }
 
 func TestStockCUEReadsANewFleet(t *testing.T) {
-	dir := t.TempDir()
+	t.Run("without a module", func(t *testing.T) { checkNewFleet(t, t.TempDir()) })
+	for _, version := range []string{"v0.17.0", cue.LanguageVersion()} {
+		t.Run(version, func(t *testing.T) {
+			dir := t.TempDir()
+			module := fmt.Appendf(nil, "module: \"cue.example\"\nlanguage: version: %q\n", version)
+			if err := os.CopyFS(dir, fstest.MapFS{"cue.mod/module.cue": {Data: module}}); err != nil {
+				t.Fatal(err)
+			}
+			checkNewFleet(t, dir)
+		})
+	}
+}
+
+func checkNewFleet(t *testing.T, dir string) {
+	t.Helper()
 	files, err := Write(dir)
 	if err != nil {
 		t.Fatal(err)
@@ -37,7 +54,7 @@ func TestStockCUEReadsANewFleet(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if formatted, err := format.Source(content); err != nil || !bytes.Equal(formatted, content) {
+		if formatted, err := compile.FindModule(dir).Format(string(content)); err != nil || !bytes.Equal(formatted, content) {
 			t.Errorf("cue fmt would change %s (error: %v)", file.Name, err)
 		}
 	}

@@ -1,0 +1,142 @@
+package compile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/cuecontext"
+	cueformat "cuelang.org/go/cue/format"
+	"cuelang.org/go/cue/load"
+	"cuelang.org/go/cue/parser"
+	"golang.org/x/mod/semver"
+
+	"github.com/runcue/runcue/schema"
+)
+
+const (
+	// defaultLanguage is the CUE language version of a package that has no module. The schema and the prelude
+	// are written in it too. Raising it would break the packages that use aliases such as [Key=string].
+	defaultLanguage = "v0.17.0"
+	// postfixAliasLanguage is the first version in which that alias must be written [string]~(Key,_).
+	postfixAliasLanguage = "v0.18.0"
+)
+
+// ModuleFile is the cue.mod/module.cue of a fleet that has none of its own.
+const ModuleFile = "module: \"fleet.example\"\nlanguage: version: \"" + defaultLanguage + "\"\n"
+
+// A Module is the CUE module that a package belongs to.
+type Module struct {
+	// Root is the nearest directory at or above the package that has a cue.mod, or else the package's own.
+	Root string
+	// Declared reports whether that cue.mod holds a module.cue that is not blank.
+	Declared bool
+	// language is a valid semantic version.
+	language string
+}
+
+// FindModule returns the module of the package in dir, which must be absolute.
+func FindModule(dir string) Module {
+	for _, root := range ancestors(dir) {
+		if info, err := os.Stat(filepath.Join(root, "cue.mod")); err == nil && info.IsDir() {
+			content, err := readFile(filepath.Join(root, "cue.mod", "module.cue"))
+			blank := err == nil && len(bytes.TrimSpace(content)) == 0
+			return Module{Root: root, Declared: !blank && !errors.Is(err, fs.ErrNotExist), language: languageOf(content)}
+		}
+	}
+	return Module{Root: dir, language: defaultLanguage}
+}
+
+// languageOf returns the language version that a module file declares. CUE's loader reports a file that has none.
+func languageOf(moduleFile []byte) string {
+	version, err := cuecontext.New().CompileBytes(moduleFile).LookupPath(cue.ParsePath("language.version")).String()
+	if err != nil || !semver.IsValid(version) {
+		return defaultLanguage
+	}
+	return version
+}
+
+// ancestors returns the directory and all above it, nearest first.
+func ancestors(dir string) []string {
+	if parent := filepath.Dir(dir); parent != dir {
+		return append([]string{dir}, ancestors(parent)...)
+	}
+	return []string{dir}
+}
+
+func (m Module) usesPostfixAliases() bool {
+	return semver.Compare(m.language, postfixAliasLanguage) >= 0
+}
+
+// toPostfixAliases rewrites the two aliases that the schema and the prelude use.
+var toPostfixAliases = strings.NewReplacer("[Name=string]", "[string]~(Name,_)", "[K=_]: S={", "[_]~(K,_): {\n\tlet S = self")
+
+// translate rewrites runcue's own CUE for the module's language version. No alias syntax is valid in every version.
+func (m Module) translate(text string) string {
+	if m.usesPostfixAliases() {
+		return toPostfixAliases.Replace(text)
+	}
+	return text
+}
+
+// Format translates runcue's own CUE to the module's language version, and formats it as `cue fmt` would.
+func (m Module) Format(text string) ([]byte, error) {
+	return cueformat.Source([]byte(m.translate(text)), cueformat.Version(m.language))
+}
+
+// SchemaFiles returns the schema's files in the module's language version, by their paths below its root.
+func (m Module) SchemaFiles() map[string][]byte {
+	files := map[string][]byte{}
+	entries, _ := schema.Files.ReadDir(".") // embedded files cannot fail
+	for _, entry := range entries {
+		content, _ := schema.Files.ReadFile(entry.Name())
+		files[filepath.Join("cue.mod", "gen", schema.ImportPath, entry.Name())] = []byte(m.translate(string(content)))
+	}
+	return files
+}
+
+// parseInModule parses the file with that absolute name in the language version of its module.
+func parseInModule(name string, content []byte) (*ast.File, error) {
+	return parser.ParseFile(name, content, parser.Version(FindModule(filepath.Dir(name)).language))
+}
+
+// overlay makes the schema importable without touching the user's directory.
+// It hides what `runcue init` saved, which may be older than this binary.
+func overlay(dir, packageName string) map[string]load.Source {
+	sources := map[string]load.Source{}
+	module := FindModule(dir)
+	if !module.Declared {
+		sources[filepath.Join(module.Root, "cue.mod", "module.cue")] = load.FromString(ModuleFile)
+	}
+	for name, content := range module.SchemaFiles() {
+		sources[filepath.Join(module.Root, name)] = load.FromBytes(content)
+	}
+	for _, dir := range ancestors(dir) { // a package includes the files of its name further up the module
+		if name := filepath.Join(dir, PreludeFile); IsSavedPrelude(name) {
+			sources[name] = load.FromString("package " + cmp.Or(packageName, "_"))
+		}
+		if dir == module.Root {
+			break
+		}
+	}
+	return sources
+}
+
+// languageHint returns the fix for an error of CUE's that comes from the language version, or "".
+func languageHint(message string) string {
+	switch {
+	case strings.Contains(message, "old-style alias syntax"):
+		return `; write [Key=string] as [string]~(Key,_), or set the language version in cue.mod/module.cue to "` + defaultLanguage + `"`
+	case strings.Contains(message, "requires language version "+postfixAliasLanguage):
+		return `; set that version in cue.mod/module.cue, which "cue mod init" creates`
+	case strings.Contains(message, "is too new for current language version"):
+		return "; upgrade runcue, or lower the version in cue.mod/module.cue"
+	}
+	return ""
+}
