@@ -36,7 +36,7 @@ func simulate(t *testing.T, config emulator.Config) *simulation {
 	t.Cleanup(e.Close)
 	s := &simulation{T: t, Emulator: e, options: apply.Options{Parallelism: 32, Timeout: 10 * time.Minute}}
 	s.request.Target.Options = transport.Options{
-		Endpoint: "grpc://127.0.0.1:1", WriteRate: cloudrun.DefaultWriteRate,
+		Endpoint: "grpc://127.0.0.1:1", WriteRate: cloudrun.DefaultWriteRate, JitterSeed: config.Seed + 1,
 		Dialer: func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) },
 	}
 	return s

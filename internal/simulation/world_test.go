@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"net"
 	"os"
 	"path"
@@ -37,6 +38,7 @@ type world struct {
 	listener *emulatortest.Listener
 	dir      string
 	start    time.Time
+	seed     uint64
 	// declareNumbers says whether the CUE has projectNumber.
 	declareNumbers bool
 	// afterCall is run whenever one of runcue's calls has ended.
@@ -51,6 +53,7 @@ func newWorld(t *testing.T, config emulator.Config) *world {
 	config.Latency, config.Rollout, config.ProjectNumbers = latency, rollout, projectNumbers
 	config.ExecutionFor = func(string) time.Duration { return execution }
 	w := &world{t: t, cloud: emulator.New(config), listener: emulatortest.NewListener(), dir: t.TempDir(), start: time.Now()}
+	w.seed = config.Seed
 	go func() { _ = w.cloud.Serve(w.listener) }() // it returns nil at Close
 	t.Cleanup(w.cloud.Close)
 	w.cloud.Break(emulator.CrashingImage, "crash")
@@ -109,10 +112,17 @@ func (w *world) request(c command, afterCall func(transport.Call)) engine.Reques
 	r := engine.Request{Options: c.options}
 	r.Config.Paths, r.Selection.Only = []string{file}, c.only
 	r.Target.Options = transport.Options{
-		Endpoint: "grpc://127.0.0.1:1", Trace: afterCall,
+		Endpoint: "grpc://127.0.0.1:1", Trace: afterCall, JitterSeed: w.jitterSeed(c),
 		Dialer: func(ctx context.Context, _ string) (net.Conn, error) { return w.listener.DialContext(ctx) },
 	}
 	return r
+}
+
+// jitterSeed differs between commands, so that two that race do not retry in step.
+func (w *world) jitterSeed(c command) uint64 {
+	hash := fnv.New64a()
+	fmt.Fprint(hash, w.seed, c.name)
+	return hash.Sum64()
 }
 
 func (c command) propose(ctx context.Context, request engine.Request) (*engine.Proposal, diag.List) {

@@ -76,7 +76,8 @@ func (r *runner) newTask(step *plan.Step) *task {
 
 // newWriter allows a job that is to run as long as its execution may take, since the job reconciles until that has started.
 func (t *task) newWriter() writer {
-	w := writer{runner: t.runner, timeout: t.runner.Timeout}
+	backoff := t.runner.client.Conn().Backoff("write " + t.approved.ID.FullName())
+	w := writer{runner: t.runner, timeout: t.runner.Timeout, backoff: backoff}
 	if t.approved.Run != nil && t.phase >= running {
 		w.timeout = max(w.timeout, readiness.TimeLimit(kind.AsJob(t.settled)))
 	}

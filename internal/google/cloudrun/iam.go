@@ -38,7 +38,7 @@ func (c *Client) EditPolicy(ctx context.Context, id addr.ID, edit func(*iampb.Po
 	const maxConflicts = 10
 	set := request("SetIamPolicy", id)
 	set.Write = true
-	conflicts := 0
+	conflicts, backoff := 0, c.api.Backoff("edit the policy of "+id.FullName())
 	for {
 		policy, err := c.Policy(ctx, id)
 		if err != nil {
@@ -60,7 +60,7 @@ func (c *Client) EditPolicy(ctx context.Context, id addr.ID, edit func(*iampb.Po
 		if !transport.Is(err, codes.Aborted) || conflicts == maxConflicts {
 			return fmt.Errorf("cannot write the IAM policy: %w", err)
 		}
-		if err := transport.Sleep(ctx, transport.Jitter(100*time.Millisecond, conflicts, 2*time.Second)); err != nil {
+		if err := transport.Sleep(ctx, backoff.Pause(100*time.Millisecond, conflicts, 2*time.Second)); err != nil {
 			return err
 		}
 	}

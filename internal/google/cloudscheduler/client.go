@@ -175,7 +175,7 @@ func (c *Client) do(ctx context.Context, r transport.Request, send func(context.
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	try := 0
+	try, backoff := 0, c.api.Backoff("queue "+r.Method+" "+r.Resource)
 	for {
 		try++
 		err := c.api.Do(ctx, r, send)
@@ -183,7 +183,7 @@ func (c *Client) do(ctx context.Context, r transport.Request, send func(context.
 		if !busy || try == maxTries {
 			return err
 		}
-		if err := transport.Sleep(ctx, transport.Jitter(200*time.Millisecond, try, 5*time.Second)); err != nil {
+		if err := transport.Sleep(ctx, backoff.Pause(200*time.Millisecond, try, 5*time.Second)); err != nil {
 			return err
 		}
 	}

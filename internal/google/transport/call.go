@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/googleapis/gax-go/v2"
@@ -41,7 +40,7 @@ var NoRetry = gax.WithRetry(func() gax.Retryer { return nil })
 
 // Do makes a call that is safe to repeat, until it is answered.
 func (c *Caller) Do(ctx context.Context, r Request, send func(context.Context) error) error {
-	var backoff Backoff
+	backoff := c.Backoff(r.Method + " " + r.Resource)
 	start := time.Now()
 	hadPermit := r.Permit != nil
 	for {
@@ -127,30 +126,6 @@ func (c *Caller) exchange(ctx context.Context, r Request, send func(context.Cont
 		return nil
 	}
 	return outcome
-}
-
-// A Backoff counts the failures of one call. The zero value is ready for use.
-type Backoff struct {
-	unanswered, throttled int
-}
-
-// After says whether a call that failed with err is worth making again, and when.
-func (b *Backoff) After(err error) (delay time.Duration, again bool) {
-	switch {
-	case Is(err, codes.ResourceExhausted):
-		b.throttled++
-		return Jitter(250*time.Millisecond, b.throttled, 16*time.Second), b.throttled < maxThrottled
-	case Unanswered(err):
-		b.unanswered++
-		return Jitter(50*time.Millisecond, b.unanswered, time.Second), b.unanswered < maxUnanswered
-	}
-	return 0, false
-}
-
-// Jitter doubles first with each further try, up to limit, and takes up to half off.
-func Jitter(first time.Duration, try int, limit time.Duration) time.Duration {
-	d := min(first<<min(try-1, 16), limit)
-	return d/2 + rand.N(d/2+1)
 }
 
 // Sleep waits for d, or returns the cause if ctx ends first.

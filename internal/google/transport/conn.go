@@ -6,9 +6,11 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"sync"
@@ -31,6 +33,8 @@ type Options struct {
 	UserAgent   string
 	// WriteRate is the writes a minute for each project and region; 0 is no limit.
 	WriteRate int
+	// JitterSeed seeds the random part of the pauses between retries. If it is 0, Dial chooses one.
+	JitterSeed uint64
 	// Trace, if set, is told of each call once it has ended. It must be safe for concurrent use.
 	Trace func(Call)
 	// Dialer, if set, makes the connections to a plain-text endpoint, for gRPC and for REST.
@@ -64,6 +68,7 @@ func Dial(ctx context.Context, o Options, scopes []string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.JitterSeed = cmp.Or(o.JitterSeed, rand.Uint64())
 	// Each rollout holds a request open, so the default of two idle connections would churn.
 	pool := &http.Transport{MaxIdleConnsPerHost: 256, ForceAttemptHTTP2: true}
 	c := &Conn{options: o, endpoint: e, pool: pool, signed: &http.Client{
