@@ -1,4 +1,4 @@
-//go:build !race
+//go:build exhaustive && !race
 
 // The race detector makes this ten times slower, and sees the same code in TestAnswersDoNotDependOnEachOther.
 

@@ -1,5 +1,5 @@
-// Package scripttest sets up the scripts of testdata/script. The tests of cmd/runcue run each script once, and
-// this package's own run those with an emulator twice more. In one package they would come near go test's time limit.
+// Package scripttest sets up the scripts of testdata/script. The tests of cmd/runcue run each script once.
+// With the build tag "exhaustive", this package's tests run the scripts that use an emulator twice more.
 package scripttest
 
 import (
