@@ -123,15 +123,15 @@ var wordings = []struct{ text, rule, advice string }{
 func (r *reader) describe(f *fault) diag.Diagnostic {
 	key, scope, path := r.scopeOf(f.path)
 	d := diag.Diagnostic{Severity: diag.Error, Service: key}
-	var places []token.Pos
-	for _, e := range f.errors {
-		places = append(places, userPositions(e)...)
-	}
 	if at, rule, message := r.badReference(f.errors[0]); rule != "" {
 		d.Rule, d.Pos, d.Message = rule, r.files.pos(at), message
 		return d
 	}
 
+	var places []token.Pos
+	for _, e := range f.errors {
+		places = append(places, userPositions(e)...)
+	}
 	if d.Service == "" && len(path) > 0 && strings.HasPrefix(path[0], "_") {
 		if declared := r.files.within(places, path[0]); len(declared) > 0 {
 			inData := slices.DeleteFunc(places, func(p token.Pos) bool { return !r.files.isData(p) })
