@@ -8,9 +8,9 @@ ACTIONLINT := v1.7.12
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/runcue-ci/$(GOLANGCI_LINT)-$(ACTIONLINT)
 export PATH := $(TOOLS):$(PATH)
 
-# The quick race run covers the packages that start goroutines, and a sample of the scripts.
+# The quick race run covers the packages that start goroutines, and a sample of the engine's tests and of the scripts.
 CONCURRENT := ./internal/deploy/apply ./internal/deploy/dispatch ./internal/deploy/meter \
-	./internal/emulator ./internal/engine ./internal/google/... ./internal/report
+	./internal/emulator ./internal/google/... ./internal/report
 SAMPLE := apply_|canary_(cycle|good|interrupted)|last_undoes|prune_leftovers|run_exactly|schedule_race
 
 # The simulation starts from a new seed each time. To repeat a run, pass the seed that it printed.
@@ -52,7 +52,8 @@ test:
 	go test ./...
 
 race-sample:
-	go test -race -short $(CONCURRENT)
+	go test -race $(CONCURRENT)
+	go test -race ./internal/engine -run 'TwoApplies|Interrupted|Outage|LostAnswer'
 	go test -race ./internal/simulation -histories 8
 	go test -race ./cmd/runcue -run 'TestScripts/^($(SAMPLE))'
 

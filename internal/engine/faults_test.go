@@ -14,9 +14,6 @@ import (
 var seeds = flag.Int("seeds", 2, "how many seeds to inject faults with")
 
 func TestAFifthOfAllCallsFail(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it makes 1,200 deploys, which takes minutes under the race detector")
-	}
 	for seed := range *seeds {
 		switches := []emulator.Switches{0, emulator.AllSwitches}[seed%2]
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
