@@ -58,11 +58,11 @@ _resource: {
 	hold?: time.Duration
 	// A GET of the new revision's tag URL, before it gets traffic. 2xx passes. The default path is "/".
 	check?: path?: string & !=""
-	// The highest share of 5xx answers, in percent.
+	// The highest share of 5xx answers, in percent. The default is 1, and 100 turns the limit off.
 	maxErrorPercent?: number
 	// The highest 99th percentile of latency, such as "800ms".
 	maxLatency?: time.Duration
-	// How many requests each step needs to pass. The default is 0.
+	// How many requests each step needs to pass. The default is 1, or 0 if there is a check.
 	minRequests?: int32
 	// The traffic tag of the new revision. The default is "canary".
 	tag?: string

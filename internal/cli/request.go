@@ -40,6 +40,8 @@ func (f *requestFlags) declarePlanning(flags *pflag.FlagSet) {
 	flags.Var((*keyList)(&f.planning.SkipRun), "skip-run", "leave the jobs with these `keys` as they are if a run is due, and go on without")
 	flags.BoolVar(&f.planning.NoTraffic, "no-traffic", false, "hold each new revision at 0%, under a tag, until promote")
 	flags.BoolVar(&f.planning.SkipCanary, "skip-canary", false, "give each new revision its traffic at once, in an emergency")
+	flags.Var((*keyList)(&f.planning.AllowRejected), "allow-rejected",
+		"deploy the resources with these `keys` although they were rolled back or failed a canary")
 	f.declareTakeOver(flags)
 	flags.BoolVar(&f.planning.Prune, "prune", false, "delete this fleet's resources that have left the configuration")
 	f.declarePruneRegion(flags)

@@ -24,14 +24,13 @@ type rollbackOptions struct {
 func rollbackCommand() command {
 	o := new(rollbackOptions)
 	return command{
-		name: "rollback", args: "KEY... [PATH]", summary: "Move traffic back to the previous revision",
+		name: "rollback", args: "KEY... [PATH]", summary: "Go back to the last good revision",
 		details: `
-Rollback pins all traffic to the previous ready revision. It makes no revision,
-and keeps all tags. The pin outranks declared traffic, until an apply brings a
-fix, such as a new image, or --release ends it.
-
+Rollback sends all traffic to the newest earlier revision that served and was not
+rejected. A job gets its previous images. What it leaves is rejected: apply is
+blocked until the configuration has a fix, or --release ends the rollback.
 "runcue rollback --last [PATH]" takes no key, and undoes the last release.
-
+A full resource name in place of a key needs no CUE.
 Write a PATH that could be taken for a key with a slash, as in ./shop.`,
 		declare: o.declare, run: o.run,
 	}
@@ -40,7 +39,7 @@ Write a PATH that could be taken for a key with a slash, as in ./shop.`,
 func (o *rollbackOptions) declare(flags *pflag.FlagSet) {
 	flags.Var(&o.to, "to", "the `revision` to move to")
 	flags.BoolVar(&o.release, "release", false, "end a rollback: traffic goes as declared, or to the latest revision")
-	flags.BoolVar(&o.last, "last", false, "undo the last release: move back all that it gave a new revision")
+	flags.BoolVar(&o.last, "last", false, "undo the last release: move back all that it gave a new revision or image")
 	o.apply.request.declareTakeOver(flags)
 	o.apply.declareApproval(flags)
 	o.apply.declareExecution(flags)
@@ -74,7 +73,9 @@ func (o *rollbackOptions) run(ctx context.Context, c *console, args []string) er
 // keysAndPaths tells the two kinds of argument apart.
 func keysAndPaths(args []string) (keys, paths []string) {
 	for _, arg := range args {
-		if looksLikePath(arg) || onlyData(paths) && isFleetDir(arg) {
+		if first, _, _ := strings.Cut(arg, ","); engine.IsFullName(first) {
+			keys = append(keys, strings.Split(arg, ",")...)
+		} else if looksLikePath(arg) || onlyData(paths) && isFleetDir(arg) {
 			paths = append(paths, arg)
 		} else {
 			keys = append(keys, strings.Split(arg, ",")...)

@@ -23,7 +23,7 @@ func statusCommand() command {
 		details: `
 Status shows each resource's readiness, what serves, its URLs, its last execution
 and next scheduled run, who wrote it last, and whether it has drifted. It exits
-with 1 if one is broken or missing.`,
+with 1 if one is broken or missing. Full resource names in place of PATH need no CUE.`,
 		declare: o.declare, run: o.run,
 	}
 }
@@ -34,8 +34,14 @@ func (o *statusOptions) declare(flags *pflag.FlagSet) {
 	o.request.declare(flags)
 }
 
-func (o *statusOptions) run(ctx context.Context, c *console, paths []string) error {
-	statuses, diags := engine.Status(ctx, o.request.build(c, paths))
+func (o *statusOptions) run(ctx context.Context, c *console, args []string) error {
+	request := o.request.build(c, slices.DeleteFunc(slices.Clone(args), engine.IsFullName))
+	for _, arg := range args {
+		if engine.IsFullName(arg) {
+			request.Selection.Only = append(request.Selection.Only, arg)
+		}
+	}
+	statuses, diags := engine.Status(ctx, request)
 	if err := c.diagnose(diags); err != nil {
 		return err
 	}

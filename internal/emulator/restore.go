@@ -8,6 +8,7 @@ import (
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 // Restore puts back a service, its revisions and its policy as the API gave them earlier, with
@@ -41,9 +42,51 @@ func (e *Emulator) Restore(view *runpb.Service, revisions []*runpb.Revision, pol
 	return nil
 }
 
-// restoredService takes a view apart into what the emulator stores.
-func (e *Emulator) restoredService(view *runpb.Service) *resource {
-	r := &resource{kind: services, address: parseAddress(view.GetName()), spec: proto.CloneOf(view), view: view}
+// RestoreJob is Restore for a job. The job must have been ready, and its latest execution, if it has one, must have succeeded.
+func (e *Emulator) RestoreJob(view *runpb.Job, policy *iampb.Policy) error {
+	latest := view.GetLatestCreatedExecution()
+	hasRun := latest.GetName() != ""
+	if !succeeded(view.GetTerminalCondition()) || hasRun && latest.GetCompletionStatus() != runpb.ExecutionReference_EXECUTION_SUCCEEDED {
+		return fmt.Errorf("cannot restore %s: it is not ready, or its latest execution has not succeeded", view.GetName())
+	}
+	r := restoredResource(jobs, proto.CloneOf(view))
+	j := &job{emulator: e, resource: r}
+	r.controller, r.policy = j, proto.CloneOf(policy)
+	if hasRun {
+		j.executions = []*execution{{
+			job: j, id: latest.GetName(), creator: view.GetLastModifier(), template: j.stored().GetTemplate(), state: latest.GetCompletionStatus(),
+			created: latest.GetCreateTime(), started: latest.GetCreateTime(), finished: latest.GetCompletionTime(),
+		}}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.resources[view.GetName()] != nil {
+		return fmt.Errorf("cannot restore %s: it exists", view.GetName())
+	}
+	for _, x := range j.executions {
+		x.pulled = e.pull(x.template.GetTemplate())
+	}
+	e.resources[view.GetName()] = r
+	return nil
+}
+
+// A recordedView is a resource of any kind, as the API gave it.
+type recordedView interface {
+	message
+	GetUid() string
+	GetEtag() string
+	GetCreator() string
+	GetLastModifier() string
+	GetGeneration() int64
+	GetObservedGeneration() int64
+	GetCreateTime() *timestamppb.Timestamp
+	GetUpdateTime() *timestamppb.Timestamp
+	GetTerminalCondition() *runpb.Condition
+}
+
+// restoredResource takes a view apart into what the emulator stores. It has no controller yet.
+func restoredResource(k *kind, view recordedView) *resource {
+	r := &resource{kind: k, address: parseAddress(view.GetName()), spec: proto.CloneOf(view), view: view}
 	keepWritable(r.spec)
 	r.metadata = resourceMetadata{
 		uid: view.GetUid(), etag: view.GetEtag(),
@@ -52,6 +95,11 @@ func (e *Emulator) restoredService(view *runpb.Service) *resource {
 		created: view.GetCreateTime(), updated: view.GetUpdateTime(),
 		terminalCondition: view.GetTerminalCondition(),
 	}
+	return r
+}
+
+func (e *Emulator) restoredService(view *runpb.Service) *resource {
+	r := restoredResource(services, view)
 	r.controller = &service{revisioned: revisioned{e, r}, status: &runpb.Service{
 		Conditions:            view.GetConditions(),
 		LatestCreatedRevision: view.GetLatestCreatedRevision(),

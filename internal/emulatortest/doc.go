@@ -28,8 +28,8 @@
 // Generated revisions are named web-00001-abc, web-00002-bcd, web-00003-cde.
 // Executions are named JOB-TOKEN, or if run by hand migrate-00001, migrate-00002.
 //
-// Restore puts back one recorded service for each JSON file in DIR. A file holds
-// "service", "revisions" and "policy", each as the API gave it.
+// Restore puts back one recorded resource for each JSON file in DIR. A file holds
+// "service" and "revisions", or else "job", and "policy", each as the API gave it.
 //
 // # Steering
 //

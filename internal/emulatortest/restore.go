@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 )
 
-func restoreServices(in *invocation) error {
+func restoreResources(in *invocation) error {
 	args, err := in.parse(nil, "DIR")
 	if err != nil {
 		return err
@@ -23,24 +23,31 @@ func restoreServices(in *invocation) error {
 		return err
 	}
 	for _, entry := range entries {
-		if err := in.restoreService(filepath.Join(dir, entry.Name())); err != nil {
+		if err := in.restoreResource(filepath.Join(dir, entry.Name())); err != nil {
 			return fmt.Errorf("%s: %w", entry.Name(), err)
 		}
 	}
 	return nil
 }
 
-func (w *world) restoreService(file string) error {
+func (w *world) restoreResource(file string) error {
 	text, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
 	var recorded struct {
-		Service, Policy json.RawMessage
-		Revisions       []json.RawMessage
+		Service, Job, Policy json.RawMessage
+		Revisions            []json.RawMessage
 	}
 	if err := json.Unmarshal(text, &recorded); err != nil {
 		return err
+	}
+	if recorded.Job != nil {
+		job, policy := &runpb.Job{}, &iampb.Policy{}
+		if err := errors.Join(protojson.Unmarshal(recorded.Job, job), protojson.Unmarshal(recorded.Policy, policy)); err != nil {
+			return err
+		}
+		return w.emulator.RestoreJob(job, policy)
 	}
 	service, policy := &runpb.Service{}, &iampb.Policy{}
 	if err := errors.Join(protojson.Unmarshal(recorded.Service, service), protojson.Unmarshal(recorded.Policy, policy)); err != nil {

@@ -38,7 +38,7 @@ func (in *invocation) abs(file string) string {
 func commands() map[string]command {
 	return map[string]command{
 		"emulator stop":           stop,
-		"emulator restore":        restoreServices,
+		"emulator restore":        restoreResources,
 		"emulator break":          breakProblem,
 		"emulator heal":           healProblem,
 		"emulator rollout":        setRollout,

@@ -27,10 +27,10 @@ func (p *Proposal) CheckCanaries(ctx context.Context) diag.List {
 	var checked []*plan.Step
 	judged := map[string]*plan.Step{} // one for each project
 	for _, step := range p.Plan.Steps {
-		if step.Aim().Moves() && step.Canary.CheckPath != "" {
+		if step.Rollout.CheckPath != "" {
 			checked = append(checked, step)
 		}
-		if step.Canary.Judges() {
+		if step.Rollout.Judges() {
 			judged[step.ID.Project] = cmp.Or(judged[step.ID.Project], step)
 		}
 	}
@@ -70,7 +70,7 @@ func (p *Proposal) tryToken(ctx context.Context, step *plan.Step) error {
 // tryMetrics fails if the project's metrics are refused. An answer that is only incomplete may be whole by the time that it counts.
 func (p *Proposal) tryMetrics(ctx context.Context, step *plan.Step) error {
 	serving := traffic.LatestReady(step.Live)
-	subject := &meter.Subject{Location: step.ID.Location, Spec: step.Canary.Spec, Revision: serving, Stable: serving, Since: time.Now()}
+	subject := &meter.Subject{Location: step.ID.Location, Spec: step.Rollout.Spec, Revision: serving, Stable: serving, Since: time.Now()}
 	_, err := meter.New(p.conn.metrics).ReadAlone(ctx, subject)
 	if errors.Is(err, monitoring.ErrIncomplete) {
 		return nil
@@ -93,7 +93,7 @@ func (p *Proposal) check(ctx context.Context, id addr.ID, url, audience string) 
 	case err != nil || code/100 == 2:
 		return err
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return fmt.Errorf("it answered %d %s, so the deployer may lack run.routes.invoke", code, http.StatusText(code))
+		return fmt.Errorf("%w: it answered %d %s, so the deployer may lack run.routes.invoke", apply.ErrNotChecked, code, http.StatusText(code))
 	}
 	return fmt.Errorf("it answered %d %s", code, http.StatusText(code))
 }

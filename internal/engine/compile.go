@@ -52,8 +52,8 @@ func compileFleet(config Config, selection Selection, need need) compiled {
 }
 
 // compileOne compiles as much as it takes to know the address of the resource with the key.
-func compileOne(config Config, key string) (compiled, *fleet.Resource) {
-	c := compileFleet(config, Selection{Only: []string{key}}, needAddresses)
+func compileOne(command string, config Config, key string) (compiled, *fleet.Resource) {
+	c := locate(command, config, Selection{Only: []string{key}}, needAddresses)
 	if c.diags.HasErrors() {
 		return c, nil
 	}
@@ -78,7 +78,9 @@ func (l loaded) compile(numbers map[string]string) compiled {
 	}
 	if !c.diags.HasErrors() {
 		c.fleet = f.Clone()
-		c.diags = withError(c.diags, c.fleet.ChooseImages(l.selection.Images, c.selected))
+	}
+	if !c.diags.HasErrors() && len(l.selection.Images) > 0 {
+		c.diags = withError(c.diags, c.fleet.ChooseImages(l.selection.Images, c.selected, c.graph.Closure(c.selected)))
 	}
 	if l.need != needRules {
 		return c

@@ -85,3 +85,12 @@ func (r *reading) resolve(ctx context.Context, pinnings []pinning) map[string]*r
 	_ = g.Wait() // each answer has its own error
 	return answers
 }
+
+// lookUpDigests adds the images' digests to live. An image that cannot be looked up is then compared by its name and tag.
+func (r *reading) lookUpDigests(ctx context.Context, live plan.Live, images []string) {
+	digests, _ := readAll(ctx, images, func(ctx context.Context, image string) ([]string, error) {
+		found, _ := r.registry.Digests(ctx, image)
+		return found, nil
+	})
+	maps.Copy(live.Digests, digests)
+}

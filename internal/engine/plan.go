@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,7 +24,7 @@ func Plan(ctx context.Context, r Request) (*Proposal, diag.List) {
 	if c.diags.HasErrors() {
 		return nil, c.diags
 	}
-	if err := cmp.Or(checkPrune(c.fleet, r), checkSkipRun(c.fleet, r.SkipRun)); err != nil {
+	if err := cmp.Or(checkPrune(c.fleet, r), checkSkipRun(c.fleet, r.SkipRun), checkAllowRejected(c.fleet, r.AllowRejected)); err != nil {
 		return nil, withError(c.diags, err)
 	}
 	return proposeWith(ctx, r.Target, c, func(conn connection) (*Proposal, diag.List) { return propose(ctx, conn, c, r.Options) })
@@ -54,6 +55,11 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 	c, err := r.readFleet(ctx, c)
 	if err != nil || c.diags.HasErrors() {
 		return nil, withError(c.diags, err)
+	}
+	if len(c.from.selection.Images) > 0 {
+		if err := c.fleet.ShareImages(c.graph.Dependants, o.SkipRun); err != nil {
+			return nil, withError(c.diags, err)
+		}
 	}
 	o.Credentials = c.from.source.Credentials()
 	c.diags = append(c.diags, r.pinImages(ctx, c)...)
@@ -100,6 +106,15 @@ func checkSkipRun(f *fleet.Fleet, keys []string) error {
 	return nil
 }
 
+func checkAllowRejected(f *fleet.Fleet, keys []string) error {
+	for _, key := range keys {
+		if f.Resource(key) == nil {
+			return fmt.Errorf("--allow-rejected takes the key of a resource, not %q%s", key, diag.DidYouMean(key, f.Keys()))
+		}
+	}
+	return nil
+}
+
 // readInput reads what the planner takes besides the resources themselves.
 func (r *reading) readInput(ctx context.Context, c compiled, o plan.Options) (plan.Input, error) {
 	live := liveOf(r.inventory.Resources)
@@ -139,12 +154,15 @@ func makePlan(ctx context.Context, r *reading, in plan.Input, planner func(plan.
 	return planWithRevisions(ctx, r, in, planner)
 }
 
-// planWithRevisions plans, and reads the revisions that the plan lacks, until it lacks none.
+// planWithRevisions plans, and reads the revisions and the digests that the plan lacks, until it lacks none.
 func planWithRevisions(ctx context.Context, r *reading, in plan.Input, planner func(plan.Input) *plan.Plan) (*plan.Plan, error) {
 	for {
 		p := planner(in)
-		if len(p.Unread) == 0 {
+		if len(p.Unread) == 0 && (len(p.Unresolved) == 0 || in.IgnoreDigests) {
 			return p, nil
+		}
+		if !in.IgnoreDigests {
+			r.lookUpDigests(ctx, in.Live, p.Unresolved)
 		}
 		if err := r.readRevisions(ctx, in.Live, p.Unread); err != nil {
 			return nil, err
@@ -153,7 +171,7 @@ func planWithRevisions(ctx context.Context, r *reading, in plan.Input, planner f
 }
 
 func (c compiled) input(live plan.Live, o plan.Options) plan.Input {
-	o.RetryFailed = o.Force && len(c.from.selection.Only) > 0
+	o.Now = time.Now().UTC().Truncate(time.Second)
 	return plan.Input{Fleet: c.fleet, Graph: c.graph, Selected: c.selected, FindLeftovers: c.findsLeftovers(), Live: live, Options: o}
 }
 

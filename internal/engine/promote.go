@@ -6,6 +6,7 @@ import (
 
 	"github.com/runcue/runcue/internal/config/rules"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -47,7 +48,7 @@ func (r *reading) planPromotion(ctx context.Context, c compiled, o plan.Options,
 func (c compiled) checkCanaryRules(p *plan.Plan) diag.List {
 	var diags diag.List
 	for _, step := range p.Steps {
-		if step.Aim() == plan.ToPromotion {
+		if step.Rollout.Action == rollout.Progress {
 			diags = append(diags, rules.CheckCanary(c.fleet, c.fleet.Resource(step.Key))...)
 		}
 	}

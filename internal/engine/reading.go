@@ -29,7 +29,7 @@ func newReading(conn connection) *reading {
 
 // liveOf returns the resources as the planner takes them, with no revisions yet.
 func liveOf(resources map[addr.ID]kind.Root) plan.Live {
-	return plan.Live{Resources: resources, Revisions: map[plan.RevisionID]*runpb.Revision{}}
+	return plan.Live{Resources: resources, Revisions: map[plan.RevisionID]*runpb.Revision{}, Digests: map[string][]string{}}
 }
 
 // get returns the live counterpart of a resource, which is absent if none was read.
@@ -59,18 +59,22 @@ func (r *reading) readFleet(ctx context.Context, c compiled) (compiled, error) {
 
 // readSelected reads the selected services and what they depend on. Where access
 // follows the callers, any service may be one or have been one, so it reads all.
+// It also does for a skipped run, which a rollback of any resource may have dropped.
 func (r *reading) readSelected(ctx context.Context, c compiled) error {
-	if err := r.inventory.Read(ctx, idsOf(c.fleet, c.graph.Closure(c.selected))); err != nil {
+	needed := c.graph.Closure(c.selected)
+	if err := r.inventory.Read(ctx, idsOf(c.fleet, needed)); err != nil {
 		return err
 	}
 	admitsCallers := func(key string) bool {
 		res := c.fleet.Resource(key)
 		return plan.AdmitsCallers(res, r.get(res))
 	}
-	if !slices.ContainsFunc(c.selected, admitsCallers) {
+	hasSkippedRun := func(key string) bool { return plan.HasSkippedRun(r.get(c.fleet.Resource(key))) }
+	if slices.ContainsFunc(c.selected, admitsCallers) {
+		r.glance(ctx, c.fleet, nil)
+	} else if !slices.ContainsFunc(needed, hasSkippedRun) {
 		return nil
 	}
-	r.glance(ctx, c.fleet, nil)
 	return r.inventory.Read(ctx, idsOf(c.fleet, c.fleet.Keys()))
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Revisions lists the revisions of a service or a worker pool, the newest first.
 func Revisions(ctx context.Context, r Request, key string) ([]plan.Revision, diag.List) {
-	c, res := compileOne(r.Config, key)
+	c, res := compileOne("revisions", r.Config, key)
 	if res == nil {
 		return nil, c.diags
 	}

@@ -23,10 +23,11 @@ func Rollback(ctx context.Context, r Request, rollback plan.Rollback) (*Proposal
 	if rollback.Release { // traffic then goes as declared
 		need = needRouting
 	}
-	c := compileFleet(r.Config, r.Selection, need)
+	c := locate("rollback", r.Config, r.Selection, need)
 	if c.diags.HasErrors() {
 		return nil, c.diags
 	}
+	r.TakeOver = r.TakeOver || c.isUnconfigured() // a full name leaves no doubt, and a rollback keeps the label
 	c.selected = c.withoutGlobbedJobs()
 	if rollback.To != "" && len(c.selected) > 1 {
 		return nil, withError(c.diags, errors.New("--to names one service's revision, so it takes one key"))
@@ -41,7 +42,7 @@ func Rollback(ctx context.Context, r Request, rollback plan.Rollback) (*Proposal
 }
 
 // withoutGlobbedJobs returns the selected keys, less the jobs that only a glob has
-// matched beside something else. A job that remains is told why it cannot go back.
+// matched beside something else.
 func (c compiled) withoutGlobbedJobs() []string {
 	keys := slices.DeleteFunc(slices.Clone(c.selected), func(key string) bool {
 		return !c.fleet.Resource(key).Kind.HasRevisions() && !slices.Contains(c.from.selection.Only, key)

@@ -38,7 +38,7 @@ type Execution struct {
 
 // Run starts the deployed job with the key. It needs only the job's address. The execution is nil if there are errors.
 func Run(ctx context.Context, r Request, key string, overrides Overrides) (*Execution, diag.List) {
-	c, res := compileOne(r.Config, key)
+	c, res := compileOne("run", r.Config, key)
 	if res == nil {
 		return nil, c.diags
 	}
@@ -49,7 +49,10 @@ func Run(ctx context.Context, r Request, key string, overrides Overrides) (*Exec
 	if err != nil {
 		return nil, withError(c.diags, err)
 	}
-	e := &Execution{job: res.ID, secrets: c.from.source.Credentials(), conn: conn}
+	e := &Execution{job: res.ID, conn: conn}
+	if !c.isUnconfigured() {
+		e.secrets = c.from.source.Credentials()
+	}
 	if err := e.start(ctx, overrides); err != nil {
 		conn.close()
 		return nil, withError(c.diags, err)

@@ -10,7 +10,7 @@ import (
 
 // Status reads the selected services, and says how each is doing. Like Rollback, it runs no rules.
 func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
-	c := compileFleet(request.Config, request.Selection, needAddresses)
+	c := locate("status", request.Config, request.Selection, needAddresses)
 	if c.diags.HasErrors() {
 		return nil, c.diags
 	}
@@ -20,6 +20,9 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 	}
 	defer conn.close()
 	r := newReading(conn)
+	if c.isUnconfigured() {
+		return r.statusWithoutConfiguration(ctx, c)
+	}
 	c, err = r.readFleet(ctx, c)
 	if err != nil || c.diags.HasErrors() {
 		return nil, withError(c.diags, err)
@@ -47,4 +50,17 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 	statuses := status.Of(in, p)
 	conn.addFigures(ctx, statuses)
 	return statuses, diags
+}
+
+// statusWithoutConfiguration says how the resources are doing, but not whether they have drifted.
+func (r *reading) statusWithoutConfiguration(ctx context.Context, c compiled) ([]status.Status, diag.List) {
+	resources, err := readAll(ctx, idsOf(c.fleet, c.selected), r.client.Get)
+	in := c.input(liveOf(resources), plan.Options{})
+	if err == nil {
+		err = r.readRevisions(ctx, in.Live, status.RevisionsToRead(in))
+	}
+	if err != nil {
+		return nil, withError(nil, err)
+	}
+	return status.Of(in, &plan.Plan{}), nil
 }

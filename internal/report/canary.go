@@ -8,14 +8,14 @@ import (
 
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/plan"
-	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/deploy/status"
 	"github.com/runcue/runcue/internal/deploy/verdict"
 )
 
 // course says what a step does with its canary, as in "canary: check /ready, then 100%".
 func course(step *plan.Step) string {
-	c := step.Canary
+	c := step.Rollout
 	var parts, shares []string
 	if c.CheckPath != "" {
 		parts = append(parts, "check "+c.CheckPath)
@@ -36,12 +36,12 @@ func course(step *plan.Step) string {
 // stepsOf returns the shares that a step's canary is going to have, but for a promotion's 100.
 func stepsOf(step *plan.Step) []int32 {
 	switch {
-	case !step.Aim().Moves():
+	case !step.Rollout.Moves():
 		return nil
-	case step.Aim() == plan.ToPercent && !step.Canary.Promotes():
-		return []int32{step.Canary.Percent}
+	case step.Rollout.Action == rollout.SetPercent && !step.Rollout.Promotes():
+		return []int32{step.Rollout.Percent}
 	}
-	return step.Canary.Steps
+	return step.Rollout.Steps
 }
 
 // holdText fits the live view, as in "10%, 4m12s left: 120 requests, 0.8% errors".
@@ -65,9 +65,9 @@ func canaryNote(key string, c *status.Canary) string {
 	revision := cmp.Or(c.Revision, "its new revision")
 	var text string
 	switch {
-	case c.State == record.Failed:
+	case c.State == status.Failed:
 		return fmt.Sprintf("%s has a failed canary, %s: %s", key, revision, c.Reason)
-	case c.State == record.Held:
+	case c.State == status.Held:
 		text = fmt.Sprintf("%s is held with %d%% on %s", key, c.Share, revision)
 	case c.Share == 0:
 		text = fmt.Sprintf("%s has a canary, %s, at 0%%", key, revision)
@@ -85,7 +85,7 @@ type (
 	canaryJSON struct {
 		Revision      string             `json:"revision"`
 		Percent       int32              `json:"percent"`
-		State         record.CanaryState `json:"state"`
+		State         status.CanaryState `json:"state"`
 		Stable        string             `json:"stable"`
 		Reason        string             `json:"reason,omitempty"`
 		HoldEnd       time.Time          `json:"holdEnd,omitzero"`
@@ -105,7 +105,7 @@ func canaryOf(s status.Status) *canaryJSON {
 		return nil
 	}
 	j := &canaryJSON{Revision: c.Revision, Percent: c.Share, State: c.State, Stable: c.Stable, Reason: c.Reason}
-	if c.State == record.Running && c.Share > 0 {
+	if c.State == status.Running && c.Share > 0 {
 		j.HoldEnd = c.End()
 	}
 	if c.Figures != nil {

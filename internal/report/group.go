@@ -42,7 +42,7 @@ func groups(p *plan.Plan, v PlanView) []*group {
 }
 
 func notesOf(step *plan.Step) []string {
-	if step.Aim().Moves() {
+	if step.Rollout.IsCanary() {
 		return append(slices.Clone(step.Notes), course(step))
 	}
 	return step.Notes

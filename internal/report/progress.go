@@ -32,8 +32,8 @@ type Progress struct {
 	start    time.Time
 	total    int
 	keyWidth int
-	waiting  []*plan.Step // each after those that it waits for
-	running  []rollout    // the oldest first
+	waiting  []*plan.Step  // each after those that it waits for
+	running  []runningStep // the oldest first
 	failures int
 	skips    int
 	revokes  bool                      // whether revocations follow the rollouts
@@ -42,7 +42,7 @@ type Progress struct {
 	drawn    int                       // lines of the live view that are on the screen
 }
 
-type rollout struct {
+type runningStep struct {
 	step     *plan.Step
 	since    time.Time
 	activity string
@@ -55,7 +55,7 @@ func NewProgress(w io.Writer, p *plan.Plan, style Style) *Progress {
 	v := &Progress{w: w, style: style, stop: make(chan struct{}), start: time.Now(), waits: map[*plan.Step]apply.Wait{}}
 	for _, step := range p.Steps {
 		v.revokes = v.revokes || len(step.Revoke) > 0
-		if !step.Idle() {
+		if !step.Idle() && (step.Action != plan.None || !step.OnlyHistory) {
 			v.waiting = append(v.waiting, step)
 			v.keyWidth = max(v.keyWidth, len(shorten(step.Key)))
 		}
@@ -96,7 +96,7 @@ func (v *Progress) Started(step *plan.Step) {
 		return
 	}
 	v.waiting = slices.Delete(v.waiting, i, i+1)
-	v.running = append(v.running, rollout{step: step, since: time.Now(), activity: wordsFor(step.Action).doing})
+	v.running = append(v.running, runningStep{step: step, since: time.Now(), activity: wordsFor(step.Action).doing})
 	if !v.style.Terminal {
 		v.log(fmt.Sprintf("%s: %s", Plain(step.Key), wordsFor(step.Action).doing))
 	}
@@ -150,7 +150,7 @@ func (v *Progress) Finished(r apply.Result) {
 	defer v.mu.Unlock()
 	finishedBefore := v.finished()
 	v.waiting = slices.DeleteFunc(v.waiting, func(s *plan.Step) bool { return s == r.Step })
-	v.running = slices.DeleteFunc(v.running, func(o rollout) bool { return o.step == r.Step })
+	v.running = slices.DeleteFunc(v.running, func(o runningStep) bool { return o.step == r.Step })
 	key := Plain(r.Step.Key)
 	switch {
 	case r.Outcome == apply.Skipped:
@@ -222,7 +222,7 @@ func (v *Progress) tick() {
 }
 
 func (v *Progress) indexOfRunning(step *plan.Step) int {
-	return slices.IndexFunc(v.running, func(o rollout) bool { return o.step == step })
+	return slices.IndexFunc(v.running, func(o runningStep) bool { return o.step == step })
 }
 
 func (v *Progress) finished() int { return v.total - len(v.waiting) - len(v.running) }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/runcue/runcue/internal/api/image"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
@@ -36,7 +35,7 @@ func statusColumns(k *kind.Kind) []statusColumn {
 		columns = append(columns, statusColumn{"INSTANCES", instancesCell}, statusColumn{"RUNNING", servingCell})
 	}
 	return append(columns,
-		statusColumn{"IMAGE", servingImage},
+		statusColumn{"IMAGE", func(s status.Status) string { return shortImage(s.Image) }},
 		statusColumn{"LAST WRITER", func(s status.Status) string { return plan.LastWriter(s.Live) }},
 		statusColumn{"DRIFT", driftCell},
 	)
@@ -130,6 +129,9 @@ func statusNotes(statuses []status.Status, style Style) string {
 		if s.Pin != "" {
 			note(style.yellow, "%s is rolled back to %s", s.Key, s.Pin)
 		}
+		if s.Blocked != "" {
+			note(style.yellow, "%s is blocked: %s", s.Key, s.Blocked)
+		}
 		if s.Canary != nil {
 			note(style.yellow, "%s", canaryNote(s.Key, s.Canary))
 		} else if s.IdleImage != "" {
@@ -193,14 +195,6 @@ func driftCell(s status.Status) string {
 		return "yes"
 	}
 	return "no"
-}
-
-// servingImage shows the image with its tag, as the list of revisions does.
-func servingImage(s status.Status) string {
-	if s.Tag == "" {
-		return shortImage(s.Image)
-	}
-	return shortImage(image.Parse(s.Image).WithTag(s.Tag).String())
 }
 
 // shortImage leaves out the registry, and most of a digest. The JSON report has it whole.

@@ -37,6 +37,7 @@ func hideTimes(ts *testscript.TestScript, neg bool, args []string) {
 	}
 	times := regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC`)
 	hidden := times.ReplaceAllString(ts.ReadFile("stdout"), "YYYY-MM-DD hh:mm:ss UTC")
+	hidden = regexp.MustCompile(`\d+ [A-Z]\w+ at \d\d:\d\d UTC`).ReplaceAllString(hidden, "D Month at hh:mm UTC")
 	_, err := ts.Stdout().Write([]byte(hidden))
 	ts.Check(err)
 }

@@ -10,6 +10,7 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
+	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
@@ -140,12 +141,12 @@ func (h *history) newReaction(name string) command {
 	case 7:
 		return h.perhapsKilled(h.newUndo())
 	case 8:
-		again.only, again.options = []string{name}, plan.Options{Force: true}
+		again.only, again.options = []string{name}, plan.Options{Force: h.chance(0.5), AllowRejected: []string{name}}
 	}
 	return h.perhapsKilled(again)
 }
 
-var writesDuringCanary = append(slices.Clone(outsideWrites[:5]), outsideWrite{"splits the traffic of", (*history).splitTraffic})
+var writesDuringCanary = append(slices.Clone(outsideWrites[:6]), outsideWrite{"splits the traffic of", (*history).splitTraffic})
 
 // splitTraffic gives a canary that has a share another one.
 func (h *history) splitTraffic(live *runpb.Service, _ string) {
@@ -153,6 +154,9 @@ func (h *history) splitTraffic(live *runpb.Service, _ string) {
 	if len(serving) != 2 {
 		return
 	}
+	h.served.mu.Lock()
+	h.served.pausedByUser[path.Base(live.GetName())] = true
+	h.served.mu.Unlock()
 	live.Traffic = slices.DeleteFunc(live.Traffic, func(t *runpb.TrafficTarget) bool { return t.GetTag() == "" })
 	for _, t := range live.Traffic {
 		t.Percent = 0
@@ -163,15 +167,26 @@ func (h *history) splitTraffic(live *runpb.Service, _ string) {
 	h.put(live)
 }
 
-// endHolds applies and promotes until no canary is left. A hold keeps back the service's callers, so each may take a round.
-func (h *history) endHolds(c config) {
-	for range h.roster {
-		if h.t.Failed() || !slices.ContainsFunc(c.services(), h.awaitsPromotion) {
-			return
+// followAdvice applies, and does what the messages say, until nothing is blocked or held.
+// Either keeps back the service's callers, so each service may take a round for both.
+func (h *history) followAdvice(c config) {
+	var allowed []string
+	for range 2 * len(h.roster) {
+		o := h.episode(command{name: h.fresh("apply "), config: h.use(c), options: plan.Options{AllowRejected: allowed}})[0]
+		acted := false
+		for _, r := range o.results {
+			switch name, advice := r.Step.Key, r.Error+strings.Join(r.Step.Warnings, " "); {
+			case strings.HasPrefix(r.Error, "blocked: image"), strings.HasPrefix(r.Error, "blocked: this template"):
+				h.violated("a new image gets past a rejected one", "%s: %s", name, r.Error)
+			case strings.HasPrefix(r.Error, "blocked"):
+				allowed, acted = append(allowed, name), true
+			case strings.Contains(advice, `"runcue promote `+name+`"`) && r.Outcome != apply.Skipped:
+				h.episode(h.newPromotion(nil, name))
+				acted = true
+			}
 		}
-		h.episode(command{name: h.fresh("apply "), config: h.use(c)})
-		for _, name := range slices.DeleteFunc(c.services(), func(name string) bool { return !h.awaitsPromotion(name) }) {
-			h.episode(h.newPromotion(nil, name))
+		if !acted || h.t.Failed() {
+			return
 		}
 	}
 }

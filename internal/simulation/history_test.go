@@ -57,8 +57,7 @@ type history struct {
 	// overruled is the service, if any, whose template or traffic that write changes.
 	overruled string
 
-	bans     map[string]ban
-	fixed    sync.Map // holds each ban whose fix has been seen to serve
+	served   servedLog
 	idle     map[string][]string
 	foreign  []belonging
 	stranded []belonging
@@ -81,12 +80,13 @@ func runHistory(t *testing.T, seed uint64) {
 	switches := emulator.Switches(d.Uint64()&d.Uint64()) & emulator.AllSwitches
 	h := &history{
 		world: newWorld(t, emulator.Config{Switches: switches, Seed: seed, FaultRate: pick(d, 0, 0, 0.1)}),
-		dice:  d, configs: []config{d.newConfig()}, bans: map[string]ban{}, shares: shareLog{byRevision: map[string]share{}},
+		dice:  d, configs: []config{d.newConfig()}, shares: shareLog{byRevision: map[string]share{}},
+		served:          servedLog{revisions: map[string]*servedRevision{}, lastWhole: map[string]string{}, pausedByUser: map[string]bool{}},
 		racesAreSafe:    switches&(emulator.UnmaskedEtagIgnored|emulator.MaskedEtagIgnored) == 0,
 		listsAllRegions: switches&emulator.NoWildcardLocation == 0,
 	}
 	h.cloud.SetHook(func(context.Context, emulator.Call) error {
-		h.checkShares(byRuncue)
+		h.noteTraffic(byRuncue)
 		return nil
 	})
 	h.declareNumbers = d.chance(0.9)
@@ -99,6 +99,8 @@ func runHistory(t *testing.T, seed uint64) {
 		switch {
 		case d.hasCanaries() && d.chance(0.7):
 			h.tryCanary()
+		case d.hasCanaries() && d.chance(0.6):
+			h.incident()
 		case d.hasAllKinds():
 			pick(d, h.change, h.change, h.release, h.race, h.race, h.operate, h.operate, pick(d, h.incident, h.meddle))()
 		default:
@@ -188,6 +190,9 @@ func (h *history) length() int32 {
 	return 1
 }
 
+// badMode starts each value of MODE that a scenario makes bad.
+const badMode = "bad-mode"
+
 // incident deploys a fault, rolls it back, and tries fixes, some of which fail and are reverted.
 func (h *history) incident() {
 	name := pick(h.dice, h.current().services()...)
@@ -195,16 +200,16 @@ func (h *history) incident() {
 	if h.chance(0.5) {
 		bad.image = h.fresh("app:")
 	}
-	bad.mode = h.fresh("mode")
+	bad.mode = h.fresh(badMode)
 	h.episode(command{name: h.fresh("apply "), config: h.use(h.with(name, bad))})
 	if h.chance(0.25) {
 		h.writeFromOutside(outsideWrites[3], name, h.fresh("outside"))
 		h.rest()
 	}
 	h.episode(h.newRollback(name, plan.Rollback{}))
-	for tries := 2; tries > 0 && !h.t.Failed(); tries-- {
+	for tries := 3; tries > 0 && !h.t.Failed(); tries-- {
 		switch {
-		case h.chance(0.1):
+		case h.chance(0.25):
 			h.episode(h.newRollback(name, plan.Rollback{Release: h.chance(0.5)}))
 		case h.current()[name].image != bad.image && h.chance(0.7):
 			h.episode(h.newApply(h.use(h.with(name, bad))))
@@ -241,11 +246,9 @@ func (h *history) episode(commands ...command) []outcome {
 		meanwhile = crossed(allowed)
 	}
 	h.idle = h.idleRevisions()
-	h.shares.expect(commands)
-	bans := maps.Clone(h.bans)
+	h.noteCommands(commands)
 	h.afterCall = func(c command, call transport.Call) {
 		h.checkAccess(meanwhile)
-		h.noteServedFixes(bans)
 		h.checkRunComesFirst(c, call, len(commands) > 1)
 		h.forgetDeletedSchedules()
 		if len(commands) == 1 {
@@ -277,22 +280,32 @@ func (h *history) episode(commands ...command) []outcome {
 	h.rest()
 
 	h.checkAccess(meanwhile)
-	h.checkShares(byRuncue)
+	h.noteTraffic(byRuncue)
 	if alone {
-		h.checkBadCanariesGoBack(outcomes[0], before)
+		h.checkLoneCommand(outcomes[0], before)
 	}
 	h.checkAtRest(outcomes, before)
 	h.overruled = ""
 	return outcomes
 }
 
+// checkLoneCommand checks what holds only if no one else has written meanwhile.
+func (h *history) checkLoneCommand(o outcome, before snapshot) {
+	h.checkBadCanariesGoBack(o, before)
+	h.noteFaults(o, before)
+	switch {
+	case o.rollback != nil && !o.rollback.Last:
+		h.checkRollbackWorks(o)
+	case o.rollback == nil && o.promotion == nil && !o.destroy:
+		h.checkDeployedVersionsServe(o)
+	}
+}
+
 func (h *history) checkAtRest(outcomes []outcome, before snapshot) {
 	o := outcomes[0]
-	if o.rollback != nil && !o.rollback.Last {
-		h.noteRollback(o, before)
+	for _, each := range outcomes {
+		h.checkMessagesNameAWayOut(each)
 	}
-	h.checkBans()
-	h.checkFailuresAreNotRepeated(outcomes, before)
 	h.checkRevisions(outcomes, before)
 	h.checkDeletions(outcomes, before)
 	h.checkNothingForeignIsLost()
@@ -308,7 +321,6 @@ func (h *history) checkAtRest(outcomes []outcome, before snapshot) {
 	h.checkFailuresOpenNothing(o, before)
 	h.checkCanariesOpenNothing(o.config, before)
 	h.checkCallersKeepAccess(before)
-	h.checkFixesServe(o, before)
 	h.checkSchedulesKeepAccess(o, before)
 	for _, r := range o.results {
 		if r.OK() && o.promotion == nil && r.Step.Action != plan.Delete && r.Step.Key != h.overruled &&
@@ -346,7 +358,7 @@ func (h *history) converge() {
 		s.image = h.fresh("app:")
 		c[name] = s
 	}
-	h.endHolds(c)
+	h.followAdvice(c)
 	last := command{name: "the last apply", config: c, options: plan.Options{Prune: true}}
 	if outcomes := h.episode(last); !outcomes[0].succeeded() {
 		h.violated("applying again completes the work", "the last apply has failed")

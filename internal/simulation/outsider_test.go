@@ -31,6 +31,7 @@ var outsideWrites = []outsideWrite{
 	{"grants", (*history).addMember},
 	{"deploys", (*history).deployByHand},
 	{"sends traffic to the latest revision of", (*history).undoPin},
+	{"rolls back in the console", (*history).pinByHand},
 	{"copies", (*history).copyService},
 }
 
@@ -43,8 +44,8 @@ func (h *history) writeFromOutside(w outsideWrite, name, word string) {
 
 // put reports whether the write was accepted. It is not if runcue has got in first.
 func (h *history) put(live *runpb.Service) bool {
-	h.checkShares(byRuncue)
-	defer h.checkShares(byOutsider)
+	h.noteTraffic(byRuncue)
+	defer h.noteTraffic(byOutsider)
 	live.Client = "gcloud"
 	return h.cloud.Put(live) == nil
 }
@@ -101,7 +102,26 @@ func (h *history) undoPin(live *runpb.Service, _ string) {
 	}
 	live.Traffic = append(live.Traffic, &runpb.TrafficTarget{Type: toLatest, Percent: 100})
 	h.put(live)
-	delete(h.bans, path.Base(live.GetName()))
+}
+
+// pinByHand sends all traffic to the oldest revision that has served, or else pins the one that serves.
+func (h *history) pinByHand(live *runpb.Service, _ string) {
+	name := path.Base(live.GetName())
+	h.noteTraffic(byRuncue)
+	h.served.mu.Lock()
+	revisions := h.cloud.Revisions(live.GetName())
+	oldest := slices.IndexFunc(revisions, func(r *runpb.Revision) bool { return isReady(r) && h.served.revisions[r.GetUid()].hadAll })
+	h.served.mu.Unlock()
+	target := h.serving(name)[0]
+	if oldest >= 0 {
+		target = revisions[oldest]
+	}
+	live.Traffic = slices.DeleteFunc(live.Traffic, func(t *runpb.TrafficTarget) bool { return t.GetTag() == "" })
+	for _, t := range live.Traffic {
+		t.Percent = 0
+	}
+	live.Traffic = append(live.Traffic, &runpb.TrafficTarget{Type: toRevision, Revision: path.Base(target.GetName()), Percent: 100})
+	h.put(live)
 }
 
 // copyService makes a service with the marks of another, but none of its calls.

@@ -25,7 +25,7 @@ func (h *history) checkAsConfigured(c config, name string) {
 		isService(name) && gatesOf(h.cloud.Service(resource(name))) != want.gates || want.count != "" && h.instances().count != want.count {
 		h.violated(invariant, "%s is %v", name, live)
 	}
-	if name == migration && !h.lastRun().succeededWith(want) {
+	if name == migration && !h.hasRun(want, false) {
 		h.violated(invariant, "the last run of %s is %+v", name, h.lastRun())
 	}
 	h.checkSchedulesAsConfigured(want, name)

@@ -57,6 +57,7 @@ func (h *history) noteRuns() []run {
 			r.settings["image"], _, _ = strings.Cut(r.settings["image"], "@")
 			h.logf("execution %s appears, with %v", r.name, r.settings)
 			h.runs.all = append(h.runs.all, r)
+			h.checkRunsAlone(e)
 		}
 		completed := slices.IndexFunc(e.GetConditions(), func(c *runpb.Condition) bool { return c.GetType() == "Completed" })
 		h.runs.all[i].state = e.GetConditions()[completed].GetState()
@@ -72,9 +73,37 @@ func (h *history) lastRun() run {
 	return runs[len(runs)-1]
 }
 
-// hasRun reports whether the last run was a success of the spec. If applies overlap, any run will do.
+// hasRun reports whether the spec needs no run: the last run was its success, or it goes back to an image
+// that ran before. If applies overlap, any success will do.
 func (h *history) hasRun(s spec, overlap bool) bool {
-	return h.lastRun().succeededWith(s) || overlap && slices.ContainsFunc(h.noteRuns(), func(r run) bool { return r.succeededWith(s) })
+	runs, want := h.noteRuns(), s.settings(migration)
+	if overlap && slices.ContainsFunc(runs, func(r run) bool { return r.succeededWith(s) }) {
+		return true
+	}
+	if len(runs) == 0 || maps.Equal(runs[len(runs)-1].settings, want) {
+		return h.lastRun().succeededWith(s)
+	}
+	likeLast := maps.Clone(runs[len(runs)-1].settings)
+	likeLast["image"] = want["image"]
+	for i, r := range runs {
+		isBehind := slices.ContainsFunc(runs[i:], func(later run) bool { return later.state == runpb.Condition_CONDITION_SUCCEEDED })
+		if isBehind && r.settings["image"] == want["image"] && (maps.Equal(r.settings, want) || maps.Equal(likeLast, want)) {
+			return true
+		}
+	}
+	return false
+}
+
+// checkRunsAlone makes sure that no execution was running when runcue started this one. One
+// that was started just before is excused, since no check can see what starts after it.
+func (h *history) checkRunsAlone(started *runpb.Execution) {
+	at := started.GetCreateTime().AsTime()
+	for _, other := range h.cloud.Executions(resource(migration)) {
+		wasVisible := other.GetCreateTime().AsTime().Before(at.Add(-4 * latency))
+		if wasVisible && (other.GetCompletionTime() == nil || other.GetCompletionTime().AsTime().After(at)) {
+			h.violated("a run overlaps no other", "%s starts during %s", path.Base(started.GetName()), path.Base(other.GetName()))
+		}
+	}
 }
 
 // waitsForMigration reports whether the resource depends on it, directly or through what it calls.
@@ -105,10 +134,12 @@ func (h *history) checkRuns(outcomes []outcome, before snapshot) {
 		h.violated(invariant, "%d commands have made %d runs, or have run %s", len(outcomes), made, plainJob)
 	}
 	for i := max(before.runs, 1); i < len(runs); i++ {
-		last, next := runs[i-1], runs[i]
-		sameChange := last.jobUID == next.jobUID && maps.Equal(last.settings, next.settings)
-		if sameChange && last.state != runpb.Condition_CONDITION_FAILED && !last.lost {
-			h.violated(invariant, "%s repeats %s", next.name, last.name)
+		for j, earlier := range runs[:i] {
+			sameChange := earlier.jobUID == runs[i].jobUID && maps.Equal(earlier.settings, runs[i].settings)
+			mayBeUnknown := earlier.lost || j < i-1 && !earlier.confirmed
+			if sameChange && earlier.state != runpb.Condition_CONDITION_FAILED && !mayBeUnknown {
+				h.violated(invariant, "%s repeats %s", runs[i].name, earlier.name)
+			}
 		}
 	}
 	for _, o := range outcomes {

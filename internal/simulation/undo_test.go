@@ -1,9 +1,11 @@
 package simulation
 
 import (
-	"encoding/json"
+	"maps"
 	"path"
 	"slices"
+
+	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/deploy/plan"
 )
@@ -22,7 +24,11 @@ func (h *history) undoRelease() {
 	}
 
 	before, servedBefore := h.snapshot(), h.servingNames()
-	running := h.runningCanaries()
+	stable, wasWaiting, servedRejected := maps.Clone(h.served.lastWhole), map[string]bool{}, map[string]bool{}
+	for _, name := range h.roster {
+		wasWaiting[name] = h.awaitsPromotion(name)
+		servedRejected[name] = slices.ContainsFunc(h.serving(name), func(r *runpb.Revision) bool { return h.served.revisions[r.GetUid()].overruled })
+	}
 	isRevised := func(name string) bool {
 		existed := before.roots[name].GetUid() == h.root(name).GetUid()
 		return existed && len(h.cloud.Revisions(resource(name))) > before.revisions[name] && len(servedBefore[name]) > 0
@@ -31,61 +37,28 @@ func (h *history) undoRelease() {
 	if h.awaitsPromotion(name) && h.chance(0.5) && isRevised(name) {
 		h.episode(h.perhapsKilled(h.newPromotion(pick(h.dice, nil, new(int32(30))), name)))
 	}
-	want, revised := h.servingNames(), false
-	for _, name := range release.config.names() {
-		if isRevised(name) {
-			want[name], revised = servedBefore[name], true
-		}
-		// A canary that was under way is undone too if the release has replaced it, or has given it more traffic.
-		if c, found := running[name]; found && (isRevised(name) || h.shareOf(name, c.Stable) < c.Split[c.Stable]) {
-			want[name] = []string{c.Stable}
-		}
-	}
-	if !revised {
+	servedAfter := h.servingNames()
+	if !slices.ContainsFunc(release.config.names(), isRevised) {
 		return
 	}
-
-	clear(h.bans) // what served before the release may be what an earlier rollback has left
 	undo := h.newUndo()
 	h.perhapsCut(undo)
-	if !h.episode(undo)[0].succeeded() {
+	if o := h.episode(undo)[0]; o.plan != nil && !o.succeeded() {
 		h.violated("an undo works", "%s has failed", undo.name)
 	}
 	for name, serving := range h.servingNames() {
-		if !slices.Equal(serving, want[name]) {
-			h.violated("an undo moves exactly the last release", "%s serves %v, and not %v", name, serving, want[name])
+		want := servedAfter[name]
+		if isRevised(name) {
+			want = servedBefore[name]
+		}
+		// A canary that was under way is undone too if the release has replaced it, or has given it more traffic.
+		undoesCanary := wasWaiting[name] && slices.Equal(serving, []string{stable[name]})
+		staysOffRejected := servedRejected[name] && slices.Equal(serving, servedAfter[name])
+		if !slices.Equal(serving, want) && !undoesCanary && !staysOffRejected {
+			h.violated("an undo moves exactly the last release", "%s serves %v, and not %v", name, serving, want)
 		}
 	}
 	h.checkNothingIsLeftToDo(undo, "an undo goes no further back")
-}
-
-// A runningCanary is what a record says of a canary that an apply would take up.
-type runningCanary struct {
-	State, Stable string
-	Split         map[string]int32
-}
-
-// runningCanaries leaves out those whose traffic someone has moved, which count as held.
-func (h *history) runningCanaries() map[string]runningCanary {
-	running := map[string]runningCanary{}
-	for name := range h.canaries {
-		var stored struct{ Canary runningCanary }
-		_ = json.Unmarshal([]byte(h.record(name)), &stored) // without a record, there is no canary
-		if c := stored.Canary; c.State == "running" && h.shareOf(name, c.Stable) == c.Split[c.Stable] {
-			running[name] = c
-		}
-	}
-	return running
-}
-
-// shareOf returns the share that the service's spec gives the revision by name.
-func (w *world) shareOf(name, revision string) (percent int32) {
-	for _, t := range w.cloud.Service(resource(name)).GetTraffic() {
-		if t.GetRevision() == revision {
-			percent += t.GetPercent()
-		}
-	}
-	return percent
 }
 
 func (h *history) newUndo() command {

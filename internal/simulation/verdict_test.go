@@ -1,9 +1,7 @@
 package simulation
 
 import (
-	"encoding/json"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -38,6 +36,12 @@ func (l *shareLog) expect(commands []command) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.commands = commands
+}
+
+func (l *shareLog) current() []command {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.commands
 }
 
 // A mover is who has made the writes since the shares were last seen.
@@ -136,7 +140,7 @@ func (w *world) hasPassedCheck(name string, r *runpb.Revision) bool {
 
 // checkHoldIsChecked looks at a service that an apply has called fine. A revision that it holds under its tag has passed its check.
 func (h *history) checkHoldIsChecked(name string) {
-	if canaryOf(h.root(name)).State != "held" || !h.canaries[name].check {
+	if !h.awaitsPromotion(name) || !h.canaries[name].check {
 		return
 	}
 	revisions, serving := h.cloud.Revisions(resource(name)), h.serving(name)
@@ -172,40 +176,14 @@ func (w *world) isWorse(name string, r *runpb.Revision) bool {
 	})
 }
 
-// A storedCanary is what a service's record says of its canary. It is zero if there is none.
-type storedCanary struct{ State, Revision string }
-
-// canaryOf leaves out a canary that someone has ended by sending all traffic to the latest revision.
-func canaryOf(r root) storedCanary {
-	live, _ := r.(*runpb.Service)
-	allToLatest := func(t *runpb.TrafficTarget) bool { return t.GetType() == toLatest && t.GetPercent() == 100 }
-	var stored struct{ Canary storedCanary }
-	if json.Unmarshal([]byte(live.GetAnnotations()["runcue-owned"]), &stored) != nil || slices.ContainsFunc(live.GetTraffic(), allToLatest) {
-		return storedCanary{}
+// awaitsPromotion reports whether the service's spec keeps any of the traffic from its newest revision.
+func (w *world) awaitsPromotion(name string) bool {
+	revisions := w.cloud.Revisions(resource(name))
+	if !isService(name) || len(revisions) == 0 {
+		return false
 	}
-	return stored.Canary
-}
-
-// awaitsPromotion reports whether the service has a canary that is running, is held or has failed.
-func (w *world) awaitsPromotion(name string) bool { return canaryOf(w.root(name)).State != "" }
-
-// checkFailuresAreNotRepeated looks at the first revision that runcue has made of each service whose canary had failed.
-func (h *history) checkFailuresAreNotRepeated(outcomes []outcome, before snapshot) {
-	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.options.Force && len(o.only) > 0 || o.rollback != nil }) {
-		return
-	}
-	for name := range h.canaries {
-		was, revisions := canaryOf(before.roots[name]), h.cloud.Revisions(resource(name))
-		// The record lacks the revision if someone deployed before runcue could learn its name.
-		if was.State != "failed" || was.Revision == "" || h.root(name).GetUid() != before.roots[name].GetUid() {
-			continue
-		}
-		failed := revisions[slices.IndexFunc(revisions, func(r *runpb.Revision) bool { return path.Base(r.GetName()) == was.Revision })]
-		made := revisions[before.revisions[name]:]
-		if len(made) > 0 && maps.Equal(settings(made[0]), settings(failed)) || canaryOf(h.root(name)) == (storedCanary{"running", was.Revision}) {
-			h.violated("a failed template is not tried again", "%s repeats %s", name, was.Revision)
-		}
-	}
+	newest := revisions[len(revisions)-1]
+	return percentOf(w.cloud.Service(resource(name)), newest, newest) < 100
 }
 
 // checkBadCanariesGoBack makes sure that an apply that was left in peace has not left a bad revision of its own with a share.
@@ -224,7 +202,8 @@ func (h *history) checkBadCanariesGoBack(o outcome, before snapshot) {
 // checkCanariesOpenNothing makes sure that no service admits anyone new before its promotion, but for the callers on its cycle.
 func (h *history) checkCanariesOpenNothing(c config, before snapshot) {
 	for _, name := range c.services() {
-		if !h.awaitsPromotion(name) || len(before.serving[name]) == 0 {
+		hasTag := slices.ContainsFunc(h.cloud.Service(resource(name)).GetTraffic(), func(t *runpb.TrafficTarget) bool { return t.GetTag() == "canary" })
+		if !h.awaitsPromotion(name) || len(before.serving[name]) == 0 || !hasTag && h.servesAsConfigured(name, c[name]) {
 			continue
 		}
 		if r, found := h.accessOf(name).beyond([]access{c.withCallersOnCycle(name, before.access[name])}); found && !h.t.Failed() {

@@ -7,6 +7,8 @@ import "time"
 const (
 	DefaultTag  = "canary"
 	DefaultHold = 5 * time.Minute
+	// DefaultMaxErrorPercent applies to a canary with steps.
+	DefaultMaxErrorPercent = 1.0
 )
 
 // MetricsLag is how long Cloud Monitoring may take to show a request.
@@ -19,7 +21,7 @@ type Spec struct {
 	Hold  time.Duration
 	// CheckPath is empty if there is no check.
 	CheckPath string
-	// MaxErrorPercent and MaxLatency are nil if there is no such limit.
+	// MaxErrorPercent is nil only without steps, and 100 is no limit. MaxLatency is nil if there is no such limit.
 	MaxErrorPercent *float64
 	MaxLatency      *time.Duration
 	MinRequests     int32
@@ -31,5 +33,5 @@ func Default() Spec { return Spec{Hold: DefaultHold, Tag: DefaultTag} }
 
 // ReadsMetrics reports whether a step's verdict rests on Cloud Monitoring.
 func (s Spec) ReadsMetrics() bool {
-	return s.MaxErrorPercent != nil || s.MaxLatency != nil || s.MinRequests > 0
+	return s.MaxErrorPercent != nil && *s.MaxErrorPercent < 100 || s.MaxLatency != nil || s.MinRequests > 0
 }

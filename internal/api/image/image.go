@@ -48,14 +48,17 @@ func (r Reference) WithoutDigest() Reference { return Reference{Name: r.Name, Ta
 // WithoutTag returns the name and the digest.
 func (r Reference) WithoutTag() Reference { return Reference{Name: r.Name, Digest: r.Digest} }
 
-// SameName reports whether both are in one repository. Docker Hub's have several spellings.
-func (r Reference) SameName(other Reference) bool {
-	if r.Name == other.Name {
-		return true
+// Repository returns the name in its full form. Docker Hub's names can be written in several ways.
+func (r Reference) Repository() string {
+	if repository, err := name.NewRepository(r.Name); err == nil {
+		return repository.Name()
 	}
-	a, errA := name.NewRepository(r.Name)
-	b, errB := name.NewRepository(other.Name)
-	return errA == nil && errB == nil && a.Name() == b.Name()
+	return r.Name
+}
+
+// SameName reports whether both are in one repository.
+func (r Reference) SameName(other Reference) bool {
+	return r.Name == other.Name || r.Repository() == other.Repository()
 }
 
 // SameBytes reports whether both have the same name and digest. A tag beside a digest means nothing to Cloud Run.

@@ -26,24 +26,68 @@ func TemplateOf(r kind.Root) kind.Root {
 //
 // Jobs store a digest of these lines, so a release that changes them runs every migration again.
 func Fingerprint(r kind.Root, s Scope) []string {
-	s.Number = ""
 	spec := TemplateOf(r)
-	for _, m := range kind.Maps(spec) {
-		clear(m.Entries)
-	}
 	if w := kind.WorkloadOf(spec); len(w.GetContainers()) == 1 {
 		w.GetContainers()[0].Name = ""
 	}
-	DropDefaults(spec, s)
 	var lines []string
-	for _, l := range leaves(nil, nil, spec.ProtoReflect()) {
-		lines = append(lines, fmt.Sprintf("%q %s", l.path, s.canonical(l)))
-	}
-	for _, order := range diffEnvOrder(kind.Of(spec).Absent(), spec) {
-		lines = append(lines, fmt.Sprintf("%q %s", order.Path, order.After.JSON))
+	for _, value := range s.canonicalValues(spec) {
+		lines = append(lines, fmt.Sprintf("%q %s", value.Path, value.Value))
 	}
 	slices.Sort(lines)
 	return lines
+}
+
+// A Setting is one value of a template, in a form that does not depend on how it was written.
+type Setting struct {
+	Path  fieldpath.Path
+	Value string
+}
+
+// Settings returns the values of Fingerprint without the images, and an entry for the presence of each sidecar.
+// The keys are the paths, with "*" in place of the main container's name, since the server or the user may rename it.
+//
+// Records store hashes of these keys and values, so a release that changes them forgets what was rejected.
+func Settings(r kind.Root, s Scope) map[string]Setting {
+	k, spec := kind.Of(r), TemplateOf(r)
+	w := kind.WorkloadOf(spec)
+	var main fieldpath.Path
+	if i := slices.Index(w.GetContainers(), kind.Main(w)); i >= 0 {
+		main = k.ContainerPath(kind.Segment(w.GetContainers()[i], i))
+	}
+	imagePath := k.ContainerPath(fieldpath.Any, "image")
+	settings := map[string]Setting{}
+	for _, setting := range s.canonicalValues(spec) {
+		isMain := main != nil && main.Covers(setting.Path)
+		switch {
+		case isMain && imagePath.Matches(setting.Path):
+		case isMain:
+			settings[k.ContainerPath(fieldpath.Any, setting.Path[len(main):]...).String()] = setting
+		case imagePath.Matches(setting.Path):
+			sidecar := setting.Path[:len(setting.Path)-1]
+			settings[sidecar.String()] = Setting{sidecar, "present"}
+		default:
+			settings[setting.Path.String()] = setting
+		}
+	}
+	return settings
+}
+
+// canonicalValues flattens a spec that has only a template, and modifies it on the way. It leaves out defaults, labels and annotations.
+func (s Scope) canonicalValues(spec kind.Root) []Setting {
+	s.Number = ""
+	for _, m := range kind.Maps(spec) {
+		clear(m.Entries)
+	}
+	DropDefaults(spec, s)
+	var values []Setting
+	for _, l := range leaves(nil, nil, spec.ProtoReflect()) {
+		values = append(values, Setting{l.path, s.canonical(l)})
+	}
+	for _, order := range diffEnvOrder(kind.Of(spec).Absent(), spec) {
+		values = append(values, Setting{order.Path, string(order.After.JSON)})
+	}
+	return values
 }
 
 // canonical gives one spelling of the leaf's value, for all that Scope.same takes to be alike.

@@ -3,6 +3,7 @@ package readiness
 import (
 	"cmp"
 	"math"
+	"path"
 	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -80,4 +81,12 @@ func TimeLimit(job *runpb.Job) time.Duration {
 		limit += longestDelay
 	}
 	return limit
+}
+
+// RunningExecution returns the short name of a job's latest execution if that has not ended, whoever started it. Otherwise it returns "".
+func RunningExecution(job *runpb.Job) string {
+	if OfLastExecution(job) != Running {
+		return ""
+	}
+	return path.Base(job.GetLatestCreatedExecution().GetName())
 }

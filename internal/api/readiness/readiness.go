@@ -3,6 +3,7 @@ package readiness
 
 import (
 	"cmp"
+	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
@@ -91,4 +92,13 @@ func Reason(live kind.Root) string {
 		}
 	}
 	return cmp.Or(reason, noReason)
+}
+
+// TrafficSince returns a time since which a live service's traffic has been as it is.
+func TrafficSince(live kind.Root) time.Time {
+	written, arrived := live.GetUpdateTime().AsTime(), live.GetTerminalCondition().GetLastTransitionTime().AsTime()
+	if arrived.After(written) {
+		return arrived
+	}
+	return written
 }

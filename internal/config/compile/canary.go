@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"strconv"
 
 	"cuelang.org/go/cue"
@@ -10,6 +11,7 @@ import (
 
 func (d *decoder) canary(v cue.Value) *canary.Spec {
 	spec := canary.Default()
+	declaresMinRequests := false
 	d.ownStruct(v, []fieldReader{
 		{"steps", func(v cue.Value) { spec.Steps = d.percentages(v) }},
 		d.durationField("hold", &spec.Hold),
@@ -29,9 +31,18 @@ func (d *decoder) canary(v cue.Value) *canary.Spec {
 			latency, _ := d.duration(v)
 			spec.MaxLatency = &latency
 		}},
-		d.countField("minRequests", &spec.MinRequests),
+		{"minRequests", func(v cue.Value) {
+			declaresMinRequests = true
+			d.countField("minRequests", &spec.MinRequests).read(v)
+		}},
 		d.textField("tag", &spec.Tag),
 	})
+	if len(spec.Steps) > 0 {
+		spec.MaxErrorPercent = cmp.Or(spec.MaxErrorPercent, new(canary.DefaultMaxErrorPercent))
+		if !declaresMinRequests && spec.CheckPath == "" { // a step needs some evidence, and a check that has passed will do
+			spec.MinRequests = 1
+		}
+	}
 	return &spec
 }
 

@@ -82,6 +82,8 @@ type Resource struct {
 	Replaced map[string]string
 	// Pinned holds the path segment of each container whose image has been given its digest for this run.
 	Pinned []string
+	// Unconfigured is set if the user has given the resource's full name in place of a configuration. Only its address is known.
+	Unconfigured bool
 	// RoutingIsCertain is set on a resource that did not compile, if it has its traffic or instance splits even so.
 	RoutingIsCertain bool
 

@@ -42,6 +42,15 @@ func (s slot) image() string {
 	return kind.Container(kind.WorkloadOf(s.resource.Written), s.segment).GetImage()
 }
 
+// replace sets the container's image for this run.
+func (s slot) replace(image string) {
+	if s.resource.Replaced == nil {
+		s.resource.Replaced = map[string]string{}
+	}
+	s.resource.Replaced[s.segment] = s.image()
+	s.resource.SetImage(s.segment, image)
+}
+
 func (r *Resource) slots() []slot {
 	var slots []slot
 	for i, c := range kind.WorkloadOf(r.Written).GetContainers() {
@@ -52,14 +61,19 @@ func (r *Resource) slots() []slot {
 
 // ChooseImages sets the images of the selected resources. A choice that names its container outranks one
 // that goes by the image's name. The latter also reaches the other jobs with runOn, to tell whether their run is due.
-func (f *Fleet) ChooseImages(choices []ImageChoice, selected []string) error {
+// The former may name such a job if it is needed, which means that a selected resource depends on it.
+func (f *Fleet) ChooseImages(choices []ImageChoice, selected, needed []string) error {
 	byName, byPlace := map[slot]string{}, map[slot]string{}
+	nameable := slices.DeleteFunc(slices.Clone(needed), func(key string) bool {
+		_, isSelected := slices.BinarySearch(selected, key)
+		return !isSelected && f.Resource(key).RunOn == ""
+	})
 	for _, c := range choices {
-		chosen, find := byPlace, f.slotAt
+		chosen, find, keys := byPlace, f.slotAt, nameable
 		if c.Where == "" {
-			chosen, find = byName, f.slotsRunning
+			chosen, find, keys = byName, f.slotsRunning, selected
 		}
-		slots, err := find(c, selected)
+		slots, err := find(c, keys)
 		if err != nil {
 			return err
 		}
@@ -72,11 +86,7 @@ func (f *Fleet) ChooseImages(choices []ImageChoice, selected []string) error {
 	}
 	maps.Copy(byName, byPlace)
 	for s, chosen := range byName {
-		if s.resource.Replaced == nil {
-			s.resource.Replaced = map[string]string{}
-		}
-		s.resource.Replaced[s.segment] = s.image()
-		s.resource.SetImage(s.segment, chosen)
+		s.replace(chosen)
 	}
 	return nil
 }
@@ -124,10 +134,51 @@ func (f *Fleet) slotAt(c ImageChoice, selected []string) ([]slot, error) {
 	workload := kind.WorkloadOf(r.Written)
 	var choices []string
 	for _, s := range r.slots() {
-		if s.segment == segment || segment == "" && kind.Container(workload, s.segment) == kind.Ingress(workload) {
+		if s.segment == segment || segment == "" && kind.Container(workload, s.segment) == kind.Main(workload) {
 			return []slot{s}, nil
 		}
 		choices = append(choices, s.String())
 	}
 	return nil, fmt.Errorf("--image %s= does not name one container; use %s", c.Where, strings.Join(choices, " or "))
+}
+
+// ShareImages keeps --image KEY=IMAGE from passing a migration: one that the resource depends on, that has the same configured
+// image name, and that was given no image. If --skip-run names it, it gets the same image for its later run. Otherwise that is an error.
+func (f *Fleet) ShareImages(dependants func(key string) []string, skipped []string) error {
+	for _, job := range f.Resources {
+		if job.RunOn == "" {
+			continue
+		}
+		for _, s := range job.slots() {
+			from, found := f.slotPassing(s, dependants)
+			switch {
+			case !found:
+			case slices.Contains(skipped, job.Key):
+				s.replace(from.image())
+			default:
+				return fmt.Errorf("--image gives %s the image %s, but not the migration %s, which it depends on and which has the same image name; "+
+					"add --image %[3]s=%[2]s, or --skip-run %[3]s to go without", from.resource.Key, from.image(), job.Key)
+			}
+		}
+	}
+	return nil
+}
+
+// slotPassing returns a container that --image sets, and that would be deployed past the migration's main container.
+func (f *Fleet) slotPassing(migration slot, dependants func(key string) []string) (slot, bool) {
+	w := kind.WorkloadOf(migration.resource.Written)
+	_, given := migration.resource.Replaced[migration.segment]
+	if main := kind.Main(w); given || main != nil && main != kind.Container(w, migration.segment) {
+		return slot{}, false
+	}
+	name := image.Parse(migration.image())
+	for _, key := range dependants(migration.resource.Key) {
+		r := f.Resource(key)
+		for _, segment := range slices.Sorted(maps.Keys(r.Replaced)) {
+			if r != migration.resource && name.Name != "" && name.SameName(image.Parse(r.Replaced[segment])) {
+				return slot{r, segment}, true
+			}
+		}
+	}
+	return slot{}, false
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
@@ -30,8 +31,10 @@ type Edge struct {
 // A Graph holds the edges of one fleet. It is safe for concurrent use, and the
 // slices that it returns must not be modified.
 type Graph struct {
-	keys  []string
-	nodes map[string]node
+	// dependants gives the reverse of DependsOn. Few commands need it, so it is made on demand.
+	dependants func() map[string][]string
+	keys       []string
+	nodes      map[string]node
 }
 
 type node struct {
@@ -58,6 +61,7 @@ func Build(f *fleet.Fleet) *Graph {
 		}
 	}
 	g.putJobsFirst()
+	g.dependants = sync.OnceValue(g.findDependants)
 	return g
 }
 
@@ -115,7 +119,24 @@ func (g *Graph) Holders(key string) []string {
 func (g *Graph) Groups() [][]string { return Components(g.keys, g.DependsOn) }
 
 // Closure returns the keys and all that they depend on, directly or not, sorted.
-func (g *Graph) Closure(keys []string) []string {
+func (g *Graph) Closure(keys []string) []string { return reachable(keys, g.DependsOn) }
+
+// Dependants returns the key and all that depends on it, directly or not, sorted.
+func (g *Graph) Dependants(key string) []string {
+	return reachable([]string{key}, func(key string) []string { return g.dependants()[key] })
+}
+
+func (g *Graph) findDependants() map[string][]string {
+	dependants := map[string][]string{}
+	for _, key := range g.keys {
+		for _, dependency := range g.DependsOn(key) {
+			dependants[dependency] = append(dependants[dependency], key)
+		}
+	}
+	return dependants
+}
+
+func reachable(keys []string, next func(string) []string) []string {
 	seen := make(map[string]bool, len(keys))
 	queue := slices.Clone(keys)
 	for len(queue) > 0 {
@@ -123,7 +144,7 @@ func (g *Graph) Closure(keys []string) []string {
 		queue = queue[1:]
 		if !seen[key] {
 			seen[key] = true
-			queue = append(queue, g.DependsOn(key)...)
+			queue = append(queue, next(key)...)
 		}
 	}
 	return slices.Sorted(maps.Keys(seen))

@@ -111,10 +111,7 @@ func canaryHold(s *subject, _ *runpb.Service, c *canary.Spec) {
 }
 
 func canaryUnjudged(s *subject, _ *runpb.Service, c *canary.Spec) {
-	switch {
-	case len(c.Steps) > 0 && c.MaxErrorPercent == nil && c.MaxLatency == nil:
-		s.reportf(at("canary.steps"), "nothing judges these steps, so a bad revision passes them; declare maxErrorPercent or maxLatency")
-	case len(c.Steps) == 0 && c.ReadsMetrics():
+	if len(c.Steps) == 0 && c.ReadsMetrics() {
 		s.reportf(at("canary"), "there is no step for the limits to judge; declare steps, such as [10, 50]")
 	}
 }

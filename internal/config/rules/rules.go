@@ -114,6 +114,8 @@ type run struct {
 	zoneIsKnown  memo[string, bool]
 	pathProblems memo[[2]string, string]
 	repositories memo[string, repository]
+	// migrations holds the jobs with runOn, by the repositories of their main images. It is made on first use.
+	migrations map[repository][]migration
 }
 
 type memo[K comparable, V any] map[K]V

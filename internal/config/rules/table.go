@@ -208,6 +208,8 @@ func workerRules() []rule {
 		{"job-runtime", fails, jobs(jobRuntime),
 			"A job has the second generation and no `livenessProbe`, and with a GPU it has `gpuZonalRedundancyDisabled`."},
 		{"job-env-reserved", fails, jobs(jobEnvReserved), "No env var of a job is one of the `CLOUD_RUN_` names that Cloud Run sets."},
+		{"migration-order", warns, anyKind(migrationOrder),
+			"A resource with the same image name as a job with `runOn` depends on that job, directly or indirectly."},
 		{"run-name-length", guards, jobs(runNameLength), "The name of a job with `runOn` has at most 52 characters, to leave room for a token."},
 	}
 }
@@ -244,6 +246,6 @@ func canaryRules() []rule {
 		{"canary-instances", fails, ofCanary(canaryInstances),
 			"With manual scaling, steps have at least two instances. A step that leaves a revision less than a whole one is a warning."},
 		{"canary-hold", warns, ofCanary(canaryHold), "A `hold` that metrics judge lasts at least the four minutes that they lag."},
-		{"canary-unjudged", warns, ofCanary(canaryUnjudged), "`steps` come with `maxErrorPercent` or `maxLatency`, and those with `steps`."},
+		{"canary-unjudged", warns, ofCanary(canaryUnjudged), "`maxErrorPercent`, `maxLatency` and `minRequests` come with `steps`."},
 	}
 }

@@ -9,15 +9,14 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/convert/document"
-	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/diag"
 )
 
 // tidySplit leaves in a service's traffic, or in a pool's instance splits, what a person would have declared.
 func (s *resource) tidySplit(diags *diag.List) {
-	targets := s.withoutCanary(traffic.TargetsOf(s.spec), diags)
+	targets := s.withoutRollout(traffic.TargetsOf(s.spec), diags)
 	targets = s.withoutRevisionTags(targets, diags)
-	targets = s.withoutRollback(targets)
 	s.dropRevisionName(targets, diags)
 	traffic.SetTargets(s.spec, targets)
 	switch {
@@ -31,23 +30,25 @@ func (s *resource) tidySplit(diags *diag.List) {
 	}
 }
 
-// withoutCanary leaves out the split and the tag of a canary that is not promoted, since the service's record keeps them.
-func (s *resource) withoutCanary(targets []*runpb.TrafficTarget, diags *diag.List) []*runpb.TrafficTarget {
-	c, routing := s.declared.Canary, traffic.RoutingOf(targets)
-	if c == nil {
+// withoutRollout leaves out the split and the tag of a canary or a rollback, since the resource's record keeps them.
+func (s *resource) withoutRollout(targets []*runpb.TrafficTarget, diags *diag.List) []*runpb.TrafficTarget {
+	state, routing := s.declared.Rollout, traffic.RoutingOf(targets)
+	if state.Split == nil && state.Tag == "" {
 		return targets
 	}
-	if c.State != record.Failed {
-		delete(routing.Tags, c.Tag)
-	}
+	delete(routing.Tags, state.Tag)
 	switch {
-	case routing.Split[traffic.Latest] == 100: // it was promoted by hand
-	case c.State == record.Failed:
-		diags.Notef(document.RuleChanged, s.pos, s.key,
-			"the template has failed its canary, and %s serves instead; that split is left out, and apply waits for another template", c.Stable)
-	default:
+	case state.Split == nil: // someone has taken the split over
+		return routing.Targets()
+	case state.Candidate != nil:
 		diags.Notef(document.RuleChanged, s.pos, s.key,
 			"the template is a canary's, whose split and tag are left out; declare `canary` again, or it is promoted without steps")
+	case state.Deployed().Outcome == rollout.FailedCanary:
+		diags.Notef(document.RuleChanged, s.pos, s.key,
+			"the template has failed its canary, and %s serves instead; that split is left out, and apply waits for another template", state.Stable)
+	case state.Deployed().Outcome.IsBad():
+		diags.Notef(document.RuleChanged, s.pos, s.key,
+			"the template was rolled back, and %s serves instead; that split is left out, and apply waits for a fix", state.Stable)
 	}
 	routing.Split = traffic.RoutingOf(nil).Split
 	return routing.Targets()
@@ -68,16 +69,6 @@ func (s *resource) withoutRevisionTags(targets []*runpb.TrafficTarget, diags *di
 	diags.Notef(document.RuleDropped, s.find(tags[0]), s.key,
 		"left out the tags of single revisions, which runcue keeps on a live service: %s", strings.Join(tags, ", "))
 	return slices.DeleteFunc(targets, func(t *runpb.TrafficTarget) bool { return t.GetPercent() == 0 && t.GetTag() == "" })
-}
-
-// withoutRollback leaves out the split that a rollback made, since the resource's record keeps it.
-func (s *resource) withoutRollback(targets []*runpb.TrafficTarget) []*runpb.TrafficTarget {
-	if s.declared.Pin == "" {
-		return targets
-	}
-	routing := traffic.RoutingOf(targets)
-	routing.Split = traffic.RoutingOf(nil).Split
-	return routing.Targets()
 }
 
 // dropRevisionName gives the share of a file's named revision to the latest one, since runcue lets Cloud Run name revisions.

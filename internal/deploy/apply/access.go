@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 
@@ -143,4 +145,35 @@ func (t *task) accessWarnings() []string {
 		}
 	}
 	return warnings
+}
+
+// restoreGrants lets the target of a rollback call what it needs. The traffic must
+// go back whatever becomes of that, so a failure is only a warning, and the wait is short.
+func (t *task) restoreGrants(ctx context.Context, freeSlot func()) error {
+	const patience = 5 * time.Second
+	t.giveUpTurn(freeSlot)
+	brief, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %v", patience))
+	defer cancel()
+	failures := make([]error, len(t.approved.Restores))
+	var grants sync.WaitGroup
+	for i, step := range t.approved.Restores {
+		grants.Go(func() { failures[i] = t.restoreGrant(brief, step) })
+	}
+	grants.Wait()
+	for i, step := range t.approved.Restores {
+		if failures[i] != nil {
+			t.result.Warnings = append(t.result.Warnings, fmt.Sprintf("%s may be unable to call %s: %v", step.Grant[0], step.Key, failures[i]))
+		}
+	}
+	return t.advance()
+}
+
+// restoreGrant records the member and then grants it access. It does not wait for the rollout of the record.
+func (t *task) restoreGrant(ctx context.Context, step *plan.Step) error {
+	w := t.newWriter()
+	w.skipsRollout = true
+	if _, _, err := w.writeUntilDone(ctx, step); err != nil {
+		return err
+	}
+	return t.runner.client.EditPolicy(ctx, step.ID, func(policy *iampb.Policy) bool { return len(access.AddInvokers(policy, step.Grant)) > 0 })
 }

@@ -39,8 +39,9 @@ type Options struct {
 // A runner holds what all the work of one apply shares.
 type runner struct {
 	Options
-	client *cloudrun.Client
-	tasks  map[*plan.Step]*task
+	client    *cloudrun.Client
+	tasks     map[*plan.Step]*task
+	rollbacks rollbackWatch
 	// throttled holds when the observer was last told of each location's quota.
 	throttled map[addr.Location]time.Time
 }
@@ -52,6 +53,7 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 		o.Observer = unobserved{}
 	}
 	r := &runner{Options: o, client: client, tasks: map[*plan.Step]*task{}, throttled: map[addr.Location]time.Time{}}
+	r.rollbacks.client = client
 	var deploys, deletions []*task
 	for _, step := range p.Steps {
 		t := r.newTask(step)
@@ -71,8 +73,15 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 		formCohort(members...)
 	}
 
+	if p.GoesForward {
+		r.watchDependencies(p.Deploys)
+	}
+
 	// First the deploys, each followed by its revocation unless that waits for callers.
 	r.run(ctx, deploys, slices.Concat(r.nodes(p.Deploys), revocationsAfter(deploys)))
+	if p.GoesForward {
+		r.failRolledBack(ctx, deploys)
+	}
 	// Next the revocations that have waited, since all callers have now rolled out.
 	r.revokeAfterCallers(ctx, deploys)
 	// Last the deletions. A caller that is deleted needs its grant no more.

@@ -13,6 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
@@ -22,7 +23,7 @@ type Checker func(ctx context.Context, id addr.ID, url, audience string) error
 // ErrNotChecked is wrapped by a Checker that could not make its request. That says nothing about the revision.
 var ErrNotChecked = errors.New("the check could not be made")
 
-// The ways in which a canary ends short of its aim, besides an error of runcue's own.
+// The ways in which a canary ends early, besides an error of runcue's own.
 type (
 	// A breachError is the canary's own failure. All traffic goes back for good.
 	breachError string
@@ -36,7 +37,7 @@ func (e breachError) Error() string { return string(e) }
 func (e lostError) Error() string   { return string(e) }
 func (e heldError) Error() string   { return string(e) }
 
-// A canaryRun takes a task's canary to its aim. It holds no slot, and keeps task.settled up to date.
+// A canaryRun carries out the action of a task's rollout. It holds no slot, and keeps task.settled up to date.
 type canaryRun struct {
 	*task
 	step *plan.Step
@@ -47,23 +48,23 @@ type canaryRun struct {
 // shift is the phase in which the canary of a step, whose own write has rolled out, gets its traffic.
 func (t *task) shift(ctx context.Context, step *plan.Step) error {
 	t.phase = shifting
-	if !step.CanaryStands(t.settled) {
+	if !step.CandidateStands(t.settled) {
 		return superseded(t.settled)
 	}
 	if err := t.grant(ctx, step, step.GrantEarly); err != nil {
 		return err
 	}
-	recorded := record.CanaryOf(t.settled)
-	c := canaryRun{task: t, step: step, revision: recorded.Revision, stable: recorded.Stable}
-	err := c.approachAim(ctx)
+	state := record.Of(t.settled).Rollout
+	c := canaryRun{task: t, step: step, revision: state.Deployed().Revision, stable: state.Stable}
+	err := c.proceed(ctx)
 	if breach, failed := errors.AsType[breachError](err); failed {
 		t.cohort.stop(t, err) // they need not wait until this one is back
-		err = c.goBack(ctx, plan.Failure(string(breach)), "its canary has failed: "+string(breach))
+		err = c.abort(ctx, string(breach))
 		t.result.LogURL, t.result.Log = t.findLogs(ctx)
 		return err
 	}
 	if peer, failed := errors.AsType[peerError](err); failed {
-		return c.goBack(ctx, plan.Move{State: record.Running, Back: true}, peer.Error())
+		return c.goBack(ctx, rollout.Withdraw{}, peer.Error())
 	}
 	if _, held := errors.AsType[heldError](err); held || err == nil || ctx.Err() != nil {
 		return err
@@ -73,25 +74,25 @@ func (t *task) shift(ctx context.Context, step *plan.Step) error {
 
 // whatIsLeft is for the end of an error's message. It is empty if someone else has taken the service over.
 func (c canaryRun) whatIsLeft(ctx context.Context) string {
-	if c.writer.state == atRest && (!plan.Promotable(c.settled) || c.look(ctx) != nil) {
+	if c.writer.state == atRest && (record.Of(c.settled).Rollout.Candidate == nil || c.look(ctx) != nil) {
 		return ""
 	}
 	return "; " + c.whereTrafficStands()
 }
 
-// approachAim goes on until the aim is reached, or something stands in the way.
-func (c canaryRun) approachAim(ctx context.Context) error {
-	aim := c.step.Canary
+// proceed goes on until the step's action is complete, or something stands in the way.
+func (c canaryRun) proceed(ctx context.Context) error {
+	r := c.step.Rollout
 	if err := c.start(ctx); err != nil {
 		return err
 	}
-	switch aim.Aim {
-	case plan.ToHold, plan.BehindHold: // anyone's next deploy would take a tag on the latest revision
-		return c.writeTraffic(ctx, c.step.HoldCanary(c.settled, c.runner.Version))
-	case plan.ToPercent:
-		return c.move(ctx, plan.Move{Percent: aim.Percent, State: record.Held})
+	switch {
+	case r.Action.Pauses(): // anyone's next deploy would take a tag on the latest revision
+		return c.writeTraffic(ctx, c.step.VerifyEvent())
+	case !r.Promotes():
+		return c.move(ctx, r.Percent)
 	}
-	for _, percent := range aim.Steps {
+	for _, percent := range r.Steps {
 		if err := c.takeStep(ctx, percent); err != nil {
 			return err
 		}
@@ -99,24 +100,24 @@ func (c canaryRun) approachAim(ctx context.Context) error {
 	if err := c.cohort.await(ctx, c.task, 100); err != nil {
 		return err
 	}
-	return c.move(ctx, plan.Move{Percent: 100})
+	return c.promote(ctx)
 }
 
 // start makes sure that the revision runs, that the tag is on it, and that it passes its check.
 func (c canaryRun) start(ctx context.Context) error {
-	aim := c.step.Canary
+	r := c.step.Rollout
 	failed := func() bool { return readiness.Of(c.settled) == readiness.RevisionFailed }
 	// A tag on the latest revision may stay on the old one.
-	tagged := traffic.Serving(c.settled).Tags[aim.Tag] == c.revision
-	if !failed() && !tagged {
-		if err := c.writeTraffic(ctx, c.step.NameCanary(c.settled, c.runner.Version)); err != nil && !failed() {
+	needsTag := r.IsCanary() && traffic.Serving(c.settled).Tags[r.Tag] != c.revision
+	if !failed() && needsTag {
+		if err := c.writeTraffic(ctx, rollout.Verify{Tag: r.Tag}); err != nil && !failed() {
 			return err
 		}
 	}
 	if failed() || readiness.Of(c.settled).Failed() && c.step.NewRevision {
 		return breachError(readiness.Reason(c.settled))
 	}
-	if aim.CheckPath == "" {
+	if r.CheckPath == "" {
 		return nil
 	}
 	return c.checkTag(ctx)
@@ -126,9 +127,9 @@ func (c canaryRun) takeStep(ctx context.Context, percent int32) error {
 	if err := c.cohort.await(ctx, c.task, percent); err != nil {
 		return err
 	}
-	since := record.StepStart(c.settled)
-	if recorded := record.CanaryOf(c.settled); recorded.State != record.Running || recorded.Percent(c.settled) != percent {
-		if err := c.move(ctx, plan.Move{Percent: percent, State: record.Running}); err != nil {
+	since := readiness.TrafficSince(c.settled)
+	if state := record.Of(c.settled).Rollout; state.IsPaused() || state.Percent(rollout.LiveOf(c.settled)) != percent {
+		if err := c.move(ctx, percent); err != nil {
 			return err
 		}
 		since = time.Now()
@@ -136,49 +137,69 @@ func (c canaryRun) takeStep(ctx context.Context, percent int32) error {
 	return c.hold(ctx, percent, since)
 }
 
-// move makes the move. If the revision cannot take the traffic, the canary has failed.
-func (c canaryRun) move(ctx context.Context, m plan.Move) error {
-	c.runner.Observer.Doing(c.approved, fmt.Sprintf("moving to %d%%", m.Percent))
-	err := c.writeTraffic(ctx, c.step.MoveCanary(c.settled, m, c.runner.Version))
-	if _, failed := errors.AsType[rolloutError](err); failed && m.Percent < 100 {
+// move gives the revision a share below 100%. If it cannot take the traffic, the canary has failed.
+func (c canaryRun) move(ctx context.Context, percent int32) error {
+	c.runner.Observer.Doing(c.approved, fmt.Sprintf("moving to %d%%", percent))
+	err := c.writeTraffic(ctx, c.step.AdvanceEvent(percent))
+	if _, failed := errors.AsType[rolloutError](err); failed {
 		return breachError(err.Error())
-	}
-	if err == nil && m.Percent == 100 && traffic.Serving(c.settled).Split[c.revision] == 0 && traffic.ServesLatest(c.settled) {
-		return fmt.Errorf("it was promoted, but the latest ready revision is %s, not %s", traffic.LatestReady(c.settled), c.revision)
 	}
 	return err
 }
 
-// goBack gives all traffic to the stable revision, and returns the error to end the task with.
-func (c canaryRun) goBack(ctx context.Context, m plan.Move, why string) error {
+// promote gives the revision its final share. One that has not been started yet takes two writes.
+func (c canaryRun) promote(ctx context.Context) error {
+	c.runner.Observer.Doing(c.approved, "moving to 100%")
+	for record.Of(c.settled).Rollout.Candidate != nil {
+		err := c.writeTraffic(ctx, c.step.CompleteEvent())
+		if _, failed := errors.AsType[rolloutError](err); failed && record.Of(c.settled).Rollout.Candidate != nil {
+			return breachError(err.Error())
+		} else if err != nil {
+			return err
+		}
+	}
+	if traffic.Serving(c.settled).Split[c.revision] == 0 && traffic.ServesLatest(c.settled) {
+		return fmt.Errorf("it was promoted, but the latest ready revision is %s, not %s", traffic.LatestReady(c.settled), c.revision)
+	}
+	return nil
+}
+
+// abort takes the failed revision back, and returns the error to end the task with.
+func (c canaryRun) abort(ctx context.Context, reason string) error {
+	// The revision shows which build a tag stood for. That is worth a moment, but must not keep the traffic from going back.
+	const patience = 2 * time.Second
+	brief, cancel := context.WithTimeout(transport.Urgent(ctx), patience)
+	defer cancel()
+	revision, _ := c.runner.client.Revision(brief, c.approved.ID, c.revision)
+	why := reason
+	if c.step.Rollout.IsCanary() {
+		why = "its canary has failed: " + reason
+	}
+	return c.goBack(ctx, c.step.FailEvent(c.settled, revision, reason, time.Now().UTC().Truncate(time.Second)), why)
+}
+
+// goBack gives all traffic to the stable revision, ahead of all other writes. It returns the error to end the task with.
+func (c canaryRun) goBack(ctx context.Context, e rollout.Event, why string) error {
 	c.runner.Observer.Doing(c.approved, "going back")
-	if err := c.writeTraffic(ctx, c.step.MoveCanary(c.settled, m, c.runner.Version)); err != nil {
+	if err := c.writeTraffic(transport.Urgent(ctx), e); err != nil {
 		return fmt.Errorf("%s, and its traffic may not have gone back: %s%s", why, err.Error(), c.whatIsLeft(ctx))
 	}
 	return lostError(why + "; all traffic is on " + strings.Join(traffic.Wanted(c.settled).Split.Revisions(), " and "))
 }
 
-// writeTraffic sends a step's write as often as it takes, and waits for its rollout.
-func (c canaryRun) writeTraffic(ctx context.Context, step *plan.Step) error {
+// writeTraffic writes the outcome of the event, and waits for its rollout.
+func (c canaryRun) writeTraffic(ctx context.Context, e rollout.Event) error {
 	w := c.newWriter()
-	for {
-		written, settled, err := w.write(ctx, step, transport.Turn{}, hooks{})
-		if retry, again := errors.AsType[*retryError](err); again {
-			err = transport.Sleep(ctx, retry.after)
-			if err == nil {
-				continue
-			}
-		}
-		if err != nil {
-			c.writer.state = w.state
-			return err
-		}
-		c.settled = settled
-		if !written.Achieved(settled) {
-			return rolloutError(readiness.Reason(settled))
-		}
-		return nil
+	written, settled, err := w.writeUntilDone(ctx, c.step.UpdateTraffic(c.settled, e, c.runner.Version))
+	if err != nil {
+		c.writer.state = w.state
+		return err
 	}
+	c.settled = settled
+	if !written.Achieved(settled) {
+		return rolloutError(readiness.Reason(settled))
+	}
+	return nil
 }
 
 // whereTrafficStands is for a canary that stops halfway. It also says how to go on or back.
@@ -201,12 +222,12 @@ func (t *task) whereTrafficStands() string {
 
 // commandToGoOn returns the command that takes the step's canary on, and no further than the user has asked.
 func commandToGoOn(step *plan.Step, seen kind.Root) string {
-	switch c := record.CanaryOf(seen); {
-	case step.Aim() == plan.ToHold:
+	switch r := step.Rollout; {
+	case r.Action == rollout.StartPaused:
 		return "runcue apply --no-traffic"
-	case step.Aim() == plan.ToPercent:
-		return fmt.Sprintf("runcue promote %s --percent %d", step.Key, step.Canary.Percent)
-	case step.Aim().Holds() || c != nil && c.State == record.Held:
+	case r.Action == rollout.SetPercent:
+		return fmt.Sprintf("runcue promote %s --percent %d", step.Key, r.Percent)
+	case r.Action.Pauses() || record.Of(seen).Rollout.IsPaused():
 		return "runcue promote " + step.Key
 	}
 	return "runcue apply"

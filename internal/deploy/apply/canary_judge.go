@@ -20,18 +20,18 @@ var checkPauses = []time.Duration{250 * time.Millisecond, time.Second, 2 * time.
 
 // checkTag calls the tag's URL until it passes, or has had all its tries.
 func (c canaryRun) checkTag(ctx context.Context) error {
-	aim := c.step.Canary
-	c.runner.Observer.Doing(c.approved, "checking "+aim.CheckPath)
-	base, audience := traffic.TagURL(c.approved.ID, c.settled, aim.Tag), kind.AsService(c.settled).GetUri()
-	if traffic.Serving(c.settled).Tags[aim.Tag] != c.revision || base == "" {
-		return heldError(fmt.Sprintf("%v: the tag %s has no URL that leads to %s", ErrNotChecked, aim.Tag, c.revision))
+	r := c.step.Rollout
+	c.runner.Observer.Doing(c.approved, "checking "+r.CheckPath)
+	base, audience := traffic.TagURL(c.approved.ID, c.settled, r.Tag), kind.AsService(c.settled).GetUri()
+	if traffic.Serving(c.settled).Tags[r.Tag] != c.revision || base == "" {
+		return heldError(fmt.Sprintf("%v: the tag %s has no URL that leads to %s", ErrNotChecked, r.Tag, c.revision))
 	}
-	err := c.runner.Check(ctx, c.approved.ID, base+aim.CheckPath, audience)
+	err := c.runner.Check(ctx, c.approved.ID, base+r.CheckPath, audience)
 	for _, pause := range checkPauses {
 		if err == nil || transport.Sleep(ctx, pause) != nil {
 			break
 		}
-		err = c.runner.Check(ctx, c.approved.ID, base+aim.CheckPath, audience)
+		err = c.runner.Check(ctx, c.approved.ID, base+r.CheckPath, audience)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -39,7 +39,7 @@ func (c canaryRun) checkTag(ctx context.Context) error {
 	case errors.Is(err, ErrNotChecked):
 		return heldError(err.Error())
 	case err != nil:
-		return breachError(fmt.Sprintf("the check of %s has failed: %v", aim.CheckPath, err))
+		return breachError(fmt.Sprintf("the check of %s has failed: %v", r.CheckPath, err))
 	}
 	return nil
 }
@@ -47,7 +47,7 @@ func (c canaryRun) checkTag(ctx context.Context) error {
 // hold watches one step, which began at since, until its verdict. It returns nil for a pass.
 func (c canaryRun) hold(ctx context.Context, percent int32, since time.Time) error {
 	const lookInterval = 3 * time.Second // between two looks at the service itself, at the least
-	spec, now := c.step.Canary.Spec, time.Now()
+	spec, now := c.step.Rollout.Spec, time.Now()
 	// A step that is resumed is judged on its last hold. The server's clock may be ahead.
 	since = now.Add(-min(max(now.Sub(since), 0), spec.Hold))
 	end := since.Add(spec.Hold)
@@ -66,11 +66,14 @@ func (c canaryRun) hold(ctx context.Context, percent int32, since time.Time) err
 			return err
 		}
 		overdue := time.Since(end) // before the query, so that a slow answer about half of the hold does not pass for all of it
-		doubt, err := c.judge(ctx, subject, end, maxAge)
+		requests, doubt, err := c.judge(ctx, subject, end, maxAge)
 		switch {
 		case err != nil:
 			return err
 		case overdue >= 0 && doubt == "":
+			if spec.ReadsMetrics() && requests == 0 {
+				c.result.Warnings = append(c.result.Warnings, fmt.Sprintf("its canary had no requests at %d%%, so no errors could be judged", percent))
+			}
 			return nil
 		case overdue >= c.runner.Timeout:
 			return cmp.Or[error](c.look(ctx), heldError(fmt.Sprintf("no verdict at %d%%: %s", percent, doubt)))
@@ -101,10 +104,11 @@ func (c canaryRun) look(ctx context.Context) error {
 	return nil
 }
 
-// judge reads the figures. It fails on a breach, and else says why they would not do for a pass, if so.
-func (c canaryRun) judge(ctx context.Context, s *meter.Subject, end time.Time, maxAge time.Duration) (doubt string, err error) {
+// judge reads the metrics. It fails if they show that the canary has failed. Otherwise
+// it returns the canary's requests, and why the step is inconclusive, if it is.
+func (c canaryRun) judge(ctx context.Context, s *meter.Subject, end time.Time, maxAge time.Duration) (int64, string, error) {
 	if !s.Spec.ReadsMetrics() {
-		return "", nil
+		return 0, "", nil
 	}
 	figures, err := c.runner.Meter.Read(ctx, s, maxAge)
 	if err == nil && verdict.Breach(s.Spec, figures) != "" {
@@ -112,12 +116,12 @@ func (c canaryRun) judge(ctx context.Context, s *meter.Subject, end time.Time, m
 		figures, err = c.runner.Meter.ReadAlone(ctx, s)
 	}
 	if err != nil {
-		return "the metrics cannot be read: " + err.Error(), context.Cause(ctx)
+		return 0, "the metrics cannot be read: " + err.Error(), context.Cause(ctx)
 	}
 	c.runner.Observer.Holding(c.approved, Hold{Percent: s.Percent, End: end, Figures: &figures.Canary})
 	if breach := verdict.Breach(s.Spec, figures); breach != "" {
-		return "", breachError(fmt.Sprintf("at %d%%, %s: %s has %v, and %s has %v",
+		return 0, "", breachError(fmt.Sprintf("at %d%%, %s: %s has %v, and %s has %v",
 			s.Percent, breach, c.revision, figures.Canary, c.stable, figures.Stable))
 	}
-	return verdict.Doubt(s.Spec, figures), nil
+	return figures.Canary.Requests, verdict.Doubt(s.Spec, figures), nil
 }

@@ -89,7 +89,7 @@ func (c *cohort) sleep(ctx context.Context, d time.Duration) error {
 // stop tells the others that the member ends with the error.
 func (c *cohort) stop(t *task, err error) {
 	if _, held := errors.AsType[heldError](err); held {
-		c.cancel(heldError(t.approved.Key + ", which is on a cycle with it, has no verdict"))
+		c.cancel(heldError(t.approved.Key + ", which is on a cycle with it, is held"))
 		return
 	}
 	c.cancel(peerError{t.approved.Key})

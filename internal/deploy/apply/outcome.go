@@ -14,6 +14,8 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/google/logging"
 )
 
@@ -52,7 +54,8 @@ func hasReferredURL(step *plan.Step, live kind.Root) bool {
 // stateForDependants says whether they may start. An unchanged resource whose
 // rollout, started by someone else, has failed need only be usable.
 func (t *task) stateForDependants() dispatch.State {
-	usable := t.approved.Action == plan.None && readiness.Usable(t.settled) && hasReferredURL(t.approved, t.settled)
+	usable := t.approved.Action == plan.None && !t.approved.Rollout.IsStuck() &&
+		readiness.Usable(t.settled) && hasReferredURL(t.approved, t.settled)
 	if t.result.OK() || usable {
 		return dispatch.Succeeded
 	}
@@ -80,19 +83,24 @@ func (t *task) end(err error) {
 	err = cmp.Or(err, t.shortfall())
 	_, held := errors.AsType[heldError](err)
 	_, lost := errors.AsType[lostError](err)
-	switch aim := t.approved.Aim(); {
+	switch r := t.approved.Rollout; {
 	case held:
 		t.cohort.stop(t, err)
-		t.result.Error = err.Error() + "; " + t.whereTrafficStands()
+		t.result.Error = err.Error()
+		if r.Moves() && err.Error() != r.Reason {
+			t.result.Error += "; " + t.whereTrafficStands()
+		}
 		t.endServing(Held)
 	case lost:
 		t.result.Error = err.Error()
 		t.endServing(Failed)
 	case err != nil:
 		t.fail(err)
-	case aim.Moves() && !t.approved.Canary.Promotes():
+	case r.Moves() && !r.Promotes(), r.Action.Pauses() && t.approved.NewRevision:
 		t.endServing(Held)
-	case aim.Moves() || t.writer.sent != nil || t.phase > granting || t.members.anyChange():
+	case t.approved.Action == plan.None && t.approved.OnlyHistory:
+		t.endServing(Unchanged)
+	case r.Moves() || t.writer.sent != nil || t.phase > granting || t.members.anyChange():
 		t.endServing(Done)
 	default:
 		t.endServing(Unchanged)
@@ -101,11 +109,11 @@ func (t *task) end(err error) {
 
 // shortfall says why a step that has done all that was planned still leaves the service short of its configuration.
 func (t *task) shortfall() error {
-	switch t.approved.Aim() {
-	case plan.StaysFailed:
-		return lostError(t.approved.Canary.Reason)
-	case plan.BehindHold:
-		return heldError("its traffic was held by hand, so the new revision is held too")
+	switch r := t.approved.Rollout; r.Action {
+	case rollout.Blocked:
+		return lostError("blocked: " + r.Reason)
+	case rollout.Held, rollout.StartQueued:
+		return heldError(r.Reason)
 	}
 	return nil
 }
@@ -135,6 +143,9 @@ func (t *task) skip(why string) {
 }
 
 func (t *task) endAs(outcome Outcome) {
+	if t.releaseReserve != nil {
+		t.releaseReserve()
+	}
 	t.phase = ended
 	t.result.Outcome = outcome
 	if !t.started.IsZero() {
@@ -155,7 +166,7 @@ func (t *task) abandon(cause error) {
 		t.fail(t.refusal)
 	case t.watched != "":
 		t.fail(fmt.Errorf("%w while execution %s is under way: it goes on, and the next apply waits for it", cause, t.watched))
-	case t.phase == shifting, t.phase == writing && t.writer.state != atRest && t.approved.Aim().Moves():
+	case t.phase == shifting, t.phase == writing && t.writer.state != atRest && t.approved.Rollout.Moves():
 		t.fail(fmt.Errorf("%w during its canary: %s", cause, t.whereTrafficStands()))
 	case t.writer.state != atRest:
 		t.fail(fmt.Errorf("%w while still rolling out: it may still finish", cause))
@@ -173,7 +184,7 @@ func (t *task) abandon(cause error) {
 		t.fail(fmt.Errorf("%w before it could repeat an unanswered write", cause))
 	case len(t.members.revoked) > 0:
 		t.fail(fmt.Errorf("%w after its revocations, before its write", cause))
-	case t.approved.Aim().Moves() && plan.Promotable(t.approved.Live):
+	case t.approved.Rollout.Moves() && record.Of(t.approved.Live).Rollout.Candidate != nil:
 		t.skip(fmt.Sprintf("%v before it took up its canary: %s", cause, t.whereTrafficStands()))
 	default:
 		t.skip(fmt.Sprintf("%v before it started", cause))

@@ -1,13 +1,16 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/deploy/plan"
@@ -15,26 +18,57 @@ import (
 	"github.com/runcue/runcue/internal/google/logging"
 )
 
-// awaitEarlierRun lets the execution of an earlier apply end, however it does. A write could keep it from starting.
+// awaitEarlierRun lets the execution that the plan saw end, however it does. A write could keep it from starting.
 func (t *task) awaitEarlierRun(ctx context.Context, freeSlot func()) error {
+	if err := t.awaitExecution(ctx, t.approved.Live, t.approved.Run.UnderWay, freeSlot); err != nil {
+		return err
+	}
+	return t.advance()
+}
+
+// awaitExecution waits for the end of an execution that someone else has started.
+func (t *task) awaitExecution(ctx context.Context, job kind.Root, name string, freeSlot func()) error {
 	t.giveUpTurn(freeSlot)
-	job, name := t.approved.Live, t.approved.Run.UnderWay
 	_, err := t.watch(ctx, job, name, func(ctx context.Context) (*runpb.Execution, error) {
 		if _, err := t.runner.client.Await(ctx, cloudrun.RolloutOf(t.approved.ID, job, false)); err != nil {
 			return nil, err
 		}
 		return t.runner.client.AwaitExecution(ctx, t.approved.ID, name, 0)
 	})
-	if err != nil {
-		return err
+	t.awaited = append(t.awaited, name)
+	return err
+}
+
+// A busyError keeps a run from starting while another execution of the job is running.
+type busyError struct{ execution string }
+
+func (e busyError) Error() string { return "execution " + e.execution + " is under way" }
+
+// checkNothingRuns is called just before the write that starts a run. The job itself shows only its
+// latest execution, so the recent ones are listed too. A deployer who may not list them goes by the job alone.
+func (t *task) checkNothingRuns(ctx context.Context, step *plan.Step) error {
+	running := []string{readiness.RunningExecution(kind.AsJob(step.Live))}
+	executions, _ := t.runner.client.RecentExecutions(ctx, step.ID)
+	for _, e := range executions {
+		if readiness.OfExecution(e) == readiness.Running {
+			running = append(running, addr.ShortName(e.GetName()))
+		}
 	}
-	return t.advance()
+	for _, name := range running {
+		if name != "" && name != step.Attempt.Execution && !slices.Contains(t.awaited, name) {
+			return busyError{name}
+		}
+	}
+	return nil
 }
 
 // run starts the job's execution, unless another apply has, and waits for its end.
 func (t *task) run(ctx context.Context, freeSlot func()) error {
 	leaveSlot := func(context.Context, *plan.Step) { freeSlot() } // an execution can take minutes to start
-	start, settled, writeErr := t.writer.write(ctx, t.next, t.turn, hooks{accepted: leaveSlot})
+	start, settled, writeErr := t.writer.write(ctx, t.next, t.turn, hooks{beforeSend: t.checkNothingRuns, accepted: leaveSlot})
+	if busy, waits := errors.AsType[busyError](writeErr); waits {
+		return cmp.Or[error](t.awaitExecution(ctx, t.settled, busy.execution, freeSlot), errNextTurn)
+	}
 	if _, retry := errors.AsType[*retryError](writeErr); retry || writeErr != nil && ctx.Err() != nil {
 		return writeErr
 	}

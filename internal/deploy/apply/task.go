@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -18,8 +19,9 @@ type phase int
 
 const (
 	unscheduling phase = iota // the schedules of a resource that is to be deleted go first
+	restoring                 // the target of a rollback gets back the grants that it needs
 	narrowing                 // members lose their access, before anything else changes
-	waiting                   // an execution that an earlier apply started comes to its end
+	waiting                   // an execution that is already running comes to its end
 	writing                   // the write is sent, and rolls out
 	shifting                  // a canary is checked, and gets its traffic in steps
 	granting                  // members get their access
@@ -40,6 +42,8 @@ type task struct {
 	approved *plan.Step
 	// refusal is a reason not to start that has come up since the plan.
 	refusal error
+	// watches holds the dependencies that must not have been rolled back when the task starts.
+	watches []*task
 
 	phase phase
 	// next is the step whose write is next: the approved one, or one that follows from it.
@@ -50,25 +54,32 @@ type task struct {
 	runErr error
 	// watched names the execution that the task is waiting for, if any.
 	watched string
+	// awaited holds the executions of others that the task has waited for.
+	awaited []string
 	writer  writer
 	turn    transport.Turn // for the attempt at hand
 	started time.Time
 	settled kind.Root // the resource as its last rollout left it
 	members memberState
 	cohort  *cohort
-	result  Result
+	// releaseReserve gives up the writes that are kept free for the failure of a canary. It is nil without one.
+	releaseReserve func()
+	result         Result
 }
 
 func (r *runner) newTask(step *plan.Step) *task {
 	t := &task{runner: r, approved: step, next: step, settled: step.ID.Kind.Absent(), result: Result{Step: step}}
 	t.node = &dispatch.Node{Work: t}
-	if step.Write != nil || step.Run != nil || step.Aim().Moves() {
+	if step.Write != nil || step.Run != nil || step.Rollout.Moves() {
 		t.node.Cost = 1
+	}
+	if step.Rollout.IsCanary() {
+		t.releaseReserve = r.client.ReserveWrites(step.ID.Location)
 	}
 	formCohort(t)
 	t.phase = t.firstPhaseFrom(unscheduling)
 	t.writer = t.newWriter()
-	if step.Action == plan.None && !step.Idle() {
+	if step.Action == plan.None && step.Write == nil && !step.Idle() {
 		t.writer.state = rollingOut
 	}
 	return t
@@ -97,6 +108,8 @@ func (t *task) needs(p phase) bool {
 	switch p {
 	case unscheduling:
 		return step.Action == plan.Delete && len(step.Schedules) > 0
+	case restoring:
+		return len(step.Restores) > 0
 	case narrowing:
 		return len(step.Revocations(plan.BeforeWrite)) > 0
 	case waiting:
@@ -138,6 +151,8 @@ func (t *task) Open(failed dispatch.Work) dispatch.State {
 		t.end(t.check(t.approved))
 	case failed != nil && failed.(*task).result.Outcome == Held:
 		t.skip(stepOf(failed).Key + " is held")
+	case failed != nil && failed.(*task).result.Outcome == Skipped:
+		t.skip(failed.(*task).result.Error)
 	case failed != nil:
 		t.skip(stepOf(failed).Key + " failed")
 	case t.refusal != nil:
@@ -179,11 +194,16 @@ func (t *task) Reserve() (wait time.Duration) {
 func (t *task) Attempt(ctx context.Context, freeSlot func()) (dispatch.State, time.Duration) {
 	if t.started.IsZero() {
 		t.started = time.Now()
+		if state, done := t.checkDependencies(ctx, freeSlot); done {
+			return state, 0
+		}
 	}
 	var err error
 	switch t.phase {
 	case unscheduling:
 		err = t.unschedule(ctx, freeSlot)
+	case restoring:
+		err = t.restoreGrants(ctx, freeSlot)
 	case narrowing:
 		err = t.narrow(ctx, freeSlot)
 	case waiting:
@@ -247,11 +267,8 @@ func (t *task) deploy(ctx context.Context, freeSlot func()) error {
 		_, err := t.undoUnrecorded(ctx, t.approved.Schedules)
 		return err
 	}
-	if step.Write != nil { // without a write, a later read's warnings are not about this apply
-		shown := func(warning string) bool { return slices.Contains(t.approved.Warnings, warning) }
-		t.result.Warnings = slices.DeleteFunc(slices.Clone(step.Warnings), shown)
-	}
-	if step.Aim().Moves() {
+	t.noteWarnings(step)
+	if step.Rollout.Moves() {
 		freeSlot()
 		if err := t.shift(ctx, step); err != nil {
 			return err
@@ -271,6 +288,18 @@ func (t *task) deploy(ctx context.Context, freeSlot func()) error {
 	t.members.queueRevocations(step)
 	t.deployed = step
 	return t.advance()
+}
+
+// noteWarnings adds to the result what has come up since the plan.
+func (t *task) noteWarnings(step *plan.Step) {
+	if step.Write != nil { // without a write, a later read's warnings are not about this apply
+		shown := func(warning string) bool { return slices.Contains(t.approved.Warnings, warning) }
+		t.result.Warnings = append(t.result.Warnings, slices.DeleteFunc(slices.Clone(step.Warnings), shown)...)
+	}
+	if err := t.writer.historyErr; err != nil {
+		t.result.Warnings = append(t.result.Warnings,
+			fmt.Sprintf(`this release could not be stored in its history, so "rollback --last" may not see it: %v`, err))
+	}
 }
 
 // finish makes the last write.

@@ -55,6 +55,10 @@ type writer struct {
 	sent *plan.Step
 	// exhausted is the answer to the last try of a write that is not sent again.
 	exhausted error
+	// skipsRollout is set if the write only has to be stored, so that there is no need to wait for its rollout.
+	skipsRollout bool
+	// historyErr is the refusal of a write that would only have stored history.
+	historyErr error
 }
 
 // hooks let a writer's owner act in the middle of an attempt. Each may be nil.
@@ -89,7 +93,7 @@ func (w *writer) write(ctx context.Context, planned *plan.Step, turn transport.T
 	w.state = atRest
 
 	switch {
-	case planned.Action == plan.None && kind.Exists(live):
+	case planned.Action == plan.None && planned.Write == nil && kind.Exists(live):
 		return planned, live, nil
 	case w.landed(live):
 		return w.sent, live, nil
@@ -100,12 +104,29 @@ func (w *writer) write(ctx context.Context, planned *plan.Step, turn transport.T
 		return step, live, err
 	case w.mayBeUndone(live):
 		return nil, nil, superseded(live)
+	case w.exhausted != nil && step.OnlyHistory:
+		w.historyErr = w.exhausted
+		return step, live, nil
 	case w.exhausted != nil:
 		return nil, nil, w.exhausted
 	case busy && turn.Write != nil: // the permit has been given back
 		return nil, nil, errNextTurn
 	}
 	return w.sendAndAwait(ctx, step, turn, on)
+}
+
+// writeUntilDone is write for a caller that holds no slot. It waits for the quota and for each retry itself.
+func (w *writer) writeUntilDone(ctx context.Context, planned *plan.Step) (*plan.Step, kind.Root, error) {
+	for {
+		step, settled, err := w.write(ctx, planned, transport.Turn{}, hooks{})
+		retry, again := errors.AsType[*retryError](err)
+		if !again {
+			return step, settled, err
+		}
+		if err := transport.Sleep(ctx, retry.after); err != nil {
+			return nil, nil, err
+		}
+	}
 }
 
 func (w *writer) sendAndAwait(ctx context.Context, step *plan.Step, turn transport.Turn, on hooks) (*plan.Step, kind.Root, error) {
@@ -117,11 +138,18 @@ func (w *writer) sendAndAwait(ctx context.Context, step *plan.Step, turn transpo
 	}
 
 	rollout, err := w.send(ctx, step, turn.Write)
+	if _, retry := errors.AsType[*retryError](err); err != nil && step.OnlyHistory && !retry && ctx.Err() == nil {
+		w.historyErr, w.state = err, atRest
+		return step, step.Live, nil
+	}
 	if err != nil {
 		return nil, nil, err
 	}
 	if on.accepted != nil {
 		on.accepted(ctx, step)
+	}
+	if w.skipsRollout {
+		return step, step.Live, nil
 	}
 	settled, err := w.await(ctx, rollout)
 	if err != nil {

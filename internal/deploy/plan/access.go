@@ -96,8 +96,8 @@ func (d *draft) recordWanted(member string) {
 
 // awaitsFirstGrant reports whether an unmanaged member has yet to get the grant that goes with the create.
 func (d *draft) awaitsFirstGrant(member string) bool {
-	// The first release kept no list, so for its records a create that has failed must do.
-	failedCreate := d.was.FromFirstRelease() && readiness.Of(d.live).Failed() && !readiness.Usable(d.live)
+	// A service that has never served cannot have had its grant, since that follows the first rollout.
+	failedCreate := d.Kind == kind.Service && d.was.Origin == record.Intact && d.seen.Status.Failed() && !readiness.Usable(d.live)
 	return !kind.Exists(d.live) || failedCreate || access.Has(d.was.Ungranted, member)
 }
 

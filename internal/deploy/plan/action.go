@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/runcue/runcue/internal/api/readiness"
+import (
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/deploy/rollout"
+)
 
 // An Action is what a step does.
 type Action string
@@ -13,16 +16,16 @@ const (
 	Adopt  Action = "adopt" // only runcue's own marks are written
 	Retry  Action = "retry" // the spec is as wanted, but its rollout, its run or its canary has not succeeded
 	Delete Action = "delete"
-	// Blocked is for a template that has failed its canary. All else is written, and the step fails.
+	// Blocked is for a template that is rejected. All else is written, and the step fails.
 	Blocked Action = "blocked"
 )
 
 // A situation is what decides the action on a resource that exists.
 type situation struct {
-	state readiness.State
-	force bool // the user has given --force, and the kind has revisions
-	run   *Run
-	aim   Aim
+	state   readiness.State
+	force   bool // the user has given --force, and the kind has revisions
+	run     *Run
+	rollout rollout.Action
 	// These say what is not as wanted: the template, the traffic, any value or grant at all, and runcue's marks.
 	template, traffic, anything, marks bool
 }
@@ -50,13 +53,13 @@ func (s situation) revision() revisionChoice {
 
 func (s situation) action() Action {
 	switch {
-	case s.aim == StaysFailed:
+	case s.rollout == rollout.Blocked:
 		return Blocked
-	case s.force, s.template, s.aim == ToPercent:
+	case s.force, s.template, s.rollout == rollout.SetPercent:
 		return Update
-	case s.aim.Moves() && !s.state.Failed():
+	case s.rollout.Moves() && !s.state.Failed():
 		return Retry
-	case s.traffic, s.anything:
+	case s.anything:
 		return Update
 	case s.state.Failed(), s.run != nil && s.run.Cause == LastRunFailed:
 		return Retry

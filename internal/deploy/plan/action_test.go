@@ -17,15 +17,15 @@ func TestTheChoiceOfAction(t *testing.T) {
 		{situation{state: readiness.Reconciling}, None, noRevision},
 		{situation{state: ready, marks: true}, Adopt, noRevision},
 		{situation{state: ready, anything: true, marks: true}, Update, noRevision},
-		{situation{state: ready, traffic: true}, Update, noRevision},
+		{situation{state: ready, traffic: true, anything: true}, Update, noRevision},
 		{situation{state: ready, template: true}, Update, changedRevision},
 		{situation{state: ready, force: true}, Update, forcedRevision},
 		{situation{state: badRevision, marks: true}, Retry, forcedRevision},
-		{situation{state: badRevision, traffic: true}, Update, forcedRevision},
+		{situation{state: badRevision, traffic: true, anything: true}, Update, forcedRevision},
 		{situation{state: badRevision, template: true}, Update, forcedRevision},
 		{situation{state: badTraffic}, Retry, forcedRevision},
 		{situation{state: badTraffic, anything: true}, Update, forcedRevision},
-		{situation{state: badTraffic, traffic: true}, Update, noRevision},
+		{situation{state: badTraffic, traffic: true, anything: true}, Update, noRevision},
 	} {
 		if action, revision := c.situation.action(), c.situation.revision(); action != c.action || revision != c.revision {
 			t.Errorf("%+v gives %s and revision choice %d, want %s and %d", c.situation, action, revision, c.action, c.revision)

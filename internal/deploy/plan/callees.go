@@ -1,13 +1,14 @@
 package plan
 
 import (
-	"maps"
+	"fmt"
 	"slices"
 	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/traffic"
@@ -38,10 +39,7 @@ func Callees(in Input, p *Plan) []addr.ID {
 // target returns the revision that the step pins traffic to, or nil.
 func target(in Input, step *Step) *runpb.Revision {
 	split := traffic.Wanted(step.after).Split
-	if len(split) != 1 {
-		return nil
-	}
-	return in.Live.revisionsOf(step.ID)[slices.Collect(maps.Keys(split))[0]]
+	return revisionNamed(in.Live.Histories[step.ID], split.Largest())
 }
 
 func callsOfTarget(in Input, step *Step) []call {
@@ -78,10 +76,12 @@ func serviceAt(host string, f *fleet.Fleet, caller *Step) (addr.ID, bool) {
 	return addr.ID{}, false
 }
 
-// warnOfLostCallees says which calls of the target revision would fail today.
-func warnOfLostCallees(in Input, step *Step) {
+// checkCallees restores the grants that the target revision needs, and says which of its calls would still fail.
+func checkCallees(in Input, step *Step) {
 	revision := target(in, step)
 	name := addr.ShortName(revision.GetName())
+	scope := meaning.Scope{Project: step.ID.Project, Number: traffic.ProjectNumber(step.ID, step.Live)}
+	member := access.AccountMember(scope.Account(revision.GetServiceAccount()))
 	for _, c := range callsOfTarget(in, step) {
 		callee, read := in.Live.Resources[c.callee]
 		switch {
@@ -90,19 +90,42 @@ func warnOfLostCallees(in Input, step *Step) {
 			step.warnf("%s holds the URL of %s in %s, but that service no longer exists", name, c.callee.Name, c.Path)
 		case c.Tag != "" && traffic.Serving(callee).Tags[c.Tag] == "":
 			step.warnf("%s holds the URL of tag %s of %s in %s, but that tag no longer exists", name, c.Tag, c.callee.Name, c.Path)
-		case hasRevoked(in.Fleet, c.callee, callee, revision.GetServiceAccount()):
-			step.warnf("%s calls %s as %s, which allowCallers no longer admits", name, c.callee.Name, revision.GetServiceAccount())
+		case hasRevoked(in.Fleet, c.callee, callee, member):
+			step.restoreGrant(c.callee, callee, member, in.Version)
 		}
 	}
 	step.Warnings = slices.Compact(step.Warnings)
 }
 
-// hasRevoked reports whether a service whose callers runcue admits has no grant on record for the account.
-func hasRevoked(f *fleet.Fleet, id addr.ID, live kind.Root, account string) bool {
-	members := record.Of(live).Members()
-	admitsAnyone := kind.AsService(live).GetInvokerIamDisabled() || slices.ContainsFunc(members, access.IsPublic)
-	if admitsAnyone || access.Has(members, access.AccountMember(account)) {
+// hasRevoked reports whether a service whose callers runcue admits has no grant on record for the member.
+func hasRevoked(f *fleet.Fleet, id addr.ID, live kind.Root, member string) bool {
+	r, err := record.Read(live)
+	admitsAnyone := kind.AsService(live).GetInvokerIamDisabled() || slices.ContainsFunc(r.Members(), access.IsPublic)
+	if err != nil || admitsAnyone || access.Has(r.Members(), member) || access.AccountOf(member) == "" {
 		return false
 	}
-	return slices.ContainsFunc(f.Resources, func(s *fleet.Resource) bool { return s.ID == id && s.AllowCallers })
+	for _, resource := range f.Resources {
+		switch {
+		case resource.Unconfigured: // there is no configuration to ask, so the callee's record must do
+			return len(r.Callers) > 0
+		case resource.ID == id:
+			return resource.AllowCallers && !resource.Unmanaged.Covers(fieldpath.Path{invokersField, member})
+		}
+	}
+	return false
+}
+
+// restoreGrant adds the step that records the member on the callee, and grants it access.
+func (s *Step) restoreGrant(id addr.ID, callee kind.Root, member, version string) {
+	if slices.ContainsFunc(s.Restores, func(other *Step) bool { return other.ID == id }) {
+		return
+	}
+	restore := idleStep(id.Name, id, callee).amend(version, func(r record.Record) record.Record {
+		r.AddCaller(member, []addr.Location{s.ID.Location})
+		return r
+	})
+	restore.Grant = []string{member}
+	s.Restores = append(s.Restores, restore)
+	s.Notes = append(s.Notes, fmt.Sprintf("%s may call %s again, as the older revision needs", member, id.Name))
+	s.marks += " " + id.FullName() + " " + member
 }

@@ -10,14 +10,15 @@ import (
 
 	"golang.org/x/crypto/argon2"
 
-	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
-// Digest identifies the plan's changes. It leaves out all that runcue does not
+// Digest identifies the plan's changes, and the order in which they are made. It leaves out all that runcue does not
 // own, such as etags, warnings, and unmanaged or foreign values.
 func (p *Plan) Digest() string {
-	var lines []string
-	derive := record.Digest
+	lines := orderLines(p.Deploys)
+	derive := meaning.Digest
 	for _, s := range p.Steps {
 		if s.Action == None {
 			continue
@@ -34,6 +35,38 @@ func (p *Plan) Digest() string {
 	return derive(lines)
 }
 
+// orderLines describes which steps wait for which. Steps that change nothing are looked through, so they do not count.
+func orderLines(nodes []*Node) []string {
+	writes := func(n *Node) bool { return n.Step != nil && n.Step.Action != None }
+	awaited := map[*Node][]string{}
+	var awaitedBy func(*Node) []string
+	awaitedBy = func(n *Node) []string {
+		if names, known := awaited[n]; known {
+			return names
+		}
+		var names []string
+		for _, earlier := range n.After {
+			if writes(earlier) {
+				names = append(names, earlier.Step.ID.FullName())
+			} else {
+				names = append(names, awaitedBy(earlier)...)
+			}
+		}
+		if names = sortedSet(names); len(names) > 1 { // one digest stands for them all, so that long chains stay cheap
+			names = []string{meaning.Digest(names)}
+		}
+		awaited[n] = names
+		return names
+	}
+	var lines []string
+	for _, n := range nodes {
+		if writes(n) && len(awaitedBy(n)) > 0 {
+			lines = append(lines, fmt.Sprintf("%q after %q", n.Step.ID.FullName(), awaitedBy(n)))
+		}
+	}
+	return lines
+}
+
 // basis is what the digest covers of a step besides its changes.
 func (s *Step) basis() string {
 	if s.Action == Delete {
@@ -42,9 +75,9 @@ func (s *Step) basis() string {
 	if s.Run != nil {
 		return s.marks + " run"
 	}
-	if c := s.Canary; c != nil {
-		spec, _ := json.Marshal(c.Spec) // a rule keeps its one float finite
-		return fmt.Sprintf("%s canary %d %d %s", s.marks, c.Aim, c.Percent, spec)
+	if r := s.Rollout; r.Action != rollout.Done {
+		spec, _ := json.Marshal(r.Spec) // a rule keeps its one float finite
+		return fmt.Sprintf("%s rollout %d %d %s", s.marks, r.Action, r.Percent, spec)
 	}
 	return s.marks
 }

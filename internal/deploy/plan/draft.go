@@ -8,7 +8,9 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/schedule"
+	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
 // A draft is a step in the making.
@@ -32,13 +34,24 @@ type draft struct {
 	ungranted []string
 	// pendingSchedules holds what must stay on record until the schedule steps are done.
 	pendingSchedules map[schedule.ID]record.Schedule
-	// standing is the canary on record, if there is one.
-	standing *record.Canary
-	// waiting names what is left out of the step until that is promoted.
+	// waiting names what is left out of the step until its revision is promoted.
 	waiting []string
-	// fault is what is known of the cause of a recorded rollback.
-	fault            fault
-	releasesRollback bool
+
+	// seen is the live resource as package rollout takes it.
+	seen rollout.Live
+	// allowed is the rollout state as read, without the rejections that --allow-rejected lifts.
+	allowed rollout.State
+	// newestRejected is set if the live template is that of a rejected revision.
+	newestRejected bool
+	// fromStable holds the unmanaged values that come from the stable revision, and differ from the live template.
+	fromStable fieldpath.Set
+	// stableIsCurrent is set if an older revision serves, and differs from the live template only in unmanaged values.
+	stableIsCurrent bool
+	// skippedImages holds the images that want has taken from a skipped run.
+	skippedImages []rollout.Image
+	// blockedBy explains the rejection that keeps the template from being written, if there is one.
+	blockedBy string
+	refusal   *refusal
 }
 
 func (in *intent) newDraft(live kind.Root, was record.Record) *draft {
@@ -54,10 +67,9 @@ func (in *intent) newDraft(live kind.Root, was record.Record) *draft {
 	}
 	d.liveNames = meaning.Align(kind.WorkloadOf(d.have), kind.WorkloadOf(d.want))
 	d.recordDeclarations()
-	d.standing = record.CanaryOf(live)
-	if d.standing != nil {
-		d.was.Canary, d.now.Canary = d.standing, d.standing
-	}
+	d.seen = rollout.LiveOf(live)
+	d.explainRejections()
+	d.newestRejected = d.newestIsRejected()
 	return d
 }
 
@@ -66,6 +78,7 @@ func (d *draft) create() {
 	meaning.Complete(kind.WorkloadOf(d.want))
 	d.step.Action, d.step.NewRevision = Create, d.Kind.HasRevisions()
 	d.step.after = d.want
+	d.now.Rollout, _, _ = rollout.Next(d.allowed, d.seen, d.event(true)) // an apply fits any state
 	d.step.Changes = describe(d.Kind, meaning.Contents(d.want))
 	d.planSchedules()
 	d.planAccess()
@@ -82,56 +95,67 @@ func (d *draft) update() {
 	d.merge()
 	if d.promotion != nil {
 		d.withholdAllButGates()
-	} else {
-		d.mergeFailedCanary()
 	}
-	diffs := d.mergeTraffic(meaning.Diff(d.have, d.want, d.scope))
-	d.step.after = d.want
-	significant := without(diffs, d.tolerated)
-	s := d.situation(significant)
+	s, diffs := d.planTemplate()
 	revision := s.revision()
-	if revision == noRevision {
-		diffs = significant
-	}
 	d.step.NewRevision = revision != noRevision && d.Kind.HasRevisions()
-	d.planCanary()
-	diffs = d.withholdOpening(diffs)
-	d.step.Changes = describe(d.Kind, diffs)
+	d.planRollout(revision != noRevision)
+	diffs = d.withholdOpening(d.withTrafficDiff(diffs))
+	d.finishRollout()
+	d.step.Changes = describe(d.Kind, d.shown(diffs))
 	d.planSchedules()
 	d.planAccess()
 	d.planRun()
-
-	s.anything, s.marks, s.run, s.aim = len(d.step.Changes) > 0, d.changesMarks(), d.step.Run, d.step.Aim()
+	s.anything, s.marks, s.run, s.rollout = len(d.step.Changes) > 0, d.changesMarks(), d.step.Run, d.step.Rollout.Action
 	d.step.Action = s.action()
-	if d.promotion != nil && s.aim.Moves() {
+	if d.promotion != nil && s.rollout.Moves() {
 		d.step.Action = Update
 	}
 	if s.marks {
 		d.describeMarks()
 	}
-	d.warn(diffs, revision)
-
+	d.warn(d.shown(diffs), revision)
 	diffs = d.holdBack(diffs)
-	d.routeCanary()
+	d.step.sent = traffic.Wanted(d.want).Split
 	d.step.SpecMatches = len(diffs) == 0 && !d.changesMarks()
 	switch {
 	case revision != noRevision:
 		d.step.Write = d.fullUpdate(revision)
 	case !d.step.SpecMatches:
 		d.step.Write = d.maskedUpdate(diffs)
+	case d.owesHistory():
+		d.step.Write, d.step.OnlyHistory = recordUpdateOf(d.ID, d.live, d.withRelease(d.was), d.opts.Version), true
 	}
 }
 
-// situation fills in what decides whether a revision is made.
-func (d *draft) situation(diffs []meaning.Difference) situation {
+// planTemplate decides whether the template is written. It returns that decision, and the differences apart from the traffic.
+func (d *draft) planTemplate() (situation, []meaning.Difference) {
+	traffic.SetTargets(d.want, traffic.TargetsOf(d.have))
+	diffs := meaning.Diff(d.have, d.want, d.scope)
 	s := situation{
-		state: readiness.Of(d.live), force: d.opts.Force && d.Kind.HasRevisions() && d.step.Aim() != StaysFailed,
-		template: touches(diffs, meaning.TemplatePath), traffic: touches(diffs, d.Kind.SplitPath()),
+		state: d.seen.Status, force: d.opts.Force && d.Kind.HasRevisions(),
+		template: touches(without(diffs, d.tolerated), meaning.TemplatePath), traffic: d.changesTraffic(),
 	}
-	if s.state.Failed() && !d.retriesRollout() {
-		s.state = readiness.Ready
+	if d.promotion != nil || d.was.Rollout.Tag != "" && d.was.Rollout.Candidate != nil {
+		s.state = readiness.Ready // a canary that fails to start is taken back, and not retried
 	}
-	return s
+	if d.promotion == nil {
+		lifted := d.checkRejections(s.revision() != noRevision || d.seen.Status.Failed())
+		s.force = s.force || lifted && !s.template && d.Kind.HasRevisions()
+		s.force = s.force || d.blockedBy == "" && s.revision() == noRevision && d.compareWithStable()
+		d.blockMigrationOfRejectedImage()
+	}
+	if d.blockedBy != "" {
+		d.withhold(meaning.TemplatePath)
+		if d.Kind.HasRevisions() {
+			d.withhold(d.Kind.SplitPath())
+		}
+		return situation{state: readiness.Ready}, without(diffs, fieldpath.Set{meaning.TemplatePath})
+	}
+	if s.revision() == noRevision {
+		diffs = without(diffs, d.tolerated)
+	}
+	return s, diffs
 }
 
 // touches reports whether any difference lies at or under the path.

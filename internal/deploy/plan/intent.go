@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
@@ -12,6 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
 // An intent is all that planning one resource depends on, but for the live
@@ -26,15 +29,20 @@ type intent struct {
 	// promotion is set for the promote command. If the configuration is uncertain, that moves only the traffic.
 	promotion *Promotion
 	uncertain bool
-	// release is the mark of this apply. It is nil until all the steps have been planned once.
-	release *record.Release
-	callers map[string][]*fleet.Resource // those that allowCallers admits, by the member that they run as
+	// release identifies this apply. It is zero until all the steps have been planned once.
+	release rollout.Release
+	// witnesses is set if the resource stores the release although it does not change, since the release only deletes.
+	witnesses bool
+	callers   map[string][]*fleet.Resource // those that allowCallers admits, by the member that they run as
 	// peers holds the members of the callers on the service's cycle.
 	peers []string
 	// usage gives who calls whom before the apply. Few plans need it, so it is made on demand.
 	usage func() *Usage
-	// revisions holds those that a rollback compares, by short name.
-	revisions map[string]*runpb.Revision
+	// revisions and digests are those of Live.
+	revisions map[RevisionID]*runpb.Revision
+	digests   map[string][]string
+	// rolledBackImages gives the images that rollbacks have rejected anywhere in the fleet. Only a migration needs it.
+	rolledBackImages func() []rejectedImage
 	// execution is the one that the job's record named, if its outcome was not on record.
 	execution     lookedUp
 	schedulerJobs map[schedule.ID]*schedulerpb.Job
@@ -65,10 +73,7 @@ func (in *intent) plan(live kind.Root) (*Step, *refusal) {
 	default:
 		d.update()
 	}
-	if refused := d.canaryRefusal(); refused != nil {
-		return nil, refused
-	}
-	if refused := d.checkChosenImages(); refused != nil {
+	if refused := cmp.Or(d.refusal, d.canaryRefusal(), d.checkChosenImages()); refused != nil {
 		return nil, refused
 	}
 	d.step.hide(in.opts.Credentials)

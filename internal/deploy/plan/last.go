@@ -2,19 +2,19 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-
-	"cloud.google.com/go/run/apiv2/runpb"
+	"strings"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
-	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/diag"
 )
+
+// This file plans rollback --last.
 
 // HistoriesToRead returns the resources whose revisions a rollback of the last release still needs: first
 // those whose release has no other time than its revision's, and then those that the last release has changed.
@@ -23,15 +23,18 @@ func HistoriesToRead(in Input) []addr.ID {
 	var ids []addr.ID
 	for _, r := range ownResources(in) {
 		_, read := in.Live.Histories[r.ID]
-		release := record.ReleaseOf(in.Live.Get(r.ID))
-		if !read && release != nil && release.Follows != "" && (release.Time.IsZero() || release.ID == last.ID) {
+		state := record.Of(in.Live.Get(r.ID)).Rollout
+		latest := state.LastRelease()
+		needsTime := latest.ID != "" && latest.Follows != "" && latest.Time.IsZero()
+		isRevised := last.ID != "" && slices.ContainsFunc(state.EntriesOf(last.ID), func(e rollout.Entry) bool { return e.Follows != "" })
+		if !read && (needsTime || isRevised) {
 			ids = append(ids, r.ID)
 		}
 	}
 	return ids
 }
 
-// undoLastRelease moves each resource that the last release gave a revision back to what served before it.
+// undoLastRelease moves each resource whose template the last release changed back to what served before it.
 func undoLastRelease(in Input) *Plan {
 	p := &Plan{FleetName: in.Fleet.Name, Locations: PruneLocations(in.Fleet, nil)}
 	for _, r := range ownResources(in) {
@@ -43,21 +46,26 @@ func undoLastRelease(in Input) *Plan {
 	if p.Diagnostics.HasErrors() {
 		return p
 	}
-	if last == nil {
+	if last.ID == "" {
 		p.Diagnostics.Errorf("rollback", diag.Pos{}, "",
 			`no release of this fleet is on record, as when an older runcue made it; name what to move back, as in "runcue rollback web"`)
 		return p
 	}
+	isUndone := false
 	for _, r := range ownResources(in) {
-		if release := record.Of(in.Live.Get(r.ID)).Release; release != nil && release.ID == last.ID {
-			p.undo(in, r, release)
+		if len(record.Of(in.Live.Get(r.ID)).Rollout.EntriesOf(last.ID)) > 0 {
+			isUndone = p.undo(in, newReverter(in, r), last.ID) || isUndone
 		}
 	}
 	leftovers, _ := newPlanner(in, nil).leftovers()
 	for _, id := range leftovers {
-		if release := record.Of(in.Live.Get(id)).Release; release != nil && release.ID == last.ID {
+		if len(record.Of(in.Live.Get(id)).Rollout.EntriesOf(last.ID)) > 0 {
 			p.Left = append(p.Left, id.Name+" was in the release, but is not in this configuration, and stays")
 		}
+	}
+	if !isUndone && !p.Diagnostics.HasErrors() {
+		p.Diagnostics.Errorf("rollback", diag.Pos{}, "", `the last release has nothing that can be undone (%s). To go further back, `+
+			`name what to move, as in "runcue rollback KEY"`, strings.Join(p.Left[:min(len(p.Left), mostRevisionsListed)], "; "))
 	}
 	p.Steps, p.Deploys = orderCallersFirst(p.Steps, in.Fleet.Keys(), dependenciesOf(in))
 	return p
@@ -82,78 +90,133 @@ func dependenciesOf(in Input) map[string][]string {
 }
 
 // undo adds the step that takes one resource back, and says what of the release stays on it.
-func (p *Plan) undo(in Input, r *fleet.Resource, release *record.Release) {
-	leave := func(why string) { p.Left = append(p.Left, r.Key+" "+why) }
-	live, intent := in.Live.Get(r.ID), rollbackIntent(in, r)
-	if release.Access && !release.Created {
+// It reports whether the release is undone on the resource, by that step or by an earlier rollback.
+func (p *Plan) undo(in Input, v reverter, release string) bool {
+	leave := func(why string) { p.Left = append(p.Left, v.Key+" "+why) }
+	live := in.Live.Get(v.ID)
+	entries := v.stateOf(live).EntriesOf(release)
+	created := slices.ContainsFunc(entries, func(e rollout.Entry) bool { return e.Created })
+	if !created && slices.ContainsFunc(entries, func(e rollout.Entry) bool { return e.Access }) {
 		leave("keeps its access as the release left it")
 	}
-	goBack := intent.reroute
-	if release.Follows != "" && Promotable(live) && !record.CanaryOf(live).Overtaken(live) {
-		goBack = intent.abandonCanary
-	} else if why := whyNotUndo(release, live, intent.revisions); why != "" {
-		leave(why)
-		return
+	entries = slices.DeleteFunc(entries, func(e rollout.Entry) bool { return !e.HasTemplate() })
+	var step *Step
+	var refused *refusal
+	var stays string
+	switch {
+	case created:
+		stays = "was created by the release, and stays"
+	case v.isMigration(live):
+		stays = "is a migration, so it keeps its template, and what it has run is not undone"
+	case len(entries) == 0:
+		stays = "got no new template from the release, and keeps its settings"
+	case isAlreadyUndone(entries[0], live):
+		leave("is already rolled back")
+		return true
+	case !v.Kind.HasRevisions():
+		step, stays, refused = v.undoJob(live, release)
+	default:
+		step, stays, refused = v.undoRevision(live, entries[0], entries[len(entries)-1].Before)
 	}
-	step, refused := goBack(live, release.Before)
-	if refused != nil {
-		p.refuse(r, refused)
-		return
+	switch {
+	case refused != nil:
+		p.refuse(v.Resource, refused)
+	case stays != "":
+		leave(stays)
+	default:
+		step.replan = unlessDeployedSince(live, step.replan)
+		checkCallees(in, step)
+		p.Steps = append(p.Steps, step)
 	}
-	step.replan = unlessDeployedSince(live, step.replan)
-	warnOfLostCallees(in, step)
-	p.Steps = append(p.Steps, step)
+	return step != nil
+}
+
+func isAlreadyUndone(e rollout.Entry, live kind.Root) bool {
+	wasLeft := e.Outcome == rollout.RolledBack || e.Outcome == rollout.Aborted || e.Outcome == rollout.Displaced
+	return wasLeft && traffic.Serving(live).Split[e.Revision] == 0
+}
+
+// undoJob gives a job the images that it had before the release, or says why it stays.
+func (v reverter) undoJob(live kind.Root, release string) (step *Step, stays string, refused *refusal) {
+	state := record.Of(live).Rollout
+	history := slices.DeleteFunc(slices.Clone(state.History), func(e rollout.Entry) bool { return !e.HasTemplate() })
+	before := slices.IndexFunc(history, func(e rollout.Entry) bool { return e.ID != release && e.Outcome == rollout.Served })
+	switch {
+	case history[0].ID != release:
+		return nil, "has been deployed since, and stays", nil
+	case before < 0:
+		return nil, "has no earlier images on record, and stays", nil
+	case rollout.SameImages(history[before].Images, history[0].Images):
+		return nil, "got no new image from the release, and keeps its settings", nil
+	}
+	step, refused = v.restoreImages(live, history[before].Images)
+	return step, "", refused
+}
+
+// undoRevision moves the traffic from the release's revision to the split that served before it, or says why it stays.
+func (v reverter) undoRevision(live kind.Root, made rollout.Entry, before traffic.Split) (step *Step, stays string, refused *refusal) {
+	state, seen := v.stateOf(live), rollout.LiveOf(live)
+	isCandidate := state.Candidate != nil && state.Deployed().ID == made.ID && !state.IsSuperseded(seen)
+	if isCandidate && state.Percent(seen) == 0 && seen.Wanted.Split[traffic.Latest] == 0 && !state.RolledBack {
+		before = seen.Wanted.Split // the release has moved no traffic yet
+	} else if !isCandidate {
+		stays = v.whyNotUndo(made, seen)
+	}
+	if stays = cmp.Or(stays, v.whyNotRestore(before, state, seen)); stays != "" {
+		return nil, stays, nil
+	}
+	event := v.eventFor(before, live)
+	event.Leaves = append([]string{made.Revision}, event.Leaves...)
+	step, refused = v.reroute(event).plan(live)
+	return step, "", refused
+}
+
+// whyNotUndo says why there is no traffic to take from the release's revision, or returns "".
+func (v reverter) whyNotUndo(made rollout.Entry, seen rollout.Live) string {
+	newest := slices.IndexFunc(v.converted, func(r rollout.Revision) bool {
+		return readiness.OfRevision(v.named(r.Name)) != readiness.RevisionFailed
+	})
+	switch revision := v.named(made.Revision); {
+	case made.Revision == "" && seen.Status == readiness.Reconciling:
+		return "is about to get the release's revision; ask again once that exists"
+	case revision == nil || made.Revision == made.Follows:
+		return "has no revision from the release, and keeps its settings"
+	case newest >= 0 && v.named(v.converted[newest].Name).GetCreateTime().AsTime().After(revision.GetCreateTime().AsTime()):
+		later := v.converted[newest].Name
+		return "has been deployed since, as " + later + " by " + cmp.Or(v.named(later).GetCreator(), "someone else") + ", and stays"
+	case made.Outcome == rollout.FailedCanary && seen.Serving[made.Revision] == 0, readiness.OfRevision(revision) == readiness.RevisionFailed:
+		return "does not serve the release, since " + made.Revision + " failed"
+	case seen.Serving[made.Revision]+seen.Wanted.Split[made.Revision]+seen.Wanted.Split[traffic.Latest] == 0:
+		return "does not serve the release's revision " + made.Revision
+	}
+	return ""
+}
+
+// whyNotRestore says why the traffic cannot go to the split, or returns "".
+func (v reverter) whyNotRestore(split traffic.Split, state rollout.State, seen rollout.Live) string {
+	if len(split) == 0 {
+		return "served nothing before the release, and stays"
+	}
+	for _, name := range split.Revisions() {
+		i := slices.IndexFunc(v.converted, func(r rollout.Revision) bool { return r.Name == name && r.Ready })
+		switch {
+		case i < 0:
+			return "cannot go back, since " + name + " is gone or not ready"
+		case state.IsRejected(v.converted[i], seen) && seen.Wanted.Split[name] < split[name]:
+			return "cannot go back, since " + name + " has failed or was rolled back"
+		}
+	}
+	return ""
 }
 
 // unlessDeployedSince makes a replan refuse a resource that another tool or release has given a revision since it was read.
 func unlessDeployedSince(read kind.Root, replan planFunc) planFunc {
 	return func(live kind.Root) (*Step, *refusal) {
-		mark := record.Of(live).Release
-		sameRelease := live.GetClient() == Client && mark != nil && mark.ID == record.Of(read).Release.ID
+		sameRelease := live.GetClient() == Client && record.Of(live).Rollout.LastRelease().ID == record.Of(read).Rollout.LastRelease().ID
 		newRevision := traffic.Newest(live) != traffic.Newest(read) || readiness.Of(live) == readiness.Reconciling
 		if kind.Exists(live) && live.GetGeneration() != read.GetGeneration() && newRevision && !sameRelease {
 			return nil, refuse("changed", "it was deployed")
 		}
 		return replan(live)
 	}
-}
-
-// whyNotUndo says why a resource of the release is left as it is, or returns "".
-func whyNotUndo(release *record.Release, live kind.Root, revisions map[string]*runpb.Revision) string {
-	made := addr.ShortName(madeBy(release, revisions).GetName())
-	before := release.Before.Revisions()
-	gone := slices.IndexFunc(before, func(name string) bool { return readiness.OfRevision(revisions[name]) != readiness.Ready })
-	switch newest := readyOrStarting(revisions); {
-	case release.Created:
-		return "was created by the release, and stays"
-	case !kind.Of(live).HasRevisions():
-		return "is a job, so it keeps its template, and what it has run is not undone"
-	case release.Follows != "" && revisions[release.Follows] == nil:
-		return "cannot go back, since " + release.Follows + " is gone"
-	case release.Follows != "" && made == "" && readiness.Of(live) == readiness.Reconciling:
-		return "is about to get the release's revision; ask again once that exists"
-	case made == "":
-		return "got no revision from the release, and keeps its settings"
-	case newest != "" && revisions[newest].GetCreateTime().AsTime().After(revisions[made].GetCreateTime().AsTime()):
-		return "has been deployed since, as " + newest + " by " + cmp.Or(revisions[newest].GetCreator(), "someone else") + ", and stays"
-	case len(before) == 0:
-		return "served nothing before the release, and stays"
-	case gone >= 0:
-		return "cannot go back, since " + before[gone] + " is gone or not ready"
-	case readiness.OfRevision(revisions[made]) == readiness.RevisionFailed:
-		return "never served the release, since " + made + " failed"
-	case traffic.Serving(live).Split[made]+traffic.Wanted(live).Split[made]+traffic.Wanted(live).Split[traffic.Latest] == 0:
-		return "does not serve the release's revision " + made
-	}
-	return ""
-}
-
-// readyOrStarting returns the name of the newest revision that has not failed, or "".
-func readyOrStarting(revisions map[string]*runpb.Revision) string {
-	for _, revision := range newestFirst(slices.Collect(maps.Values(revisions))) {
-		if readiness.OfRevision(revision) != readiness.RevisionFailed {
-			return addr.ShortName(revision.GetName())
-		}
-	}
-	return ""
 }

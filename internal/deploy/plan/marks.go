@@ -58,7 +58,7 @@ func (d *draft) changesMarks() bool {
 // digest covers them, so a reviewer must see them. It leaves out what a change
 // or a warning shows already.
 func (d *draft) describeMarks() {
-	d.step.marks = d.fleetName + " " + d.now.Digested()
+	d.step.marks = d.fleetName + " " + d.now.Declarations()
 	if kind.Exists(d.live) && d.fleetName != "" && fleetOf(d.live) == "" {
 		d.step.Notes = append(d.step.Notes, "joins fleet "+d.fleetName+", so --prune deletes it once it leaves the configuration")
 	}

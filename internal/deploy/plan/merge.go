@@ -12,6 +12,8 @@ import (
 // traffic. What is left out afterwards is drift.
 func (d *draft) merge() {
 	d.keepUnmanaged()
+	d.takeUnmanagedFromStable()
+	d.takeSkippedImages()
 	d.mergeImages()
 	d.keepUndeclared()
 	d.keepForeignKeys()

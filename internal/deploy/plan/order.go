@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/graph"
+	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
 // A Node is a step and what it waits for. A node without a step is a junction,
@@ -13,6 +16,31 @@ import (
 type Node struct {
 	Step  *Step
 	After []*Node
+}
+
+// Dependencies returns the steps that the node waits for: all the direct ones, and up to limit of the nearest others.
+func (n *Node) Dependencies(limit int) []*Step {
+	const direct = 3 // the path leads through the entry of the node's own group, and the exit of the dependency's
+	var steps []*Step
+	seen := map[*Node]bool{}
+	level := n.After
+	for depth := 1; len(level) > 0 && limit > 0; depth++ {
+		var next []*Node
+		for _, earlier := range level {
+			if seen[earlier] || limit == 0 {
+				continue
+			}
+			seen[earlier], next = true, append(next, earlier.After...)
+			if earlier.Step != nil {
+				steps = append(steps, earlier.Step)
+			}
+			if earlier.Step != nil && depth > direct {
+				limit--
+			}
+		}
+		level = next
+	}
+	return steps
 }
 
 // orderDeploys links the steps as the graph says. Each of its groups, a resource
@@ -40,6 +68,7 @@ func orderDeploys(steps []*Step, g *graph.Graph, groups [][]string) []*Node {
 				n.After = append(n.After, firstOnCycle(g.Edges(key), byKey, exits)...)
 			}
 		}
+		waitForStuckMember(group, byKey)
 		for _, key := range group {
 			exits[key] = exit
 		}
@@ -57,6 +86,27 @@ func (n *Node) placeBetween(entry, exit *Node) {
 	}
 }
 
+// waitForStuckMember makes the members of a cycle wait for one that is blocked or held, so that they are skipped like any
+// other dependant. A canary that already has traffic does not wait, because its rollout group must take that traffic back.
+func waitForStuckMember(group []string, byKey map[string]*Node) {
+	first := slices.IndexFunc(group, func(key string) bool {
+		n := byKey[key]
+		return n != nil && n.Step.Rollout.IsStuck() && !slices.ContainsFunc(n.After, func(earlier *Node) bool { return earlier.Step != nil })
+	})
+	if first < 0 {
+		return
+	}
+	for _, key := range group {
+		n := byKey[key]
+		if n == nil || n.Step.Action == None || n.Step.Rollout.IsStuck() {
+			continue
+		}
+		if resumes := n.Step.Rollout.Moves() && !n.Step.NewRevision; !resumes {
+			n.After = append(n.After, byKey[group[first]])
+		}
+	}
+}
+
 // firstOnCycle returns the members of a resource's own group, which has no exit
 // yet, that it lists in dependsOn. On a cycle of URLs, that still says who goes first.
 func firstOnCycle(edges []graph.Edge, byKey, exits map[string]*Node) []*Node {
@@ -69,10 +119,13 @@ func firstOnCycle(edges []graph.Edge, byKey, exits map[string]*Node) []*Node {
 	return first
 }
 
-// holdsUpDependants is false for the retry of a resource that is usable meanwhile.
-// Someone else's failed deploy must not hold up a hotfix.
+// holdsUpDependants is false for the retry of another tool's failed deploy, if the resource is usable meanwhile.
+// That must not hold up a hotfix. If runcue's own deploy has failed, its dependants may need that version.
 func (s *Step) holdsUpDependants() bool {
-	return s.Action != Retry || s.Run != nil || s.Canary != nil || !readiness.Usable(s.Live)
+	if s.Action != Retry || s.Run != nil || s.Rollout.Action != rollout.Done || !readiness.Usable(s.Live) {
+		return true
+	}
+	return record.Of(s.Live).Rollout.Deployed().Revision == traffic.Newest(s.Live)
 }
 
 // cohorts returns the canaries that share a cycle. One that dependsOn puts after another of them cannot go with that, and goes alone.
@@ -87,7 +140,7 @@ func cohorts(nodes []*Node, groupOf map[string]int) [][]*Step {
 	return slices.DeleteFunc(slices.Collect(maps.Values(byGroup)), func(steps []*Step) bool { return len(steps) < 2 })
 }
 
-func (s *Step) joinsCohort() bool { return s.Aim() == ToPromotion || s.Aim() == StaysFailed }
+func (s *Step) joinsCohort() bool { return s.Rollout.Action == rollout.Progress || s.Rollout.IsStuck() }
 
 // followsCanary reports whether the node waits for a canary of its own cycle. It remembers its answers in known.
 func (n *Node) followsCanary(known map[*Node]bool) bool {

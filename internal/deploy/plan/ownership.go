@@ -21,8 +21,8 @@ type ownership struct {
 	resetByEmpty []string
 	// A plan points out the changes at these paths.
 	billing, access fieldpath.Set
-	// For warnings: what the kind's revisions share, and the gcloud command that moves it.
-	split, splitCommand string
+	// split names what the kind's revisions share, for messages.
+	split string
 }
 
 // A keptField is left as it is while it is undeclared, and reset once if runcue declared it before.
@@ -77,7 +77,7 @@ var ownerships = map[*kind.Kind]ownership{
 			fieldpath.Of("scaling.scalingMode"),
 		},
 		access: append(access.GatePaths(), kind.Service.WorkloadPath("serviceAccount")),
-		split:  "traffic", splitCommand: "services update-traffic",
+		split:  "traffic",
 	},
 	kind.Job: {
 		kept: []keptField{
@@ -103,7 +103,7 @@ var ownerships = map[*kind.Kind]ownership{
 		},
 		billing: fieldpath.Set{instanceCountPath, kind.WorkerPool.ContainerPath(fieldpath.Any, "resources", "limits", meaning.GPULimit)},
 		access:  fieldpath.Set{kind.WorkerPool.WorkloadPath("serviceAccount")},
-		split:   "the instance split", splitCommand: "worker-pools update-instance-split",
+		split:   "the instance split",
 	},
 }
 

@@ -11,6 +11,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -29,14 +30,15 @@ type Options struct {
 	Force         bool // a new revision although nothing changed
 	TakeOver      bool // accept a resource that carries another fleet's label
 	Prune         bool
-	PruneRegions  []string // regions to prune besides those of the configuration
-	IgnoreDigests bool     // under pinImages, compare an image by its tag alone, since none has been looked up
-	Credentials   []string // values to hide wherever they occur
-	SkipRun       []string // keys of jobs that are left as they are if a run is due
-	NoTraffic     bool     // hold each new revision of a serving service at 0%
-	SkipCanary    bool     // give each new revision its traffic at once
-	RetryFailed   bool     // try a template again that has failed its canary
-	Version       string   // runcue's own, for clientVersion
+	PruneRegions  []string  // regions to prune besides those of the configuration
+	IgnoreDigests bool      // under pinImages, compare an image by its tag alone, since none has been looked up
+	Credentials   []string  // values to hide wherever they occur
+	SkipRun       []string  // keys of jobs that are left as they are if a run is due
+	NoTraffic     bool      // hold each new revision of a serving service at 0%
+	SkipCanary    bool      // give each new revision its traffic at once
+	AllowRejected []string  // keys of resources whose matching rejections are lifted
+	Now           time.Time // for the time of a rejection
+	Version       string    // runcue's own, for clientVersion
 }
 
 // Live is what has been read.
@@ -52,6 +54,8 @@ type Live struct {
 	Executions map[addr.ID]*runpb.Execution
 	// Schedules holds the Scheduler jobs that SchedulesToRead names, with nil for one that does not exist.
 	Schedules map[schedule.ID]*schedulerpb.Job
+	// Digests holds what the registry says of the images in Plan.Unresolved. It holds nil for one that could not be looked up.
+	Digests map[string][]string
 	// Unseen holds the locations that were searched for callers, and could not be listed.
 	Unseen []addr.Location
 }
@@ -97,6 +101,8 @@ type Plan struct {
 	Leftovers []Leftover
 	// Left says what a rollback of a release does not undo, or what destroy finds not to be the fleet's.
 	Left []string
+	// GoesForward is set on the plans of apply and promote, which must stop if someone rolls a dependency back.
+	GoesForward bool
 	// Destroys is set on the plan of destroy, whose leftovers are what it cannot delete.
 	Destroys bool
 	// MassDeletion is set if half or more of the fleet's live resources would be deleted.
@@ -105,6 +111,8 @@ type Plan struct {
 	// Unread lists revisions that the plan depends on and that Input lacked.
 	// The plan is final only when there are none.
 	Unread []RevisionID
+	// Unresolved lists images that only the registry can tell from rejected ones, and that Input lacked.
+	Unresolved []string
 	// RestsOnCallers is set if a revocation or a deletion depends on who holds a
 	// URL. The plan is then final only once callers have been searched for: in all
 	// regions of the fleet's projects, and in CallerLocations.

@@ -15,11 +15,12 @@ import (
 // A planner plans what concerns more than one resource.
 type planner struct {
 	Input
-	plan     *Plan
-	intents  map[string]*intent
-	steps    map[string]*Step
-	groupOf  map[string]int // resources on one cycle share a number
-	usageNow func() *Usage
+	plan             *Plan
+	intents          map[string]*intent
+	steps            map[string]*Step
+	groupOf          map[string]int // resources on one cycle share a number
+	usageNow         func() *Usage
+	rolledBackImages func() []rejectedImage
 	// kept holds the resources that are no leftovers.
 	kept []*fleet.Resource
 }
@@ -32,8 +33,9 @@ func Make(in Input) *Plan {
 		p.intents[key] = p.intent(in.Fleet.Resource(key))
 		p.planResource(key)
 	}
-	p.markRelease()
+	p.planSkippedRuns()
 	deletions := p.planDeletions()
+	p.markRelease(len(deletions) > 0)
 	p.holdGrants(deletions)
 
 	p.order(groups)
@@ -51,18 +53,20 @@ func (p *planner) order(groups [][]string) {
 		}
 	}
 	p.plan.Deploys = orderDeploys(p.plan.Steps, p.Graph, groups)
+	p.plan.GoesForward = true
 	p.plan.Cohorts = cohorts(p.plan.Deploys, p.groupOf)
 }
 
 func newPlanner(in Input, groups [][]string) *planner {
 	p := &planner{
-		Input:    in,
-		kept:     in.Fleet.Resources,
-		plan:     &Plan{FleetName: in.Fleet.Name, Unseen: in.Live.Unseen},
-		intents:  map[string]*intent{},
-		steps:    map[string]*Step{},
-		groupOf:  map[string]int{},
-		usageNow: sync.OnceValue(func() *Usage { return UsageOf(in.Fleet, in.Live) }),
+		Input:            in,
+		kept:             in.Fleet.Resources,
+		plan:             &Plan{FleetName: in.Fleet.Name, Unseen: in.Live.Unseen},
+		intents:          map[string]*intent{},
+		steps:            map[string]*Step{},
+		groupOf:          map[string]int{},
+		usageNow:         sync.OnceValue(func() *Usage { return UsageOf(in.Fleet, in.Live) }),
+		rolledBackImages: sync.OnceValue(func() []rejectedImage { return rolledBackImages(in) }),
 	}
 	for i, group := range groups {
 		for _, key := range group {
@@ -78,7 +82,7 @@ func (p *planner) intent(r *fleet.Resource) *intent {
 	in := &intent{
 		Resource: r, opts: p.Options, fleetName: p.Fleet.Name, dependencies: p.Graph.DependsOn(r.Key),
 		callers: p.admittedCallers(r), peers: slices.Collect(maps.Keys(p.byMember(p.callersOnCycle(r.Key)))),
-		usage: p.usageNow, revisions: p.comparedRevisions(r),
+		usage: p.usageNow, revisions: p.Live.Revisions, digests: p.Live.Digests, rolledBackImages: p.rolledBackImages,
 		execution: p.lookedUp(r), schedulerJobs: p.Live.Schedules,
 		policy: policy, firstRecord: recorded, lapsed: access.Without(recorded.Members(), access.Invokers(policy)),
 	}
@@ -95,8 +99,9 @@ func (p *planner) planResource(key string) {
 		p.plan.refuse(in.Resource, refused)
 		return
 	}
-	if step.Run != nil && slices.Contains(p.SkipRun, key) {
-		step = step.skipped()
+	p.plan.Unread, p.plan.Unresolved = append(p.plan.Unread, step.unread...), append(p.plan.Unresolved, step.unresolved...)
+	if (step.Run != nil || step.Action == Blocked) && slices.Contains(p.SkipRun, key) {
+		step = in.skipRun(step)
 	}
 	p.steps[key] = step
 }

@@ -1,46 +1,82 @@
 package plan
 
 import (
-	"fmt"
+	"maps"
 	"slices"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
-// A Promotion says how far to take the canaries that have stopped.
+// A Promotion says how far to take the revisions that are waiting for their traffic.
 type Promotion struct {
 	// Percent is a share to move to at once. If it is nil, they go through their remaining steps.
 	Percent *int32
-	// Named holds the keys that the user has spelt out. Any other is passed over if it has no canary.
+	// Named holds the keys that the user has written out. Any other is passed over unless it is plainly waiting for a promotion.
 	Named []string
 }
 
-// Promotable reports whether a live resource has a canary that has neither been promoted nor failed.
+// Promotable reports whether promote can move a live resource, if the user names it.
 func Promotable(live kind.Root) bool {
-	c := record.CanaryOf(live)
-	return c != nil && c.State != record.Failed
+	state := record.Of(live).Rollout
+	return state.Candidate != nil || state.IsDisplaced(rollout.LiveOf(live))
 }
 
-// MakePromotion plans the rest of the selected services' canaries, and what has waited for those: gates, grants and schedules.
+// whyNotPromote says why the newest revision of a resource is not promoted unless the user names it. It returns
+// "" if that revision serves, or is plainly waiting. It also reports whether naming the resource would help.
+func whyNotPromote(live kind.Root) (why string, canBeNamed bool) {
+	state, seen := record.Of(live).Rollout, rollout.LiveOf(live)
+	rejection, rejected := state.RejectionOf(seen.Newest)
+	switch {
+	case state.IsWithdrawn():
+		return "it went back when a canary on its cycle failed", true
+	case state.Candidate != nil && state.Candidate.InheritedImage != "":
+		return "its new revision has the image " + state.Candidate.InheritedImage + ", which may have been rolled back", true
+	case state.Candidate != nil:
+	case state.IsDisplaced(seen):
+		return "another tool has moved the traffic away from " + seen.Newest, true
+	case rejected && rejection.Cause == rollout.ByCanary:
+		return "its canary has failed (" + rejection.Reason + ")", false
+	case rejected:
+		return seen.Newest + " was rolled back", false
+	}
+	return "", true
+}
+
+// MakePromotion plans the rest of the selected services' canaries, and what has waited for those: wider access and schedules.
 func MakePromotion(in Input, promotion Promotion) *Plan {
 	groups := in.Graph.Groups()
 	p := newPlanner(in, groups)
 	p.plan.Locations = PruneLocations(in.Fleet, nil)
-	unpromotable := func(key string) bool { return !Promotable(in.Live.Get(in.Fleet.Resource(key).ID)) }
-	needed := in.Graph.Closure(slices.DeleteFunc(slices.Clone(in.Selected), unpromotable))
+	var promoted []string
+	leftOut := map[string]string{}
 	for _, key := range in.Selected {
 		r := in.Fleet.Resource(key)
-		switch live, named := in.Live.Get(r.ID), slices.Contains(promotion.Named, key); {
-		case Promotable(live), named && record.CanaryOf(live) != nil:
+		live, named := in.Live.Get(r.ID), slices.Contains(promotion.Named, key)
+		switch why, canBeNamed := whyNotPromote(live); {
+		case named && !canBeNamed:
+			p.plan.refuse(r, refuse("promote", `%s; apply a fix, or try it again with "runcue apply --allow-rejected %s"`, why, key))
+		case Promotable(live) && (named || why == ""):
+			promoted = append(promoted, key)
 			p.planPromotion(r, &promotion)
 		case named:
 			p.plan.Diagnostics.Warnf("promote", r.Source.Locate(nil), key, "it is not held, so there is nothing to promote")
-		case record.CanaryOf(live) != nil && slices.Contains(needed, key):
-			p.steps[key] = blockedPromotion(r, live)
+		case why != "":
+			leftOut[key] = why
+		}
+	}
+	needed := in.Graph.Closure(promoted)
+	for _, key := range slices.Sorted(maps.Keys(leftOut)) {
+		if r := in.Fleet.Resource(key); slices.Contains(needed, key) {
+			p.steps[key] = blockedPromotion(r, in.Live.Get(r.ID), leftOut[key])
+		} else if Promotable(in.Live.Get(r.ID)) {
+			p.plan.Left = append(p.plan.Left, key+" is left out unless you name it, since "+leftOut[key])
 		}
 	}
 	p.holdGrants(nil)
@@ -50,7 +86,7 @@ func MakePromotion(in Input, promotion Promotion) *Plan {
 
 func (p *planner) planPromotion(r *fleet.Resource, promotion *Promotion) {
 	if r.CanaryUncompiled && promotion.Percent == nil {
-		p.plan.refuse(r, refuse("promote", "its canary has a mistake, so its steps are not known; mend that, or pass --percent"))
+		p.plan.refuse(r, refuse("promote", "its canary has a mistake, so its steps are not known; fix that, or pass --percent"))
 		return
 	}
 	in := p.intent(r)
@@ -61,13 +97,12 @@ func (p *planner) planPromotion(r *fleet.Resource, promotion *Promotion) {
 	p.planResource(r.Key)
 }
 
-// blockedPromotion returns the step of a service whose canary has failed. It writes nothing, and
-// fails, so that what was held along with the canary is not promoted without it.
-func blockedPromotion(r *fleet.Resource, live kind.Root) *Step {
-	reason := fmt.Sprintf("its canary has failed (%s), so what depends on it is not promoted; apply a fix, or name the services to promote",
-		record.CanaryOf(live).Reason)
+// blockedPromotion returns the step of a resource that is not promoted. It writes nothing,
+// and fails, so that what was paused along with it is not promoted without it.
+func blockedPromotion(r *fleet.Resource, live kind.Root, why string) *Step {
+	reason := why + ", so what depends on it is not promoted; apply a fix, or name the services to promote"
 	step := idleStep(r.Key, r.ID, live)
-	step.Action, step.Canary = Blocked, &Canary{Aim: StaysFailed, Reason: reason}
+	step.Action, step.Rollout = Blocked, Rollout{Action: rollout.Blocked, Reason: reason}
 	step.replan = func(kind.Root) (*Step, *refusal) { return step, nil }
 	step.warnf("%s", reason)
 	return step
@@ -87,11 +122,14 @@ func (d *draft) withholdAllButGates() {
 
 // promoteTrafficAlone plans the promotion of a service whose configuration does not compile.
 func (d *draft) promoteTrafficAlone() {
-	d.want, d.step.after, d.now = d.have, d.have, d.was
-	d.planCanary()
-	d.routeCanary()
-	d.step.SpecMatches = true
-	if d.step.Canary != nil {
+	d.want, d.now = proto.CloneOf(d.have), d.was
+	d.planRollout(false)
+	d.finishRollout()
+	d.step.sent = d.seen.Wanted.Split
+	if d.step.SpecMatches = !d.now.Outdates(d.was); !d.step.SpecMatches {
+		d.step.Write = recordUpdateOf(d.ID, d.live, d.now, d.opts.Version)
+	}
+	if d.step.Rollout.Moves() {
 		d.step.Action = Update
 		d.step.warnf("the configuration has a mistake, so access and schedules stay as they are until the next apply")
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -11,7 +12,9 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
 // This file holds runOn: "change". A run takes up to three writes of the job:
@@ -26,13 +29,13 @@ import (
 // A Run is the execution that a step's job is due for.
 type Run struct {
 	Cause RunCause
-	// UnderWay names an execution of an earlier apply that has not ended. The job is not written until it has.
+	// UnderWay names an execution that has not ended, whoever started it. The job is not written until it has.
 	UnderWay string
 	// Setback says how the last run ended, if the cause is LastRunFailed.
 	Setback string
 
-	template string // the digest of what is to run
-	previous string // the execution that was on record
+	template rollout.Template // what is to run
+	previous string           // the execution that was on record
 }
 
 // A RunCause is why a run is due.
@@ -50,7 +53,7 @@ func UnconfirmedRun(r *fleet.Resource, live kind.Root) string {
 	if r.RunOn != fleet.OnChange {
 		return ""
 	}
-	if last := record.Of(live).LastRun(); !last.Succeeded {
+	if last := record.Of(live).Runs(); !last.Succeeded {
 		return last.Execution
 	}
 	return ""
@@ -69,15 +72,20 @@ func (p *planner) lookedUp(r *fleet.Resource) lookedUp {
 	return lookedUp{UnconfirmedRun(r, live), p.Live.Executions[r.ID], readiness.Of(live) == readiness.Reconciling}
 }
 
-// stateOf says how a recorded run is doing. One that has been started since the plan counts as running.
-func (in *intent) stateOf(run record.Run) readiness.ExecutionState {
+// stateOf says how a recorded run is doing. One that has been started since the plan counts as running, unless the job shows its end.
+func (d *draft) stateOf(run migration.Run) readiness.ExecutionState {
+	job := kind.AsJob(d.live)
 	switch {
 	case run.Succeeded:
 		return readiness.Succeeded
-	case run.Execution != in.execution.name, in.execution.found == nil && in.execution.expected:
+	case run.Execution == "":
+		return readiness.Vanished
+	case run.Execution == addr.ShortName(job.GetLatestCreatedExecution().GetName()) && readiness.OfLastExecution(job) == readiness.Succeeded:
+		return readiness.Succeeded
+	case run.Execution != d.execution.name, d.execution.found == nil && d.execution.expected:
 		return readiness.Running
 	}
-	return readiness.OfExecution(in.execution.found)
+	return readiness.OfExecution(d.execution.found)
 }
 
 // planRun decides whether the job is to run.
@@ -85,36 +93,47 @@ func (d *draft) planRun() {
 	if d.RunOn != fleet.OnChange {
 		return
 	}
-	last, state := record.Run{Number: d.live.GetGeneration()}, readiness.Vanished
-	if d.was.Run != nil {
-		last = *d.was.Run
+	runs := *cmp.Or(d.was.Run, &migration.State{Run: migration.Run{Number: d.live.GetGeneration()}})
+	d.now.Run = &runs
+	if d.blockedBy != "" {
+		return
 	}
-	if last.Execution != "" {
-		state = d.stateOf(last)
+	state, t := d.stateOf(runs.Run), d.wantedTemplate()
+	runs = runs.WithDigests(t.Images)
+	runs.Succeeded = state == readiness.Succeeded
+	if len(d.Replaced)+len(d.skippedImages) > 0 { // the template gets the skipped images, or newer ones
+		runs.Skipped = nil
 	}
-	last.Succeeded = state == readiness.Succeeded
-	d.now.Run = &last
-
-	run := &Run{template: record.TemplateDigest(d.want, d.scope), previous: last.Execution}
-	switch {
-	case run.template != last.Template:
+	run := &Run{template: t, previous: runs.Execution, UnderWay: readiness.RunningExecution(kind.AsJob(d.live))}
+	switch relation := runs.Compare(t); {
+	case relation == migration.New:
 		run.Cause = TemplateChanged
-	case state == readiness.Succeeded:
-		if !d.was.Run.Succeeded {
-			d.step.Notes = append(d.step.Notes, "records that execution "+last.Execution+" has succeeded")
-		}
+	case relation == migration.Reverted || runs.Succeeded:
+		d.explainNoRun(relation, runs)
 		return
 	case state == readiness.Running:
 		run.Cause = NotFinished
 	default:
-		run.Cause, run.Setback = LastRunFailed, readiness.Setback(last.Execution, d.execution.found)
+		run.Cause, run.Setback = LastRunFailed, readiness.Setback(runs.Execution, d.execution.found)
 		d.step.warnf("%s", run.Setback)
 	}
 	if state == readiness.Running {
-		run.UnderWay = last.Execution
-		d.step.warnf("execution %s is under way: apply waits for it", last.Execution)
+		run.UnderWay = runs.Execution
+	}
+	if run.UnderWay != "" {
+		d.step.warnf("execution %s is under way: apply waits for it", run.UnderWay)
 	}
 	d.step.Run = run
+}
+
+func (d *draft) explainNoRun(relation migration.Relation, runs migration.State) {
+	if runs.Succeeded && !d.was.Runs().Succeeded {
+		d.step.Notes = append(d.step.Notes, "records that execution "+runs.Execution+" has succeeded")
+	}
+	changesTemplate := slices.ContainsFunc(d.step.Changes, func(c Change) bool { return meaning.TemplatePath.Covers(c.at) })
+	if relation == migration.Reverted && changesTemplate {
+		d.step.warnf(`it goes back to what has run before, so it is updated but does not run; "runcue run %s" runs it`, d.Key)
+	}
 }
 
 // runIsDue plans a job that is not selected, only to tell that.
@@ -132,16 +151,6 @@ func (p *planner) runIsDue(r *fleet.Resource) bool {
 	return d.step.Run != nil
 }
 
-const skipWarning = "its run is skipped and stays due, so the job is left as it is, and what depends on it goes on without"
-
-// skipped returns the step that --skip-run puts in the place of s.
-func (s *Step) skipped() *Step {
-	step := idleStep(s.Key, s.ID, s.Live)
-	step.goal, step.DependsOn = leaveAlone, s.DependsOn
-	step.warnf(skipWarning)
-	return step
-}
-
 // StartRun returns the step that starts the approved run, from the job as its write has
 // left it. If another apply has started that run, the step only names its execution.
 func (s *Step) StartRun(settled kind.Root, version string) (*Step, error) {
@@ -151,17 +160,20 @@ func (s *Step) StartRun(settled kind.Root, version string) (*Step, error) {
 		if refused != nil {
 			return nil, refused
 		}
-		now := record.Of(live)
+		now, runs := record.Of(live), record.Of(live).Runs()
 		step := idleStep(s.Key, s.ID, live)
-		step.Action, step.replan, step.Attempt = Adopt, plan, now.LastRun()
-		if due == nil || s.Run.isServedBy(step.Attempt, due) {
+		step.Action, step.replan, step.Attempt = Adopt, plan, runs.Run
+		if due == nil || s.Run.isServedBy(runs, due) {
 			step.SpecMatches = true
 			return step, nil
 		}
-		number := step.Attempt.Number + 1
-		token := record.Digest([]string{live.GetUid(), strconv.FormatInt(number, 10), due.template})[:addr.TokenLength]
-		step.Attempt = record.Run{Number: number, Execution: s.ID.Name + "-" + token, Template: due.template}
-		now.Run = &step.Attempt
+		if job := kind.AsJob(live); runs.Execution == addr.ShortName(job.GetLatestCreatedExecution().GetName()) {
+			runs.Succeeded = runs.Succeeded || readiness.OfLastExecution(job) == readiness.Succeeded
+		}
+		step.Attempt = runs.NextRun(due.template)
+		token := meaning.Digest([]string{live.GetUid(), strconv.FormatInt(step.Attempt.Number, 10), due.template.Digest})[:addr.TokenLength]
+		step.Attempt.Execution = s.ID.Name + "-" + token
+		now.Run = new(runs.With(step.Attempt))
 		step.Write = recordUpdateOf(s.ID, live, now, version)
 		kind.SetText(step.Write.Object, "startExecutionToken", token)
 		return step, nil
@@ -189,8 +201,8 @@ func (s *Step) dueRun(live kind.Root) (*Run, *refusal) {
 }
 
 // isServedBy reports whether the recorded run is the approved one, whoever started it. Its outcome then stands, even a failure.
-func (r *Run) isServedBy(recorded record.Run, due *Run) bool {
-	return recorded.Template == due.template && (recorded.Execution != r.previous || r.Cause == NotFinished)
+func (r *Run) isServedBy(recorded migration.State, due *Run) bool {
+	return recorded.Compare(due.template) == migration.Latest && (recorded.Execution != r.previous || r.Cause == NotFinished)
 }
 
 // RecordRun returns the step that puts the outcome of s's attempt on record. A failure
@@ -199,9 +211,8 @@ func (s *Step) RecordRun(state readiness.ExecutionState, version string) *Step {
 	attempt := s.Attempt
 	attempt.Succeeded = state == readiness.Succeeded
 	return s.amend(version, func(r record.Record) record.Record {
-		last := r.LastRun()
-		if r.Run != nil && (last.Number < attempt.Number || last.Execution == attempt.Execution && !last.Succeeded) {
-			r.Run = &attempt
+		if r.Run != nil {
+			r.Run = new(r.Run.With(attempt))
 		}
 		return r
 	})

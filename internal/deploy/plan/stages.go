@@ -5,7 +5,6 @@ import (
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
-	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/access"
 )
 
@@ -28,22 +27,9 @@ func (d *draft) holdBack(diffs []meaning.Difference) []meaning.Difference {
 	if d.stage == secondWrite {
 		return diffs
 	}
-	d.holdBackEndOfRollback()
 	d.holdBackEndOfFirstGrants()
 	d.holdBackEndOfSchedules()
 	return d.holdBackOpening(diffs)
-}
-
-// holdBackEndOfRollback keeps the rollback on record while its fix rolls out.
-// If the fix fails and is reverted, the bad image must not get the traffic.
-func (d *draft) holdBackEndOfRollback() {
-	if d.releasesRollback && traffic.Wanted(d.want).Split[traffic.Latest] > 0 {
-		d.now.CopyRollback(d.was)
-		d.step.Unfinished = true
-	}
-	if d.step.Canary.Promotes() && d.now.Pin != "" {
-		d.step.Unfinished = true
-	}
 }
 
 // holdBackEndOfFirstGrants records the unmanaged members until they have had their one grant.
@@ -66,7 +52,7 @@ func (d *draft) holdBackEndOfSchedules() {
 // may stay in service, or a member that is to lose its access still has it.
 func (d *draft) holdBackOpening(diffs []meaning.Difference) []meaning.Difference {
 	opened := access.OpenedGates(d.have, d.want)
-	waits := d.step.NewRevision || d.step.Canary != nil || touches(diffs, d.Kind.SplitPath()) || len(d.step.Revocations(WithGrants)) > 0
+	waits := d.step.NewRevision || d.step.Rollout.Moves() || touches(diffs, d.Kind.SplitPath()) || len(d.step.Revocations(WithGrants)) > 0
 	if !kind.Exists(d.live) || len(opened) == 0 || !waits {
 		return diffs
 	}

@@ -12,7 +12,9 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -48,13 +50,15 @@ type Step struct {
 	// Run is set if the job runs once the write has rolled out, or its run is under way.
 	Run *Run
 	// Attempt is set on the steps that StartRun and RecordRun give: the run as the record will have it.
-	Attempt record.Run
+	Attempt migration.Run
 	// Schedules holds what is to be done in Scheduler: after all that, or before a deletion.
 	Schedules []ScheduleStep
-	// Canary is set if the service has one, or gets one. Grant and Schedules then wait for its promotion.
-	Canary *Canary
-	// Pinned is set if a rollback keeps the traffic where it is.
-	Pinned bool
+	// Rollout says how the revision gets its traffic, if not with the write. Grant and Schedules then wait for its promotion.
+	Rollout Rollout
+	// OnlyHistory is set if Write only stores the release in the history. The step succeeds even if that is refused.
+	OnlyHistory bool
+	// Restores holds the steps that let a rollback's target call other services again.
+	Restores []*Step
 	// ProjectNumber is the one that the configuration was evaluated with, or "" for a stand-in.
 	ProjectNumber string
 	// ReferredURL is the service's #url if any resource holds it, and else empty.
@@ -70,10 +74,13 @@ type Step struct {
 	undoes bool
 	// after is the spec once the step is done.
 	after kind.Root
-	// promoted is the split that the promotion of the step's canary sends.
-	promoted traffic.Split
-	// release is the mark of the apply that moves the step's canary. A promotion has none of its own.
-	release *record.Release
+	// sent is the split that the step's own write leaves, and promoted the one that its promotion sends.
+	sent, promoted traffic.Split
+	// release is that of the apply that moves the step's canary. A promotion has none of its own.
+	release rollout.Release
+	// unread and unresolved hold the revisions and the images that planning needed, and did not have.
+	unread     []RevisionID
+	unresolved []string
 	// marks is what runcue's marks will say, for the digest. It is empty if they stay.
 	marks string
 	// managedGrants holds those of Grant that the record lists.
@@ -142,7 +149,7 @@ func (s *Step) InForce(live kind.Root) bool {
 		return false
 	}
 	rollsOut := func(c Change) bool { return meaning.TemplatePath.Covers(c.at) || s.ID.Kind.SplitPath().Covers(c.at) }
-	return next.SpecMatches || (s.Unfinished || s.Aim().Moves()) && !slices.ContainsFunc(next.Changes, rollsOut)
+	return next.SpecMatches || (s.Unfinished || s.Rollout.Moves()) && !slices.ContainsFunc(next.Changes, rollsOut)
 }
 
 // withinApproval plans a step, and returns it if it does no more than s.
@@ -150,6 +157,9 @@ func (s *Step) withinApproval(plan planFunc, live kind.Root) (*Step, error) {
 	next, refused := plan(live)
 	if refused != nil {
 		return nil, changed(live, refused.message)
+	}
+	if s.goal == becomeReady && s.isReleased() && s.ID.Kind.HasRevisions() && RolledBackSince(s.Live, live) {
+		return nil, changed(live, "it was rolled back")
 	}
 	if s.goal == moveTraffic && s.Action == Update && canaryWentOn(s.Live, live) {
 		return next, nil // what was approved of a rollback is where the traffic goes, at whichever step the canary is
@@ -169,12 +179,12 @@ func (s *Step) withinApproval(plan planFunc, live kind.Root) (*Step, error) {
 		return nil, changed(live, diag.Abridge(beyond, 3))
 	case next.NewRevision && !s.NewRevision:
 		return nil, changed(live, "a rollout has failed: "+readiness.Reason(live))
-	case s.canaryDiverges(next):
+	case len(next.unread) > 0 || s.rolloutDiverges(next):
 		return nil, changed(live, "its traffic or its canary")
 	case next.Run != nil && s.Run == nil:
 		return nil, changed(live, "a run has become due")
-	case next.NewRevision && s.Pinned && !next.Pinned:
-		return nil, changed(live, "the rollback has ended, so the new revision would serve")
+	case next.NewRevision && s.Rollout.Action.Pauses() && !next.Rollout.Action.Pauses():
+		return nil, changed(live, "its traffic is no longer held, so the new revision would serve")
 	}
 	return next, nil
 }
@@ -206,12 +216,12 @@ func (s *Step) Achieved(settled kind.Root) bool {
 	case !readiness.Of(settled).Failed(), s.goal == leaveAlone, s.Action == Blocked:
 		return true
 	case s.Run != nil: // if another apply has started the run meanwhile, its execution decides
-		return record.Of(settled).LastRun().Execution != s.Run.previous
+		return record.Of(settled).Runs().Execution != s.Run.previous
 	}
 	return s.goal == moveTraffic && s.trafficMoved(settled)
 }
 
 // Idle reports whether the step has nothing to write, and no rollout to wait for.
 func (s *Step) Idle() bool {
-	return s.Action == None && (readiness.Of(s.Live) != readiness.Reconciling || s.goal == leaveAlone)
+	return s.Action == None && s.Write == nil && (readiness.Of(s.Live) != readiness.Reconciling || s.goal == leaveAlone)
 }

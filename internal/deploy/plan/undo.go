@@ -71,5 +71,5 @@ func (d *draft) checksums(spec kind.Root, r record.Record) map[string]string {
 		}
 	}
 	const length = 6
-	return map[string]string{"service": record.Digest(lines["service"])[:length], "template": record.Digest(lines["template"])[:length]}
+	return map[string]string{"service": meaning.Digest(lines["service"])[:length], "template": meaning.Digest(lines["template"])[:length]}
 }

@@ -50,7 +50,7 @@ func UsageOf(f *fleet.Fleet, live Live) *Usage { return usage(f, live, nil) }
 func (p *planner) usageAfter(deletions []*Step) *Usage {
 	after := map[addr.ID]*Step{}
 	for _, step := range slices.AppendSeq(slices.Clone(deletions), maps.Values(p.steps)) {
-		if step.Write != nil || step.Unfinished || step.Aim().Moves() {
+		if step.Write != nil || step.Unfinished || step.Rollout.Moves() {
 			after[step.ID] = step
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
 // warn adds the warnings of an update that follow from its outcome as a whole.
@@ -39,7 +40,7 @@ func (d *draft) warnOfState() {
 	case d.step.Run != nil && d.step.Run.UnderWay != "": // which has its own warning
 	case state == readiness.Reconciling:
 		d.step.warnf("a rollout is in progress: apply waits for it")
-	case state.Failed():
+	case state.Failed() && d.blockedBy == "":
 		d.step.warnf("the last rollout failed: %s", readiness.Reason(d.live))
 	case d.referredURL != "" && kind.AsService(d.want).GetDefaultUriDisabled():
 		d.step.warnf("other services refer to its URL, which is switched off; declare defaultUriDisabled: false")
@@ -94,7 +95,7 @@ func (d *draft) warnIfPublic() {
 // warnIfOldRevisionOpens covers a new revision that gets no traffic. It may bring the checks that the wider access counts on.
 func (d *draft) warnIfOldRevisionOpens() {
 	opens := slices.ContainsFunc(d.step.Grant, access.IsPublic) || len(access.OpenedGates(d.have, d.want)) > 0
-	if r := traffic.Wanted(d.want).Split; opens && d.step.NewRevision && d.step.Canary == nil && len(r.Revisions()) > 0 {
+	if r := traffic.Wanted(d.want).Split; opens && d.step.NewRevision && d.step.Rollout.Action == rollout.Done && len(r.Revisions()) > 0 {
 		d.step.warnf("the wider access also applies to %s, which keeps its traffic and lacks this change", strings.Join(r.Revisions(), " and "))
 	}
 }

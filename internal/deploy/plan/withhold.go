@@ -8,6 +8,7 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
 // withhold leaves the fields at the paths as they are live, and so what the record says of them.
@@ -32,9 +33,11 @@ func (d *draft) withhold(paths ...fieldpath.Path) {
 	}
 }
 
-// awaitsPromotion reports whether the step ends with a canary that is not promoted. The old
+// awaitsPromotion reports whether the step ends without its version serving. The old
 // revision then still serves, so it plans nothing that widens access, and no change of a schedule.
-func (d *draft) awaitsPromotion() bool { return d.step.Canary != nil && !d.step.Canary.Promotes() }
+func (d *draft) awaitsPromotion() bool {
+	return d.step.Rollout.Action != rollout.Done && !d.step.Rollout.Promotes()
+}
 
 // withholdOpening takes the gates that must not open yet out of the draft, and returns the differences that remain.
 func (d *draft) withholdOpening(diffs []meaning.Difference) []meaning.Difference {

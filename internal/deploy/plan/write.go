@@ -9,11 +9,9 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
-	"github.com/runcue/runcue/internal/api/image"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/readiness"
-	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/record"
 )
 
@@ -66,13 +64,8 @@ func (d *draft) object() kind.Root {
 			m.Mutable(m.Descriptor().Fields().ByJSONName(name)) // this makes an empty one if there is none
 		}
 	}
-	now := d.now
-	now.Unpinned = d.unpinnedMark()
+	now := d.withRelease(d.now)
 	now.Checksums = d.checksums(d.step.after, now)
-	now.Earlier, now.Release = d.was.Earlier, d.releaseMark()
-	if newest := traffic.Newest(d.live); newest != "" && d.step.NewRevision {
-		now.AddEarlier(record.Revision{Name: newest, Images: imagesDigest(d.live), Tag: image.Parse(mainImage(kind.WorkloadOf(d.live))).Tag})
-	}
 	mark(object, now, d.fleetName)
 	return object
 }
@@ -116,7 +109,6 @@ func mark(spec kind.Root, r record.Record, fleetName string) {
 // remarked returns the spec of a live resource, with another record.
 func remarked(live kind.Root, r record.Record) kind.Root {
 	spec := meaning.Spec(live)
-	r.Release = record.ReleaseOf(live)
 	mark(spec, r, fleetOf(live))
 	return spec
 }

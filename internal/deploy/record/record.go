@@ -7,20 +7,19 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/deploy/migration"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
-// The formats of the annotation. A record has the oldest that can hold it, so
-// that an older runcue refuses only the resources that it would damage.
-const (
-	firstVersion  = 1
-	newestVersion = 2 // has schedules or a canary
-)
+// version is the format that every write stores. upgrade.go reads the earlier ones.
+const version = 3
 
 // A Record is what runcue declared at its last write: keys, never values. A
 // configuration that leaves any of it out resets, removes or revokes it.
@@ -39,24 +38,6 @@ type Record struct {
 	// Sources holds a digest of each container's inline source, which the server never returns.
 	Sources       map[string]string `json:"sources,omitempty"`
 	PreventDelete bool              `json:"preventDelete,omitempty"`
-	// Pin is the revision that a rollback sent the traffic to.
-	Pin string `json:"pin,omitempty"`
-	// RolledBackImages is a digest of the images that the rollback left.
-	RolledBackImages string `json:"shunned,omitempty"`
-	// Canary is set from the write that makes a canary's revision until its promotion.
-	Canary *Canary `json:"canary,omitempty"`
-
-	Details
-
-	Origin Origin `json:"-"`
-	// CopiedFrom names the resource that a Copied annotation was written for.
-	CopiedFrom string `json:"-"`
-}
-
-// Details are the members that the first release did not write. It drops them
-// without harm, so the version stays 1, and a record that lacks them gains them
-// only in a write that is made anyway. They follow from the rest of a plan, so its digest leaves them out.
-type Details struct {
 	// FullName is that of the resource that the record was written for.
 	FullName string `json:"service,omitempty"`
 	// Checksums sum up the values that the last write enforced, to tell later whether someone has changed one.
@@ -65,19 +46,14 @@ type Details struct {
 	CallerLocations map[string][]string `json:"callerLocations,omitempty"`
 	// Ungranted holds the unmanaged members that still wait for the grant that goes with the create.
 	Ungranted []string `json:"ungranted,omitempty"`
-	// Left holds the revisions that the rollback took traffic from.
-	Left []string `json:"left,omitempty"`
-	// OtherRolledBackImages holds further such digests, as when one rollback has followed another.
-	OtherRolledBackImages []string `json:"shunnedBefore,omitempty"`
-	// Unpinned is the digest of the images as they were written, if the last write pinned any.
-	Unpinned string `json:"unpinned,omitempty"`
-	// Earlier holds the last few revisions before the newest, the oldest first. A
-	// revision itself shows only what its images resolved to, and not how they were written.
-	Earlier []Revision `json:"earlier,omitempty"`
-	// Release is the last one that changed the resource.
-	Release *Release `json:"release,omitempty"`
+	// Rollout says what has served and what is rejected. Read brings it up to date with the live resource.
+	Rollout rollout.State `json:"rollout,omitzero"`
 	// Run is set on a job with runOn.
-	Run *Run `json:"run,omitempty"`
+	Run *migration.State `json:"run,omitempty"`
+
+	Origin Origin `json:"-"`
+	// CopiedFrom names the resource that a Copied annotation was written for.
+	CopiedFrom string `json:"-"`
 }
 
 // A Schedule is what is remembered of one.
@@ -86,27 +62,8 @@ type Schedule struct {
 	DeclaresPause bool   `json:"declaresPause,omitempty"`
 }
 
-// A Run is the last execution that runcue has started for a change. Before the first, it has only a number.
-type Run struct {
-	// Number counts the runs, so that each gets a new token. It starts from the job's
-	// generation, which is above the number of any run whose record has been lost.
-	Number    int64  `json:"number"`
-	Execution string `json:"execution,omitempty"`
-	// Template is a digest of the template that it ran.
-	Template  string `json:"template,omitempty"`
-	Succeeded bool   `json:"succeeded,omitempty"`
-}
-
-// LastRun returns Run, or the zero value if there is none.
-func (r Record) LastRun() Run { return *cmp.Or(r.Run, &Run{}) }
-
-// A Revision is a revision's short name, and a digest of its images as they were written.
-type Revision struct {
-	Name   string `json:"name"`
-	Images string `json:"images"`
-	// Tag is that of the main container's image, for people.
-	Tag string `json:"tag,omitempty"`
-}
+// Runs returns Run, or the zero value if there is none.
+func (r Record) Runs() migration.State { return *cmp.Or(r.Run, &migration.State{}) }
 
 // An Origin says what a read found. For all but Intact, the record is empty.
 type Origin int
@@ -121,29 +78,40 @@ const (
 
 // Read reads a live resource's record. It fails only for a format that is newer than this release.
 func Read(live kind.Root) (Record, error) {
+	r, err := parse(live)
+	r.Rollout = rollout.Observe(r.Rollout, rollout.LiveOf(live))
+	return r, err
+}
+
+func parse(live kind.Root) (Record, error) {
 	text, found := live.GetAnnotations()[meaning.RecordAnnotation]
 	if !found {
 		return Record{Origin: Missing}, nil
 	}
-	// The version is read alone, since a newer format need not fit the struct.
-	var head struct{ Version float64 }
-	if err := json.Unmarshal([]byte(text), &head); err == nil && head.Version > newestVersion {
-		return Record{}, fmt.Errorf("a newer runcue wrote this %s (%s is version %v, and this one reads %d); upgrade runcue",
-			kind.Of(live).Noun, meaning.RecordAnnotation, head.Version, newestVersion)
+	r := Record{Origin: Intact}
+	err := json.Unmarshal([]byte(text), &r)
+	if err == nil && r.Version < version {
+		err = r.upgrade(text, live)
 	}
-	return parse(text, live.GetName()), nil
+	switch stored := storedVersion(text, r, err); {
+	case stored > version:
+		return Record{}, fmt.Errorf("a newer runcue wrote this %s (%s is version %v, and this one reads %d); upgrade runcue",
+			kind.Of(live).Noun, meaning.RecordAnnotation, stored, version)
+	case err != nil || stored < 1 || !r.Rollout.IsValid():
+		return Record{Origin: Damaged}, nil
+	case !mayNameSameResource(r.FullName, live.GetName()):
+		return Record{Origin: Copied, CopiedFrom: r.FullName}, nil
+	}
+	return r, nil
 }
 
-// parse reads the annotation of the resource with the full name.
-func parse(text, fullName string) Record {
-	r := Record{Origin: Intact}
-	if err := json.Unmarshal([]byte(text), &r); err != nil || r.Version < firstVersion {
-		return Record{Origin: Damaged}
+// storedVersion returns the version of an annotation. If that did not fit the struct, it may be of a newer format.
+func storedVersion(text string, r Record, parseErr error) float64 {
+	head := struct{ Version float64 }{float64(r.Version)}
+	if parseErr != nil {
+		_ = json.Unmarshal([]byte(text), &head) // the caller has the error already
 	}
-	if !mayNameSameResource(r.FullName, fullName) {
-		return Record{Origin: Copied, CopiedFrom: r.FullName}
-	}
-	return r
+	return head.Version
 }
 
 // Of is Read for a resource that is only looked at. A newer format reads as empty.
@@ -164,13 +132,8 @@ func mayNameSameResource(a, b string) bool {
 
 // String returns the text of the annotation, with each list sorted.
 func (r Record) String() string {
-	r.Version = firstVersion
-	if len(r.Schedules)+len(r.Schedulers) > 0 || r.Canary != nil {
-		r.Version = newestVersion
-	}
-	for _, list := range []*[]string{
-		&r.Fields, &r.Tags, &r.Invokers, &r.Callers, &r.Schedulers, &r.Ungranted, &r.Left, &r.OtherRolledBackImages,
-	} {
+	r.Version = version
+	for _, list := range []*[]string{&r.Fields, &r.Tags, &r.Invokers, &r.Callers, &r.Schedulers, &r.Ungranted} {
 		*list = sortedSet(*list)
 	}
 	text, _ := json.Marshal(r) // strings and booleans cannot fail
@@ -179,30 +142,21 @@ func (r Record) String() string {
 
 func sortedSet(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
 
-// Digested returns the part of the record that a plan's digest covers.
-func (r Record) Digested() string {
-	r.Details, r.Canary = Details{}, nil
+// Declarations returns the part of the record that follows from the configuration. A plan's digest covers it.
+func (r Record) Declarations() string {
+	r.FullName, r.Checksums, r.CallerLocations, r.Ungranted, r.Rollout, r.Run = "", nil, nil, nil, rollout.State{}, nil
 	return r.String()
 }
 
-// FromFirstRelease reports whether the record was written without Details.
-func (r Record) FromFirstRelease() bool { return r.Origin == Intact && r.FullName == "" }
-
 // Outdates reports whether r differs from the stored record in a way that is worth a write.
+// The history, the checksums and details that the stored record lacks are added only by a write that is made anyway.
 func (r Record) Outdates(stored Record) bool {
-	switch {
-	case stored.Origin == Damaged || stored.Origin == Copied:
-		return true
-	case stored.FullName == "":
-		return r.Digested() != stored.Digested()
-	}
-	stored.FullName = r.FullName // it may spell the project another way
-	stored.Unpinned = r.Unpinned
-	stored.Checksums, stored.Earlier, stored.Release = r.Checksums, r.Earlier, r.Release
-	if stored.CallerLocations == nil { // a rollback has named the resource in a record of the first release
-		stored.CallerLocations = r.CallerLocations
-	}
-	return r.String() != stored.String()
+	run, storedRun := r.Runs(), stored.Runs()
+	sameRun := (r.Run == nil) == (stored.Run == nil) && run.Execution == storedRun.Execution && run.Succeeded == storedRun.Succeeded
+	sameLocations := stored.CallerLocations == nil || maps.EqualFunc(r.CallerLocations, stored.CallerLocations, slices.Equal)
+	same := sameRun && sameLocations && r.Declarations() == stored.Declarations() &&
+		slices.Equal(sortedSet(r.Ungranted), sortedSet(stored.Ungranted)) && r.Rollout.SameProgress(stored.Rollout)
+	return !same || stored.Origin == Damaged || stored.Origin == Copied
 }
 
 // Declares reports whether Fields lists the path.

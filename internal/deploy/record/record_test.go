@@ -1,47 +1,30 @@
 package record
 
 import (
+	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
 func recorded(text string) *runpb.Service {
 	return &runpb.Service{Annotations: map[string]string{meaning.RecordAnnotation: text}}
 }
 
-// Live services hold this text, so it must never be edited to suit the code.
-func TestVersion1OpensWhole(t *testing.T) {
-	const stored = `{"version":1,"fields":["annotations.\"example.com/a\"","ingress","traffic"],` +
-		`"tags":["next"],"invokers":["allUsers"],` +
-		`"callers":["serviceAccount:a@p.iam.gserviceaccount.com"],"sources":{"app":"00ff"},` +
-		`"preventDelete":true,"pin":"web-00001-abc","shunned":"ff00"}`
-	if r, err := Read(recorded(stored)); err != nil || r.String() != stored {
-		t.Errorf("got %s, %v", r, err)
-	}
-}
-
-// Live jobs and services hold such text too.
-func TestVersion2OpensWhole(t *testing.T) {
-	const stored = `{"version":2,"schedulers":["serviceAccount:cron@p.iam.gserviceaccount.com"],` +
-		`"schedules":{"europe-west1/db-nightly":{"name":"nightly","declaresPause":true}},` +
-		`"earlier":[{"name":"db-00001-abc","images":"ff00","tag":"1.9"}],` +
-		`"release":{"id":"00112233aabbccdd","config":"0a1b2c","generation":7,"time":"2026-03-04T05:06:07.000008Z",` +
-		`"after":"2026-03-01T00:00:00Z","created":true,"access":true,"follows":"db-00001-abc","before":{"db-00001-abc":100}},` +
-		`"run":{"number":3,"execution":"db-0a1b2c3d","template":"8899aabbccddeeff","succeeded":true}}`
-	if r, err := Read(recorded(stored)); err != nil || r.String() != stored {
-		t.Errorf("got %s, %v", r, err)
-	}
-}
-
 func TestADamagedRecordDeclaresNothing(t *testing.T) {
 	for _, text := range []string{
 		"", "null", "[]", "{}", `{"version":"1"}`, `{"version":0}`, `{"version":1,"tags":["a"],"fields":7}`, `{"version":1,"tags":["a"`,
+		`{"version":2,"canary":7}`, `{"version":3,"rollout":{"candidate":{}}}`, `{"version":3,"rollout":{"split":{}}}`,
 	} {
-		if r, err := Read(recorded(text)); err != nil || r.Origin != Damaged || r.String() != `{"version":1}` {
+		if r, err := Read(recorded(text)); err != nil || r.Origin != Damaged || r.String() != `{"version":3}` {
 			t.Errorf("%s gives %s, origin %v, %v", text, r, r.Origin, err)
 		}
 	}
@@ -49,7 +32,7 @@ func TestADamagedRecordDeclaresNothing(t *testing.T) {
 
 func TestMissingDetailsAreNoReasonToWrite(t *testing.T) {
 	const member, name = "serviceAccount:a@p.iam.gserviceaccount.com", "projects/p/locations/r/services/s"
-	want := Record{Details: Details{FullName: name, Checksums: map[string]string{"service": "00"}}}
+	want := Record{FullName: name, Checksums: map[string]string{"service": "00"}}
 	want.AddCaller(member, []addr.Location{{Project: "p", Region: "r"}})
 	for _, stored := range []string{
 		`{"version":1,"callers":["` + member + `"]}`,
@@ -61,12 +44,40 @@ func TestMissingDetailsAreNoReasonToWrite(t *testing.T) {
 	}
 }
 
-func TestOnlyTheLastRevisionsAreKept(t *testing.T) {
-	var r Record
-	for _, name := range []string{"a", "b", "c", "d", "e", "e"} {
-		r.AddEarlier(Revision{Name: name, Images: "of " + name})
+func TestAFullRecordStaysUnder32KiB(t *testing.T) {
+	const service = "a-service-whose-name-is-as-long-as-names-can-be-x"
+	name := func(n int) string { return fmt.Sprintf("%s-%05d-abc", service, n) }
+	imagesOf := func(n int) (images []rollout.Image) {
+		for _, container := range []string{"application", "database-proxy", "telemetry-collector"} {
+			reference := fmt.Sprintf("europe-west4-docker.pkg.dev/a-project-with-a-long-id/containers/%s:%040d@sha256:%064d", container, n, n)
+			images = append(images, rollout.Image{Container: container, Reference: reference, Digests: []string{fmt.Sprint("sha256:", n)}})
+		}
+		return images
 	}
-	if len(r.Earlier) != 4 || r.ImagesOf("a") != "" || r.ImagesOf("b") != "of b" {
-		t.Errorf("kept %v", r.Earlier)
+	var r Record
+	live := rollout.Live{
+		Status: readiness.Ready, Wanted: traffic.RoutingOf(nil), Serving: traffic.AllTo(name(1)), UpdateTime: time.Now(),
+		Modifier: "a-deployer-with-a-long-name@a-project-with-a-long-id.iam.gserviceaccount.com",
+	}
+	send := func(e rollout.Event) {
+		next, _, err := rollout.Next(rollout.Observe(r.Rollout, live), live, e)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.Rollout, live.Wanted = next, rollout.Route(r.Rollout, next, live, live.Wanted)
+		live.Generation++
+	}
+	for n := 2; n < 100; n++ {
+		release := rollout.Release{ID: meaning.Digest([]string{name(n)}), Config: "0a1b2c", After: time.Now()}
+		settings := func() string { return release.ID }
+		send(rollout.Apply{Canary: true, Tag: "canary", Deployment: &rollout.Deployment{Release: release, Images: imagesOf(n), Settings: settings}})
+		live.Newest, live.Images = name(n), imagesOf(n)
+		send(rollout.Fail{Template: &rollout.Template{Images: live.Images}, Reason: strings.Repeat("é", 5000), Time: time.Now()})
+	}
+	for n := range 20 {
+		r.Rollout = r.Rollout.WithRelease(rollout.Release{ID: meaning.Digest([]string{name(-n)}), After: time.Now()}, true, live)
+	}
+	if size := len(r.String()); size >= 32<<10 || len(r.Rollout.Rejected) != 20 {
+		t.Errorf("the record has %d bytes and %d rejections", size, len(r.Rollout.Rejected))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
 // A Status is how one resource is doing.
@@ -21,15 +22,15 @@ type Status struct {
 	ID    addr.ID
 	State readiness.State
 	Live  kind.Root
-	// Image is that of the revision with the most traffic, which after a rollback
-	// or a failed deploy is not the template's.
+	// Image is that of the revision with the most traffic, which after a rollback or a failed deploy is
+	// not the template's. It is as it was sent if the record knows that, and otherwise as the revision shows it.
 	Image string
-	// Tag is that image's tag, if Image is an older revision's, which has only a digest, and the record knows it.
-	Tag string
 	// IdleImage is the template's image, if its revision has no share of the traffic.
 	IdleImage string
 	Pin       string // the revision that a rollback pinned
 	Canary    *Canary
+	// Blocked says why apply would not write the configured template, if it is rejected.
+	Blocked string
 	// Drift holds the paths that an apply would change.
 	Drift []string
 	// RunDue is set if the next apply would run the job. Setback says how its last run has failed, if that is why.
@@ -62,7 +63,8 @@ func RevisionsToRead(in plan.Input) []plan.RevisionID {
 	var ids []plan.RevisionID
 	for _, key := range in.Selected {
 		id := in.Fleet.Resource(key).ID
-		if revision, older := olderServing(id, in.Live.Get(id)); older {
+		live := in.Live.Get(id)
+		if revision, older := olderServing(id, live); older && len(record.Of(live).Rollout.EntryOf(revision.Name).Images) == 0 {
 			ids = append(ids, revision)
 		}
 	}
@@ -87,10 +89,13 @@ func Of(in plan.Input, p *plan.Plan) []Status {
 	for _, step := range p.Steps {
 		i, _ := slices.BinarySearch(in.Selected, step.Key)
 		statuses[i].Refused = false
+		if step.Action == plan.Blocked {
+			statuses[i].Blocked = step.Rollout.Reason
+		}
 		if step.Run != nil {
 			statuses[i].RunDue, statuses[i].Setback = step.Run.Cause != plan.NotFinished, step.Run.Setback
 		}
-		if step.Action == plan.Update || step.Canary != nil {
+		if step.Action == plan.Update || step.Rollout.Action != rollout.Done {
 			for _, c := range step.Changes {
 				statuses[i].Drift = append(statuses[i].Drift, c.Path)
 			}
@@ -105,13 +110,16 @@ func describe(r *fleet.Resource, read plan.Live) Status {
 	split := traffic.Serving(live).Split
 	templateImage := kind.Main(kind.WorkloadOf(live)).GetImage()
 	s := Status{Key: key, ID: id, State: readiness.Of(live), Live: live, Image: templateImage, Refused: true}
-	s.Canary = canaryOf(r, live)
-	if pin := record.Of(live).Pin; split[pin] > 0 {
-		s.Pin = pin
+	state := record.Of(live).Rollout
+	s.Canary = canaryOf(r, live, state)
+	if state.RolledBack && split[state.Stable] > 0 {
+		s.Pin = state.Stable
 	}
 	if revision, older := olderServing(id, live); older {
 		s.Image = kind.Main(read.Revisions[revision]).GetImage()
-		s.Tag = record.Of(live).TagOf(revision.Name)
+		if sent := state.EntryOf(revision.Name).Images; len(sent) > 0 {
+			s.Image = sent[0].Reference
+		}
 	}
 	if len(split) > 0 && split[traffic.Newest(live)] == 0 {
 		s.IdleImage = templateImage

@@ -10,15 +10,17 @@ import (
 )
 
 const (
-	// evidence is how many bad requests a breach takes, so that one on a quiet service is none.
-	evidence = 5
-	// worse is how much worse than the stable revision a breach is, so that an outage of both is none.
-	worse = 1.5
-	// chance is how many standard deviations of errors a canary may have by bad luck, beyond those at the stable revision's rate.
-	chance = 3
+	// worseErrors is how many times the stable revision's error rate a failed canary has, so that an outage of both fails nothing.
+	worseErrors = 1.25
+	// significance is the p-value below which a canary fails. It is small because each step is tested again at every poll.
+	significance = 0.0001
+	// suspicion is the p-value below which a canary that is over its limit does not pass.
+	suspicion = 0.05
+	// A canary fails on latency if it is worseLatency times as slow as the stable revision, with at least slowRequests over the limit.
+	worseLatency, slowRequests = 1.5, 5
 	// enoughShown is how much of a long hold the metrics of a busy service must show. Of a short one, it is half.
 	enoughShown = 2 * time.Minute
-	// conspicuous is a number of requests that cannot be missing by chance.
+	// conspicuous is a number of requests that cannot be missing by chance, and below which a rate means little.
 	conspicuous = 20
 )
 
@@ -56,36 +58,76 @@ type Step struct {
 // Breach says which limit the canary has broken, or returns "".
 func Breach(spec canary.Spec, s Step) string {
 	c, stable := s.Canary, s.Stable
-	if limit := spec.MaxErrorPercent; limit != nil && c.failsMoreThan(stable) && c.ErrorPercent() > *limit {
-		return fmt.Sprintf("errors are over maxErrorPercent %g", *limit)
+	if isOverErrorLimit(spec, c) && c.isWorseThan(stable, significance) {
+		return fmt.Sprintf("errors are over maxErrorPercent %g", *spec.MaxErrorPercent)
 	}
-	if limit := spec.MaxLatency; limit != nil && c.Slow >= evidence && c.P99 > max(*limit, time.Duration(worse*float64(stable.P99))) {
-		return fmt.Sprintf("latency is over maxLatency %v", *limit)
+	if isOverLatencyLimit(spec, c) && c.Slow >= slowRequests && c.P99 > time.Duration(worseLatency*float64(stable.P99)) {
+		return fmt.Sprintf("latency is over maxLatency %v", *spec.MaxLatency)
 	}
 	return ""
 }
 
-// failsMoreThan reports whether the errors are too many to be the other revision's rate of them, and bad luck.
-func (f Figures) failsMoreThan(other Figures) bool {
-	rate := other.ErrorPercent() / 100
-	expected := rate * float64(f.Requests)
-	deviation := math.Sqrt(expected * (1 - rate))
-	return f.Errors >= evidence && float64(f.Errors) > max(worse*expected, expected+chance*deviation)
+func isOverErrorLimit(spec canary.Spec, f Figures) bool {
+	return spec.MaxErrorPercent != nil && f.ErrorPercent() > *spec.MaxErrorPercent
+}
+
+func isOverLatencyLimit(spec canary.Spec, f Figures) bool {
+	return spec.MaxLatency != nil && f.P99 > *spec.MaxLatency
+}
+
+// isWorseThan reports whether f has a clearly higher error rate than the other revision, at the significance level.
+func (f Figures) isWorseThan(other Figures, level float64) bool {
+	if other.Requests == 0 { // there is no outage to excuse the errors
+		other.Requests = f.Requests
+	}
+	// Near 100% an error rate cannot grow by the factor, so a drop in the success rate counts too.
+	rate, otherRate := f.ErrorPercent(), other.ErrorPercent()
+	isHigher := rate >= worseErrors*otherRate || 100-otherRate >= worseErrors*(100-rate)
+	return rate > otherRate && isHigher && fisher(f, other) < level
+}
+
+// fisher is Fisher's exact test, one-sided. It returns the probability that a gets
+// at least its errors, if the errors of both revisions fall on their requests at random.
+func fisher(a, b Figures) float64 {
+	errors, requests := a.Errors+b.Errors, a.Requests+b.Requests
+	var p float64
+	for k := a.Errors; k <= min(errors, a.Requests); k++ {
+		term := math.Exp(logChoose(errors, k) + logChoose(requests-errors, a.Requests-k) - logChoose(requests, a.Requests))
+		if p += term; term <= p*1e-9 { // above the expected count, the terms only shrink
+			break
+		}
+	}
+	return p
+}
+
+func logChoose(n, k int64) float64 {
+	logFactorial := func(n int64) float64 {
+		value, _ := math.Lgamma(float64(n + 1))
+		return value
+	}
+	return logFactorial(n) - logFactorial(k) - logFactorial(n-k)
 }
 
 // Doubt says why the figures are not enough to pass the step, or returns "".
 func Doubt(spec canary.Spec, s Step) string {
 	share := float64(s.Percent) / 100
 	wasBusy := float64(s.Usual)*share >= conspicuous
+	overErrors := isOverErrorLimit(spec, s.Canary)
 	switch {
-	case s.Canary.Requests < int64(spec.MinRequests):
-		return fmt.Sprintf("it has had %d requests, and minRequests is %d", s.Canary.Requests, spec.MinRequests)
 	case s.Canary.Requests == 0 && float64(s.Stable.Requests)*share/(1-share) >= conspicuous:
 		return fmt.Sprintf("the metrics show no request for it, but %d for the stable revision", s.Stable.Requests)
 	case wasBusy && s.Shown < min(spec.Hold/2, enoughShown) && s.Age < spec.Hold+canary.MetricsLag:
 		return fmt.Sprintf("the metrics are late: they show %d requests before the step, and few or none since", s.Usual)
+	case s.Canary.Requests == 0 && spec.MinRequests == 1:
+		return "it has had no requests; send it some, declare a check, or declare minRequests: 0"
+	case s.Canary.Requests < int64(spec.MinRequests):
+		return fmt.Sprintf("it has had %d requests, and minRequests is %d", s.Canary.Requests, spec.MinRequests)
 	case spec.MaxLatency != nil && s.Canary.Timed == 0 && s.Canary.Requests >= conspicuous:
 		return fmt.Sprintf("the metrics show %d requests for it, but no latency", s.Canary.Requests)
+	case (overErrors || isOverLatencyLimit(spec, s.Canary)) && s.Canary.Requests < conspicuous,
+		overErrors && (s.Stable.Requests < conspicuous || s.Canary.isWorseThan(s.Stable, suspicion)):
+		return fmt.Sprintf("it is over its limit, but there are too few requests to be sure: it has %v, and the stable revision has %v",
+			s.Canary, s.Stable)
 	}
 	return ""
 }

@@ -86,6 +86,9 @@ func (c *Client) TryTurn(l addr.Location, write bool) (transport.Turn, time.Dura
 	return c.api.TryTurn(l, write)
 }
 
+// ReserveWrites is transport.Caller.ReserveWrites for Cloud Run.
+func (c *Client) ReserveWrites(l addr.Location) (release func()) { return c.api.ReserveWrites(l) }
+
 // request describes a call about one resource.
 func request(method string, id addr.ID) transport.Request {
 	return transport.Request{Method: method, Resource: id.FullName(), Location: id.Location}

@@ -33,6 +33,18 @@ func (c *Client) Execution(ctx context.Context, job addr.ID, name string) (*runp
 	return execution, nil
 }
 
+// RecentExecutions returns the first page of a job's executions, which has the newest.
+func (c *Client) RecentExecutions(ctx context.Context, job addr.ID) ([]*runpb.Execution, error) {
+	const pageSize = 100
+	var executions []*runpb.Execution
+	err := c.api.Do(ctx, request("ListExecutions", job), func(ctx context.Context) (err error) {
+		it := c.clients.executions.ListExecutions(ctx, &runpb.ListExecutionsRequest{Parent: job.FullName()}, transport.NoRetry)
+		executions, _, err = it.InternalFetch(pageSize, "")
+		return err
+	})
+	return executions, err
+}
+
 // AwaitExecution returns the execution once it has ended, well or badly. It returns nil
 // if that is deleted, or has not appeared within the grace.
 //

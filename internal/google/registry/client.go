@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -60,13 +59,41 @@ func (c *Client) Resolve(ctx context.Context, image string, known func(digest st
 	return "", explain(image, reference.Context().RegistryStr(), err)
 }
 
-func (c *Client) resolve(ctx context.Context, reference name.Reference, known func(string) bool) (string, error) {
+// Digests returns the digests by which Cloud Run may know the image: the one that
+// the reference has now, and for an index also those of its linux/amd64 images.
+func (c *Client) Digests(ctx context.Context, image string) ([]string, error) {
+	reference, err := name.ParseReference(image)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	puller, err := c.newPuller(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := puller.Get(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	var children []string
+	if manifest.MediaType.IsIndex() {
+		children, err = runnableChildren(manifest)
+	}
+	return append(children, manifest.Digest.String()), err
+}
+
+// newPuller returns a puller for one image. A shared one would make images wait for each other's requests.
+func (c *Client) newPuller(ctx context.Context, reference name.Reference) (*remote.Puller, error) {
 	login, err := c.signIn(ctx, reference.Context().Registry)
 	if err != nil {
-		return "", signInError{err}
+		return nil, signInError{err}
 	}
-	// Each image has its own puller. A shared one would make images wait for each other's requests.
-	puller, err := remote.NewPuller(remote.WithAuth(login), remote.WithTransport(c.conn.Unsigned()), remote.WithRetryBackoff(backoff))
+	return remote.NewPuller(remote.WithAuth(login), remote.WithTransport(c.conn.Unsigned()), remote.WithRetryBackoff(backoff))
+}
+
+func (c *Client) resolve(ctx context.Context, reference name.Reference, known func(string) bool) (string, error) {
+	puller, err := c.newPuller(ctx, reference)
 	if err != nil {
 		return "", err
 	}
@@ -84,28 +111,33 @@ func (c *Client) resolve(ctx context.Context, reference name.Reference, known fu
 		return "", err
 	}
 	if manifest.MediaType.IsIndex() {
-		return digest, checkIndex(manifest)
+		_, err := runnableChildren(manifest)
+		return digest, err
 	}
 	return digest, checkImage(manifest)
 }
 
-func checkIndex(manifest *remote.Descriptor) error {
+// runnableChildren returns the digests of the images in an index that Cloud Run can run. It fails if there is none.
+func runnableChildren(manifest *remote.Descriptor) ([]string, error) {
 	index, err := manifest.ImageIndex()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	children, err := index.IndexManifest()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	// An entry need not name its platform, and then it may run anywhere.
-	runs := func(child v1.Descriptor) bool {
-		return child.Platform == nil || child.Platform.Satisfies(cloudRunPlatform)
+	var digests []string
+	for _, child := range children.Manifests {
+		// An entry need not name its platform, and then it may run anywhere.
+		if child.Platform == nil || child.Platform.Satisfies(cloudRunPlatform) {
+			digests = append(digests, child.Digest.String())
+		}
 	}
-	if !slices.ContainsFunc(children.Manifests, runs) {
-		return errPlatform
+	if len(digests) == 0 {
+		return nil, errPlatform
 	}
-	return nil
+	return digests, nil
 }
 
 // checkImage fetches the configuration of a lone manifest, since only that names its platform.

@@ -14,6 +14,8 @@ const (
 	quotaRetryBudget = 5 * time.Minute
 	// The range of the gap between calls while others use up the quota.
 	minGap, maxGap = 20 * time.Millisecond, 4 * time.Second
+	// urgentReserve is how many writes of each window ReserveWrites keeps free.
+	urgentReserve = 10
 )
 
 // A quota allows rate calls in any window, and spaces them out while the server
@@ -29,8 +31,10 @@ type quota struct {
 	held    int         // permits that are out
 	frees   []time.Time // when each spent permit comes back, in order
 	waiting int         // callers of await, who go before callers of TryTurn
-	gap     time.Duration
-	next    time.Time // no permit before this
+	// urgent counts those of them whose calls are urgent, and reservers the holders of ReserveWrites.
+	urgent, reservers int
+	gap               time.Duration
+	next              time.Time // no permit before this
 	// The first and the last of the refusals since the last call that got through.
 	refusedSince, refusedLast time.Time
 }
@@ -60,7 +64,7 @@ func (c *Caller) TryTurn(l addr.Location, write bool) (turn Turn, wait time.Dura
 	defer at.writes.mu.Unlock()
 	wait = at.reads.delay(at.reads.waiting)
 	if write {
-		wait = max(wait, at.writes.delay(at.writes.waiting))
+		wait = max(wait, at.writes.delay(at.writes.waiting+at.writes.reserve()))
 	}
 	if wait > 0 {
 		return Turn{}, wait
@@ -72,13 +76,47 @@ func (c *Caller) TryTurn(l addr.Location, write bool) (turn Turn, wait time.Dura
 	return turn, 0
 }
 
+type urgentKey struct{}
+
+// Urgent returns a context whose calls go ahead of all others that wait for the quota, and may use its reserve.
+func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
+
+// ReserveWrites keeps a few of the location's writes free for urgent calls, until release is called.
+func (c *Caller) ReserveWrites(l addr.Location) (release func()) {
+	q := &c.at(l).writes
+	add := func(n int) {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.reservers += n
+	}
+	add(1)
+	return sync.OnceFunc(func() { add(-1) })
+}
+
+// reserve returns how many permits only urgent calls may take. It leaves the others at least half of a small quota.
+func (q *quota) reserve() int {
+	if q.reservers == 0 {
+		return 0
+	}
+	return min(urgentReserve, q.rate/2)
+}
+
 func (q *quota) await(ctx context.Context) (*Permit, error) {
+	isUrgent := ctx.Value(urgentKey{}) != nil
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.waiting++
 	defer func() { q.waiting-- }()
+	if isUrgent {
+		q.urgent++
+		defer func() { q.urgent-- }()
+	}
 	for {
-		wait := q.delay(0)
+		ahead := q.urgent + q.reserve()
+		if isUrgent {
+			ahead = 0
+		}
+		wait := q.delay(ahead)
 		if wait == 0 {
 			return q.take(), nil
 		}

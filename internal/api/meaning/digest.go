@@ -1,4 +1,4 @@
-package record
+package meaning
 
 import (
 	"crypto/sha256"
@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/runcue/runcue/internal/api/kind"
-	"github.com/runcue/runcue/internal/api/meaning"
 )
 
 // Digest identifies the lines in 16 hex digits. Live records hold its results, so it must never change.
@@ -15,7 +14,5 @@ func Digest(lines []string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// TemplateDigest returns what a Canary or a Run stores as its Template.
-func TemplateDigest(spec kind.Root, scope meaning.Scope) string {
-	return Digest(meaning.Fingerprint(spec, scope))
-}
+// TemplateDigest identifies what a spec's template runs.
+func TemplateDigest(spec kind.Root, scope Scope) string { return Digest(Fingerprint(spec, scope)) }

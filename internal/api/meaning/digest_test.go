@@ -1,12 +1,10 @@
-package record
+package meaning
 
 import (
 	"testing"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/encoding/protojson"
-
-	"github.com/runcue/runcue/internal/api/meaning"
 )
 
 // Live jobs hold this digest. If it changes, every migration runs again after an upgrade, so never edit it to suit the code.
@@ -30,8 +28,8 @@ func TestTheDigestOfARunStaysTheSame(t *testing.T) {
 	if err := protojson.Unmarshal([]byte(text), &job); err != nil {
 		t.Fatal(err)
 	}
-	scope := meaning.Scope{Project: "acme-prod", Region: "europe-west1"}
+	scope := Scope{Project: "acme-prod", Region: "europe-west1"}
 	if got := TemplateDigest(&job, scope); got != stored {
-		t.Errorf("got %s, want %s, of %q", got, stored, meaning.Fingerprint(&job, scope))
+		t.Errorf("got %s, want %s, of %q", got, stored, Fingerprint(&job, scope))
 	}
 }

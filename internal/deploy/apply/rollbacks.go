@@ -1,0 +1,117 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/runcue/runcue/internal/deploy/dispatch"
+	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/google/cloudrun"
+)
+
+// An apply must not go on with a release that someone is rolling back. So before a step starts, its
+// dependencies are read again, and when all steps have ended, so is each service that got a new revision.
+
+const (
+	// mostIndirect limits how many dependencies a step watches besides its direct ones, so that reads stay in proportion to the work.
+	mostIndirect = 10
+	// watchTimeout limits those reads. A dependency that cannot be read must not hold up a hotfix.
+	watchTimeout = 5 * time.Second
+	// slowRead is how long a task keeps its slot for them.
+	slowRead = 500 * time.Millisecond
+)
+
+// A rollbackWatch finds the resources that have been rolled back since their tasks ended. It is safe for concurrent use.
+type rollbackWatch struct {
+	client *cloudrun.Client
+	reads  singleflight.Group // by full name
+	found  sync.Map           // of *task
+}
+
+// checkDependencies skips the task if one of its dependencies has been rolled back. It reports whether that ends the attempt.
+// The task keeps its slot during the reads, so that its write follows them at once. If they are slow, it lets others go first.
+func (t *task) checkDependencies(ctx context.Context, freeSlot func()) (dispatch.State, bool) {
+	if len(t.watches) == 0 {
+		return dispatch.Running, false
+	}
+	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
+	defer cancel()
+	finished := make(chan struct{})
+	go func() {
+		defer close(finished)
+		t.runner.rollbacks.read(ctx, t.watches)
+	}()
+	isSlow := false
+	select {
+	case <-finished:
+	case <-time.After(slowRead):
+		isSlow = true
+		t.giveUpTurn(freeSlot)
+		<-finished
+	}
+	if i := slices.IndexFunc(t.watches, t.runner.rollbacks.isRolledBack); i >= 0 {
+		t.turn.Return()
+		t.skip(t.watches[i].approved.Key + " was rolled back")
+		return dispatch.Failed, true
+	}
+	return dispatch.Halfway, isSlow
+}
+
+// read reads the resources of the tasks, which must have ended.
+func (w *rollbackWatch) read(ctx context.Context, tasks []*task) {
+	_ = cloudrun.Each(ctx, tasks, func(ctx context.Context, t *task) error {
+		_, _, _ = w.reads.Do(t.approved.ID.FullName(), func() (any, error) {
+			live, err := w.client.Get(ctx, t.approved.ID)
+			if err == nil && plan.RolledBackSince(t.settled, live) {
+				w.found.Store(t, true)
+			}
+			return live, err
+		})
+		return nil // one failed read must not cancel the others
+	})
+}
+
+func (w *rollbackWatch) isRolledBack(t *task) bool {
+	_, found := w.found.Load(t)
+	return found
+}
+
+// canBeRolledBack is false for a job, and for a resource that has only the revision that this apply gives it.
+func (t *task) canBeRolledBack() bool {
+	return t.approved.ID.Kind.HasRevisions() && t.approved.Action != plan.Create
+}
+
+// watchDependencies gives each task that has work to do its direct dependencies, and the nearest indirect ones.
+func (r *runner) watchDependencies(nodes []*plan.Node) {
+	for _, n := range nodes {
+		if n.Step == nil || n.Step.Idle() {
+			continue
+		}
+		t := r.tasks[n.Step]
+		for _, step := range n.Dependencies(mostIndirect) {
+			if dependency := r.tasks[step]; dependency.canBeRolledBack() {
+				t.watches = append(t.watches, dependency)
+			}
+		}
+	}
+}
+
+// failRolledBack fails each task whose resource was rolled back while the apply was running.
+func (r *runner) failRolledBack(ctx context.Context, tasks []*task) {
+	busy := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.approved.Idle() })
+	if len(busy) > 1 { // the only one has just been read
+		r.rollbacks.read(ctx, slices.DeleteFunc(busy, func(t *task) bool {
+			return !t.canBeRolledBack() || t.result.Outcome != Done || !t.approved.NewRevision && !t.approved.Rollout.Moves()
+		}))
+	}
+	for _, t := range tasks {
+		if r.rollbacks.isRolledBack(t) {
+			t.fail(errors.New("someone rolled it back while this apply was running"))
+		}
+	}
+}

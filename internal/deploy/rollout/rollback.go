@@ -1,0 +1,137 @@
+package rollout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/runcue/runcue/internal/api/traffic"
+)
+
+// Rollback sends the traffic to earlier revisions, and rejects those that it leaves. A candidate is always among them.
+// Applying the same Rollback twice changes nothing more.
+type Rollback struct {
+	// To is the target. For a job it is nil, and ToImages has the target.
+	To       traffic.Split
+	ToImages []Image
+	// Named is set if the user has named the target, which lifts its rejections.
+	Named bool
+	// Leaves holds the revisions that the rollback leaves or skips, newest first.
+	Leaves    []string
+	Revisions Revisions
+	Time      time.Time
+}
+
+func (e Rollback) apply(s *State, live Live) (Action, error) {
+	if live.IsJob {
+		e.rollBackJob(s, live)
+		return Done, nil
+	}
+	target, leaves := e.To.Largest(), e.Leaves
+	if s.Candidate != nil {
+		leaves = append([]string{s.Deployed().Revision}, leaves...)
+	}
+	if i := e.Revisions.index(target); e.Named && i >= 0 {
+		s.lift(e.Revisions[i], live)
+	}
+	for _, name := range slices.Backward(leaves) {
+		if name != "" && e.To[name] == 0 {
+			s.leave(name, Rejection{Revision: name, Cause: ByRollback, Time: e.Time, InForce: true, CompareWith: target})
+		}
+	}
+	s.Stable, s.Split, s.RolledBack, s.Candidate = target, e.To, true, nil
+	*s = s.Explain(e.Revisions, live)
+	return Done, nil
+}
+
+// leave records that a rollback leaves or skips the revision.
+func (s *State) leave(revision string, r Rejection) {
+	switch entry := s.entryOf(revision); {
+	case entry.Outcome == Unpromoted:
+		entry.Outcome = Aborted
+	case !entry.Outcome.IsBad():
+		entry.Outcome = RolledBack
+	}
+	isRecorded := func(old Rejection) bool { return old.Revision == revision && old.Cause == ByRollback }
+	if !slices.ContainsFunc(s.Rejected, isRecorded) {
+		s.reject(r)
+	}
+}
+
+// lift clears the way for a revision that the user has named.
+func (s *State) lift(r Revision, live Live) {
+	r.Template.Images = s.imagesOf(r, live)
+	*s = s.Allow(r.Template, r.Name)
+	if entry := s.entryOf(r.Name); entry.Outcome != Served {
+		entry.Outcome = Sent
+	}
+}
+
+func (e Rollback) rollBackJob(s *State, live Live) {
+	if SameImages(e.ToImages, live.Images) {
+		return
+	}
+	bad := live.Images
+	if current := s.find(Entry.HasTemplate); SameImages(current.Images, bad) {
+		bad = current.Images // the server may have dropped the tag beside a digest
+	}
+	for i, entry := range s.History {
+		if entry.HasTemplate() && entry.Outcome != RolledBack && SameImages(entry.Images, e.ToImages) {
+			break
+		}
+		if entry.HasTemplate() {
+			s.History[i].Outcome = RolledBack
+		}
+	}
+	s.reject(Rejection{Cause: ByRollback, Time: e.Time, InForce: true, Images: suspectImages(bad, e.ToImages, e.ToImages)})
+	s.trimRejections()
+	s.RolledBack = true
+}
+
+// EndRollback is rollback --release. It lifts the rejections of the rollbacks in force, and gives up the split.
+type EndRollback struct {
+	// Declared is the split that the traffic goes to.
+	Declared traffic.Split
+}
+
+// These errors say why a rollback cannot be ended.
+var (
+	ErrNotRolledBack = errors.New("it is not rolled back")
+	ErrHasCandidate  = errors.New("it has a canary")
+)
+
+// A FailedCanaryError says that ending a rollback would send traffic to a revision that has failed its canary.
+type FailedCanaryError struct{ Revision string }
+
+func (e FailedCanaryError) Error() string { return fmt.Sprintf("%s has failed its canary", e.Revision) }
+
+func (e EndRollback) apply(s *State, live Live) (Action, error) {
+	targets := e.Declared.Revisions()
+	if e.Declared[traffic.Latest] > 0 {
+		targets = append(targets, live.Newest, live.LatestReady)
+	}
+	failed := slices.IndexFunc(targets, func(name string) bool {
+		byCanary := func(r Rejection) bool { return r.Revision == name && r.Cause == ByCanary }
+		return s.EntryOf(name).Outcome == FailedCanary || slices.ContainsFunc(s.Rejected, byCanary)
+	})
+	switch {
+	case !s.RolledBack:
+		return Done, ErrNotRolledBack
+	case s.Candidate != nil:
+		return Done, ErrHasCandidate
+	case failed >= 0:
+		return Done, FailedCanaryError{targets[failed]}
+	}
+	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
+		lifted := r.InForce || r.Cause == ByRollback && slices.Contains(targets, r.Revision)
+		if entry := s.entryOf(r.Revision); lifted && entry.Outcome == RolledBack {
+			entry.Outcome = Sent
+		} else if lifted && entry.Outcome == Aborted {
+			entry.Outcome = Unpromoted
+		}
+		return lifted
+	})
+	s.unpin()
+	return Done, nil
+}
