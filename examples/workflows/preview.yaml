@@ -17,6 +17,8 @@ concurrency:
 env:
   FLEET: deploy
   SERVICE: api
+  # The key of a migration that runs the same image, if there is one.
+  MIGRATION: ""
   IMAGE: europe-docker.pkg.dev/acme-preview/shop/api:${{ github.sha }}
   # PROJECT/FLEET, as the CUE gives them for this pull request.
   PREVIEW: acme-preview/shop-pr-${{ github.event.pull_request.number }}
@@ -65,7 +67,7 @@ jobs:
           docker push "$IMAGE"
       - if: github.event.action != 'closed'
         name: Deploy
-        run: runcue apply --yes -t "pr=$NUMBER" --image "$SERVICE=$IMAGE" "$FLEET"
+        run: runcue apply --yes -t "pr=$NUMBER" --image "$SERVICE=$IMAGE" ${MIGRATION:+--image "$MIGRATION=$IMAGE"} "$FLEET"
       - if: github.event.action == 'closed'
         name: Remove
         run: runcue destroy -t "pr=$NUMBER" --confirm "$PREVIEW" "$FLEET"

@@ -1,6 +1,8 @@
 package engine_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -60,4 +62,29 @@ func releaseCanaries(t *testing.T, n int, switches emulator.Switches) canaryCost
 		}
 	})
 	return cost
+}
+
+// A hundred canaries use up a minute's quota with their first two writes.
+func TestAFailedCanaryGoesBackAheadOfOtherWrites(t *testing.T) {
+	const canary = `canary: {steps: [10, 50], hold: "20s"}`
+	synctest.Test(t, func(t *testing.T) {
+		s := simulate(t, emulator.Config{Latency: 50 * time.Millisecond, Rollout: 2 * time.Second})
+		s.configure("app:1", flat("s", 100, canary))
+		s.apply()
+		time.Sleep(time.Minute)
+		s.ResetCalls()
+		s.configure("app:2", flat("s", 100, canary)+`services: s0: template: containers: app: image: "app:flaky"`)
+		if result := s.plan().Apply(t.Context(), s.options)[0]; !strings.Contains(result.Error, "its canary has failed") {
+			t.Fatalf("s0 is %s: %s", result.Outcome, result.Error)
+		}
+		writes := slices.DeleteFunc(s.Calls(), func(call emulator.Call) bool {
+			return call.Method != "UpdateService" || call.Resource != resource("s0")
+		})
+		if len(writes) != 3 {
+			t.Fatalf("s0 had %d writes, want the deploy, one step and the way back", len(writes))
+		}
+		if served := writes[2].Time.Sub(writes[1].Time); served > 20*time.Second {
+			t.Errorf("the failed canary kept its traffic for %v", served)
+		}
+	})
 }

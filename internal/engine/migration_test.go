@@ -289,3 +289,30 @@ func TestARunThatNeverEndsIsGivenUp(t *testing.T) {
 		})
 	}
 }
+
+func TestAppliesOfDifferentChangesNeverRunAtOnce(t *testing.T) {
+	for delay := time.Duration(0); delay < 1500*time.Millisecond; delay += 45 * time.Millisecond {
+		synctest.Test(t, func(t *testing.T) {
+			m := newMigration(t, 0, release{"app:1", "app:2"}, 5*time.Second)
+			m.SetHook(nil)
+			first := m.plan()
+			var applying sync.WaitGroup
+			applying.Go(func() { first.Apply(t.Context(), m.options) })
+			time.Sleep(delay)
+			m.configureJob("api:3", "app:3")
+			m.plan().Apply(t.Context(), m.options)
+			applying.Wait()
+			time.Sleep(time.Minute)
+
+			executions := m.Executions(migrateJob)
+			if len(executions) == m.earlier {
+				t.Errorf("with a delay of %v, neither apply has run the job", delay)
+			}
+			for i := 1; i < len(executions); i++ {
+				if executions[i].GetCreateTime().AsTime().Before(executions[i-1].GetCompletionTime().AsTime()) {
+					t.Errorf("with a delay of %v, %s started during %s", delay, executions[i].GetName(), executions[i-1].GetName())
+				}
+			}
+		})
+	}
+}

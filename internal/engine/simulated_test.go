@@ -42,11 +42,11 @@ func simulate(t *testing.T, config emulator.Config) *simulation {
 	return s
 }
 
-// configure writes a fleet, whose services all have the image.
+// configure writes a fleet, whose services have the image unless they declare another.
 func (s *simulation) configure(image, services string) {
 	text := fmt.Sprintf(`package p
 fleet: "f", project: "acme-prod", projectNumber: "123456789012", region: "europe-west1"
-services: [string]: template: containers: app: image: %q
+services: [string]: template: containers: app: image: *%q | string
 %s`, image, services)
 	file := filepath.Join(s.TempDir(), "fleet.cue")
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {

@@ -92,12 +92,28 @@ func (h *history) allowedAccess(commands []command) map[string][]access {
 			allowed[name] = []access{{gatesOf(live), h.members(name)}}
 		}
 		for _, c := range commands {
-			if s, present := c.config[name]; present && c.rollback == nil {
+			switch s, present := c.config[name]; {
+			case present && c.rollback == nil:
 				allowed[name] = append(allowed[name], access{s.gates, slices.Concat(c.config.members(name), kept)})
+			case s.allowCallers:
+				allowed[name] = append(allowed[name], access{before.gates, h.formerCallersOf(name)})
 			}
 		}
 	}
 	return allowed
+}
+
+// formerCallersOf returns the member of each revision that holds the service's URL. A rollback may go to any of them.
+func (w *world) formerCallersOf(name string) []string {
+	var members []string
+	for caller := range homes {
+		for _, r := range w.cloud.Revisions(resource(caller)) {
+			if envOf(r.GetContainers())["URL_"+name] != "" {
+				members = append(members, "serviceAccount:"+r.GetServiceAccount())
+			}
+		}
+	}
+	return members
 }
 
 // crossed adds each access that one's gates and another's members would give.

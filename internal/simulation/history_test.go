@@ -253,6 +253,8 @@ func (h *history) episode(commands ...command) []outcome {
 		h.forgetDeletedSchedules()
 		if len(commands) == 1 {
 			h.checkNoScheduleIsStranded(nil)
+		}
+		if len(commands) == 1 && c.rollback == nil { // a rollback restores the grants that its target needs
 			h.checkCanariesOpenNothing(c.config, before)
 		}
 	}

@@ -74,7 +74,8 @@ func (h *history) noteTraffic(m mover) {
 }
 
 func (h *history) noteTrafficOf(name string, m mover) {
-	live, revisions := h.cloud.Service(resource(name)), h.cloud.Revisions(resource(name))
+	revisions := h.cloud.Revisions(resource(name)) // first, since a write may land between the two reads
+	live := h.cloud.Service(resource(name))
 	for _, r := range revisions {
 		if h.served.revisions[r.GetUid()] == nil { // the log sees every write, so this is the template's revision
 			h.served.revisions[r.GetUid()] = &servedRevision{settings: settings(live.GetTemplate())}

@@ -27,7 +27,8 @@ func (h *history) undoRelease() {
 	stable, wasWaiting, servedRejected := maps.Clone(h.served.lastWhole), map[string]bool{}, map[string]bool{}
 	for _, name := range h.roster {
 		wasWaiting[name] = h.awaitsPromotion(name)
-		servedRejected[name] = slices.ContainsFunc(h.serving(name), func(r *runpb.Revision) bool { return h.served.revisions[r.GetUid()].overruled })
+		isOverruled := func(r *runpb.Revision) bool { return h.served.revisions[r.GetUid()].overruled }
+		servedRejected[name] = slices.ContainsFunc(h.serving(name), isOverruled)
 	}
 	isRevised := func(name string) bool {
 		existed := before.roots[name].GetUid() == h.root(name).GetUid()

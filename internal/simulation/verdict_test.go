@@ -202,7 +202,8 @@ func (h *history) checkBadCanariesGoBack(o outcome, before snapshot) {
 // checkCanariesOpenNothing makes sure that no service admits anyone new before its promotion, but for the callers on its cycle.
 func (h *history) checkCanariesOpenNothing(c config, before snapshot) {
 	for _, name := range c.services() {
-		hasTag := slices.ContainsFunc(h.cloud.Service(resource(name)).GetTraffic(), func(t *runpb.TrafficTarget) bool { return t.GetTag() == "canary" })
+		isCanary := func(t *runpb.TrafficTarget) bool { return t.GetTag() == "canary" }
+		hasTag := slices.ContainsFunc(h.cloud.Service(resource(name)).GetTraffic(), isCanary)
 		if !h.awaitsPromotion(name) || len(before.serving[name]) == 0 || !hasTag && h.servesAsConfigured(name, c[name]) {
 			continue
 		}

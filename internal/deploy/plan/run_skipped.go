@@ -116,8 +116,8 @@ func (d *draft) blockMigrationOfRejectedImage() {
 			continue
 		}
 		if key := d.whoRolledBack(i); key != "" {
-			d.blockedBy = fmt.Sprintf("image %s was rolled back on %s, so it does not run here. Deploy a fix, revert it, or pass --allow-rejected %[2]s.",
-				i.Reference, key)
+			d.blockedBy = fmt.Sprintf("image %s was rolled back on %s, so it does not run here. "+
+				"Deploy a fix, revert it, or pass --allow-rejected %[2]s.", i.Reference, key)
 		}
 	}
 }

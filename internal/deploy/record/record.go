@@ -88,16 +88,12 @@ func parse(live kind.Root) (Record, error) {
 	if !found {
 		return Record{Origin: Missing}, nil
 	}
-	r := Record{Origin: Intact}
-	err := json.Unmarshal([]byte(text), &r)
-	if err == nil && r.Version < version {
-		err = r.upgrade(text, live)
-	}
-	switch stored := storedVersion(text, r, err); {
+	r, ok := decode(text, live)
+	switch stored := storedVersion(text, r, ok); {
 	case stored > version:
 		return Record{}, fmt.Errorf("a newer runcue wrote this %s (%s is version %v, and this one reads %d); upgrade runcue",
 			kind.Of(live).Noun, meaning.RecordAnnotation, stored, version)
-	case err != nil || stored < 1 || !r.Rollout.IsValid():
+	case !ok || stored < 1 || !r.Rollout.IsValid():
 		return Record{Origin: Damaged}, nil
 	case !mayNameSameResource(r.FullName, live.GetName()):
 		return Record{Origin: Copied, CopiedFrom: r.FullName}, nil
@@ -105,11 +101,21 @@ func parse(live kind.Root) (Record, error) {
 	return r, nil
 }
 
+// decode reports false if the annotation does not have the shape of any version that this release reads.
+func decode(text string, live kind.Root) (Record, bool) {
+	r := Record{Origin: Intact}
+	err := json.Unmarshal([]byte(text), &r)
+	if err == nil && r.Version < version {
+		err = r.upgrade(text, live)
+	}
+	return r, err == nil
+}
+
 // storedVersion returns the version of an annotation. If that did not fit the struct, it may be of a newer format.
-func storedVersion(text string, r Record, parseErr error) float64 {
+func storedVersion(text string, r Record, decoded bool) float64 {
 	head := struct{ Version float64 }{float64(r.Version)}
-	if parseErr != nil {
-		_ = json.Unmarshal([]byte(text), &head) // the caller has the error already
+	if !decoded {
+		_ = json.Unmarshal([]byte(text), &head) // if this fails too, the record counts as damaged
 	}
 	return head.Version
 }

@@ -70,7 +70,8 @@ func TestAFullRecordStaysUnder32KiB(t *testing.T) {
 	for n := 2; n < 100; n++ {
 		release := rollout.Release{ID: meaning.Digest([]string{name(n)}), Config: "0a1b2c", After: time.Now()}
 		settings := func() string { return release.ID }
-		send(rollout.Apply{Canary: true, Tag: "canary", Deployment: &rollout.Deployment{Release: release, Images: imagesOf(n), Settings: settings}})
+		deployment := &rollout.Deployment{Release: release, Images: imagesOf(n), Settings: settings}
+		send(rollout.Apply{Canary: true, Tag: "canary", Deployment: deployment})
 		live.Newest, live.Images = name(n), imagesOf(n)
 		send(rollout.Fail{Template: &rollout.Template{Images: live.Images}, Reason: strings.Repeat("é", 5000), Time: time.Now()})
 	}

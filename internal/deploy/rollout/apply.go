@@ -60,8 +60,8 @@ func (e Apply) deploy(s *State, live Live) Action {
 		Release: e.Deployment.Release, Created: live.Status == readiness.Missing,
 		Follows: live.Newest, Images: e.Deployment.Images, Before: live.Serving, Outcome: Unpromoted,
 	}
-	if s.Candidate != nil && s.Split != nil {
-		entry.Before = traffic.AllTo(s.Stable) // the earlier candidate has not earned its share
+	if s.Candidate != nil && s.Split != nil || s.hasUnpromotedShare() {
+		entry.Before = traffic.AllTo(s.Stable) // an earlier candidate has not earned its share
 	}
 	if action == Done && target.Largest() == traffic.Latest {
 		entry.Outcome = Sent

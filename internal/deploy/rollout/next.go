@@ -8,12 +8,14 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 )
 
-// An Event is a command, or a step of a canary. The events are [Apply], [Promote],
-// [Verify], [Advance], [Complete], [Fail], [Withdraw], [Rollback] and [EndRollback].
+// An Event is a command, or a step of a canary.
 type Event interface {
 	// apply changes a copy of the state.
 	apply(s *State, live Live) (Action, error)
 }
+
+// These are all the events.
+var _ = []Event{Apply{}, Promote{}, Verify{}, Advance{}, Complete{}, Fail{}, Withdraw{}, Rollback{}, EndRollback{}}
 
 // An Action says what remains to be done once the state has been written.
 type Action int

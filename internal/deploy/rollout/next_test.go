@@ -168,7 +168,8 @@ func TestReleasesWithoutARevisionPushNoneOut(t *testing.T) {
 	for i := range 30 {
 		s = s.WithRelease(rollout.Release{ID: fmt.Sprint("access ", i)}, true, c.live())
 	}
-	if s.LastRelease().ID != "access 29" || s.EntryOf(name(3)).Outcome != rollout.Served || s.EntryOf(name(2)).HasTemplate() || len(s.History) > 20 {
+	keepsTenRevisions := s.EntryOf(name(3)).Outcome == rollout.Served && !s.EntryOf(name(2)).HasTemplate()
+	if s.LastRelease().ID != "access 29" || !keepsTenRevisions || len(s.History) > 20 {
 		t.Errorf("the history is %+v", s.History)
 	}
 }

@@ -97,6 +97,13 @@ func (s State) IsDisplaced(live Live) bool {
 	return waits && s.Candidate == nil && s.Split == nil && deployed.Revision == live.Newest && s.Percent(live) == 0
 }
 
+// hasUnpromotedShare reports whether runcue's split still includes a revision that
+// was never promoted. That happens when a paused candidate is replaced by one that then fails.
+func (s State) hasUnpromotedShare() bool {
+	isUnpromoted := func(name string) bool { return name != s.Stable && s.EntryOf(name).Outcome == Unpromoted }
+	return slices.ContainsFunc(s.Split.Revisions(), isUnpromoted)
+}
+
 // IsValid reports whether the state can be worked with. One that someone has edited may not be.
 func (s State) IsValid() bool {
 	return (s.Candidate == nil || s.Deployed().HasTemplate()) && (s.Split == nil || len(s.Split) > 0 && s.Stable != "")

@@ -28,7 +28,7 @@ func (s State) Target(revisions Revisions, live Live) (string, error) {
 		deployed.Revision == live.Newest && (deployed.Outcome == FailedCanary || deployed.Outcome == Aborted)
 	servesRejected := slices.ContainsFunc(live.Serving.Revisions(), s.rejects)
 	switch {
-	case s.Candidate != nil && !s.isKnownBad(s.Stable):
+	case (s.Candidate != nil || s.hasUnpromotedShare()) && !s.isKnownBad(s.Stable):
 		return s.Stable, nil
 	case live.Status == readiness.Reconciling && s.RolledBack && !maps.Equal(live.Serving, s.Split):
 		return s.Stable, nil // an interrupted rollback is still on its way
