@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
-	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/google/logging"
@@ -72,7 +72,7 @@ func (e *Execution) start(ctx context.Context, overrides Overrides) error {
 	}
 	e.limit = readiness.TimeLimit(job)
 	given := &runpb.TaskTemplate{Containers: []*runpb.Container{{Env: overrides.Env, Args: overrides.Args}}}
-	e.secrets = plan.SecretsOf(e.secrets, job, &runpb.Job{Template: &runpb.ExecutionTemplate{Template: given}})
+	e.secrets = change.SecretsOf(e.secrets, job, &runpb.Job{Template: &runpb.ExecutionTemplate{Template: given}})
 	e.Name, err = e.conn.client.Run(ctx, e.job, job, request)
 	if err != nil && transport.MayHaveApplied(err) {
 		return fmt.Errorf(`the job may have started, so the request is not sent again; see "runcue status" before you repeat it: %w`, err)

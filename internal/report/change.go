@@ -7,6 +7,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -28,7 +29,7 @@ func (v PlanView) changes(step *plan.Step) [][]string {
 }
 
 // change gives a line with the path, padded to the width. The values stand on it if they are short, and else below it.
-func (v PlanView) change(step *plan.Step, c plan.Change, width int) []string {
+func (v PlanView) change(step *plan.Step, c change.Change, width int) []string {
 	before, after := c.Sides(v.ShowValues)
 	if kind.Exists(step.Live) {
 		before, after = orFalse(before, after), orFalse(after, before)
@@ -52,7 +53,7 @@ func (v PlanView) change(step *plan.Step, c plan.Change, width int) []string {
 	if c.Reorders {
 		notes = append(notes, "order decides what $(NAME) expands to")
 	}
-	if !v.ShowValues && c.HiddenChanged() && (from != plan.Hidden || to != plan.Hidden) {
+	if !v.ShowValues && c.HiddenChanged() && (from != change.Hidden || to != change.Hidden) {
 		notes = append(notes, "a hidden part changes")
 	}
 	if c.Impact != "" {
@@ -85,21 +86,21 @@ func (s Style) mark(mark string) string {
 }
 
 // fitOneLine holds for all but text of several lines, and lists that are too long to take in at a glance.
-func fitOneLine(before, after plan.Value) bool {
+func fitOneLine(before, after change.Value) bool {
 	const longestLists = 70
 	lists := before.Type == meaning.List || after.Type == meaning.List
 	tooLong := lists && len(before.JSON)+len(after.JSON) > longestLists
 	return !tooLong && !hasSeveralLines(before) && !hasSeveralLines(after)
 }
 
-func hasSeveralLines(v plan.Value) bool {
-	return !isBinary(v) && slices.ContainsFunc(v.Items, func(item []plan.Line) bool { return len(item) > 1 })
+func hasSeveralLines(v change.Value) bool {
+	return !isBinary(v) && slices.ContainsFunc(v.Items, func(item []change.Line) bool { return len(item) > 1 })
 }
 
 // orFalse returns v, or false if v is absent and the other side is true: the API leaves false out.
-func orFalse(v, other plan.Value) plan.Value {
+func orFalse(v, other change.Value) change.Value {
 	if v.Type == meaning.Absent && other.Type == meaning.True {
-		return plan.Value{Value: meaning.BoolValue(false)}
+		return change.Value{Value: meaning.BoolValue(false)}
 	}
 	return v
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/runcue/runcue/internal/api/meaning"
-	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/change"
 )
 
 const (
@@ -28,7 +28,7 @@ type diffLine struct{ mark, text string }
 type valueLine struct{ key, text string }
 
 // linesOf gives a line for each item of a list, and for each line of a text.
-func linesOf(v plan.Value) []valueLine {
+func linesOf(v change.Value) []valueLine {
 	switch {
 	case v.Type == meaning.Absent:
 		return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -53,7 +54,7 @@ type (
 		After         json.RawMessage `json:"after,omitempty"`
 		Hidden        bool            `json:"hidden,omitempty"`
 		HiddenChanged bool            `json:"hiddenChanged,omitempty"`
-		Impact        plan.Impact     `json:"impact,omitempty"`
+		Impact        change.Impact   `json:"impact,omitempty"`
 		Callers       []string        `json:"callers,omitempty"`
 	}
 	leftoverJSON struct {

@@ -13,11 +13,11 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/api/meaning"
-	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/change"
 )
 
 // inline gives a value on one line, as a person would write it.
-func inline(v plan.Value) string {
+func inline(v change.Value) string {
 	switch {
 	case isBinary(v):
 		content := wholeText(v)
@@ -33,7 +33,7 @@ func inline(v plan.Value) string {
 }
 
 // wholeText returns all lines of a text or a file.
-func wholeText(v plan.Value) string {
+func wholeText(v change.Value) string {
 	lines := make([]string, len(v.Items[0]))
 	for i, line := range v.Items[0] {
 		lines[i] = line.Text
@@ -41,9 +41,9 @@ func wholeText(v plan.Value) string {
 	return strings.Join(lines, "\n")
 }
 
-func isBinary(v plan.Value) bool {
+func isBinary(v change.Value) bool {
 	return v.Type == meaning.File &&
-		slices.ContainsFunc(v.Items[0], func(l plan.Line) bool { return !utf8.ValidString(l.Text) || strings.Contains(l.Text, "\x00") })
+		slices.ContainsFunc(v.Items[0], func(l change.Line) bool { return !utf8.ValidString(l.Text) || strings.Contains(l.Text, "\x00") })
 }
 
 // unambiguous quotes text whose ends could not be seen, or that could be taken for the plan's own punctuation.

@@ -7,18 +7,16 @@ import (
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
-	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/record"
 )
 
 const invokersField = "invokers"
 
 // invokerRole is the value of a member in a change.
-var invokerRole = side{Value: meaning.TextValue(access.InvokerRole)}
-
 // ManagesAccess reports whether planning the live resource takes its IAM policy:
 // it declares access, or has declared it before.
 func ManagesAccess(r *fleet.Resource, live kind.Root) bool {
@@ -70,8 +68,7 @@ func (d *draft) admit(member string) {
 		return
 	}
 	d.step.Grant = append(d.step.Grant, member)
-	change := Change{Path: memberPath(member), Impact: Access, Callers: d.callerKeys(member), after: invokerRole}
-	d.step.Changes = append(d.step.Changes, change)
+	d.step.Changes = append(d.step.Changes, change.Grant(memberPath(member), access.InvokerRole, d.callerKeys(member)))
 	if access.Has(d.peers, member) || d.admitsAlready(member) {
 		d.step.GrantEarly = append(d.step.GrantEarly, member)
 	}
@@ -125,7 +122,7 @@ func (d *draft) dismiss(member string, wanted []string) {
 	r := Revocation{Member: member, Derived: slices.Contains(d.was.Callers, member)}
 	r.When = d.momentOf(r, wanted)
 	d.step.Revoke = append(d.step.Revoke, r)
-	d.step.Changes = append(d.step.Changes, Change{Path: memberPath(member), Impact: Access, before: invokerRole})
+	d.step.Changes = append(d.step.Changes, change.Revocation(memberPath(member), access.InvokerRole))
 }
 
 // keepLapsedOnRecord has a member that the policy lacked leave the record as any

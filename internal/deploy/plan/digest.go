@@ -25,7 +25,8 @@ func (p *Plan) Digest() string {
 		}
 		lines = append(lines, fmt.Sprintf("%q %s %t %q", s.ID.FullName(), s.Action, s.NewRevision, s.basis()))
 		for _, c := range s.Changes {
-			lines = append(lines, fmt.Sprintf("%q %q %q %q", s.ID.FullName(), c.Path, c.before.JSON, c.after.JSON))
+			before, after := c.Values(true)
+			lines = append(lines, fmt.Sprintf("%q %q %q %q", s.ID.FullName(), c.Path, before, after))
 			if c.Secret {
 				derive = slowDigest
 			}

@@ -6,6 +6,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/record"
 )
 
@@ -47,7 +48,7 @@ func (s *Step) Revocations(when Moment) []string {
 func (s *Step) LoseAccess() []string {
 	var members []string
 	for _, r := range s.Revoke {
-		if slices.ContainsFunc(s.Changes, func(c Change) bool { return c.Path == memberPath(r.Member) }) {
+		if slices.ContainsFunc(s.Changes, func(c change.Change) bool { return c.Path == memberPath(r.Member) }) {
 			members = append(members, r.Member)
 		}
 	}

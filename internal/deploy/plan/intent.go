@@ -13,6 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/api/schedule"
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
@@ -76,7 +77,8 @@ func (in *intent) plan(live kind.Root) (*Step, *refusal) {
 	if refused := cmp.Or(d.refusal, d.canaryRefusal(), d.checkChosenImages()); refused != nil {
 		return nil, refused
 	}
-	d.step.hide(in.opts.Credentials)
+	d.step.credentials = in.opts.Credentials
+	change.Hide(d.step.Changes, in.opts.Credentials)
 	return d.step, nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/record"
 )
 
@@ -92,7 +93,7 @@ func managed(r record.Record) []string {
 // unshown returns the paths that are not among the others, and that no change is about.
 func (d *draft) unshown(paths, others []string) []string {
 	return slices.DeleteFunc(paths, func(path string) bool {
-		return slices.Contains(others, path) || slices.ContainsFunc(d.step.Changes, func(c Change) bool {
+		return slices.Contains(others, path) || slices.ContainsFunc(d.step.Changes, func(c change.Change) bool {
 			return strings.HasPrefix(c.Path+".", path+".") || strings.HasPrefix(path, c.Path+".")
 		})
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
@@ -158,7 +159,7 @@ func (d *draft) owesHistory() bool {
 // withRelease returns the record with this release in its history.
 func (d *draft) withRelease(r record.Record) record.Record {
 	if d.marksRelease() {
-		changesAccess := slices.ContainsFunc(d.step.Changes, func(c Change) bool { return c.Impact == Access })
+		changesAccess := slices.ContainsFunc(d.step.Changes, func(c change.Change) bool { return c.Impact == change.Access })
 		r.Rollout = r.Rollout.WithRelease(d.release, changesAccess, d.seen)
 	}
 	return r

@@ -12,6 +12,7 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
@@ -130,7 +131,7 @@ func (d *draft) explainNoRun(relation migration.Relation, runs migration.State) 
 	if runs.Succeeded && !d.was.Runs().Succeeded {
 		d.step.Notes = append(d.step.Notes, "records that execution "+runs.Execution+" has succeeded")
 	}
-	changesTemplate := slices.ContainsFunc(d.step.Changes, func(c Change) bool { return meaning.TemplatePath.Covers(c.at) })
+	changesTemplate := slices.ContainsFunc(d.step.Changes, func(c change.Change) bool { return c.Under(meaning.TemplatePath) })
 	if relation == migration.Reverted && changesTemplate {
 		d.step.warnf(`it goes back to what has run before, so it is updated but does not run; "runcue run %s" runs it`, d.Key)
 	}
@@ -194,7 +195,7 @@ func (s *Step) dueRun(live kind.Root) (*Run, *refusal) {
 	if refused != nil {
 		return nil, refused
 	}
-	if slices.ContainsFunc(next.Changes, func(c Change) bool { return meaning.TemplatePath.Covers(c.at) }) {
+	if slices.ContainsFunc(next.Changes, func(c change.Change) bool { return c.Under(meaning.TemplatePath) }) {
 		return nil, refuse("changed", "its template")
 	}
 	return next.Run, nil

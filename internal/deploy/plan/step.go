@@ -12,6 +12,7 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
@@ -27,7 +28,7 @@ type Step struct {
 	NewRevision bool
 	// DependsOn holds keys, for reports. For a deletion they are the deletions that go first.
 	DependsOn []string
-	Changes   []Change
+	Changes   []change.Change
 	// Notes say how runcue's own marks change.
 	Notes    []string
 	Warnings []string
@@ -148,7 +149,7 @@ func (s *Step) InForce(live kind.Root) bool {
 	if err != nil {
 		return false
 	}
-	rollsOut := func(c Change) bool { return meaning.TemplatePath.Covers(c.at) || s.ID.Kind.SplitPath().Covers(c.at) }
+	rollsOut := func(c change.Change) bool { return c.Under(meaning.TemplatePath) || c.Under(s.ID.Kind.SplitPath()) }
 	return next.SpecMatches || (s.Unfinished || s.Rollout.Moves()) && !slices.ContainsFunc(next.Changes, rollsOut)
 }
 
@@ -166,7 +167,7 @@ func (s *Step) withinApproval(plan planFunc, live kind.Root) (*Step, error) {
 	}
 	var beyond []string
 	for _, c := range next.Changes {
-		if !slices.ContainsFunc(s.Changes, c.equal) {
+		if !slices.ContainsFunc(s.Changes, c.Equal) {
 			beyond = append(beyond, c.Path)
 		}
 	}

@@ -1,4 +1,6 @@
-package plan
+// Package change describes the differences between two versions of a resource as a plan shows them, with
+// credentials hidden. It takes values and returns values, and does no I/O.
+package change
 
 import (
 	"bytes"
@@ -41,23 +43,38 @@ func (c Change) IsImage() bool {
 	return n >= 3 && c.at[n-3] == "containers" && c.at[n-1] == "image"
 }
 
-// SameChanges reports whether two steps change the same values in the same way, hidden values included.
-func SameChanges(a, b *Step) bool { return slices.EqualFunc(a.Changes, b.Changes, Change.equal) }
+// Under reports whether the change is at or below the path. A change of access is under no path.
+func (c Change) Under(path fieldpath.Path) bool { return c.at != nil && path.Covers(c.at) }
 
-func (c Change) equal(other Change) bool {
+// Equal reports whether two changes are the same, hidden values included.
+func (c Change) Equal(other Change) bool {
 	return c.Path == other.Path && bytes.Equal(c.before.JSON, other.before.JSON) && bytes.Equal(c.after.JSON, other.after.JSON)
 }
 
-func describe(k *kind.Kind, diffs []meaning.Difference) []Change {
+// Grant returns the change that gives a role to the member at the path. Callers are the resources that a derived grant is for.
+func Grant(path, role string, callers []string) Change {
+	return Change{Path: path, Impact: Access, Callers: callers, after: side{Value: meaning.TextValue(role)}}
+}
+
+// Revocation returns the change that takes a role from the member at the path.
+func Revocation(path, role string) Change {
+	return Change{Path: path, Impact: Access, before: side{Value: meaning.TextValue(role)}}
+}
+
+// Impacts lists the paths at which a change has each impact.
+type Impacts struct{ Billing, Access fieldpath.Set }
+
+// Describe returns a change for each difference in a resource of the kind.
+func Describe(k *kind.Kind, diffs []meaning.Difference, impacts Impacts) []Change {
 	changes := make([]Change, len(diffs))
 	envLists := meaning.EnvPatterns(k)
 	for i, x := range diffs {
 		matches := func(pattern fieldpath.Path) bool { return pattern.Matches(x.Path) }
 		c := Change{Path: x.Path.String(), at: x.Path, Reorders: slices.ContainsFunc(envLists, matches)}
 		switch {
-		case slices.ContainsFunc(ownerships[k].billing, matches):
+		case slices.ContainsFunc(impacts.Billing, matches):
 			c.Impact = Billing
-		case slices.ContainsFunc(ownerships[k].access, matches):
+		case slices.ContainsFunc(impacts.Access, matches):
 			c.Impact = Access
 		}
 		c.before, c.after = findSecrets(userGivenName(x.Path), x.Before, x.After)

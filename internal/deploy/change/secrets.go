@@ -1,4 +1,4 @@
-package plan
+package change
 
 import (
 	"slices"
@@ -74,11 +74,10 @@ func (s side) isCredential() bool {
 	return s.Type == meaning.SecretRef || s.Type == meaning.Text && slices.Equal(s.hiddenParts(), s.Texts)
 }
 
-// hide hides the credentials in the step's changes, whatever the fields are called.
-func (s *Step) hide(credentials []string) {
-	s.credentials = credentials
-	for i := range s.Changes {
-		c := &s.Changes[i]
+// Hide hides the credentials in the changes, whatever the fields are called.
+func Hide(changes []Change, credentials []string) {
+	for i := range changes {
+		c := &changes[i]
 		was, is := c.before.hideCredentials(credentials), c.after.hideCredentials(credentials)
 		if !slices.Equal(was, is) && len(is) > 0 { // the one that is replaced is not known, so it could be anywhere
 			c.before.hideUnlike(c.after)
@@ -114,10 +113,10 @@ func (s side) hideUnlike(other side) {
 
 func allOf(text string) []secret.Span { return []secret.Span{{Start: 0, End: len(text)}} }
 
-// Secrets returns the parts of the resource's values that a plan hides, or would if they changed.
-func (s *Step) Secrets() []string {
-	parts := SecretsOf(s.credentials, s.after, s.Live)
-	for _, c := range s.Changes {
+// SecretsIn returns the hidden parts of the changes' new values.
+func SecretsIn(changes []Change) []string {
+	var parts []string
+	for _, c := range changes {
 		parts = append(parts, c.after.hiddenParts()...)
 	}
 	return parts
