@@ -51,7 +51,7 @@ func (o *destroyOptions) run(ctx context.Context, c *console, paths []string) er
 	if err := o.apply.execute(ctx, c, proposal, diags.Sorted(), o.approve); err != nil {
 		return err
 	}
-	if len(proposal.Plan.Leftovers) > 0 {
+	if len(proposal.Plan.Orphans) > 0 {
 		report.Stays(c.stderr, proposal.Plan, c.errStyle)
 		return exitFailure
 	}

@@ -38,6 +38,7 @@ func (o *promoteOptions) declare(flags *pflag.FlagSet) {
 	})
 	o.apply.declareApproval(flags)
 	o.apply.declareExecution(flags)
+	o.apply.request.declareIAMDelay(flags)
 	o.apply.request.declare(flags)
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -24,6 +25,8 @@ type requestFlags struct {
 	target    targetFlags
 	selection engine.Selection
 	planning  plan.Options
+	// iamDelayGiven is set if planning.IAMDelay comes from the flag.
+	iamDelayGiven bool
 }
 
 // declare declares the flags that all such commands have.
@@ -42,6 +45,7 @@ func (f *requestFlags) declarePlanning(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.planning.SkipCanary, "skip-canary", false, "give each new revision its traffic at once, in an emergency")
 	flags.Var((*keyList)(&f.planning.AllowRejected), "allow-rejected",
 		"deploy the resources with these `keys` although they were rolled back or failed a canary")
+	f.declareIAMDelay(flags)
 	f.declareTakeOver(flags)
 	flags.BoolVar(&f.planning.Prune, "prune", false, "delete this fleet's resources that have left the configuration")
 	f.declarePruneRegion(flags)
@@ -51,13 +55,25 @@ func (f *requestFlags) declarePruneRegion(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.planning.PruneRegions, "prune-region", nil, "also delete in a `region` that the configuration no longer names")
 }
 
+func (f *requestFlags) declareIAMDelay(flags *pflag.FlagSet) {
+	const usage = "wait this `duration` for a change of access to take effect (default 2m, or 0 for an endpoint on loopback)"
+	flags.Func("iam-delay", usage, func(text string) error {
+		delay, err := time.ParseDuration(text)
+		if err != nil || delay < 0 {
+			return errors.New("give a duration such as 2m or 0")
+		}
+		f.planning.IAMDelay, f.iamDelayGiven = delay, true
+		return nil
+	})
+}
+
 func (f *requestFlags) declareTakeOver(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.planning.TakeOver, "take-over", false, "accept resources that carry another fleet's label")
+	flags.BoolVar(&f.planning.TakeOver, "take-over", false, "accept resources that belong to another fleet or product")
 }
 
 func (f *requestFlags) build(c *console, paths []string) engine.Request {
 	r := engine.Request{Config: f.config.build(c, paths), Selection: f.selection, Target: f.target.build(c), Options: f.planning}
-	r.Version = currentVersion()
+	r.Version, r.DefaultIAMDelay = currentVersion(), !f.iamDelayGiven
 	return r
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/runcue/runcue/internal/config/compile"
-	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/rollback"
 	"github.com/runcue/runcue/internal/engine"
 )
 
@@ -62,7 +62,7 @@ func (o *rollbackOptions) run(ctx context.Context, c *console, args []string) er
 		return err
 	}
 	request.Selection.Only = keys
-	proposal, diags := engine.Rollback(ctx, request, plan.Rollback{To: o.to.value, Release: o.release, Last: o.last})
+	proposal, diags := engine.Rollback(ctx, request, rollback.Options{To: o.to.value, Release: o.release, Last: o.last})
 	if err := c.diagnose(diags); err != nil {
 		return err
 	}

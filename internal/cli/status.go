@@ -12,8 +12,9 @@ import (
 )
 
 type statusOptions struct {
-	request requestFlags
-	format  choice
+	request          requestFlags
+	format           choice
+	detailedExitCode bool
 }
 
 func statusCommand() command {
@@ -30,6 +31,7 @@ with 1 if one is broken or missing. Full resource names in place of PATH need no
 
 func (o *statusOptions) declare(flags *pflag.FlagSet) {
 	declareFormat(flags, &o.format, "text", "json")
+	flags.BoolVar(&o.detailedExitCode, "detailed-exitcode", false, "exit with 2 if a resource has drifted")
 	declareSelection(flags, &o.request.selection)
 	o.request.declare(flags)
 }
@@ -51,8 +53,13 @@ func (o *statusOptions) run(ctx context.Context, c *console, args []string) erro
 	} else {
 		err = report.Status(c.stdout, statuses, c.outStyle)
 	}
-	if err == nil && slices.ContainsFunc(statuses, func(s status.Status) bool { return !s.Healthy() }) {
+	switch {
+	case err != nil:
+		return err
+	case slices.ContainsFunc(statuses, func(s status.Status) bool { return !s.Healthy() }):
 		return exitFailure
+	case o.detailedExitCode && slices.ContainsFunc(statuses, status.Status.NeedsApply):
+		return exitChanges
 	}
-	return err
+	return nil
 }

@@ -9,7 +9,7 @@ import (
 
 // An Approval is the ways in which the user can consent to a plan.
 type Approval struct {
-	Yes    bool   // to any plan but a mass deletion
+	Yes    bool   // to any plan that has no Caution
 	Expect string // to the plan with this digest, and to no other
 	// Ask asks a person, after the caution if that is not empty. It is nil if there is no terminal.
 	Ask func(caution string) bool
@@ -23,19 +23,15 @@ func (a Approval) Check(p *plan.Plan) error {
 		}
 		return nil
 	}
-	var caution string
-	if p.MassDeletion {
-		caution = "this would delete half or more of the fleet's live resources"
-	}
 	switch {
-	case !p.Writes(), a.Yes && !p.MassDeletion:
+	case !p.Writes(), a.Yes && p.Caution == "":
 		return nil
-	case a.Ask == nil && p.MassDeletion:
-		return fmt.Errorf("%s, for which --yes is not enough; check the project and the tags, then pass --expect %s", caution, p.Digest())
+	case a.Ask == nil && p.Caution != "":
+		return fmt.Errorf("%s, for which --yes is not enough; check the project and the tags, then pass --expect %s", p.Caution, p.Digest())
 	case a.Ask == nil:
 		return fmt.Errorf("there is no terminal to ask on; pass --yes, or --expect %s", p.Digest())
 	}
-	approved := a.Ask(caution)
+	approved := a.Ask(p.Caution)
 	if !approved {
 		return errors.New("not approved, so nothing was written")
 	}

@@ -9,7 +9,9 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/callers"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -20,12 +22,8 @@ func (r *reading) glance(ctx context.Context, f *fleet.Fleet, extraRegions []str
 		return
 	}
 	r.glanced = true
-	locations := plan.PruneLocations(f, extraRegions)
-	var projects []string
-	for _, l := range locations {
-		projects = append(projects, l.Project)
-	}
-	r.inventory.Glance(ctx, slices.Compact(projects), locations)
+	locations := f.Locations(extraRegions)
+	r.inventory.Glance(ctx, projectsOf(locations), locations)
 }
 
 // listProjects is glance, but with --prune it fails unless it sees services, and each
@@ -38,7 +36,7 @@ func (r *reading) listProjects(ctx context.Context, f *fleet.Fleet, o plan.Optio
 	var collections []addr.Collection
 	for _, k := range kind.All {
 		if k == kind.Service || slices.ContainsFunc(f.Resources, func(res *fleet.Resource) bool { return res.Kind == k }) {
-			for _, l := range plan.PruneLocations(f, o.PruneRegions) {
+			for _, l := range f.Locations(o.PruneRegions) {
 				collections = append(collections, addr.Collection{Kind: k, Location: l})
 			}
 		}
@@ -51,7 +49,30 @@ func (r *reading) listProjects(ctx context.Context, f *fleet.Fleet, o plan.Optio
 			return fmt.Errorf("--prune must see all %ss: %w", c.Kind.Noun, err)
 		}
 	}
+	r.inventory.Sweep(ctx, projectsOf(f.Locations(nil)))
 	return nil
+}
+
+// searchForMovedResources looks in every region of a project in which the plan creates a job or a pool. That may be
+// one that has moved, and unlike a service, the old one keeps running although nobody calls it.
+func (r *reading) searchForMovedResources(ctx context.Context, c compiled) {
+	var locations []addr.Location
+	for _, key := range c.selected {
+		if res := c.fleet.Resource(key); c.fleet.Name != "" && res.Kind != kind.Service && !kind.Exists(r.get(res)) {
+			locations = append(locations, res.Location)
+		}
+	}
+	r.inventory.Sweep(ctx, projectsOf(locations))
+}
+
+// projectsOf returns the distinct projects of the locations, sorted.
+func projectsOf(locations []addr.Location) []string {
+	var projects []string
+	for _, l := range locations {
+		projects = append(projects, l.Project)
+	}
+	slices.Sort(projects)
+	return slices.Compact(projects)
 }
 
 // searchCallers also reads the locations where callers have been. It returns the places that may
@@ -75,7 +96,7 @@ func (r *reading) warnOfUnseen(p *plan.Plan, o plan.Options) diag.List {
 	const rule = "partial-listing"
 	var diags diag.List
 	var places []string
-	for _, l := range p.Unseen {
+	for _, l := range p.Unlisted {
 		if l.Region != addr.AllRegions || !slices.Contains(r.inventory.Partial, l.Project) {
 			places = append(places, l.Describe())
 			continue
@@ -87,7 +108,7 @@ func (r *reading) warnOfUnseen(p *plan.Plan, o plan.Options) diag.List {
 		diags.Warnf(rule, diag.Pos{}, "", "the regions of %s could not be listed at once, so %s", l.Project, consequence)
 	}
 	for c := range r.inventory.Unlisted {
-		if c.Kind != kind.Service && (o.Prune || p.RestsOnCallers) && !slices.Contains(p.Unseen, c.Location) {
+		if c.Kind != kind.Service && (o.Prune || p.DependsOnCallers) && !slices.Contains(p.Unlisted, c.Location) {
 			places = append(places, "the "+c.Kind.Noun+"s of "+c.Describe())
 		}
 	}
@@ -98,8 +119,8 @@ func (r *reading) warnOfUnseen(p *plan.Plan, o plan.Options) diag.List {
 	return diags
 }
 
-// readUsage finds out afresh who calls whom. It reads all resources, and the older revisions that still serve.
-func (p *Proposal) readUsage(ctx context.Context) (*plan.Usage, error) {
+// readCallers finds out afresh who calls whom. It reads all resources, and the older revisions that still serve.
+func (p *Proposal) readCallers(ctx context.Context) (*callers.Index, error) {
 	fresh := newReading(p.conn)
 	if err := fresh.listProjects(ctx, p.fleet, p.options); err != nil {
 		return nil, err
@@ -107,18 +128,18 @@ func (p *Proposal) readUsage(ctx context.Context) (*plan.Usage, error) {
 	if err := fresh.inventory.Read(ctx, idsOf(p.fleet, p.fleet.Keys())); err != nil {
 		return nil, err
 	}
-	unseen, err := fresh.searchCallers(ctx, slices.Concat(p.Plan.CallerLocations, plan.PruneLocations(p.fleet, p.options.PruneRegions)))
+	unseen, err := fresh.searchCallers(ctx, slices.Concat(p.Plan.CallerLocations, p.fleet.Locations(p.options.PruneRegions)))
 	if err != nil {
 		return nil, err
 	}
-	live := liveOf(fresh.inventory.Resources)
-	live.Unseen = unseen
-	usage := plan.UsageOf(p.fleet, live)
-	if len(usage.Unread) == 0 {
-		return usage, nil
+	live := snapshot.Of(fresh.inventory.Resources)
+	live.Unlisted = unseen
+	index := callers.NewIndex(p.fleet, live, nil)
+	if len(index.Missing) == 0 {
+		return index, nil
 	}
-	if err := fresh.readRevisions(ctx, live, usage.Unread); err != nil {
+	if err := fresh.readRevisions(ctx, live, index.Missing); err != nil {
 		return nil, err
 	}
-	return plan.UsageOf(p.fleet, live), nil
+	return callers.NewIndex(p.fleet, live, nil), nil
 }

@@ -12,9 +12,10 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/traffic"
-	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/canaries"
 	"github.com/runcue/runcue/internal/deploy/meter"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/status"
@@ -30,7 +31,7 @@ func (p *Proposal) CheckCanaries(ctx context.Context) diag.List {
 		if step.Rollout.CheckPath != "" {
 			checked = append(checked, step)
 		}
-		if step.Rollout.Judges() {
+		if step.Rollout.NeedsMetrics() {
 			judged[step.ID.Project] = cmp.Or(judged[step.ID.Project], step)
 		}
 	}
@@ -59,8 +60,9 @@ func (p *Proposal) tryToken(ctx context.Context, step *plan.Step) error {
 	if err == nil {
 		return nil
 	}
-	policy, _ := p.conn.client.Policy(ctx, step.ID) // one that cannot be read admits no one, for all that is known
-	if !step.StaysPublic(policy) {
+	policy, _ := p.conn.client.Policy(ctx, step.ID) // if the policy cannot be read, assume that the service is private
+	isUnchecked := kind.AsService(step.Live).GetInvokerIamDisabled() && kind.AsService(step.Spec.After).GetInvokerIamDisabled()
+	if !isUnchecked && !iam.Has(iam.Without(iam.Invokers(policy), step.Access.LoseAccess()), iam.AllUsers) {
 		return err
 	}
 	p.anonymous.Store(step.ID, true)
@@ -78,14 +80,14 @@ func (p *Proposal) tryMetrics(ctx context.Context, step *plan.Step) error {
 	return err
 }
 
-// check is the apply.Checker.
+// check is the canaries.Checker.
 func (p *Proposal) check(ctx context.Context, id addr.ID, url, audience string) error {
 	var token string
 	if _, anonymous := p.anonymous.Load(id); !anonymous {
 		var err error
 		token, err = p.conn.checks.Token(ctx, audience)
 		if err != nil {
-			return fmt.Errorf("%w: %w", apply.ErrNotChecked, err)
+			return fmt.Errorf("%w: %w", canaries.ErrNotChecked, err)
 		}
 	}
 	code, err := p.conn.checks.Get(ctx, url, token)
@@ -93,7 +95,7 @@ func (p *Proposal) check(ctx context.Context, id addr.ID, url, audience string) 
 	case err != nil || code/100 == 2:
 		return err
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return fmt.Errorf("%w: it answered %d %s, so the deployer may lack run.routes.invoke", apply.ErrNotChecked, code, http.StatusText(code))
+		return fmt.Errorf("%w: it answered %d %s, so the deployer may lack run.routes.invoke", canaries.ErrNotChecked, code, http.StatusText(code))
 	}
 	return fmt.Errorf("it answered %d %s", code, http.StatusText(code))
 }

@@ -111,7 +111,7 @@ func (tr *trial) finish() {
 		tr.Errorf("the traffic is %v", targets)
 	}
 	tr.wantRevisions(2)
-	if step := tr.plan().Plan.Steps[0]; step.Write != nil || step.Rollout.Moves() {
+	if step := tr.plan().Plan.Steps[0]; step.Spec.Write != nil || step.Rollout.Moves() {
 		tr.Errorf("the next plan has it as %s", step.Action)
 	}
 }
@@ -186,7 +186,7 @@ func TestAKilledHoldIsStillChecked(t *testing.T) {
 			if passes := image == "api:2" || image == "api:flaky"; result.OK() != passes {
 				t.Errorf("it is %s: %s", result.Outcome, result.Error)
 			}
-			if step := tr.plan().Plan.Steps[0]; step.Write != nil || step.Rollout.Moves() {
+			if step := tr.plan().Plan.Steps[0]; step.Spec.Write != nil || step.Rollout.Moves() {
 				t.Errorf("the next plan has it as %s", step.Action)
 			}
 			return reached

@@ -143,8 +143,8 @@ func (c compiled) withoutUncompiled() compiled {
 	return c
 }
 
-// findsLeftovers reports whether all of a named fleet is selected, so that a plan can tell what has left it.
-func (c compiled) findsLeftovers() bool { return c.fleet.Name != "" && len(c.from.selection.Only) == 0 }
+// findsOrphans reports whether all of a named fleet is selected, so that a plan can tell what has left it.
+func (c compiled) findsOrphans() bool { return c.fleet.Name != "" && len(c.from.selection.Only) == 0 }
 
 func idsOf(f *fleet.Fleet, keys []string) []addr.ID {
 	ids := make([]addr.ID, len(keys))

@@ -52,9 +52,5 @@ func (r *reading) planDestroy(ctx context.Context, c compiled, o plan.Options) (
 
 // Confirmation returns what a person must say to destroy the plan's fleet. It names the project, since stages share a fleet's name.
 func Confirmation(p *plan.Plan) string {
-	var projects []string
-	for _, l := range p.Locations {
-		projects = append(projects, l.Project)
-	}
-	return strings.Join(slices.Compact(projects), ",") + "/" + p.FleetName
+	return strings.Join(projectsOf(p.Locations), ",") + "/" + p.FleetName
 }

@@ -8,6 +8,7 @@ package engine
 
 import (
 	"errors"
+	"time"
 
 	"github.com/runcue/runcue/internal/config/compile"
 	"github.com/runcue/runcue/internal/deploy/plan"
@@ -26,23 +27,31 @@ type Request struct {
 	Selection Selection
 	Target    Target
 	plan.Options
+	// DefaultIAMDelay replaces Options.IAMDelay with the default for the target.
+	DefaultIAMDelay bool
+}
+
+// TypicalIAMDelay is how long Google says that a change to an IAM policy typically takes to be enforced.
+const TypicalIAMDelay = 2 * time.Minute
+
+// planOptions returns the options with their defaults for the connection. A server on loopback enforces a policy at once.
+func (r Request) planOptions(conn connection) plan.Options {
+	if r.DefaultIAMDelay && !conn.client.Conn().Loopback() {
+		r.IAMDelay = TypicalIAMDelay
+	}
+	return r.Options
 }
 
 // Vet compiles the configuration and runs every offline check.
 func Vet(config Config) diag.List { return compileFleet(config, Selection{}, needRules).diags }
 
-// withError returns the diagnostics with err, unless that is nil, as one that has no place in a file unless it brings its own.
+// withError returns the diagnostics with err added, unless that is nil.
 func withError(diags diag.List, err error) diag.List {
-	if placed, ok := errors.AsType[placedError](err); ok {
-		return append(diags, placed.Diagnostic)
+	if positioned, ok := errors.AsType[diag.PositionedError](err); ok {
+		return append(diags, positioned.Diagnostic)
 	}
 	if err != nil {
 		diags.Errorf("", diag.Pos{}, "", "%v", err)
 	}
 	return diags
 }
-
-// A placedError is an error that has its cause in the user's files.
-type placedError struct{ diag.Diagnostic }
-
-func (e placedError) Error() string { return e.String() }

@@ -11,7 +11,8 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/config/fleet"
-	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/merge"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -33,7 +34,7 @@ func (r *reading) pinImages(ctx context.Context, c compiled) diag.List {
 		if _, selected := slices.BinarySearch(c.selected, key); !selected && res.RunOn == "" {
 			continue
 		}
-		images := plan.ImagesToPin(res, r.get(res))
+		images := merge.ImagesToResolve(res, r.get(res))
 		for _, segment := range slices.Sorted(maps.Keys(images)) {
 			pinnings = append(pinnings, pinning{res, segment, images[segment]})
 		}
@@ -87,7 +88,7 @@ func (r *reading) resolve(ctx context.Context, pinnings []pinning) map[string]*r
 }
 
 // lookUpDigests adds the images' digests to live. An image that cannot be looked up is then compared by its name and tag.
-func (r *reading) lookUpDigests(ctx context.Context, live plan.Live, images []string) {
+func (r *reading) lookUpDigests(ctx context.Context, live snapshot.Snapshot, images []string) {
 	digests, _ := readAll(ctx, images, func(ctx context.Context, image string) ([]string, error) {
 		found, _ := r.registry.Digests(ctx, image)
 		return found, nil

@@ -16,6 +16,7 @@ import (
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/convert/importer"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/schedules"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/google/cloudscheduler"
 	"github.com/runcue/runcue/internal/google/transport"
@@ -80,7 +81,7 @@ func scheduleLocations(originals []importer.Original, given []addr.Location) []a
 	}
 	locations := slices.Clone(given)
 	for _, o := range originals {
-		for _, id := range record.Of(o.Root).ScheduleIDs(o.Project) {
+		for _, id := range schedules.RecordedIDs(o.Project, record.Of(o.Root).Attachments) {
 			if !slices.Contains(locations, id.Location) {
 				locations = append(locations, id.Location)
 			}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/google/logging"
 	"github.com/runcue/runcue/internal/google/transport"
 	"github.com/runcue/runcue/internal/secret"
@@ -36,7 +37,8 @@ func (p *Proposal) AddLogLines(ctx context.Context, results []apply.Result) {
 	failures := slices.Concat(crashes, others)
 	var fetches sync.WaitGroup
 	for _, r := range failures[:min(len(failures), failuresWithLogs)] {
-		fetches.Go(func() { r.LogLines = p.conn.tail(ctx, *r.Log, r.Error, r.Step.Secrets()) })
+		secrets := append(change.SecretsOf(p.options.Credentials, r.Step.Spec.After, r.Step.Live), change.SecretsIn(r.Step.Changes)...)
+		fetches.Go(func() { r.LogLines = p.conn.tail(ctx, *r.Log, r.Error, secrets) })
 	}
 	fetches.Wait()
 }

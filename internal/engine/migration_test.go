@@ -179,7 +179,7 @@ func TestAKilledApplyRunsOnce(t *testing.T) {
 			m := newMigration(t, switches, r, 600*time.Millisecond)
 			killed := m.applyUntil(n)
 			next := m.plan()
-			if m.fails() && next.Plan.Steps[0].Run.Setback != "" { // a run that has failed is made once more
+			if m.fails() && next.Plan.Steps[0].Run.LastFailure != "" { // a run that has failed is made once more
 				if last := m.Job(migrateJob).GetLatestCreatedExecution(); last.GetCompletionStatus() != runpb.ExecutionReference_EXECUTION_FAILED {
 					t.Errorf("the plan takes %v for failed", last)
 				}

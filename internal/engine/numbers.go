@@ -9,7 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/graph"
-	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -118,7 +118,7 @@ func (r *reading) projectsOfDefaultAccounts(c compiled, res *fleet.Resource) []s
 	var projects []string
 	for _, key := range c.graph.Holders(res.Key) {
 		caller := c.fleet.Resource(key)
-		if plan.Account(caller, r.get(caller)) == "" {
+		if access.Account(caller, r.get(caller)) == "" {
 			projects = append(projects, caller.Project)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/rules"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -27,7 +29,7 @@ func Plan(ctx context.Context, r Request) (*Proposal, diag.List) {
 	if err := cmp.Or(checkPrune(c.fleet, r), checkSkipRun(c.fleet, r.SkipRun), checkAllowRejected(c.fleet, r.AllowRejected)); err != nil {
 		return nil, withError(c.diags, err)
 	}
-	return proposeWith(ctx, r.Target, c, func(conn connection) (*Proposal, diag.List) { return propose(ctx, conn, c, r.Options) })
+	return proposeWith(ctx, r.Target, c, func(conn connection) (*Proposal, diag.List) { return propose(ctx, conn, c, r.planOptions(conn)) })
 }
 
 // proposeWith connects and calls propose. The connection stays open only for a proposal without errors.
@@ -47,7 +49,7 @@ func proposeWith(ctx context.Context, t Target, c compiled, propose func(connect
 // propose is the part of Plan that needs a connection.
 func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (*Proposal, diag.List) {
 	r := newReading(conn)
-	if c.findsLeftovers() {
+	if c.findsOrphans() {
 		if err := r.listProjects(ctx, c.fleet, o); err != nil {
 			return nil, withError(c.diags, err)
 		}
@@ -61,6 +63,7 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 			return nil, withError(c.diags, err)
 		}
 	}
+	r.searchForMovedResources(ctx, c)
 	o.Credentials = c.from.source.Credentials()
 	c.diags = append(c.diags, r.pinImages(ctx, c)...)
 	if c.diags.HasErrors() {
@@ -115,64 +118,69 @@ func checkAllowRejected(f *fleet.Fleet, keys []string) error {
 	return nil
 }
 
-// readInput reads what the planner takes besides the resources themselves.
+// readInput reads what the planner needs besides the resources themselves.
 func (r *reading) readInput(ctx context.Context, c compiled, o plan.Options) (plan.Input, error) {
-	live := liveOf(r.inventory.Resources)
+	in := c.input(snapshot.Of(r.inventory.Resources), o)
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) {
-		live.Policies, err = r.readPolicies(ctx, c)
+		in.Live.Executions, err = r.readExecutions(ctx, c)
 		return err
 	})
 	g.Go(func() (err error) {
-		live.Executions, err = r.readExecutions(ctx, c)
-		return err
-	})
-	g.Go(func() (err error) {
-		live.Schedules, err = r.readSchedules(ctx, c, o)
+		if in.Attachments, err = r.readAttachments(ctx, c, o); err == nil {
+			in.Live.Policies, err = r.readPolicies(ctx, c, in.Attachments)
+		}
 		return err
 	})
 	err := g.Wait()
-	return c.input(live, o), err
+	return in, err
 }
 
-// makePlan plans the selected resources. It adds to the input what the planner
-// turns out to need: revisions, and callers in other places.
+// makePlan plans the selected resources. It adds to the input what the planner turns out to need, such as callers in other places.
 func makePlan(ctx context.Context, r *reading, in plan.Input, planner func(plan.Input) *plan.Plan) (*plan.Plan, error) {
-	p, err := planWithRevisions(ctx, r, in, planner)
-	if err != nil {
-		return nil, err
-	}
-	if !p.RestsOnCallers && !in.Prune {
-		return p, nil
+	p, err := r.planUntilComplete(ctx, in, planner)
+	if err != nil || !p.DependsOnCallers && !in.Prune {
+		return p, err
 	}
 
-	// Something may be revoked or deleted, so look further for who needs it, and plan again.
-	in.Live.Unseen, err = r.searchCallers(ctx, slices.Concat(p.CallerLocations, plan.PruneLocations(in.Fleet, in.PruneRegions)))
+	// Something may be revoked or deleted, so search further for who needs it, and plan again.
+	in.Live.Unlisted, err = r.searchCallers(ctx, slices.Concat(p.CallerLocations, in.Fleet.Locations(in.PruneRegions)))
 	if err != nil {
 		return nil, err
 	}
-	return planWithRevisions(ctx, r, in, planner)
+	return r.planUntilComplete(ctx, in, planner)
 }
 
-// planWithRevisions plans, and reads the revisions and the digests that the plan lacks, until it lacks none.
-func planWithRevisions(ctx context.Context, r *reading, in plan.Input, planner func(plan.Input) *plan.Plan) (*plan.Plan, error) {
+// planUntilComplete plans, and reads what the plan says is missing, until nothing is.
+func (r *reading) planUntilComplete(ctx context.Context, in plan.Input, planner func(plan.Input) *plan.Plan) (*plan.Plan, error) {
 	for {
 		p := planner(in)
-		if len(p.Unread) == 0 && (len(p.Unresolved) == 0 || in.IgnoreDigests) {
+		missing := p.Missing
+		if in.IgnoreDigests {
+			missing.Images = nil
+		}
+		if len(missing.Revisions)+len(missing.Images)+len(missing.Policies) == 0 {
 			return p, nil
 		}
-		if !in.IgnoreDigests {
-			r.lookUpDigests(ctx, in.Live, p.Unresolved)
+		r.lookUpDigests(ctx, in.Live, missing.Images)
+		policies, err := readAll(ctx, missing.Policies, r.client.Policy)
+		if err != nil {
+			return nil, err
 		}
-		if err := r.readRevisions(ctx, in.Live, p.Unread); err != nil {
+		maps.Copy(in.Live.Policies, policies)
+		if err := r.readRevisions(ctx, in.Live, missing.Revisions); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (c compiled) input(live plan.Live, o plan.Options) plan.Input {
+func (c compiled) input(live snapshot.Snapshot, o plan.Options) plan.Input {
 	o.Now = time.Now().UTC().Truncate(time.Second)
-	return plan.Input{Fleet: c.fleet, Graph: c.graph, Selected: c.selected, FindLeftovers: c.findsLeftovers(), Live: live, Options: o}
+	in := plan.Input{Fleet: c.fleet, Graph: c.graph, Selected: c.selected, FindOrphans: c.findsOrphans(), Live: live, Options: o}
+	if o.Prune {
+		in.OmittedFiles = c.from.source.OmittedFiles()
+	}
+	return in
 }
 
 // checkCreates runs the rules that hold only for a service that does not exist yet.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/runcue/runcue/internal/config/rules"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/release"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -17,14 +18,14 @@ func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, d
 	if c.diags.HasErrors() {
 		return nil, c.diags
 	}
-	promotion := plan.Promotion{Percent: percent, Named: request.Selection.Only}
+	promotion := release.Promotion{Percent: percent, Named: request.Selection.Only}
 	return proposeWith(ctx, request.Target, c, func(conn connection) (*Proposal, diag.List) {
 		r := newReading(conn)
 		c, err := r.readFleet(ctx, c)
 		if err != nil || c.diags.HasErrors() {
 			return nil, withError(c.diags, err)
 		}
-		p, err := r.planPromotion(ctx, c, request.Options, promotion)
+		p, err := r.planPromotion(ctx, c, request.planOptions(conn), promotion)
 		if err != nil {
 			return nil, withError(c.diags, err)
 		}
@@ -33,9 +34,9 @@ func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, d
 	})
 }
 
-func (r *reading) planPromotion(ctx context.Context, c compiled, o plan.Options, promotion plan.Promotion) (*plan.Plan, error) {
+func (r *reading) planPromotion(ctx context.Context, c compiled, o plan.Options, promotion release.Promotion) (*plan.Plan, error) {
 	held := c.withoutUncompiled()
-	held.selected = slices.DeleteFunc(held.selected, func(key string) bool { return !plan.Promotable(r.get(c.fleet.Resource(key))) })
+	held.selected = slices.DeleteFunc(held.selected, func(key string) bool { return !release.CanPromote(r.get(c.fleet.Resource(key))) })
 	in, err := r.readInput(ctx, held, o)
 	if err != nil {
 		return nil, err

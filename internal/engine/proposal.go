@@ -36,8 +36,7 @@ func (p *Proposal) Close() { p.conn.close() }
 // Apply carries out the plan. Of the options, it takes Parallelism, Timeout and Observer, and sets the rest itself.
 func (p *Proposal) Apply(ctx context.Context, o apply.Options) []apply.Result {
 	o.Version = p.options.Version
-	o.Scheduler = p.conn.scheduler
-	o.Usage = p.readUsage
+	o.Callers = p.readCallers
 	o.Meter, o.Check = meter.New(p.conn.metrics), p.check
 	return apply.Run(ctx, p.conn.client, p.Plan, o)
 }
@@ -45,9 +44,9 @@ func (p *Proposal) Apply(ctx context.Context, o apply.Options) []apply.Result {
 // ServerCheck sends each planned create and update with validateOnly, and returns what the server refuses,
 // after the findings of CheckCanaries.
 func (p *Proposal) ServerCheck(ctx context.Context) diag.List {
-	steps := slices.DeleteFunc(slices.Clone(p.Plan.Steps), func(s *plan.Step) bool { return s.Write == nil || s.Action == plan.Delete })
+	steps := slices.DeleteFunc(slices.Clone(p.Plan.Steps), func(s *plan.Step) bool { return s.Spec.Write == nil || s.Action == plan.Delete })
 	refusals := tryAll(ctx, steps, func(ctx context.Context, step *plan.Step) error {
-		return p.conn.client.Validate(ctx, step.ID, step.Write)
+		return p.conn.client.Validate(ctx, step.ID, step.Spec.Write)
 	})
 	if err := context.Cause(ctx); err != nil {
 		return withError(nil, err)

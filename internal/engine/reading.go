@@ -12,7 +12,10 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/attach"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
@@ -27,14 +30,9 @@ func newReading(conn connection) *reading {
 	return &reading{connection: conn, inventory: conn.client.NewInventory()}
 }
 
-// liveOf returns the resources as the planner takes them, with no revisions yet.
-func liveOf(resources map[addr.ID]kind.Root) plan.Live {
-	return plan.Live{Resources: resources, Revisions: map[plan.RevisionID]*runpb.Revision{}, Digests: map[string][]string{}}
-}
-
 // get returns the live counterpart of a resource, which is absent if none was read.
 func (r *reading) get(res *fleet.Resource) kind.Root {
-	return plan.Live{Resources: r.inventory.Resources}.Get(res.ID)
+	return snapshot.Snapshot{Resources: r.inventory.Resources}.Get(res.ID)
 }
 
 // readFleet reads what a plan of the selected services takes. The live project numbers may
@@ -67,7 +65,7 @@ func (r *reading) readSelected(ctx context.Context, c compiled) error {
 	}
 	admitsCallers := func(key string) bool {
 		res := c.fleet.Resource(key)
-		return plan.AdmitsCallers(res, r.get(res))
+		return access.DependsOnCallers(res, r.get(res))
 	}
 	hasSkippedRun := func(key string) bool { return plan.HasSkippedRun(r.get(c.fleet.Resource(key))) }
 	if slices.ContainsFunc(c.selected, admitsCallers) {
@@ -79,8 +77,8 @@ func (r *reading) readSelected(ctx context.Context, c compiled) error {
 }
 
 // readRevisions adds the revisions to live.
-func (r *reading) readRevisions(ctx context.Context, live plan.Live, ids []plan.RevisionID) error {
-	revisions, err := readAll(ctx, ids, func(ctx context.Context, id plan.RevisionID) (*runpb.Revision, error) {
+func (r *reading) readRevisions(ctx context.Context, live snapshot.Snapshot, ids []snapshot.RevisionID) error {
+	revisions, err := readAll(ctx, ids, func(ctx context.Context, id snapshot.RevisionID) (*runpb.Revision, error) {
 		return r.client.Revision(ctx, id.Owner, id.Name)
 	})
 	maps.Copy(live.Revisions, revisions)
@@ -88,11 +86,11 @@ func (r *reading) readRevisions(ctx context.Context, live plan.Live, ids []plan.
 }
 
 // readPolicies reads the IAM policies that a plan of the selected resources takes.
-func (r *reading) readPolicies(ctx context.Context, c compiled) (map[addr.ID]*iampb.Policy, error) {
+func (r *reading) readPolicies(ctx context.Context, c compiled, attachments []attach.Planner) (map[addr.ID]*iampb.Policy, error) {
 	var withAccess []addr.ID
 	for _, key := range c.selected {
 		res := c.fleet.Resource(key)
-		if plan.ManagesAccess(res, r.get(res)) {
+		if access.NeedsPolicy(res, r.get(res), attach.AreDeclared(attachments, res)) {
 			withAccess = append(withAccess, res.ID)
 		}
 	}

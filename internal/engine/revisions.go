@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/release"
 	"github.com/runcue/runcue/internal/diag"
 )
 
 // Revisions lists the revisions of a service or a worker pool, the newest first.
-func Revisions(ctx context.Context, r Request, key string) ([]plan.Revision, diag.List) {
+func Revisions(ctx context.Context, r Request, key string) ([]release.Revision, diag.List) {
 	c, res := compileOne("revisions", r.Config, key)
 	if res == nil {
 		return nil, c.diags
@@ -27,5 +27,5 @@ func Revisions(ctx context.Context, r Request, key string) ([]plan.Revision, dia
 		return nil, withError(c.diags, err)
 	}
 	revisions, err := conn.client.Revisions(ctx, res.ID)
-	return plan.History(live, revisions), withError(c.diags, err)
+	return release.DescribeRevisions(live, revisions), withError(c.diags, err)
 }

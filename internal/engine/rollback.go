@@ -7,20 +7,20 @@ import (
 	"slices"
 	"time"
 
-	"cloud.google.com/go/run/apiv2/runpb"
-
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/rollback"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
 // Rollback plans moving the selected services' traffic back. It runs no rules: a finding about
 // another service must not stand in the way in an incident. The proposal is nil if there are errors.
-func Rollback(ctx context.Context, r Request, rollback plan.Rollback) (*Proposal, diag.List) {
+func Rollback(ctx context.Context, r Request, to rollback.Options) (*Proposal, diag.List) {
 	need := needAddresses
-	if rollback.Release { // traffic then goes as declared
+	if to.Release { // traffic then goes as declared
 		need = needRouting
 	}
 	c := locate("rollback", r.Config, r.Selection, need)
@@ -29,11 +29,11 @@ func Rollback(ctx context.Context, r Request, rollback plan.Rollback) (*Proposal
 	}
 	r.TakeOver = r.TakeOver || c.isUnconfigured() // a full name leaves no doubt, and a rollback keeps the label
 	c.selected = c.withoutGlobbedJobs()
-	if rollback.To != "" && len(c.selected) > 1 {
+	if to.To != "" && len(c.selected) > 1 {
 		return nil, withError(c.diags, errors.New("--to names one service's revision, so it takes one key"))
 	}
 	return proposeWith(ctx, r.Target, c, func(conn connection) (*Proposal, diag.List) {
-		p, err := newReading(conn).planRollback(ctx, c, r.Options, rollback)
+		p, err := newReading(conn).planRollback(ctx, c, r.Options, to)
 		if err != nil {
 			return nil, withError(c.diags, err)
 		}
@@ -53,21 +53,20 @@ func (c compiled) withoutGlobbedJobs() []string {
 	return keys
 }
 
-func (r *reading) planRollback(ctx context.Context, c compiled, o plan.Options, rollback plan.Rollback) (*plan.Plan, error) {
+func (r *reading) planRollback(ctx context.Context, c compiled, o plan.Options, to rollback.Options) (*plan.Plan, error) {
 	read := r.readNamed
-	if rollback.Last {
+	if to.Last {
 		read = r.readLastRelease
 	}
-	in := c.input(liveOf(r.inventory.Resources), o)
-	in.Live.Histories = map[addr.ID][]*runpb.Revision{}
+	in := c.input(snapshot.Of(r.inventory.Resources), o)
 	if err := read(ctx, in); err != nil {
 		return nil, err
 	}
 
 	// A first plan tells which revisions will serve. The second can then warn of what those call.
-	first := plan.MakeRollback(in, rollback)
-	readCallees(ctx, r.client, in.Live, plan.Callees(in, first))
-	return plan.MakeRollback(in, rollback), nil
+	first := rollback.Make(in, to)
+	readCallees(ctx, r.client, in.Live, rollback.Callees(in, first))
+	return rollback.Make(in, to), nil
 }
 
 // readNamed reads the selected resources one by one, with their revisions.
@@ -78,8 +77,8 @@ func (r *reading) readNamed(ctx context.Context, in plan.Input) error {
 		return err
 	}
 	maps.Copy(in.Live.Resources, resources)
-	lacksHistory := func(id addr.ID) bool { return !kind.Exists(resources[id]) || !id.Kind.HasRevisions() }
-	return r.readHistories(ctx, in.Live, slices.DeleteFunc(ids, lacksHistory))
+	hasNoRevisions := func(id addr.ID) bool { return !kind.Exists(resources[id]) || !id.Kind.HasRevisions() }
+	return r.readAllRevisions(ctx, in.Live, slices.DeleteFunc(ids, hasNoRevisions))
 }
 
 // readLastRelease lists the whole fleet, and reads the revisions that tell which release was the last, and what it made.
@@ -88,24 +87,24 @@ func (r *reading) readLastRelease(ctx context.Context, in plan.Input) error {
 		return err
 	}
 	for {
-		ids := plan.HistoriesToRead(in)
+		ids := rollback.RevisionsToRead(in)
 		if len(ids) == 0 {
 			return nil
 		}
-		if err := r.readHistories(ctx, in.Live, ids); err != nil {
+		if err := r.readAllRevisions(ctx, in.Live, ids); err != nil {
 			return err
 		}
 	}
 }
 
-func (r *reading) readHistories(ctx context.Context, live plan.Live, ids []addr.ID) error {
-	histories, err := readAll(ctx, ids, r.client.Revisions)
-	maps.Copy(live.Histories, histories)
+func (r *reading) readAllRevisions(ctx context.Context, live snapshot.Snapshot, ids []addr.ID) error {
+	revisions, err := readAll(ctx, ids, r.client.Revisions)
+	maps.Copy(live.AllRevisions, revisions)
 	return err
 }
 
 // readCallees adds the services to live. They only serve a warning, so one that cannot be read soon is left out.
-func readCallees(ctx context.Context, client *cloudrun.Client, live plan.Live, ids []addr.ID) {
+func readCallees(ctx context.Context, client *cloudrun.Client, live snapshot.Snapshot, ids []addr.ID) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	type answer struct {

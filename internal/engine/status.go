@@ -2,8 +2,15 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 
+	"cloud.google.com/go/iam/apiv1/iampb"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/deploy/status"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -32,6 +39,7 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 	if err != nil {
 		return nil, withError(c.diags, err)
 	}
+	r.readPoliciesIfAllowed(ctx, in.Live, idsOf(c.fleet, c.selected))
 	p, err := makePlan(ctx, r, in, plan.Make) // it shows the drift
 	if err != nil {
 		return nil, withError(c.diags, err)
@@ -55,12 +63,25 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 // statusWithoutConfiguration says how the resources are doing, but not whether they have drifted.
 func (r *reading) statusWithoutConfiguration(ctx context.Context, c compiled) ([]status.Status, diag.List) {
 	resources, err := readAll(ctx, idsOf(c.fleet, c.selected), r.client.Get)
-	in := c.input(liveOf(resources), plan.Options{})
+	in := c.input(snapshot.Of(resources), plan.Options{})
 	if err == nil {
 		err = r.readRevisions(ctx, in.Live, status.RevisionsToRead(in))
 	}
 	if err != nil {
 		return nil, withError(nil, err)
 	}
+	r.readPoliciesIfAllowed(ctx, in.Live, idsOf(c.fleet, c.selected))
 	return status.Of(in, &plan.Plan{}), nil
+}
+
+// readPoliciesIfAllowed adds the policies of those of the resources that are live services. It adds nil for one that cannot be read.
+func (r *reading) readPoliciesIfAllowed(ctx context.Context, live snapshot.Snapshot, ids []addr.ID) {
+	ids = slices.DeleteFunc(ids, func(id addr.ID) bool {
+		return id.Kind != kind.Service || !kind.Exists(live.Get(id)) || live.Policies[id] != nil
+	})
+	policies, _ := readAll(ctx, ids, func(ctx context.Context, id addr.ID) (*iampb.Policy, error) {
+		policy, _ := r.client.Policy(ctx, id) // status then leaves out whether the service is public
+		return policy, nil
+	})
+	maps.Copy(live.Policies, policies)
 }

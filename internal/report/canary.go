@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/canaries"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/deploy/status"
@@ -45,7 +45,7 @@ func stepsOf(step *plan.Step) []int32 {
 }
 
 // holdText fits the live view, as in "10%, 4m12s left: 120 requests, 0.8% errors".
-func holdText(h apply.Hold) string {
+func holdText(h canaries.Hold) string {
 	text := fmt.Sprintf("%d%%, %s", h.Percent, timeLeft(h.End))
 	if h.Figures != nil {
 		text += ": " + strings.NewReplacer(" requests", " req", " errors", " 5xx").Replace(h.Figures.String())

@@ -148,7 +148,7 @@ func planFindings(p *plan.Plan, diags diag.List) []block {
 			notes = append(notes, block{fmt.Sprintf("- %s: %s\n", code(step.Key), code(note)), step.Key})
 		}
 	}
-	for _, l := range p.Leftovers {
+	for _, l := range p.Orphans {
 		notes = append(notes, block{fmt.Sprintf("- %s\n", code(leftover(p, l))), l.ID.Name})
 	}
 	errorsFirst := slices.Clone(diags)

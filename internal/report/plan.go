@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/prune"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -26,13 +28,13 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 	for _, g := range groups(p, v) {
 		v.writeGroup(&b, g, labels)
 	}
-	for _, l := range p.Leftovers {
+	for _, l := range p.Orphans {
 		fmt.Fprintf(&b, "%s %s\n", v.yellow("?"), Plain(leftover(p, l)))
 	}
-	for _, left := range p.Left {
+	for _, left := range p.Omissions {
 		fmt.Fprintf(&b, "%s %s\n", v.yellow("?"), Plain(left))
 	}
-	if len(p.Leftovers)+len(p.Left) > 0 {
+	if len(p.Orphans)+len(p.Omissions) > 0 {
 		b.WriteByte('\n')
 	}
 	fmt.Fprintf(&b, "%s Digest %s\n", v.bold(planSummary(p)), p.Digest())
@@ -120,7 +122,7 @@ func kindAside(k *kind.Kind) string {
 	return " (" + k.Noun + ")"
 }
 
-func leftover(p *plan.Plan, l plan.Leftover) string {
+func leftover(p *plan.Plan, l prune.Orphan) string {
 	fate := "has left the configuration"
 	if p.Destroys {
 		fate = "stays"
@@ -130,7 +132,7 @@ func leftover(p *plan.Plan, l plan.Leftover) string {
 
 // Stays writes what destroy has had to leave, after all that it has deleted.
 func Stays(w io.Writer, p *plan.Plan, style Style) {
-	for _, l := range p.Leftovers {
+	for _, l := range p.Orphans {
 		fmt.Fprintln(w, style.red(Plain(leftover(p, l))))
 	}
 }
@@ -138,7 +140,7 @@ func Stays(w io.Writer, p *plan.Plan, style Style) {
 // consequence says whether a revision results, or for a job an execution.
 func consequence(step *plan.Step) string {
 	switch {
-	case step.Run != nil && step.Run.Cause == plan.NotFinished:
+	case step.Run != nil && step.Run.Cause == migration.NotFinished:
 		return "waits for its run"
 	case step.Run != nil:
 		return "runs once"

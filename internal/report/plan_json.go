@@ -83,13 +83,13 @@ func (b *byKind[E]) add(k *kind.Kind, entry E) {
 
 // PlanJSON writes a plan as one document. Results is nil, or has one for each step.
 func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List, showValues bool) error {
-	doc := planDocument{Version: 1, Fleet: p.FleetName, Digest: p.Digest(), Diagnostics: orEmpty(diags), Left: p.Left}
+	doc := planDocument{Version: 1, Fleet: p.FleetName, Digest: p.Digest(), Diagnostics: orEmpty(diags), Left: p.Omissions}
 	doc.Services = []stepJSON{}
 	for i, step := range p.Steps {
 		s := stepJSON{
 			Key: step.Key, Name: step.ID.FullName(), Action: step.Action, NewRevision: step.NewRevision, Run: step.Run != nil,
 			DependsOn: orEmpty(step.DependsOn), Warnings: orEmpty(step.Warnings), Notes: step.Notes, Changes: []changeJSON{},
-			From: revisionsJSON(step.From), To: revisionsJSON(step.To), Steps: stepsOf(step),
+			From: revisionsJSON(step.Rollback.From), To: revisionsJSON(step.Rollback.To), Steps: stepsOf(step),
 		}
 		for _, c := range step.Changes {
 			j := changeJSON{Path: c.Path, Impact: c.Impact, Callers: c.Callers}
@@ -111,7 +111,7 @@ func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List
 		}
 		doc.add(step.ID.Kind, s)
 	}
-	for _, l := range p.Leftovers {
+	for _, l := range p.Orphans {
 		doc.Leftovers = append(doc.Leftovers, leftoverJSON{l.ID.FullName(), l.Reason})
 	}
 	return writeJSON(w, doc)

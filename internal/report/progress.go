@@ -10,6 +10,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/canaries"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -47,15 +48,15 @@ type runningStep struct {
 	since    time.Time
 	activity string
 	// hold is set while a canary stays at one step.
-	hold *apply.Hold
+	hold *canaries.Hold
 }
 
 // NewProgress starts showing the plan's progress. Call Stop at the end.
 func NewProgress(w io.Writer, p *plan.Plan, style Style) *Progress {
 	v := &Progress{w: w, style: style, stop: make(chan struct{}), start: time.Now(), waits: map[*plan.Step]apply.Wait{}}
 	for _, step := range p.Steps {
-		v.revokes = v.revokes || len(step.Revoke) > 0
-		if !step.Idle() && (step.Action != plan.None || !step.OnlyHistory) {
+		v.revokes = v.revokes || len(step.Access.Revoke) > 0
+		if !step.IsIdle() && (step.Action != plan.None || !step.Spec.OnlyHistory) {
 			v.waiting = append(v.waiting, step)
 			v.keyWidth = max(v.keyWidth, len(shorten(step.Key)))
 		}
@@ -117,7 +118,7 @@ func (v *Progress) Doing(step *plan.Step, activity string) {
 }
 
 // Holding implements apply.Observer.
-func (v *Progress) Holding(step *plan.Step, hold apply.Hold) {
+func (v *Progress) Holding(step *plan.Step, hold canaries.Hold) {
 	v.Doing(step, fmt.Sprintf("holding at %d%%", hold.Percent))
 	v.mu.Lock()
 	defer v.mu.Unlock()

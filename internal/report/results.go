@@ -62,7 +62,7 @@ func product(r apply.Result) string {
 		return "ran " + r.Execution
 	}
 	if r.Outcome == apply.Held {
-		return fmt.Sprintf("%s, with %d%% on %s", r.URL, r.Percent, r.Revision)
+		return strings.TrimPrefix(fmt.Sprintf("%s, with %d%% on %s", r.URL, r.Percent, r.Revision), ", ") // a pool has no URL
 	}
 	return r.URL
 }

@@ -10,11 +10,12 @@ import (
 
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/release"
 	"github.com/runcue/runcue/internal/diag"
 )
 
 // Revisions writes a table of revisions. If that is too wide, each takes a few lines.
-func Revisions(w io.Writer, history []plan.Revision, style Style) error {
+func Revisions(w io.Writer, history []release.Revision, style Style) error {
 	rows := [][]string{{"REVISION", "STATE", "SHARE", "TAGS", "CREATED", "IMAGE", "WRITER"}}
 	var blocks [][]string
 	for _, r := range history {
@@ -49,7 +50,7 @@ type revisionJSON struct {
 	Tags       []string  `json:"tags"`
 }
 
-func revisionsJSON(history []plan.Revision) []revisionJSON {
+func revisionsJSON(history []release.Revision) []revisionJSON {
 	var all []revisionJSON
 	for _, r := range history {
 		all = append(all, revisionJSON{
@@ -60,7 +61,7 @@ func revisionsJSON(history []plan.Revision) []revisionJSON {
 }
 
 // RevisionsJSON writes the revisions as one document.
-func RevisionsJSON(w io.Writer, history []plan.Revision, diags diag.List) error {
+func RevisionsJSON(w io.Writer, history []release.Revision, diags diag.List) error {
 	return writeJSON(w, struct {
 		Version     int            `json:"version"`
 		Diagnostics diag.List      `json:"diagnostics"`
@@ -71,10 +72,10 @@ func RevisionsJSON(w io.Writer, history []plan.Revision, diags diag.List) error 
 // move gives a line for each revision that a rollback leaves, and for each that it goes to.
 func move(step *plan.Step) string {
 	var rows [][]string
-	revisions := slices.Concat(step.From, step.To)
+	revisions := slices.Concat(step.Rollback.From, step.Rollback.To)
 	for i, r := range revisions {
 		direction := "    from"
-		if i >= len(step.From) {
+		if i >= len(step.Rollback.From) {
 			direction = "    to"
 		}
 		rows = append(rows, []string{direction, r.Name, r.Time.Format(timeFormat), distinctImage(r.Image, revisions)})
@@ -83,9 +84,9 @@ func move(step *plan.Step) string {
 }
 
 // distinctImage shortens the image, unless it would then look like another one of the revisions'.
-func distinctImage(image string, revisions []plan.Revision) string {
+func distinctImage(image string, revisions []release.Revision) string {
 	short := shortImage(image)
-	if slices.ContainsFunc(revisions, func(r plan.Revision) bool { return r.Image != image && shortImage(r.Image) == short }) {
+	if slices.ContainsFunc(revisions, func(r release.Revision) bool { return r.Image != image && shortImage(r.Image) == short }) {
 		return image
 	}
 	return short

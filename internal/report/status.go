@@ -12,7 +12,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
-	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/deploy/status"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -34,9 +34,12 @@ func statusColumns(k *kind.Kind) []statusColumn {
 	case kind.WorkerPool:
 		columns = append(columns, statusColumn{"INSTANCES", instancesCell}, statusColumn{"RUNNING", servingCell})
 	}
+	columns = append(columns, statusColumn{"IMAGE", func(s status.Status) string { return shortImage(s.Image) }})
+	if k == kind.Service {
+		columns = append(columns, statusColumn{"ACCESS", accessCell})
+	}
 	return append(columns,
-		statusColumn{"IMAGE", func(s status.Status) string { return shortImage(s.Image) }},
-		statusColumn{"LAST WRITER", func(s status.Status) string { return plan.LastWriter(s.Live) }},
+		statusColumn{"LAST WRITER", func(s status.Status) string { return snapshot.LastWriter(s.Live) }},
 		statusColumn{"DRIFT", driftCell},
 	)
 }
@@ -152,6 +155,16 @@ func servingCell(s status.Status) string {
 		shares = append(shares, fmt.Sprintf("%d%% %s", t.Percent, t.Revision))
 	}
 	return strings.Join(shares, ", ")
+}
+
+func accessCell(s status.Status) string {
+	switch {
+	case s.Public == nil:
+		return ""
+	case *s.Public:
+		return "public"
+	}
+	return "private"
 }
 
 func stateCell(s status.Status) string {

@@ -38,6 +38,7 @@ type (
 		LastModifier string            `json:"lastModifier,omitempty"`
 		Client       string            `json:"client,omitempty"`
 		UpdateTime   time.Time         `json:"updateTime,omitzero"`
+		Public       *bool             `json:"public,omitempty"`
 		Drifted      bool              `json:"drifted"`
 		Drift        []string          `json:"drift,omitempty"`
 
@@ -125,7 +126,7 @@ func StatusJSON(w io.Writer, statuses []status.Status, diags diag.List) error {
 			Image: s.Image, Canary: canaryOf(s),
 			IdleImage: s.IdleImage, RolledBackTo: s.Pin, LastModifier: s.Live.GetLastModifier(), Client: s.Live.GetClient(),
 			UpdateTime: timeOf(s.Live.GetUpdateTime()), Instances: instancesOf(s), LastExecution: lastExecutionOf(s), RunDue: s.RunDue,
-			Schedules: schedulesOf(s), Drifted: len(s.Drift) > 0, Drift: s.Drift,
+			Schedules: schedulesOf(s), Drifted: len(s.Drift) > 0, Drift: s.Drift, Public: s.Public,
 		}
 		j.URL, j.TagURLs = traffic.URLs(s.ID, s.Live)
 		doc.add(s.ID.Kind, j)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/rollback"
 )
 
 // A canary is what a service declares of one. It stays the same throughout a history, and is absent without a hold.
@@ -133,7 +134,7 @@ func (h *history) newReaction(name string) command {
 	case 3, 4:
 		return h.newPromotion(new(pick[int32](h.dice, 10, 30, 50, 100)), name)
 	case 5:
-		return h.newRollback(name, plan.Rollback{})
+		return h.newRollback(name, rollback.Options{})
 	case 6:
 		_, release := h.newRelease()
 		release.options.SkipCanary = h.chance(0.3)

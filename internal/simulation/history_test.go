@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/rollback"
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/google/transport"
 )
@@ -206,11 +207,11 @@ func (h *history) incident() {
 		h.writeFromOutside(outsideWrites[3], name, h.fresh("outside"))
 		h.rest()
 	}
-	h.episode(h.newRollback(name, plan.Rollback{}))
+	h.episode(h.newRollback(name, rollback.Options{}))
 	for tries := 3; tries > 0 && !h.t.Failed(); tries-- {
 		switch {
 		case h.chance(0.25):
-			h.episode(h.newRollback(name, plan.Rollback{Release: h.chance(0.5)}))
+			h.episode(h.newRollback(name, rollback.Options{Release: h.chance(0.5)}))
 		case h.current()[name].image != bad.image && h.chance(0.7):
 			h.episode(h.newApply(h.use(h.with(name, bad))))
 		default:
@@ -219,7 +220,7 @@ func (h *history) incident() {
 	}
 }
 
-func (h *history) newRollback(name string, r plan.Rollback) command {
+func (h *history) newRollback(name string, r rollback.Options) command {
 	c := command{name: h.fresh("rollback "), config: h.current(), only: []string{name}, rollback: &r}
 	if h.chance(0.1) {
 		c.cutAfter = 2 + h.Int32N(6)

@@ -8,6 +8,8 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/prune"
+	"github.com/runcue/runcue/internal/deploy/rollback"
 )
 
 // undoRelease makes a release, which may fail in part or be cut off, and undoes it. Then it asks again.
@@ -63,7 +65,7 @@ func (h *history) undoRelease() {
 }
 
 func (h *history) newUndo() command {
-	return command{name: h.fresh("undo "), config: h.current(), rollback: &plan.Rollback{Last: true}}
+	return command{name: h.fresh("undo "), config: h.current(), rollback: &rollback.Options{Last: true}}
 }
 
 // servingNames returns, for each service and pool, the revisions that have a share.
@@ -96,7 +98,7 @@ func (h *history) destroy() {
 		return
 	}
 	for _, name := range c.config.names() {
-		named := slices.ContainsFunc(o.plan.Leftovers, func(l plan.Leftover) bool { return l.ID.FullName() == resource(name) })
+		named := slices.ContainsFunc(o.plan.Orphans, func(l prune.Orphan) bool { return l.ID.FullName() == resource(name) })
 		if exists := h.root(name).GetUid() != ""; exists != named {
 			h.violated(invariant, "%s exists: %t, and is said to stay: %t", name, exists, named)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/rollback"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/emulatortest"
@@ -82,7 +83,7 @@ type command struct {
 	config    config
 	only      []string
 	options   plan.Options
-	rollback  *plan.Rollback
+	rollback  *rollback.Options
 	promotion *promotion
 	destroy   bool
 	// delay is the time before it starts, and pause that between its plan and its apply.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
 )
 
 // A Scope is where a resource lives, which gives short names their meaning.
@@ -33,6 +34,13 @@ func (s Scope) Account(written string) string {
 		project = name + "." + domain
 	}
 	return written + "@" + project + ".iam.gserviceaccount.com"
+}
+
+// ExpandAccount replaces the short name of a workload's service account with its email, which is what the API asks for.
+func (s Scope) ExpandAccount(w kind.Workload) {
+	if account := w.GetServiceAccount(); account != "" && !addr.IsNumber(s.Project) {
+		kind.SetText(w, "serviceAccount", s.Account(account))
+	}
 }
 
 // DefaultAccountNumber returns the project number in the email of a default

@@ -7,8 +7,8 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/canary"
+	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/api/traffic"
-	"github.com/runcue/runcue/internal/deploy/access"
 )
 
 // ofCanary makes a check that runs for each service with a canary.
@@ -69,7 +69,7 @@ func canaryCheck(s *subject, svc *runpb.Service, c *canary.Spec) {
 	if c.CheckPath == "" {
 		return
 	}
-	if gate := access.ClosedToOutside(svc); gate != nil {
+	if gate := iam.BlocksInternet(svc); gate != nil {
 		s.reportf(at("canary.check"), "the check calls the tag's URL from outside, which %s forbids; use a startupProbe in its place", gate)
 	}
 	if !isRequestPath(c.CheckPath) {

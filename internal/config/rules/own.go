@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/graph"
-	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -149,5 +149,5 @@ func repairMember(member string) string {
 	case strings.Contains(member, "@"):
 		return "user:" + member
 	}
-	return diag.Closest(member, []string{access.AllUsers, access.AllAuthenticatedUsers})
+	return diag.Closest(member, []string{iam.AllUsers, iam.AllAuthenticatedUsers})
 }

@@ -7,11 +7,11 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/graph"
-	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -123,7 +123,7 @@ func callerNotInvoker(s *subject) {
 		admits := func(member string) bool {
 			// Without the project number, any default account may be this one.
 			unsure := s.StandIn && isDefaultAccount(account) && isDefaultAccount(member)
-			return unsure || access.IsPublic(member) || access.Same(member, "serviceAccount:"+account)
+			return unsure || iam.IsPublic(member) || iam.Same(member, "serviceAccount:"+account)
 		}
 		if account != "" && !slices.ContainsFunc(callee.Invokers, admits) {
 			s.reportf(callee.refs[0].Path, "the invokers of %q lack this caller; add %q to them, or set allowCallers there",
@@ -149,7 +149,7 @@ func iapInvoker(s *subject, svc *runpb.Service) {
 	agent := "serviceAccount:service-" + s.shownNumber() + domain
 	admits := func(member string) bool {
 		// Without the project number, any project's agent may be this one.
-		return access.IsPublic(member) || member == agent || s.StandIn && strings.HasSuffix(member, domain)
+		return iam.IsPublic(member) || member == agent || s.StandIn && strings.HasSuffix(member, domain)
 	}
 	if !slices.ContainsFunc(s.Invokers, admits) {
 		s.reportf(at("iapEnabled"), "IAP cannot reach the service unless its agent may call it; add invokers: [%q]", agent)

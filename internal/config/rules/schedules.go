@@ -83,7 +83,7 @@ func scheduleID(s *subject, each scheduled) {
 	}
 	if each.Region != "" && !addr.IsRegion(each.Region) {
 		s.reportf(each.at("region"), `region %s must be a name such as "europe-west1"%s`,
-			show(each.Region), diag.DidYouMean(each.Region, regions))
+			show(each.Region), diag.DidYouMean(each.Region, addr.Regions))
 	}
 }
 

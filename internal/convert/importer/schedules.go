@@ -16,6 +16,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/schedule"
 	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/deploy/schedules"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -77,11 +78,11 @@ func (s *resource) addSchedules(index map[string][]schedulerJob, diags *diag.Lis
 		return
 	}
 	taken := map[string]bool{"": true}
-	for _, recorded := range s.declared.Schedules {
+	for _, recorded := range s.declared.Attachments[schedules.Field] {
 		taken[recorded.Name] = true
 	}
 	for _, c := range s.callersIn(index) {
-		name := s.declared.Schedule(c.id).Name
+		name := s.declared.Attachments[schedules.Field][schedules.RecordID(c.id)].Name
 		if name == "" {
 			name = cmp.Or(strings.TrimPrefix(c.id.Name, s.Name+"-"), c.id.Name)
 			name = unique(name, func(name string) bool { return taken[name] })
@@ -114,7 +115,7 @@ func (s *resource) scheduleFor(c schedulerJob, name string) schedule.Schedule {
 		declared.ServiceAccount = ""
 	}
 	declared.Paused = nil
-	if s.declared.Schedule(c.id).DeclaresPause {
+	if schedules.DeclaresPause(s.declared.Attachments, c.id) {
 		declared.Paused = new(schedule.IsPaused(c.job))
 	}
 	return declared

@@ -16,6 +16,7 @@ import (
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/config/rules"
 	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/deploy/schedules"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -92,13 +93,13 @@ func (s *resource) explainSchedule(declared schedule.Schedule, job *schedulerpb.
 
 // warnOfMissedSchedules warns of each schedule that is on record but not in the CUE, unless it is known to be gone.
 func (s *resource) warnOfMissedSchedules(scheduler SchedulerJobs, diags *diag.List) {
-	for _, id := range s.declared.ScheduleIDs(s.Project) {
+	for _, id := range schedules.RecordedIDs(s.Project, s.declared.Attachments) {
 		jobs, listed := scheduler[id.Location]
 		imported := slices.ContainsFunc(s.schedules, func(declared schedule.Schedule) bool { return declared.IDFor(s.ID) == id })
 		if !imported && (!listed || s.target().IsCalledBy(jobs[id])) {
 			diags.Warnf(document.RuleDropped, s.pos, s.key,
 				"the schedule %s is on record but not imported, so an apply deletes the Scheduler job %s in %s; declare it first",
-				s.declared.Schedule(id).Name, id.Name, id.Region)
+				s.declared.Attachments[schedules.Field][schedules.RecordID(id)].Name, id.Name, id.Region)
 		}
 	}
 }

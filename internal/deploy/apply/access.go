@@ -1,179 +1,150 @@
 package apply
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 
-	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/grants"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/writer"
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// A memberState holds how far a task has got with each IAM member.
-type memberState struct {
-	granted, revoked []string
-	// due holds those for a revocation node to finish with.
-	due []string
-	// putOff holds the revocations that wait until callers have rolled out or gone.
-	putOff []plan.Revocation
-	// held says, for each of those that a caller still needs, who that is.
-	held map[string]string
-}
+// This file holds the phases that change access, or wait for such a change.
 
-func (m *memberState) anyChange() bool { return len(m.granted)+len(m.due)+len(m.putOff) > 0 }
-
-// queueRevocations makes the step's revocations due. If one must wait for callers all do, so that the record is written once.
-func (m *memberState) queueRevocations(step *plan.Step) {
-	if len(step.Revocations(plan.AfterCallers)) > 0 {
-		m.putOff = step.Revoke
-		return
-	}
-	for _, r := range step.Revoke {
-		m.due = append(m.due, r.Member)
-	}
-}
-
-// releaseUnused makes due what was put off, but for a derived grant that a caller of the live service still needs.
-func (m *memberState) releaseUnused(live kind.Root, usage func() (*plan.Usage, error)) error {
-	putOff := m.putOff
-	m.putOff, m.held = nil, map[string]string{}
-	for _, r := range putOff {
-		if r.Derived && r.When == plan.AfterCallers {
-			u, err := usage()
-			if err != nil {
-				return err
-			}
-			if why := u.Needs(r.Member, live); why != "" {
-				m.held[r.Member] = why
-				m.putOff = append(m.putOff, r)
-				continue
-			}
-		}
-		m.due = append(m.due, r.Member)
+// revoke takes access from the members that lose it at the time.
+func (t *task) revoke(ctx context.Context, when access.Timing) error {
+	t.giveUpTurn()
+	if err := t.grants.Revoke(ctx, t.approved.Access.Revocations(when)); err != nil {
+		return unfinishedRevocation(err)
 	}
 	return nil
 }
 
-// The record is on the service and the grants are in its policy, and no call
-// writes both. A member that is granted but not recorded would stay for good. So
-// whoever changes one of the two looks at the other afterwards: of two applies
-// that race, at least one then sees such a member, and removes it.
-
-// grant gives the members access. In the same edit, it takes access from those that they replace.
-func (t *task) grant(ctx context.Context, step *plan.Step, members []string) error {
-	members = access.Without(members, t.members.granted)
-	replaced := access.Without(step.Revocations(plan.WithGrants), t.members.revoked)
-	if len(members)+len(replaced) == 0 {
-		return nil
-	}
-	live, err := t.runner.client.Get(ctx, step.ID)
-	if err != nil {
-		return fmt.Errorf("cannot check the %s before its grants: %w", step.ID.Kind.Noun, err)
-	}
-	if err := step.CheckGrants(live); err != nil {
-		return err
-	}
-
-	var added []string
-	err = t.runner.client.EditPolicy(ctx, step.ID, func(policy *iampb.Policy) bool {
-		missing := access.AddInvokers(policy, members)
-		added = append(added, missing...)
-		removed := access.RemoveInvokers(policy, replaced)
-		return len(missing) > 0 || removed
+// grantFirst records and grants the members of callers on the service's own cycle, before the service
+// itself is written. If that fails, they are granted during its rollout as usual, and the callers do not wait.
+func (t *task) grantFirst(ctx context.Context) {
+	t.giveUpTurn()
+	defer t.grants.AnnounceGrants()
+	first := t.approved.Access.GrantFirst
+	step := t.approved.EditRecord(t.runner.Version, func(r record.Record) record.Record {
+		r.Grants = r.With(first)
+		return r
 	})
-	if err != nil {
-		return err
-	}
-	t.members.revoked = append(t.members.revoked, replaced...)
-
-	undone, err := t.revokeUnrecorded(ctx, step.Managed(added))
-	if err != nil {
-		return err
-	}
-	if len(undone) > 0 {
-		return fmt.Errorf("another apply dropped %s while it was being granted, so the grant was undone; plan again", undone[0])
-	}
-	t.members.granted = append(t.members.granted, members...)
-	return nil
-}
-
-// revoke takes access from the members, if they have it.
-func (t *task) revoke(ctx context.Context, members []string) error {
-	if len(members) == 0 {
-		return nil
-	}
-	err := t.runner.client.EditPolicy(ctx, t.approved.ID, func(policy *iampb.Policy) bool {
-		return access.RemoveInvokers(policy, members)
-	})
+	_, _, err := t.writer.UntilDone(ctx, step)
 	if err == nil {
-		t.members.revoked = append(t.members.revoked, members...)
+		err = t.grants.GrantRecorded(ctx, first.Members())
 	}
-	return err
+	if err != nil && ctx.Err() == nil {
+		t.warnf("the callers on its cycle could not be granted access in advance, so their first calls may be refused: %v", err)
+	}
 }
 
-// revokeUnrecorded takes access from those of the members that the record now lacks, and returns them.
-func (t *task) revokeUnrecorded(ctx context.Context, members []string) ([]string, error) {
-	if len(members) == 0 {
-		return nil, nil
-	}
-	live, err := t.runner.client.Get(ctx, t.approved.ID)
-	if err != nil {
-		return nil, fmt.Errorf("cannot check the %s after the change of its policy: %w", t.approved.ID.Kind.Noun, err)
-	}
-	unrecorded := record.Of(live).Lacks(members)
-	return unrecorded, t.revoke(ctx, unrecorded)
-}
-
-// accessWarnings says what became of the revocations of a step that has not gone as planned.
-func (t *task) accessWarnings() []string {
-	var warnings []string
-	for _, member := range t.approved.LoseAccess() {
-		switch why := t.members.held[member]; {
-		case why != "":
-			warnings = append(warnings, fmt.Sprintf("%s keeps its access while %s", member, why))
-		case t.result.OK():
-		case slices.Contains(t.members.revoked, member):
-			warnings = append(warnings, member+" has lost its access, as planned")
-		default:
-			warnings = append(warnings, member+" may still have access, until an apply succeeds")
+// awaitGrants waits until the resource's new access to other services has taken effect.
+func (t *task) awaitGrants(ctx context.Context) error {
+	t.giveUpTurn()
+	var latest time.Time
+	for _, id := range t.approved.Access.AwaitGrantsOn {
+		effective, err := t.runner.tasks[id].grants.AwaitGrants(ctx)
+		if err != nil {
+			return err
+		}
+		if effective.After(latest) {
+			latest = effective
 		}
 	}
-	return warnings
+	t.mustCheck = true // someone may roll a dependency back during the wait
+	return t.awaitIAM(ctx, latest)
+}
+
+// awaitIAM waits until the time, for a change of an IAM policy to reach Cloud Run. The task must not hold a slot.
+func (t *task) awaitIAM(ctx context.Context, until time.Time) error {
+	left := time.Until(until)
+	if left <= 0 {
+		return nil
+	}
+	t.doing(fmt.Sprintf("waiting %v for IAM", max(left.Round(time.Second), time.Second)))
+	return transport.Sleep(ctx, left)
+}
+
+// whileRollingOut makes the changes of access that do not wait for the rollout. Whatever fails here is tried again after it.
+func (t *task) whileRollingOut(ctx context.Context, step *plan.Step) {
+	if grants.Widens(t.writer.Sent()) {
+		_ = t.grants.Revoke(ctx, t.approved.Access.RevokedBeforeWidening())
+	}
+	if t.phase == writing && t.grants.Grant(ctx, step, step.Access.GrantEarly) == nil && step.Action == plan.Create {
+		t.grants.AnnounceGrants()
+	}
+}
+
+// afterWidening follows an attempt at a write that widens access, or that was held back because
+// it would. It takes the attempt's error, and returns the error that counts now.
+func (t *task) afterWidening(ctx context.Context, attemptErr error) error {
+	members := t.approved.Access.RevokedBeforeWidening()
+	tooEarly, isTooEarly := errors.AsType[grants.TooEarlyError](attemptErr)
+	switch {
+	case isTooEarly:
+		t.freeSlot()
+		return cmp.Or(t.awaitIAM(ctx, tooEarly.Until), writer.ErrNextTurn)
+	case errors.Is(attemptErr, grants.ErrGrantedAgain):
+		t.freeSlot()
+		if err := t.grants.Revoke(ctx, members); err != nil {
+			return unfinishedRevocation(err)
+		}
+		return t.writer.Conflict(attemptErr)
+	case len(members) == 0 || !grants.Widens(t.writer.Sent()):
+		return attemptErr
+	}
+	t.freeSlot()
+	if err := t.grants.Revoke(ctx, members); err != nil && attemptErr == nil {
+		// The error is not wrapped, or an interruption would be reported as one before the write.
+		return fmt.Errorf("its access is widened, but %s may have access again: %s", strings.Join(members, ", "), err.Error())
+	}
+	return attemptErr
 }
 
 // restoreGrants lets the target of a rollback call what it needs. The traffic must
-// go back whatever becomes of that, so a failure is only a warning, and the wait is short.
-func (t *task) restoreGrants(ctx context.Context, freeSlot func()) error {
+// go back in any case, so a failure is only a warning, and the wait is short.
+func (t *task) restoreGrants(ctx context.Context) {
 	const patience = 5 * time.Second
-	t.giveUpTurn(freeSlot)
-	brief, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %v", patience))
+	t.giveUpTurn()
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %v", patience))
 	defer cancel()
-	failures := make([]error, len(t.approved.Restores))
-	var grants sync.WaitGroup
-	for i, step := range t.approved.Restores {
-		grants.Go(func() { failures[i] = t.restoreGrant(brief, step) })
+	steps := t.approved.Rollback.Restores
+	failures := make([]error, len(steps))
+	var restoring sync.WaitGroup
+	for i, step := range steps {
+		restoring.Go(func() { failures[i] = t.runner.restoreGrant(ctx, step) })
 	}
-	grants.Wait()
-	for i, step := range t.approved.Restores {
+	restoring.Wait()
+	for i, step := range steps {
 		if failures[i] != nil {
-			t.result.Warnings = append(t.result.Warnings, fmt.Sprintf("%s may be unable to call %s: %v", step.Grant[0], step.Key, failures[i]))
+			t.warnf("%s may be unable to call %s: %v", step.Access.Grant[0], step.Key, failures[i])
 		}
 	}
-	return t.advance()
 }
 
-// restoreGrant records the member and then grants it access. It does not wait for the rollout of the record.
-func (t *task) restoreGrant(ctx context.Context, step *plan.Step) error {
-	w := t.newWriter()
-	w.skipsRollout = true
-	if _, _, err := w.writeUntilDone(ctx, step); err != nil {
+// restoreGrant records the member and then grants it access. A member that already has access is someone else's, and is not recorded.
+func (r *runner) restoreGrant(ctx context.Context, step *plan.Step) error {
+	members := step.Access.Grant
+	policy, err := r.client.Policy(ctx, step.ID)
+	if err != nil || len(iam.Without(members, iam.Invokers(policy))) == 0 {
 		return err
 	}
-	return t.runner.client.EditPolicy(ctx, step.ID, func(policy *iampb.Policy) bool { return len(access.AddInvokers(policy, step.Grant)) > 0 })
+	w := writer.New(r.client, step.ID, r.Timeout)
+	w.SkipsRollout = true
+	if _, _, err := w.UntilDone(ctx, step); err != nil {
+		return err
+	}
+	return r.client.EditPolicy(ctx, step.ID, func(policy *iampb.Policy) bool { return len(iam.AddInvokers(policy, members)) > 0 })
 }

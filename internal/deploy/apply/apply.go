@@ -1,110 +1,114 @@
-// Package apply carries out a plan. It takes the approved steps and a client, and
-// gives a result for each step. It never decides what to write: after each new
-// read it asks the plan.
+// Package apply carries out a plan. It takes the approved steps and a client, and returns a result for
+// each step. It never decides what to write: after each new read, it has the step plan itself again.
 //
-// Run makes a task of each step, and package dispatch starts a task the moment
-// that all it depends on is ready. The task takes its step through the phases in
-// task.go, and has a writer send each write.
+// Run makes a task of each step, and package dispatch starts a task as soon as all that it depends on is ready.
+// The task takes its step through the phases in phases.go. Packages writer, canaries, grants and attach make the calls.
 package apply
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/deploy/callers"
+	"github.com/runcue/runcue/internal/deploy/canaries"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/meter"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/google/cloudrun"
-	"github.com/runcue/runcue/internal/google/cloudscheduler"
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
 // Options say how to carry out a plan.
 type Options struct {
-	Parallelism int                    // rollouts in flight
-	Timeout     time.Duration          // for each rollout
-	Version     string                 // runcue's own, for clientVersion
-	Scheduler   *cloudscheduler.Client // it is used only by steps that have schedules
-	Meter       *meter.Meter           // it is used only by canaries that are judged
-	Check       Checker
-	// Usage reads afresh who holds whose URL, before a revocation or a deletion.
-	Usage func(context.Context) (*plan.Usage, error)
-	// Observer, if set, is told what happens, from any goroutine.
+	Parallelism int           // rollouts in flight
+	Timeout     time.Duration // for each rollout
+	Version     string        // runcue's own, for clientVersion
+	// Meter and Check are used only by canaries.
+	Meter *meter.Meter
+	Check canaries.Checker
+	// Callers reads again who refers to whose URL. It is called before a revocation or a deletion.
+	Callers func(context.Context) (*callers.Index, error)
+	// Observer, if it is set, is told what happens, from any goroutine.
 	Observer Observer
 }
 
-// A runner holds what all the work of one apply shares.
+// A runner holds what all the tasks of one apply share.
 type runner struct {
 	Options
 	client    *cloudrun.Client
-	tasks     map[*plan.Step]*task
+	iamDelay  time.Duration
+	tasks     map[addr.ID]*task
 	rollbacks rollbackWatch
-	// throttled holds when the observer was last told of each location's quota.
+	// throttled holds when the observer was last told about each location's quota.
 	throttled map[addr.Location]time.Time
 }
 
-// Run carries out the plan, and returns the results in the order of its steps.
-// When ctx ends it starts nothing new and returns once its attempts have stopped, leaving rollouts to the server.
+// Run carries out the plan, and returns the results in the order of its steps. When ctx ends, it starts
+// nothing new, and returns once the running attempts have stopped. Rollouts that have started go on in Cloud Run.
 func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) []Result {
 	if o.Observer == nil {
 		o.Observer = unobserved{}
 	}
-	r := &runner{Options: o, client: client, tasks: map[*plan.Step]*task{}, throttled: map[addr.Location]time.Time{}}
+	r := &runner{Options: o, client: client, iamDelay: p.IAMDelay, tasks: map[addr.ID]*task{}, throttled: map[addr.Location]time.Time{}}
 	r.rollbacks.client = client
-	var deploys, deletions []*task
+	deploys, deletions := r.newTasks(p)
+
+	// First come the deploys. Each is followed by its revocations, unless those wait for callers.
+	r.dispatch(ctx, deploys, slices.Concat(r.nodes(p.Deploys), revocationsAfter(deploys)))
+	if p.IsForward {
+		r.failRolledBack(ctx, deploys)
+	}
+	// Next come the revocations that have waited, since all callers have now rolled out.
+	r.revokeAfterCallers(ctx, deploys)
+	// Last come the deletions, and the revocations of the grants that only the deleted callers needed.
+	if len(deletions) > 0 && r.approveDeletions(ctx, p, deploys, deletions) {
+		r.dispatch(ctx, deletions, r.nodes(p.Deletions))
+		r.revokeAfterCallers(ctx, deploys)
+	}
+
+	var results []Result
+	for _, step := range p.Steps {
+		results = append(results, r.tasks[step.ID].finalResult())
+	}
+	return results
+}
+
+func (r *runner) newTasks(p *plan.Plan) (deploys, deletions []*task) {
 	for _, step := range p.Steps {
 		t := r.newTask(step)
-		r.tasks[step] = t
+		r.tasks[step.ID] = t
 		if step.Action == plan.Delete {
 			deletions = append(deletions, t)
 		} else {
 			deploys = append(deploys, t)
 		}
 	}
-
-	for _, steps := range p.Cohorts {
-		var members []*task
+	for _, steps := range p.RolloutGroups {
+		var keys []string
 		for _, step := range steps {
-			members = append(members, r.tasks[step])
+			keys = append(keys, step.Key)
 		}
-		formCohort(members...)
+		group := canaries.NewGroup(keys...)
+		for _, step := range steps {
+			r.tasks[step.ID].group = group
+		}
 	}
-
-	if p.GoesForward {
+	if p.IsForward {
 		r.watchDependencies(p.Deploys)
 	}
-
-	// First the deploys, each followed by its revocation unless that waits for callers.
-	r.run(ctx, deploys, slices.Concat(r.nodes(p.Deploys), revocationsAfter(deploys)))
-	if p.GoesForward {
-		r.failRolledBack(ctx, deploys)
-	}
-	// Next the revocations that have waited, since all callers have now rolled out.
-	r.revokeAfterCallers(ctx, deploys)
-	// Last the deletions. A caller that is deleted needs its grant no more.
-	if len(deletions) > 0 {
-		r.prune(ctx, p, deploys, deletions)
-	}
-
-	var results []Result
-	for _, step := range p.Steps {
-		results = append(results, r.tasks[step].finalResult())
-	}
-	return results
+	return deploys, deletions
 }
 
-// nodes gives the dispatcher's nodes for the plan's.
+// nodes returns the dispatcher's nodes for those of the plan.
 func (r *runner) nodes(planned []*plan.Node) []*dispatch.Node {
 	nodes := make([]*dispatch.Node, len(planned))
 	nodeOf := map[*plan.Node]*dispatch.Node{}
 	for i, p := range planned {
-		if p.Step == nil {
-			nodes[i] = &dispatch.Node{}
-		} else {
-			nodes[i] = r.tasks[p.Step].node
+		nodes[i] = &dispatch.Node{}
+		if p.Step != nil {
+			nodes[i] = r.tasks[p.Step.ID].node
 		}
 		nodeOf[p] = nodes[i]
 	}
@@ -116,14 +120,14 @@ func (r *runner) nodes(planned []*plan.Node) []*dispatch.Node {
 	return nodes
 }
 
-// run runs the nodes, which do the tasks' work, and then ends what an interruption has left undone.
-func (r *runner) run(ctx context.Context, tasks []*task, nodes []*dispatch.Node) {
+// dispatch runs the nodes, which do the tasks' work. It then ends the tasks that an interruption has left unfinished.
+func (r *runner) dispatch(ctx context.Context, tasks []*task, nodes []*dispatch.Node) {
 	dispatch.Run(ctx, nodes, r.Parallelism)
 	for _, t := range tasks {
 		switch {
 		case t.phase != ended:
 			t.abandon(context.Cause(ctx))
-		case t.revocationDue():
+		case t.revocationIsDue():
 			t.fail(unfinishedRevocation(context.Cause(ctx)))
 		}
 	}
@@ -137,46 +141,4 @@ func (r *runner) reserve(q dispatch.Quota) (transport.Turn, time.Duration) {
 		r.Observer.Throttled(q.Location)
 	}
 	return turn, wait
-}
-
-// prune runs the deletions if all else has succeeded, but for those whose resource has come into use since the plan.
-func (r *runner) prune(ctx context.Context, p *plan.Plan, deploys, deletions []*task) {
-	usage, err := r.usageBeforePrune(ctx, deploys)
-	if err != nil {
-		for _, t := range deletions {
-			t.skip("not deleted: " + err.Error())
-		}
-		return
-	}
-	for _, l := range usage.Unseen {
-		if !slices.Contains(p.Unseen, l) {
-			first := &deletions[0].result
-			first.Warnings = append(first.Warnings, l.Describe()+" could not be listed, so a caller there is not seen")
-		}
-	}
-	var steps []*plan.Step
-	for _, t := range deletions {
-		steps = append(steps, t.approved)
-	}
-	spared := usage.Spare(steps)
-	for _, t := range deletions {
-		if why := spared[t.approved.ID]; why != "" {
-			t.refusal = errors.New("not deleted: " + why)
-		}
-	}
-	r.run(ctx, deletions, r.nodes(p.Deletions))
-	r.revokeAfterCallers(ctx, deploys)
-}
-
-// usageBeforePrune reads who holds whose URL, or says why nothing may be deleted.
-func (r *runner) usageBeforePrune(ctx context.Context, deploys []*task) (*plan.Usage, error) {
-	if err := context.Cause(ctx); err != nil {
-		return nil, err
-	}
-	for _, t := range deploys {
-		if !t.result.OK() {
-			return nil, errors.New(t.approved.Key + " did not succeed")
-		}
-	}
-	return r.Usage(ctx)
 }

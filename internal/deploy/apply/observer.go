@@ -1,12 +1,10 @@
 package apply
 
 import (
-	"time"
-
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/deploy/canaries"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/plan"
-	"github.com/runcue/runcue/internal/deploy/verdict"
 )
 
 // An Observer follows an apply.
@@ -17,9 +15,9 @@ type Observer interface {
 	Started(*plan.Step)
 	// Doing is called when a step starts on something other than its rollout, such as "running migrate-3f9c".
 	Doing(step *plan.Step, activity string)
-	// Holding is called when a canary's step begins, and with each new reading of its figures.
-	Holding(*plan.Step, Hold)
-	// Throttled is called now and then while a location's quota holds steps back.
+	// Holding is called when a canary's step begins, and with each new reading of its metrics.
+	Holding(*plan.Step, canaries.Hold)
+	// Throttled is called now and then while a location's quota delays steps.
 	Throttled(addr.Location)
 	// Finished is called when a step ends, and again if its revocation then fails.
 	Finished(Result)
@@ -32,19 +30,11 @@ type Wait struct {
 	Dependencies func() []*plan.Step
 }
 
-// A Hold is one step of a canary.
-type Hold struct {
-	Percent int32
-	End     time.Time
-	// Figures is nil until they have been read.
-	Figures *verdict.Figures
-}
-
 type unobserved struct{}
 
-func (unobserved) Waiting(*plan.Step, Wait) {}
-func (unobserved) Started(*plan.Step)       {}
-func (unobserved) Doing(*plan.Step, string) {}
-func (unobserved) Holding(*plan.Step, Hold) {}
-func (unobserved) Throttled(addr.Location)  {}
-func (unobserved) Finished(Result)          {}
+func (unobserved) Waiting(*plan.Step, Wait)          {}
+func (unobserved) Started(*plan.Step)                {}
+func (unobserved) Doing(*plan.Step, string)          {}
+func (unobserved) Holding(*plan.Step, canaries.Hold) {}
+func (unobserved) Throttled(addr.Location)           {}
+func (unobserved) Finished(Result)                   {}

@@ -12,114 +12,126 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/canaries"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
+	"github.com/runcue/runcue/internal/deploy/writer"
 	"github.com/runcue/runcue/internal/google/logging"
 )
 
-// A rolloutError is the server's reason for a failed rollout.
-type rolloutError string
+// This file turns what a task has done into its result.
 
-func (e rolloutError) Error() string { return string(e) }
-
-// check says what is wrong with the settled resource, if anything.
-func (t *task) check(step *plan.Step) error {
-	if !step.Achieved(t.settled) {
-		return rolloutError(readiness.Reason(t.settled))
+// verify says what is wrong with the resource after its rollout, if anything.
+func (t *task) verify(step *plan.Step) error {
+	if err := writer.CheckAchieved(step, t.settled); err != nil {
+		return err
 	}
-	service := kind.AsService(t.settled)
+	service, spec := kind.AsService(t.settled), step.Spec
 	number := traffic.ProjectNumber(step.ID, t.settled)
-	hint := func() string { return t.runner.client.EmulatorHint(step.ID.Project, step.ProjectNumber) }
+	hint := func() string { return t.runner.client.EmulatorHint(step.ID.Project, spec.ProjectNumber) }
 	switch {
-	case step.Unfinished && service.GetDefaultUriDisabled(): // the second write may switch it on
+	case spec.NeedsSecondWrite && service.GetDefaultUriDisabled(): // the second write may switch the URL on
 		return nil
 	case !hasReferredURL(step, t.settled) && service.GetDefaultUriDisabled():
-		return fmt.Errorf("services refer to %s, which is switched off; declare defaultUriDisabled: false", step.ReferredURL)
+		return fmt.Errorf("services refer to %s, which is switched off; declare defaultUriDisabled: false", spec.ReferredURL)
 	case !hasReferredURL(step, t.settled):
 		return fmt.Errorf("services refer to %s, which is not among its URLs %v%s; check projectNumber",
-			step.ReferredURL, service.GetUrls(), hint())
-	case number != "" && step.ProjectNumber != "" && number != step.ProjectNumber:
+			spec.ReferredURL, service.GetUrls(), hint())
+	case number != "" && spec.ProjectNumber != "" && number != spec.ProjectNumber:
 		return fmt.Errorf("it is deployed, but projectNumber is %s and its URL has %s%s; correct it, or leave it out",
-			step.ProjectNumber, number, hint())
+			spec.ProjectNumber, number, hint())
 	}
 	return nil
 }
 
 func hasReferredURL(step *plan.Step, live kind.Root) bool {
-	return step.ReferredURL == "" || slices.Contains(kind.AsService(live).GetUrls(), step.ReferredURL)
+	return step.Spec.ReferredURL == "" || slices.Contains(kind.AsService(live).GetUrls(), step.Spec.ReferredURL)
 }
 
-// stateForDependants says whether they may start. An unchanged resource whose
-// rollout, started by someone else, has failed need only be usable.
+// stateForDependants says whether the task's dependants may start. If someone else's
+// rollout of an unchanged resource has failed, it is enough that the resource is still usable.
 func (t *task) stateForDependants() dispatch.State {
-	usable := t.approved.Action == plan.None && !t.approved.Rollout.IsStuck() &&
-		readiness.Usable(t.settled) && hasReferredURL(t.approved, t.settled)
-	if t.result.OK() || usable {
+	isUnchanged := t.approved.Action == plan.None && !t.approved.Rollout.IsStuck()
+	if t.result.OK() || isUnchanged && readiness.Usable(t.settled) && hasReferredURL(t.approved, t.settled) {
 		return dispatch.Succeeded
 	}
 	return dispatch.Failed
 }
 
-// findLogs returns a link to the failed revision's logs, or if that cannot be read, to the resource's.
-// It also says where to look for its lines, or returns nil if no revision is at fault.
-func (t *task) findLogs(ctx context.Context) (string, *logging.Source) {
+// findLogs gives the result a link to the failed revision's logs, and says where to read its last lines.
+// If no revision is at fault, or the revision cannot be read, the link is to the logs of the whole resource.
+func (t *task) findLogs(ctx context.Context) {
 	id, name := t.approved.ID, traffic.Newest(t.settled)
-	link := fmt.Sprintf("https://console.cloud.google.com/run/%s/%s/%s/logs?project=%s",
+	t.result.LogURL = fmt.Sprintf("https://console.cloud.google.com/run/%s/%s/%s/logs?project=%s",
 		consolePages[id.Kind], id.Region, id.Name, url.QueryEscape(id.Project))
 	if name == "" || readiness.Of(t.settled) == readiness.WriteFailed {
-		return link, nil
+		return
 	}
 	revision, _ := t.runner.client.Revision(ctx, id, name)
 	since := cmp.Or(revision.GetCreateTime(), t.settled.GetUpdateTime()).AsTime()
-	return cmp.Or(revision.GetLogUri(), link), &logging.Source{Resource: id, Revision: name, Since: since}
+	t.result.LogURL, t.result.Log = cmp.Or(revision.GetLogUri(), t.result.LogURL), &logging.Source{Resource: id, Revision: name, Since: since}
 }
 
 var consolePages = map[*kind.Kind]string{kind.Service: "detail", kind.Job: "jobs/details", kind.WorkerPool: "worker-pools/details"}
 
-// end ends the task, as a failure unless err is nil or only says that a canary is held.
+// end ends the task. It is a failure unless err is nil, or only says that a revision is held.
 func (t *task) end(err error) {
-	err = cmp.Or(err, t.shortfall())
-	_, held := errors.AsType[heldError](err)
-	_, lost := errors.AsType[lostError](err)
+	err = cmp.Or(err, t.whyNotServing())
+	_, isHeld := errors.AsType[canaries.InconclusiveError](err)
+	_, isAborted := errors.AsType[canaries.AbortedError](err)
 	switch r := t.approved.Rollout; {
-	case held:
-		t.cohort.stop(t, err)
+	case isHeld:
+		t.group.Stop(t.approved.Key, err)
 		t.result.Error = err.Error()
 		if r.Moves() && err.Error() != r.Reason {
-			t.result.Error += "; " + t.whereTrafficStands()
+			t.result.Error += "; " + t.describeStop()
 		}
-		t.endServing(Held)
-	case lost:
+		t.endWithTraffic(Held)
+	case isAborted:
 		t.result.Error = err.Error()
-		t.endServing(Failed)
+		t.endWithTraffic(Failed)
 	case err != nil:
 		t.fail(err)
 	case r.Moves() && !r.Promotes(), r.Action.Pauses() && t.approved.NewRevision:
-		t.endServing(Held)
-	case t.approved.Action == plan.None && t.approved.OnlyHistory:
-		t.endServing(Unchanged)
-	case r.Moves() || t.writer.sent != nil || t.phase > granting || t.members.anyChange():
-		t.endServing(Done)
+		t.endWithTraffic(Held)
+	case t.hasChangedAnything():
+		t.endWithTraffic(Done)
 	default:
-		t.endServing(Unchanged)
+		t.endWithTraffic(Unchanged)
 	}
 }
 
-// shortfall says why a step that has done all that was planned still leaves the service short of its configuration.
-func (t *task) shortfall() error {
+func (t *task) hasChangedAnything() bool {
+	if t.approved.Action == plan.None && t.approved.Spec.OnlyHistory {
+		return false
+	}
+	hasDetached := t.approved.Action == plan.Delete && len(t.approved.Attachments.Removals) > 0
+	return t.approved.Rollout.Moves() || t.writer.Sent() != nil || t.phase > granting || t.grants.HasWork() || t.didUrgentWork || hasDetached
+}
+
+// whyNotServing returns the error of a step that does all that was planned, and whose configured version still does not serve.
+func (t *task) whyNotServing() error {
 	switch r := t.approved.Rollout; r.Action {
 	case rollout.Blocked:
-		return lostError("blocked: " + r.Reason)
+		return canaries.AbortedError("blocked: " + r.Reason)
 	case rollout.Held, rollout.StartQueued:
-		return heldError(r.Reason)
+		return canaries.InconclusiveError(r.Reason)
 	}
 	return nil
 }
 
-// endServing ends a task that knows what serves.
-func (t *task) endServing(outcome Outcome) {
+func (t *task) describeStop() string {
+	live := t.settled
+	if !kind.Exists(live) {
+		live = t.approved.Live
+	}
+	return canaries.DescribeStop(t.approved, live, t.phase == shifting && t.writer.InFlight())
+}
+
+// endWithTraffic ends a task that knows which revision serves.
+func (t *task) endWithTraffic(outcome Outcome) {
 	r := &t.result
 	r.Revision = t.approved.Revision(t.settled)
 	r.Percent = traffic.Serving(t.settled).Split[r.Revision]
@@ -129,10 +141,10 @@ func (t *task) endServing(outcome Outcome) {
 	t.endAs(outcome)
 }
 
-// fail may also follow a success, whose revocation has then failed.
+// fail may also be called after a success, if the task's revocation then fails or someone rolls the resource back.
 func (t *task) fail(err error) {
 	r := &t.result
-	r.Error, r.RollingOut = err.Error(), t.writer.state != atRest || t.watched != ""
+	r.Error, r.RollingOut = err.Error(), t.writer.InFlight() || t.execution.watching != ""
 	r.URL, r.TagURLs, r.Revision = "", nil, ""
 	t.endAs(Failed)
 }
@@ -146,54 +158,56 @@ func (t *task) endAs(outcome Outcome) {
 	if t.releaseReserve != nil {
 		t.releaseReserve()
 	}
-	t.phase = ended
-	t.result.Outcome = outcome
+	t.grants.AnnounceGrants()
+	t.phase, t.result.Outcome = ended, outcome
 	if !t.started.IsZero() {
 		t.result.Took = time.Since(t.started)
 	}
 	if t.result.OK() {
-		t.cohort.earn(t, 100)
+		t.group.Earn(t.approved.Key, 100)
 	} else {
-		t.cohort.stop(t, nil)
+		t.group.Stop(t.approved.Key, nil)
 	}
 	t.runner.Observer.Finished(t.result)
 }
 
-// abandon ends a task that an interruption has caught.
+// interruptedBefore says what a task had yet to do in each phase after its write.
+var interruptedBefore = map[phase]string{
+	granting:       "before its grants were made",
+	running:        "before its run",
+	recording:      "before the success of its run was recorded",
+	attaching:      "before all that is attached to it was written",
+	narrowingAgain: "before its former accounts lost their access",
+	finishing:      "after its rollout, before the write that had to wait for that",
+}
+
+// abandon ends a task that was interrupted.
 func (t *task) abandon(cause error) {
-	switch {
+	switch moves := t.approved.Rollout.Moves(); {
 	case t.refusal != nil:
 		t.fail(t.refusal)
-	case t.watched != "":
-		t.fail(fmt.Errorf("%w while execution %s is under way: it goes on, and the next apply waits for it", cause, t.watched))
-	case t.phase == shifting, t.phase == writing && t.writer.state != atRest && t.approved.Rollout.Moves():
-		t.fail(fmt.Errorf("%w during its canary: %s", cause, t.whereTrafficStands()))
-	case t.writer.state != atRest:
+	case t.execution.watching != "":
+		t.fail(fmt.Errorf("%w while execution %s is running: it goes on, and the next apply waits for it", cause, t.execution.watching))
+	case t.phase == shifting, t.phase == writing && t.writer.InFlight() && moves:
+		t.fail(fmt.Errorf("%w during its canary: %s", cause, t.describeStop()))
+	case t.writer.InFlight():
 		t.fail(fmt.Errorf("%w while still rolling out: it may still finish", cause))
-	case t.phase == running:
-		t.fail(fmt.Errorf("%w before its run", cause))
-	case t.phase == recording:
-		t.fail(cmp.Or(t.runErr, fmt.Errorf("%w before the success of its run was recorded", cause)))
-	case t.phase == scheduling:
-		t.fail(fmt.Errorf("%w before all its schedules were written", cause))
-	case t.phase == finishing:
-		t.fail(fmt.Errorf("%w after its rollout, before the write that had to wait for that", cause))
-	case t.phase == granting:
-		t.fail(fmt.Errorf("%w before its grants were made", cause))
-	case t.writer.sent != nil:
+	case interruptedBefore[t.phase] != "":
+		t.fail(cmp.Or(t.execution.err, fmt.Errorf("%w %s", cause, interruptedBefore[t.phase])))
+	case t.writer.Sent() != nil:
 		t.fail(fmt.Errorf("%w before it could repeat an unanswered write", cause))
-	case len(t.members.revoked) > 0:
+	case t.grants.HasRevoked():
 		t.fail(fmt.Errorf("%w after its revocations, before its write", cause))
-	case t.approved.Rollout.Moves() && record.Of(t.approved.Live).Rollout.Candidate != nil:
-		t.skip(fmt.Sprintf("%v before it took up its canary: %s", cause, t.whereTrafficStands()))
+	case moves && record.Of(t.approved.Live).Rollout.Candidate != nil:
+		t.skip(fmt.Sprintf("%v before it resumed its canary: %s", cause, t.describeStop()))
 	default:
 		t.skip(fmt.Sprintf("%v before it started", cause))
 	}
 }
 
-// finalResult adds what is known only when the whole apply is over.
+// finalResult adds what is known only once the whole apply is over.
 func (t *task) finalResult() Result {
 	r := t.result
-	r.Warnings = append(r.Warnings, t.accessWarnings()...)
+	r.Warnings = append(r.Warnings, t.grants.Warnings(t.approved.Access, r.OK())...)
 	return r
 }

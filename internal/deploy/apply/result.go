@@ -15,7 +15,7 @@ type Outcome string
 const (
 	Unchanged Outcome = "unchanged"
 	Done      Outcome = "done"
-	Held      Outcome = "held" // its canary is not promoted
+	Held      Outcome = "held" // its new revision does not have all its traffic
 	Failed    Outcome = "failed"
 	Skipped   Outcome = "skipped"
 )
@@ -24,7 +24,7 @@ const (
 type Result struct {
 	Step    *plan.Step // as approved
 	Outcome Outcome
-	// Error is the reason for a failure, or what a skipped step was skipped for. A hold has one unless it was asked for.
+	// Error is the reason for a failure, or what a skipped step was skipped for. A held step has one unless the user asked for that.
 	Error string
 	// RollingOut is set for a failure that is only the end of waiting: the rollout may still finish.
 	RollingOut bool
@@ -47,17 +47,17 @@ type Result struct {
 	Percent int32
 }
 
-// OK reports whether the service is as planned.
+// OK reports whether the resource is as planned.
 func (r Result) OK() bool {
 	return r.Outcome == Done || r.Outcome == Unchanged || r.Outcome == Held && r.Error == ""
 }
 
-// Succeeded reports whether every service is as planned.
+// Succeeded reports whether every resource is as planned.
 func Succeeded(results []Result) bool {
 	return !slices.ContainsFunc(results, func(r Result) bool { return !r.OK() })
 }
 
-// Undecided reports whether nothing has failed, but a canary is held that was not meant to be.
+// Undecided reports whether nothing has failed, but a revision is held although the user did not ask for that.
 func Undecided(results []Result) bool {
 	failed := slices.ContainsFunc(results, func(r Result) bool { return r.Outcome == Failed })
 	return !failed && slices.ContainsFunc(results, func(r Result) bool { return r.Outcome == Held && !r.OK() })

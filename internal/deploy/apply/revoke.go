@@ -7,73 +7,77 @@ import (
 	"sync"
 	"time"
 
+	"github.com/runcue/runcue/internal/deploy/callers"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/writer"
 	"github.com/runcue/runcue/internal/google/transport"
 )
+
+// This file removes revoked members from the record. That happens after the task has ended, so that its dependants need not wait for it.
 
 func unfinishedRevocation(err error) error {
 	return fmt.Errorf("a revocation is not finished, and stays in the next plan: %w", err)
 }
 
-// revocationsAfter gives a node to follow that of each task. Only the task's last read decides whether it has work to do.
+// revocationsAfter returns a node to follow that of each task. Only the task's last read shows whether the node has work to do.
 func revocationsAfter(tasks []*task) []*dispatch.Node {
 	var nodes []*dispatch.Node
 	for _, t := range tasks {
-		if !t.approved.Idle() {
+		if !t.approved.IsIdle() {
 			nodes = append(nodes, newRevocation(t, t.node))
 		}
 	}
 	return nodes
 }
 
-// revokeAfterCallers makes the revocations that were put off, for the tasks that have succeeded.
+// revokeAfterCallers makes the postponed revocations of the tasks that have succeeded.
 func (r *runner) revokeAfterCallers(ctx context.Context, tasks []*task) {
-	usage := sync.OnceValues(func() (*plan.Usage, error) { return r.Usage(ctx) })
+	index := sync.OnceValues(func() (*callers.Index, error) { return r.Callers(ctx) })
 	var nodes []*dispatch.Node
 	for _, t := range tasks {
 		if !t.didAllPlanned() {
 			continue
 		}
-		if err := t.members.releaseUnused(t.settled, usage); err != nil {
+		if err := t.grants.ReleasePostponed(t.settled, index); err != nil {
 			t.fail(unfinishedRevocation(err))
 		}
-		if t.revocationDue() {
+		if t.revocationIsDue() {
 			nodes = append(nodes, newRevocation(t))
 		}
 	}
-	r.run(ctx, tasks, nodes)
+	r.dispatch(ctx, tasks, nodes)
 }
 
-// didAllPlanned is also true of a service that is blocked or held, where a lockdown must still go through.
+// didAllPlanned is also true for a service that is blocked or held, because it must still be possible to lock that down.
 func (t *task) didAllPlanned() bool {
-	return t.result.OK() || t.deployed != nil && t.shortfall() != nil
+	return t.result.OK() || t.deployed != nil && t.whyNotServing() != nil
 }
 
-func (t *task) revocationDue() bool { return t.didAllPlanned() && len(t.members.due) > 0 }
+func (t *task) revocationIsDue() bool { return t.didAllPlanned() && len(t.grants.Due()) > 0 }
 
-// A revocation is the dispatch.Work that makes sure that a task's due members have
-// no access, and then takes them out of the record. If it fails, so does the task.
+// A revocation makes sure that a task's due members have no access, and then takes them
+// out of the record. It implements dispatch.Work. If it fails, so does the task.
 type revocation struct {
 	task *task
 	// forget is the step that writes the record. It is nil until the members have lost their access.
 	forget *plan.Step
-	writer writer
-	turn   transport.Turn // for the attempt at hand
+	writer *writer.Writer
+	turn   transport.Turn // for the current attempt
 }
 
 func newRevocation(t *task, after ...*dispatch.Node) *dispatch.Node {
-	return &dispatch.Node{Work: &revocation{task: t, writer: t.newWriter()}, After: after}
+	return &dispatch.Node{Work: &revocation{task: t, writer: writer.New(t.runner.client, t.approved.ID, t.runner.Timeout)}, After: after}
 }
 
 func (v *revocation) Open(dispatch.Work) dispatch.State {
-	if v.task.revocationDue() {
+	if v.task.revocationIsDue() {
 		return dispatch.Ready
 	}
 	return dispatch.Succeeded
 }
 
-// Blocked tells no one, since the step has been reported as finished.
+// Blocked does nothing, since the step has already been reported as finished.
 func (v *revocation) Blocked(dispatch.Reason) {}
 
 func (v *revocation) Quota() dispatch.Quota {
@@ -86,16 +90,15 @@ func (v *revocation) Reserve() (wait time.Duration) {
 }
 
 func (v *revocation) Attempt(ctx context.Context, freeSlot func()) (dispatch.State, time.Duration) {
-	var err error
+	edit := v.editRecord
 	if v.forget == nil {
-		err = v.editPolicy(ctx, freeSlot)
-	} else {
-		err = v.editRecord(ctx, freeSlot)
+		edit = v.editPolicy
 	}
-	if retry, ok := errors.AsType[*retryError](err); ok {
-		return dispatch.Ready, retry.after
+	err := edit(ctx, freeSlot)
+	if retry, ok := errors.AsType[*writer.RetryError](err); ok {
+		return dispatch.Ready, retry.After
 	}
-	v.task.members.due = nil
+	v.task.grants.ClearDue()
 	if err != nil {
 		v.task.fail(unfinishedRevocation(err))
 		return dispatch.Failed, 0
@@ -105,20 +108,20 @@ func (v *revocation) Attempt(ctx context.Context, freeSlot func()) (dispatch.Sta
 
 func (v *revocation) editPolicy(ctx context.Context, freeSlot func()) error {
 	freeSlot()      // nothing rolls out
-	v.turn.Return() // the policy's calls wait for permits of their own
+	v.turn.Return() // the policy's calls wait for their own permits
 	t := v.task
-	if err := t.revoke(ctx, t.members.due); err != nil {
+	if err := t.grants.Revoke(ctx, t.grants.Due()); err != nil {
 		return err
 	}
-	v.forget = t.approved.Forget(t.members.due, t.runner.Version)
-	return errNextTurn
+	v.forget = t.approved.EditRecord(t.runner.Version, t.grants.Forget)
+	return writer.ErrNextTurn
 }
 
 func (v *revocation) editRecord(ctx context.Context, freeSlot func()) error {
-	if _, _, err := v.writer.write(ctx, v.forget, v.turn, hooks{}); err != nil {
+	if _, _, err := v.writer.Attempt(ctx, v.forget, v.turn, writer.Hooks{}); err != nil {
 		return err
 	}
 	freeSlot()
-	_, err := v.task.revokeUnrecorded(ctx, v.task.members.due)
+	_, err := v.task.grants.RevokeUnrecorded(ctx, v.task.grants.Due())
 	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/release"
 	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
@@ -20,7 +21,7 @@ import (
 const (
 	// mostIndirect limits how many dependencies a step watches besides its direct ones, so that reads stay in proportion to the work.
 	mostIndirect = 10
-	// watchTimeout limits those reads. A dependency that cannot be read must not hold up a hotfix.
+	// watchTimeout limits those reads. A dependency that cannot be read must not block a hotfix.
 	watchTimeout = 5 * time.Second
 	// slowRead is how long a task keeps its slot for them.
 	slowRead = 500 * time.Millisecond
@@ -35,8 +36,8 @@ type rollbackWatch struct {
 
 // checkDependencies skips the task if one of its dependencies has been rolled back. It reports whether that ends the attempt.
 // The task keeps its slot during the reads, so that its write follows them at once. If they are slow, it lets others go first.
-func (t *task) checkDependencies(ctx context.Context, freeSlot func()) (dispatch.State, bool) {
-	if len(t.watches) == 0 {
+func (t *task) checkDependencies(ctx context.Context) (dispatch.State, bool) {
+	if len(t.watched) == 0 {
 		return dispatch.Running, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
@@ -44,19 +45,19 @@ func (t *task) checkDependencies(ctx context.Context, freeSlot func()) (dispatch
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		t.runner.rollbacks.read(ctx, t.watches)
+		t.runner.rollbacks.read(ctx, t.watched)
 	}()
 	isSlow := false
 	select {
 	case <-finished:
 	case <-time.After(slowRead):
 		isSlow = true
-		t.giveUpTurn(freeSlot)
+		t.giveUpTurn()
 		<-finished
 	}
-	if i := slices.IndexFunc(t.watches, t.runner.rollbacks.isRolledBack); i >= 0 {
+	if i := slices.IndexFunc(t.watched, t.runner.rollbacks.isRolledBack); i >= 0 {
 		t.turn.Return()
-		t.skip(t.watches[i].approved.Key + " was rolled back")
+		t.skip(t.watched[i].approved.Key + " was rolled back")
 		return dispatch.Failed, true
 	}
 	return dispatch.Halfway, isSlow
@@ -67,7 +68,7 @@ func (w *rollbackWatch) read(ctx context.Context, tasks []*task) {
 	_ = cloudrun.Each(ctx, tasks, func(ctx context.Context, t *task) error {
 		_, _, _ = w.reads.Do(t.approved.ID.FullName(), func() (any, error) {
 			live, err := w.client.Get(ctx, t.approved.ID)
-			if err == nil && plan.RolledBackSince(t.settled, live) {
+			if err == nil && release.RolledBackSince(t.settled, live) {
 				w.found.Store(t, true)
 			}
 			return live, err
@@ -89,13 +90,13 @@ func (t *task) canBeRolledBack() bool {
 // watchDependencies gives each task that has work to do its direct dependencies, and the nearest indirect ones.
 func (r *runner) watchDependencies(nodes []*plan.Node) {
 	for _, n := range nodes {
-		if n.Step == nil || n.Step.Idle() {
+		if n.Step == nil || n.Step.IsIdle() {
 			continue
 		}
-		t := r.tasks[n.Step]
+		t := r.tasks[n.Step.ID]
 		for _, step := range n.Dependencies(mostIndirect) {
-			if dependency := r.tasks[step]; dependency.canBeRolledBack() {
-				t.watches = append(t.watches, dependency)
+			if dependency := r.tasks[step.ID]; dependency.canBeRolledBack() {
+				t.watched = append(t.watched, dependency)
 			}
 		}
 	}
@@ -103,8 +104,8 @@ func (r *runner) watchDependencies(nodes []*plan.Node) {
 
 // failRolledBack fails each task whose resource was rolled back while the apply was running.
 func (r *runner) failRolledBack(ctx context.Context, tasks []*task) {
-	busy := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.approved.Idle() })
-	if len(busy) > 1 { // the only one has just been read
+	busy := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.approved.IsIdle() })
+	if len(busy) > 1 { // a single task has just read its resource itself
 		r.rollbacks.read(ctx, slices.DeleteFunc(busy, func(t *task) bool {
 			return !t.canBeRolledBack() || t.result.Outcome != Done || !t.approved.NewRevision && !t.approved.Rollout.Moves()
 		}))

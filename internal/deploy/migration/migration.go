@@ -32,8 +32,8 @@ type State struct {
 	Run
 	// Earlier holds the runs before that, newest first.
 	Earlier []Run `json:"earlier,omitempty"`
-	// Skipped holds the unmanaged images that --image gave to a run that --skip-run left out.
-	Skipped []rollout.Image `json:"skipped,omitempty"`
+	// Skipped holds, for each run that --skip-run left out, the unmanaged images that --image gave it. The newest is first.
+	Skipped [][]rollout.Image `json:"skipped,omitempty"`
 }
 
 // A Relation says how a template relates to those that have run.
@@ -58,9 +58,9 @@ func (s State) Compare(t rollout.Template) Relation {
 	// A run that failed still counts once the schema has moved past it, which is when a run of another image has succeeded.
 	movedPast := s.Succeeded && s.isFirstOfItsImages(-1)
 	for i, run := range s.Earlier {
-		sameImages := rollout.MatchAll(run.Images, t.Images)
-		same := run.Template == t.Digest || sameImages && (settings == run.Settings || settings == s.Settings && !s.hasImages(t))
-		if same && (run.Succeeded || movedPast) {
+		isRepeat := run.Template == t.Digest || settings == run.Settings && rollout.MatchAll(run.Images, t.Images)
+		isRevert := settings == s.Settings && s.revertsImagesTo(run, t.Images)
+		if (isRepeat || isRevert) && (run.Succeeded || movedPast) {
 			return Reverted
 		}
 		movedPast = movedPast || run.Succeeded && s.isFirstOfItsImages(i)
@@ -68,7 +68,20 @@ func (s State) Compare(t rollout.Template) Relation {
 	return New
 }
 
-func (s State) hasImages(t rollout.Template) bool { return rollout.MatchAll(s.Images, t.Images) }
+// revertsImagesTo reports whether the images differ from those of the latest run only by going back to those of the earlier run.
+// Other containers may keep their latest images if the main one goes back, since an updated sidecar says nothing about the schema.
+func (s State) revertsImagesTo(earlier Run, images []rollout.Image) bool {
+	if len(images) == 0 || len(earlier.Images) == 0 || len(s.Images) == 0 {
+		return false
+	}
+	isNew := func(i rollout.Image) bool { return !earlier.has(i) && !s.has(i) }
+	revertsMain := earlier.Images[0].Matches(images[0]) && !s.Images[0].Matches(images[0])
+	return rollout.MatchAll(earlier.Images, images) || revertsMain && !slices.ContainsFunc(images, isNew)
+}
+
+func (r Run) has(image rollout.Image) bool {
+	return slices.ContainsFunc(r.Images, func(id rollout.ImageID) bool { return id.Matches(image) })
+}
 
 // isFirstOfItsImages reports whether no older run had the images of an earlier run, or with -1 those of the latest.
 func (s State) isFirstOfItsImages(i int) bool {
@@ -84,9 +97,7 @@ func (s State) isFirstOfItsImages(i int) bool {
 
 // HasRun reports whether any run that is remembered had the image.
 func (s State) HasRun(image rollout.Image) bool {
-	return slices.ContainsFunc(append([]Run{s.Run}, s.Earlier...), func(run Run) bool {
-		return slices.ContainsFunc(run.Images, func(id rollout.ImageID) bool { return id.Matches(image) })
-	})
+	return s.has(image) || slices.ContainsFunc(s.Earlier, func(run Run) bool { return run.has(image) })
 }
 
 // WithDigests returns the state in which each image that ran under a tag alone has the digest that the

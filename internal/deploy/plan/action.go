@@ -2,18 +2,19 @@ package plan
 
 import (
 	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
 // An Action is what a step does.
 type Action string
 
-// The actions, spelt as the JSON report spells them.
+// The actions, as the JSON report names them.
 const (
 	None   Action = "none"
 	Create Action = "create"
 	Update Action = "update"
-	Adopt  Action = "adopt" // only runcue's own marks are written
+	Adopt  Action = "adopt" // only runcue's label and record are written
 	Retry  Action = "retry" // the spec is as wanted, but its rollout, its run or its canary has not succeeded
 	Delete Action = "delete"
 	// Blocked is for a template that is rejected. All else is written, and the step fails.
@@ -23,14 +24,14 @@ const (
 // A situation is what decides the action on a resource that exists.
 type situation struct {
 	state   readiness.State
-	force   bool // the user has given --force, and the kind has revisions
-	run     *Run
+	force   bool // a new revision is needed although the template is the same
+	run     *migration.Due
 	rollout rollout.Action
-	// These say what is not as wanted: the template, the traffic, any value or grant at all, and runcue's marks.
-	template, traffic, anything, marks bool
+	// These say what is not as wanted: the template, the traffic, any value or grant at all, and runcue's label or record.
+	template, traffic, anything, metadata bool
 }
 
-// A revisionChoice says whether a write makes a revision, and why. For a job, it says whether the template is to be checked.
+// A revisionChoice says whether a write creates a revision, and why. For a job, it says whether the template is written.
 type revisionChoice int
 
 const (
@@ -43,7 +44,7 @@ func (s situation) revision() revisionChoice {
 	switch {
 	case s.force, s.state == readiness.RevisionFailed:
 		return forcedRevision
-	case s.state == readiness.WriteFailed && !s.traffic: // new traffic alone mends traffic to a missing revision
+	case s.state == readiness.WriteFailed && !s.traffic: // if the traffic named a missing revision, new traffic is enough to fix that
 		return forcedRevision
 	case s.template:
 		return changedRevision
@@ -61,11 +62,11 @@ func (s situation) action() Action {
 		return Retry
 	case s.anything:
 		return Update
-	case s.state.Failed(), s.run != nil && s.run.Cause == LastRunFailed:
+	case s.state.Failed(), s.run != nil && s.run.Cause == migration.LastRunFailed:
 		return Retry
 	case s.run != nil:
 		return Update
-	case s.marks:
+	case s.metadata:
 		return Adopt
 	}
 	return None

@@ -11,6 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/emulator"
 )
 
@@ -35,7 +36,7 @@ func BenchmarkUnchanged1000(b *testing.B) {
 	for _, s := range f.Resources {
 		live[s.ID] = e.Service(s.FullName())
 	}
-	in := plan.Input{Fleet: f, Graph: graph.Build(f), Selected: f.Keys(), Live: plan.Live{Resources: live}}
+	in := plan.Input{Fleet: f, Graph: graph.Build(f), Selected: f.Keys(), Live: snapshot.Snapshot{Resources: live}}
 	for b.Loop() {
 		plan.Make(in)
 	}

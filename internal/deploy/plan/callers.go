@@ -1,121 +1,100 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/runcue/runcue/internal/api/addr"
-	"github.com/runcue/runcue/internal/api/fieldpath"
-	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/callers"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 )
 
-// AdmitsCallers reports whether the resource's access depends on who calls it.
-func AdmitsCallers(r *fleet.Resource, live kind.Root) bool {
-	return r.AllowCallers || len(record.Of(live).Callers) > 0
-}
+// This file plans the parts of access that depend on other resources.
 
-// Account returns the service account that r runs as once it is applied. It is
-// empty if that is the default one, and the project number is not known.
-func Account(r *fleet.Resource, live kind.Root) string {
-	path := r.Kind.WorkloadPath("serviceAccount")
-	account := kind.WorkloadOf(r.Written).GetServiceAccount()
-	undeclared := account == "" && !r.Zeros.Covers(path) && !record.Of(live).Declares(path)
-	if kind.Exists(live) && (undeclared || r.Unmanaged.Covers(path)) {
-		account = kind.WorkloadOf(live).GetServiceAccount()
-	}
-	return scopeOf(r.Address, live).Account(account)
-}
-
-// byMember groups the resources by the member that each runs as once it is deployed.
-func (p *planner) byMember(keys []string) map[string][]*fleet.Resource {
-	members := map[string][]*fleet.Resource{}
-	for _, key := range keys {
-		s := p.Fleet.Resource(key)
-		if account := Account(s, p.Live.Get(s.ID)); account != "" {
-			member := access.AccountMember(account)
-			members[member] = append(members[member], s)
-		}
-	}
-	return members
-}
-
-// admittedCallers returns the callers that allowCallers admits, selected or not, by member.
-func (p *planner) admittedCallers(s *fleet.Resource) map[string][]*fleet.Resource {
-	if !s.AllowCallers {
+// allowedCallers returns the callers that allowCallers covers, selected or not, by member.
+func (p *planner) allowedCallers(r *fleet.Resource) map[string][]*fleet.Resource {
+	if !r.AllowCallers {
 		return nil
 	}
-	return p.byMember(p.Graph.Holders(s.Key))
+	return access.ByMember(p.Fleet, p.Graph.Holders(r.Key), p.Live)
 }
 
-// callersOnCycle returns the keys of the service's callers that roll out together with it.
-func (p *planner) callersOnCycle(key string) []string {
-	return slices.DeleteFunc(slices.Clone(p.Graph.Callers(key)), func(caller string) bool { return p.groupOf[caller] != p.groupOf[key] })
+// cyclePeers returns the members of the service's callers that roll out together with it.
+func (p *planner) cyclePeers(key string) []string {
+	peers := slices.DeleteFunc(slices.Clone(p.Graph.Callers(key)), func(caller string) bool { return p.groupOf[caller] != p.groupOf[key] })
+	return slices.Collect(maps.Keys(access.ByMember(p.Fleet, peers, p.Live)))
 }
 
-func (in *intent) callerKeys(member string) []string {
-	var keys []string
-	for _, caller := range in.callers[member] {
-		keys = append(keys, caller.Key)
+// callersAfter returns the callers as they will be once the steps and the deletions are done.
+func (p *planner) callersAfter(deletions []*Step) *callers.Index {
+	planned := map[addr.ID]callers.Planned{}
+	for _, step := range slices.AppendSeq(slices.Clone(deletions), maps.Values(p.steps)) {
+		isWritten := step.Spec.Write != nil || step.Spec.NeedsSecondWrite || step.Rollout.Moves()
+		if isWritten && step.Spec.Goal != LeaveAlone {
+			planned[step.ID] = callers.Planned{Spec: step.Spec.After, NewRevision: step.NewRevision}
+		}
 	}
-	return keys
+	index := callers.NewIndex(p.Fleet, p.Live, planned)
+	p.result.Missing.Add(snapshot.Missing{Revisions: index.Missing})
+	return index
 }
 
-// holdGrants plans again each resource that would revoke a grant still in use afterwards.
-func (p *planner) holdGrants(deletions []*Step) {
-	usageAfter := sync.OnceValue(func() *Usage { return p.usageAfter(deletions) })
+// keepGrantsInUse plans each resource again that would revoke a grant which a caller still needs afterwards.
+func (p *planner) keepGrantsInUse(deletions []*Step) {
+	after := sync.OnceValue(func() *callers.Index { return p.callersAfter(deletions) })
 	for _, key := range p.Selected {
-		step := p.steps[key]
-		if step == nil {
-			continue
-		}
-		if held := p.grantsInUse(step, usageAfter); len(held) > 0 {
-			p.intents[key].held = held
-			p.planResource(key)
+		if step, in := p.steps[key], p.intents[key]; step != nil && in != nil {
+			if in.stillNeeded = p.grantsInUse(step, in.asRead.Grants, after); len(in.stillNeeded) > 0 {
+				p.planResource(in)
+			}
 		}
 	}
 }
 
-// grantsInUse says why each derived grant that the step would revoke must stay, if it must.
-func (p *planner) grantsInUse(step *Step, usageAfter func() *Usage) map[string]string {
-	held := map[string]string{}
-	for _, r := range step.Revoke {
+// grantsInUse says, for each grant of allowCallers that the step must not revoke, who still needs it.
+func (p *planner) grantsInUse(step *Step, grants record.Grants, after func() *callers.Index) map[string]string {
+	needed := map[string]string{}
+	widens := len(iam.Widened(step.Live, step.Spec.After)) > 0
+	for _, r := range step.Access.Revoke {
 		if !r.Derived {
 			continue
 		}
-		usage := usageAfter()
-		p.seekCallers(usage.callerLocations(r.Member, step.Live))
-		if len(access.OpenedGates(step.Live, step.after)) > 0 {
-			p.plan.Unread = append(p.plan.Unread, p.usageNow().Unread...)
-			if p.usageNow().Needs(r.Member, step.Live) == "" {
-				continue // behind a gate that opens, it stays only for a caller that already runs
-			}
+		p.searchForCallers(after().FormerLocations(grants, r.Member))
+		if widens {
+			p.result.Missing.Add(snapshot.Missing{Revisions: p.callersNow().Missing})
 		}
-		if why := usage.Needs(r.Member, step.Live); why != "" {
-			held[r.Member] = why
-		}
-	}
-	return held
-}
-
-// seekCallers notes that a decision rests on who calls a service, and where such callers were.
-func (p *planner) seekCallers(locations []addr.Location) {
-	p.plan.RestsOnCallers = true
-	p.plan.CallerLocations = append(p.plan.CallerLocations, locations...)
-}
-
-// warnOfMissingGrants tells the selected callers of an unselected service if it does not admit them yet.
-func (p *planner) warnOfMissingGrants(callee *fleet.Resource) {
-	was := record.Of(p.Live.Get(callee.ID))
-	for member, callers := range p.admittedCallers(callee) {
-		if access.Has(was.Members(), member) || callee.Unmanaged.Covers(fieldpath.Path{invokersField, member}) {
+		// If an access setting is widened, the grant stays only for a caller that already runs.
+		if widens && p.callersNow().WhyNeeded(r.Member, step.Live, grants) == "" {
 			continue
 		}
-		for _, caller := range callers {
+		if why := after().WhyNeeded(r.Member, step.Live, grants); why != "" {
+			needed[r.Member] = why
+		}
+	}
+	return needed
+}
+
+// searchForCallers notes that a decision depends on who calls a service, and where such callers have been.
+func (p *planner) searchForCallers(locations []addr.Location) {
+	p.result.DependsOnCallers = true
+	p.result.CallerLocations = append(p.result.CallerLocations, locations...)
+}
+
+// warnOfMissingGrants warns the selected callers of an unselected service that has not granted them access yet.
+func (p *planner) warnOfMissingGrants(callee *fleet.Resource) {
+	recorded := iam.SetOf(record.Of(p.Live.Get(callee.ID)).Members())
+	for member, resources := range p.allowedCallers(callee) {
+		if recorded.Has(member) || callee.MemberIsUnmanaged(member) {
+			continue
+		}
+		for _, caller := range resources {
 			if step := p.steps[caller.Key]; step != nil {
-				step.warnf("%s is not selected, so it will not admit %s yet; add it to --only, or use --with-deps", callee.Key, member)
+				step.Warnf("%s is not selected, so it will not allow %s yet; add it to --only, or use --with-deps", callee.Key, member)
 			}
 		}
 	}

@@ -23,7 +23,7 @@ func (p *Plan) Digest() string {
 		if s.Action == None {
 			continue
 		}
-		lines = append(lines, fmt.Sprintf("%q %s %t %q", s.ID.FullName(), s.Action, s.NewRevision, s.basis()))
+		lines = append(lines, fmt.Sprintf("%q %s %t %q", s.ID.FullName(), s.Action, s.NewRevision, s.digestDetails()))
 		for _, c := range s.Changes {
 			before, after := c.Values(true)
 			lines = append(lines, fmt.Sprintf("%q %q %q %q", s.ID.FullName(), c.Path, before, after))
@@ -36,7 +36,7 @@ func (p *Plan) Digest() string {
 	return derive(lines)
 }
 
-// orderLines describes which steps wait for which. Steps that change nothing are looked through, so they do not count.
+// orderLines describes which steps wait for which. Steps that change nothing are skipped, and what they wait for counts instead.
 func orderLines(nodes []*Node) []string {
 	writes := func(n *Node) bool { return n.Step != nil && n.Step.Action != None }
 	awaited := map[*Node][]string{}
@@ -53,7 +53,7 @@ func orderLines(nodes []*Node) []string {
 				names = append(names, awaitedBy(earlier)...)
 			}
 		}
-		if names = sortedSet(names); len(names) > 1 { // one digest stands for them all, so that long chains stay cheap
+		if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > 1 { // one digest stands for them all, so that long chains stay cheap
 			names = []string{meaning.Digest(names)}
 		}
 		awaited[n] = names
@@ -68,28 +68,28 @@ func orderLines(nodes []*Node) []string {
 	return lines
 }
 
-// basis is what the digest covers of a step besides its changes.
-func (s *Step) basis() string {
+// digestDetails returns what the digest covers of a step besides its changes.
+func (s *Step) digestDetails() string {
 	if s.Action == Delete {
 		return fmt.Sprint(s.Live.GetGeneration())
 	}
 	if s.Run != nil {
-		return s.marks + " run"
+		return s.Spec.Metadata + " run"
 	}
 	if r := s.Rollout; r.Action != rollout.Done {
-		spec, _ := json.Marshal(r.Spec) // a rule keeps its one float finite
-		return fmt.Sprintf("%s rollout %d %d %s", s.marks, r.Action, r.Percent, spec)
+		spec, _ := json.Marshal(r.Spec) // only an infinite maxErrorPercent could fail, and vet refuses that
+		return fmt.Sprintf("%s rollout %d %d %s", s.Spec.Metadata, r.Action, r.Percent, spec)
 	}
-	return s.marks
+	return s.Spec.Metadata
 }
 
 // slowDigests remembers each result of slowDigest by the hash of its input, since a command asks for a plan's digest several times.
 var slowDigests sync.Map
 
-// slowDigest is for a plan with a hidden value. Its reader knows all the other lines,
-// and could test billions of guesses a second against a plain hash.
+// slowDigest is for a plan with a hidden value. Whoever reads the plan knows all
+// the other lines, and could test billions of guesses a second against a plain hash.
 func slowDigest(lines []string) string {
-	// The salt cannot be random, as two runs must agree. The lines name project and service, so no table serves two plans.
+	// The salt cannot be random, because two runs must agree. The lines name the resource, so a precomputed table does not help.
 	const salt, passes, memoryKiB, threads, length = "runcue plan digest", 1, 64 << 10, 1, 8
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
 	if known, ok := slowDigests.Load(sum); ok {

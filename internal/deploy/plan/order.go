@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
-// A Node is a step and what it waits for. A node without a step is a junction,
+// A Node is a step and what it waits for. A node without a step is a barrier,
 // which only passes on whether those before it have succeeded.
 type Node struct {
 	Step  *Step
@@ -44,14 +44,15 @@ func (n *Node) Dependencies(limit int) []*Step {
 }
 
 // orderDeploys links the steps as the graph says. Each of its groups, a resource
-// or a cycle, gets two junctions: the entry waits for all that the group depends
+// or a cycle, gets two barriers: the entry waits for all that the group depends
 // on, and the exit for the group itself. So order and failure also travel through
 // resources that are unchanged or not selected.
 func orderDeploys(steps []*Step, g *graph.Graph, groups [][]string) []*Node {
-	nodes := unordered(steps)
+	var nodes []*Node
 	byKey := map[string]*Node{}
-	for _, n := range nodes {
-		byKey[n.Step.Key] = n
+	for _, step := range steps {
+		byKey[step.Key] = &Node{Step: step}
+		nodes = append(nodes, byKey[step.Key])
 	}
 	exits := map[string]*Node{}
 	for _, group := range groups {
@@ -64,7 +65,7 @@ func orderDeploys(steps []*Step, g *graph.Graph, groups [][]string) []*Node {
 				}
 			}
 			if n := byKey[key]; n != nil {
-				n.placeBetween(entry, exit)
+				n.PlaceBetween(entry, exit)
 				n.After = append(n.After, firstOnCycle(g.Edges(key), byKey, exits)...)
 			}
 		}
@@ -77,11 +78,12 @@ func orderDeploys(steps []*Step, g *graph.Graph, groups [][]string) []*Node {
 	return nodes
 }
 
-func (n *Node) placeBetween(entry, exit *Node) {
+// PlaceBetween makes the node wait for the entry barrier of its group, and makes the exit barrier wait for it.
+func (n *Node) PlaceBetween(entry, exit *Node) {
 	if n.Step.Action != None {
 		n.After = append(n.After, entry)
 	}
-	if n.Step.holdsUpDependants() {
+	if n.Step.blocksDependants() {
 		exit.After = append(exit.After, n)
 	}
 }
@@ -107,134 +109,49 @@ func waitForStuckMember(group []string, byKey map[string]*Node) {
 	}
 }
 
-// firstOnCycle returns the members of a resource's own group, which has no exit
-// yet, that it lists in dependsOn. On a cycle of URLs, that still says who goes first.
+// firstOnCycle returns the members of a resource's own cycle that it lists in dependsOn, and that therefore
+// go first. They are recognized by having no exit barrier yet.
 func firstOnCycle(edges []graph.Edge, byKey, exits map[string]*Node) []*Node {
 	var first []*Node
 	for _, e := range edges {
-		if member := byKey[e.To]; e.DependsOn && exits[e.To] == nil && member != nil && member.Step.holdsUpDependants() {
+		if member := byKey[e.To]; e.DependsOn && exits[e.To] == nil && member != nil && member.Step.blocksDependants() {
 			first = append(first, member)
 		}
 	}
 	return first
 }
 
-// holdsUpDependants is false for the retry of another tool's failed deploy, if the resource is usable meanwhile.
-// That must not hold up a hotfix. If runcue's own deploy has failed, its dependants may need that version.
-func (s *Step) holdsUpDependants() bool {
+// blocksDependants is false for the retry of another tool's failed deploy, if the resource is usable meanwhile.
+// That must not block a hotfix. If runcue's own deploy has failed, its dependants may need that version.
+func (s *Step) blocksDependants() bool {
 	if s.Action != Retry || s.Run != nil || s.Rollout.Action != rollout.Done || !readiness.Usable(s.Live) {
 		return true
 	}
 	return record.Of(s.Live).Rollout.Deployed().Revision == traffic.Newest(s.Live)
 }
 
-// cohorts returns the canaries that share a cycle. One that dependsOn puts after another of them cannot go with that, and goes alone.
-func cohorts(nodes []*Node, groupOf map[string]int) [][]*Step {
+// rolloutGroups returns the canaries that share a cycle. A canary that lists another of them in dependsOn advances alone, after that one.
+func rolloutGroups(nodes []*Node, groupOf map[string]int) [][]*Step {
 	byGroup := map[int][]*Step{}
 	followsCanary := map[*Node]bool{}
 	for _, n := range nodes {
-		if n.Step != nil && n.Step.joinsCohort() && !n.followsCanary(followsCanary) {
+		if n.Step != nil && n.Step.joinsRolloutGroup() && !n.followsCanary(followsCanary) {
 			byGroup[groupOf[n.Step.Key]] = append(byGroup[groupOf[n.Step.Key]], n.Step)
 		}
 	}
 	return slices.DeleteFunc(slices.Collect(maps.Values(byGroup)), func(steps []*Step) bool { return len(steps) < 2 })
 }
 
-func (s *Step) joinsCohort() bool { return s.Rollout.Action == rollout.Progress || s.Rollout.IsStuck() }
+func (s *Step) joinsRolloutGroup() bool {
+	return s.Rollout.Action == rollout.Progress || s.Rollout.IsStuck()
+}
 
 // followsCanary reports whether the node waits for a canary of its own cycle. It remembers its answers in known.
 func (n *Node) followsCanary(known map[*Node]bool) bool {
 	if _, ok := known[n]; !ok {
 		known[n] = slices.ContainsFunc(n.After, func(earlier *Node) bool {
-			return earlier.Step != nil && (earlier.Step.joinsCohort() || earlier.followsCanary(known))
+			return earlier.Step != nil && (earlier.Step.joinsRolloutGroup() || earlier.followsCanary(known))
 		})
 	}
 	return known[n]
-}
-
-// unordered returns a node for each step, none of which waits for another.
-func unordered(steps []*Step) []*Node {
-	nodes := make([]*Node, len(steps))
-	for i, step := range steps {
-		nodes[i] = &Node{Step: step}
-	}
-	return nodes
-}
-
-// orderCallersFirst sorts and links the steps so that each comes after those that depend on it, directly or not.
-func orderCallersFirst(steps []*Step, keys []string, dependencies map[string][]string) (sorted []*Step, nodes []*Node) {
-	byKey := map[string]*Step{}
-	for _, step := range steps {
-		byKey[step.Key] = step
-	}
-	exits := map[string][]*Node{}    // of each group that depends on the key
-	callers := map[string][]string{} // the keys in those groups that depend on it and have a step
-	for _, group := range slices.Backward(graph.Components(keys, func(key string) []string { return dependencies[key] })) {
-		entry := &Node{}
-		exit := &Node{After: []*Node{entry}}
-		for _, key := range group {
-			entry.After = append(entry.After, exits[key]...)
-			if step := byKey[key]; step != nil {
-				step.DependsOn = sortedSet(callers[key])
-				n := &Node{Step: step}
-				n.placeBetween(entry, exit)
-				sorted, nodes = append(sorted, step), append(nodes, n)
-			}
-		}
-		for _, key := range group {
-			for _, dependency := range dependencies[key] {
-				exits[dependency] = append(exits[dependency], exit)
-				if byKey[key] != nil {
-					callers[dependency] = append(callers[dependency], key)
-				}
-			}
-		}
-		nodes = append(nodes, entry, exit)
-	}
-	return sorted, nodes
-}
-
-// orderDeletions sorts and links the deletions so that each comes after those of its callers,
-// and of the resources that still declare it in dependsOn.
-func (p *planner) orderDeletions(deletions []*Step, usage *Usage) (sorted []*Step, nodes []*Node) {
-	byName := map[string]*Step{}
-	for _, step := range deletions {
-		byName[step.ID.FullName()] = step
-	}
-	dependants := p.declaredDependants()
-	callers := func(name string) []string {
-		names := slices.Clone(dependants[name])
-		for _, who := range usage.of(byName[name].Live) {
-			names = append(names, who.resource.FullName())
-		}
-		return sortedSet(slices.DeleteFunc(names, func(caller string) bool { return byName[caller] == nil || caller == name }))
-	}
-	placed := map[string]*Node{}
-	for _, name := range slices.Concat(graph.Components(slices.Sorted(maps.Keys(byName)), callers)...) {
-		n := &Node{Step: byName[name]}
-		for _, caller := range callers(name) {
-			n.Step.DependsOn = append(n.Step.DependsOn, byName[caller].Key)
-			if earlier := placed[caller]; earlier != nil { // on a cycle, one has to go first
-				n.After = append(n.After, earlier)
-			}
-		}
-		placed[name] = n
-		sorted = append(sorted, n.Step)
-		nodes = append(nodes, n)
-	}
-	return sorted, nodes
-}
-
-// declaredDependants gives, for each resource, those that list it in dependsOn. All go by their full names.
-func (p *planner) declaredDependants() map[string][]string {
-	dependants := map[string][]string{}
-	for _, r := range p.Fleet.Resources {
-		for _, edge := range p.Graph.Edges(r.Key) {
-			if edge.DependsOn {
-				name := p.Fleet.Resource(edge.To).FullName()
-				dependants[name] = append(dependants[name], r.FullName())
-			}
-		}
-	}
-	return dependants
 }

@@ -1,74 +1,63 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"sync"
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
-	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/callers"
+	"github.com/runcue/runcue/internal/deploy/change"
+	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/release"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 )
 
 // A planner plans what concerns more than one resource.
 type planner struct {
 	Input
-	plan             *Plan
-	intents          map[string]*intent
-	steps            map[string]*Step
-	groupOf          map[string]int // resources on one cycle share a number
-	usageNow         func() *Usage
-	rolledBackImages func() []rejectedImage
-	// kept holds the resources that are no leftovers.
-	kept []*fleet.Resource
+	result  *Plan
+	intents map[string]*intent
+	steps   map[string]*Step
+	groups  [][]string
+	groupOf map[string]int // resources on one cycle share a number
+	// These are computed on first use, because few plans need them.
+	callersNow func() *callers.Index
+	rolledBack func() migration.RolledBack
 }
 
 // Make plans the selected resources.
 func Make(in Input) *Plan {
-	groups := in.Graph.Groups()
-	p := newPlanner(in, groups)
+	p := newPlanner(in)
 	for _, key := range in.Selected {
-		p.intents[key] = p.intent(in.Fleet.Resource(key))
-		p.planResource(key)
+		p.planResource(p.newIntent(in.Fleet.Resource(key)))
 	}
 	p.planSkippedRuns()
 	deletions := p.planDeletions()
-	p.markRelease(len(deletions) > 0)
-	p.holdGrants(deletions)
-
-	p.order(groups)
+	p.assignRelease(len(deletions) > 0)
+	p.keepGrantsInUse(deletions)
+	p.order()
 	p.checkUnselected()
-	p.plan.Steps = append(p.plan.Steps, deletions...)
-	return p.plan
+	p.warnOfMovedResources()
+	p.result.Steps = append(p.result.Steps, deletions...)
+	return p.finish()
 }
 
-// order gives the plan its steps, with what each waits for.
-func (p *planner) order(groups [][]string) {
-	for _, key := range slices.Concat(groups...) {
-		if step := p.steps[key]; step != nil {
-			p.checkRevisions(step)
-			p.plan.Steps = append(p.plan.Steps, step)
-		}
-	}
-	p.plan.Deploys = orderDeploys(p.plan.Steps, p.Graph, groups)
-	p.plan.GoesForward = true
-	p.plan.Cohorts = cohorts(p.plan.Deploys, p.groupOf)
-}
-
-func newPlanner(in Input, groups [][]string) *planner {
+func newPlanner(in Input) *planner {
 	p := &planner{
-		Input:            in,
-		kept:             in.Fleet.Resources,
-		plan:             &Plan{FleetName: in.Fleet.Name, Unseen: in.Live.Unseen},
-		intents:          map[string]*intent{},
-		steps:            map[string]*Step{},
-		groupOf:          map[string]int{},
-		usageNow:         sync.OnceValue(func() *Usage { return UsageOf(in.Fleet, in.Live) }),
-		rolledBackImages: sync.OnceValue(func() []rejectedImage { return rolledBackImages(in) }),
+		Input:      in,
+		result:     &Plan{FleetName: in.Fleet.Name, Unlisted: in.Live.Unlisted, IAMDelay: in.IAMDelay},
+		intents:    map[string]*intent{},
+		steps:      map[string]*Step{},
+		groups:     in.Graph.Groups(),
+		groupOf:    map[string]int{},
+		callersNow: sync.OnceValue(func() *callers.Index { return callers.NewIndex(in.Fleet, in.Live, nil) }),
+		rolledBack: sync.OnceValue(func() migration.RolledBack { return rolledBackImages(in) }),
 	}
-	for i, group := range groups {
+	for i, group := range p.groups {
 		for _, key := range group {
 			p.groupOf[key] = i
 		}
@@ -76,67 +65,86 @@ func newPlanner(in Input, groups [][]string) *planner {
 	return p
 }
 
-func (p *planner) intent(r *fleet.Resource) *intent {
-	policy := p.Live.Policies[r.ID]
-	recorded := record.Of(p.Live.Get(r.ID))
-	in := &intent{
-		Resource: r, opts: p.Options, fleetName: p.Fleet.Name, dependencies: p.Graph.DependsOn(r.Key),
-		callers: p.admittedCallers(r), peers: slices.Collect(maps.Keys(p.byMember(p.callersOnCycle(r.Key)))),
-		usage: p.usageNow, revisions: p.Live.Revisions, digests: p.Live.Digests, rolledBackImages: p.rolledBackImages,
-		execution: p.lookedUp(r), schedulerJobs: p.Live.Schedules,
-		policy: policy, firstRecord: recorded, lapsed: access.Without(recorded.Members(), access.Invokers(policy)),
-	}
-	if !r.StandIn && len(p.Graph.Holders(r.Key)) > 0 {
-		in.referredURL = r.URL()
-	}
-	return in
+func (p *planner) newIntent(r *fleet.Resource) *intent {
+	return &intent{planner: p, config: r, asRead: record.Of(p.Live.Get(r.ID)), callers: p.allowedCallers(r)}
 }
 
-func (p *planner) planResource(key string) {
-	in := p.intents[key]
-	step, refused := in.plan(p.Live.Get(in.ID))
-	if refused != nil {
-		p.plan.refuse(in.Resource, refused)
-		return
+// planResource plans a resource, or plans it again after its intent has changed.
+func (p *planner) planResource(in *intent) {
+	key, read := in.config.Key, &snapshot.Reader{Snapshot: p.Live}
+	p.intents[key] = in
+	step, err := in.plan(p.Live.Get(in.config.ID), read)
+	p.result.Missing.Add(read.Missing)
+	switch {
+	case err != nil:
+		p.result.Refuse(in.config, err)
+	case slices.Contains(p.SkipRun, key) && (step.Run != nil || step.Action == Blocked):
+		p.steps[key] = in.skipRun(step)
+	default:
+		p.steps[key] = step
 	}
-	p.plan.Unread, p.plan.Unresolved = append(p.plan.Unread, step.unread...), append(p.plan.Unresolved, step.unresolved...)
-	if (step.Run != nil || step.Action == Blocked) && slices.Contains(p.SkipRun, key) {
-		step = in.skipRun(step)
-	}
-	p.steps[key] = step
 }
 
-func (p *Plan) refuse(r *fleet.Resource, why *refusal) {
-	p.Diagnostics.Errorf(why.rule, r.Source.Locate(why.at), r.Key, "%s", why.message)
+// order gives the plan its steps, with what each waits for.
+func (p *planner) order() {
+	for _, key := range slices.Concat(p.groups...) {
+		if step := p.steps[key]; step != nil {
+			p.result.Steps = append(p.result.Steps, step)
+		}
+	}
+	p.result.Deploys = orderDeploys(p.result.Steps, p.Graph, p.groups)
+	p.result.RolloutGroups = rolloutGroups(p.result.Deploys, p.groupOf)
+	p.result.IsForward = true
+	if p.IAMDelay > 0 {
+		p.planIAMDelays()
+	}
 }
 
-// The IDs of the findings about a dependency that is not selected.
+// finish hides the credentials in the plan, and returns it.
+func (p *planner) finish() *Plan {
+	for _, step := range p.result.Steps {
+		change.Hide(step.Changes, p.Credentials)
+	}
+	return p.result
+}
+
+// These rules report a dependency that is not selected.
 const (
 	RuleNotServing = "not-serving"
 	RuleRunDue     = "run-due"
 )
 
-// checkUnselected makes sure that what the selected resources need, and the plan leaves out, is there.
+// checkUnselected makes sure that the dependencies that --only leaves out are ready to be used.
 func (p *planner) checkUnselected() {
 	for _, key := range p.Graph.Closure(p.Selected) {
 		if p.intents[key] != nil {
 			continue
 		}
 		r := p.Fleet.Resource(key)
-		switch due := p.runIsDue(r); {
+		live := p.Live.Get(r.ID)
+		switch due, diags := p.runIsDue(r), &p.result.Diagnostics; {
 		case due && slices.Contains(p.SkipRun, key):
-			p.plan.Diagnostics.Warnf(RuleRunDue, r.Source.Locate(nil), key, skipWarning)
+			diags.Warnf(RuleRunDue, r.Source.Locate(nil), key, skipWarning)
 		case due:
-			p.plan.refuse(r, refuse(RuleRunDue,
-				"a selected resource depends on %s, whose run is due; use --with-deps to run it first, or --skip-run %[1]s to go without", key))
-		case readiness.Usable(p.Live.Get(r.ID)):
-		case r.Kind == kind.Service:
-			p.plan.refuse(r, refuse(RuleNotServing,
-				"a selected service depends on %s, which is not serving; add it to --only, or use --with-deps", key))
-		default:
-			p.plan.refuse(r, refuse(RuleNotServing,
-				"a selected resource depends on %s, which is not ready; add it to --only, or use --with-deps", key))
+			diags.Errorf(RuleRunDue, r.Source.Locate(nil), key,
+				"a selected resource depends on %s, whose run is due; use --with-deps to run it first, or --skip-run %[1]s to go without", key)
+		case !readiness.Usable(live) && r.Kind == kind.Service:
+			diags.Errorf(RuleNotServing, r.Source.Locate(nil), key,
+				"a selected service depends on %s, which is not serving; add it to --only, or use --with-deps", key)
+		case !readiness.Usable(live):
+			diags.Errorf(RuleNotServing, r.Source.Locate(nil), key,
+				"a selected resource depends on %s, which is not ready; add it to --only, or use --with-deps", key)
+		case servesOlderVersion(live):
+			diags.Warnf(RuleNotServing, r.Source.Locate(nil), key,
+				"a selected resource depends on %s, whose last deploy does not serve; it is deployed against the older version", key)
 		}
 		p.warnOfMissingGrants(r)
 	}
+}
+
+// servesOlderVersion reports whether the revision that runcue deployed last is held, has failed or was rolled back.
+func servesOlderVersion(live kind.Root) bool {
+	state := record.Of(live).Rollout
+	isNewest := state.Deployed().Revision != "" && state.Deployed().Revision == traffic.Newest(live)
+	return release.CanPromote(live) || isNewest && state.Deployed().Outcome.IsBad() && state.Stable != traffic.Newest(live)
 }

@@ -21,7 +21,7 @@ func TestPruneInAProjectWithTwoNames(t *testing.T) {
 		{Key: "api", Address: addr.Address{ID: id("acme", "api"), Number: "42"}, Written: &runpb.Service{}},
 		{Key: "web", Address: addr.Address{ID: id("42", "web"), Number: "42"}, Written: &runpb.Service{}},
 	}}
-	in := plan.Input{Fleet: f, Graph: graph.Build(f), Selected: f.Keys(), FindLeftovers: true, Options: plan.Options{Prune: true}}
+	in := plan.Input{Fleet: f, Graph: graph.Build(f), Selected: f.Keys(), FindOrphans: true, Options: plan.Options{Prune: true}}
 	in.Live.Resources = map[addr.ID]kind.Root{}
 	for _, name := range []string{"api", "web", "old"} {
 		live := &runpb.Service{Uid: name, Labels: map[string]string{meaning.FleetLabel: "shop"}}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
@@ -21,31 +22,23 @@ import (
 // version is the format that every write stores. upgrade.go reads the earlier ones.
 const version = 3
 
-// A Record is what runcue declared at its last write: keys, never values. A
-// configuration that leaves any of it out resets, removes or revokes it.
+// A Record holds what runcue declared at its last write, as keys and never as values, and what has served since.
+// If the configuration no longer has something that is recorded, runcue resets, removes or revokes it.
 type Record struct {
 	Version int `json:"version"`
-	// Fields holds the paths that would be kept if they had never been declared.
-	Fields   []string `json:"fields,omitempty"`
-	Tags     []string `json:"tags,omitempty"`
-	Invokers []string `json:"invokers,omitempty"`
-	// Callers holds the members that allowCallers admitted.
-	Callers []string `json:"callers,omitempty"`
-	// Schedulers holds the members that schedules call as.
-	Schedulers []string `json:"schedulers,omitempty"`
-	// Schedules goes by the REGION/ID of each Scheduler job.
-	Schedules map[string]Schedule `json:"schedules,omitempty"`
+	// FullName is that of the resource that the record was written for, and Key is the resource's key in the configuration.
+	FullName string `json:"service,omitempty"`
+	Key      string `json:"key,omitempty"`
+	// Fields holds the declared paths that would keep their live values if they had never been declared.
+	Fields []string `json:"fields,omitempty"`
+	Tags   []string `json:"tags,omitempty"`
+	Grants
+	Attachments Attachments `json:"attachments,omitempty"`
 	// Sources holds a digest of each container's inline source, which the server never returns.
 	Sources       map[string]string `json:"sources,omitempty"`
 	PreventDelete bool              `json:"preventDelete,omitempty"`
-	// FullName is that of the resource that the record was written for.
-	FullName string `json:"service,omitempty"`
-	// Checksums sum up the values that the last write enforced, to tell later whether someone has changed one.
+	// Checksums holds digests of the values that the last write enforced, to tell later whether someone has changed one.
 	Checksums map[string]string `json:"checksums,omitempty"`
-	// CallerLocations holds, for each of Callers, each PROJECT/REGION that such a caller was in.
-	CallerLocations map[string][]string `json:"callerLocations,omitempty"`
-	// Ungranted holds the unmanaged members that still wait for the grant that goes with the create.
-	Ungranted []string `json:"ungranted,omitempty"`
 	// Rollout says what has served and what is rejected. Read brings it up to date with the live resource.
 	Rollout rollout.State `json:"rollout,omitzero"`
 	// Run is set on a job with runOn.
@@ -54,12 +47,6 @@ type Record struct {
 	Origin Origin `json:"-"`
 	// CopiedFrom names the resource that a Copied annotation was written for.
 	CopiedFrom string `json:"-"`
-}
-
-// A Schedule is what is remembered of one.
-type Schedule struct {
-	Name          string `json:"name"`
-	DeclaresPause bool   `json:"declaresPause,omitempty"`
 }
 
 // Runs returns Run, or the zero value if there is none.
@@ -126,6 +113,12 @@ func Of(live kind.Root) Record {
 	return r
 }
 
+// IsNewer reports whether a later release of runcue wrote the resource's record.
+func IsNewer(live kind.Root) bool {
+	_, err := parse(live)
+	return err != nil
+}
+
 // mayNameSameResource is false only for two full names that surely differ. One may name the project by its number.
 func mayNameSameResource(a, b string) bool {
 	x, okX := addr.ParseID(a)
@@ -139,7 +132,7 @@ func mayNameSameResource(a, b string) bool {
 // String returns the text of the annotation, with each list sorted.
 func (r Record) String() string {
 	r.Version = version
-	for _, list := range []*[]string{&r.Fields, &r.Tags, &r.Invokers, &r.Callers, &r.Schedulers, &r.Ungranted} {
+	for _, list := range []*[]string{&r.Fields, &r.Tags, &r.Invokers, &r.Callers, &r.AttachmentMembers, &r.Preexisting, &r.Ungranted} {
 		*list = sortedSet(*list)
 	}
 	text, _ := json.Marshal(r) // strings and booleans cannot fail
@@ -150,12 +143,13 @@ func sortedSet(texts []string) []string { return slices.Compact(slices.Sorted(sl
 
 // Declarations returns the part of the record that follows from the configuration. A plan's digest covers it.
 func (r Record) Declarations() string {
-	r.FullName, r.Checksums, r.CallerLocations, r.Ungranted, r.Rollout, r.Run = "", nil, nil, nil, rollout.State{}, nil
+	r.FullName, r.Key, r.Checksums, r.Rollout, r.Run = "", "", nil, rollout.State{}, nil
+	r.CallerLocations, r.Ungranted, r.RevokedAt = nil, nil, time.Time{}
 	return r.String()
 }
 
 // Outdates reports whether r differs from the stored record in a way that is worth a write.
-// The history, the checksums and details that the stored record lacks are added only by a write that is made anyway.
+// The key, the history, the checksums and details that the stored record lacks are added only by a write that is made anyway.
 func (r Record) Outdates(stored Record) bool {
 	run, storedRun := r.Runs(), stored.Runs()
 	sameRun := (r.Run == nil) == (stored.Run == nil) && run.Execution == storedRun.Execution && run.Succeeded == storedRun.Succeeded

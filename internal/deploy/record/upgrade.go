@@ -15,8 +15,10 @@ import (
 
 // This file converts records of versions 1 and 2 as they are read. No other code knows about those versions.
 
-// oldMembers are the members that version 3 has replaced with Rollout.
+// oldMembers are the members that version 3 has replaced with Rollout and Attachments.
 type oldMembers struct {
+	Schedules  map[string]oldSchedule
+	Schedulers []string
 	// Pin is the revision that a rollback went to, and Left holds those that it took traffic from.
 	Pin  string
 	Left []string
@@ -27,6 +29,11 @@ type oldMembers struct {
 	Earlier []oldRevision
 	Release *oldRelease
 	Canary  *oldCanary
+}
+
+type oldSchedule struct {
+	Name          string
+	DeclaresPause bool
 }
 
 type oldRevision struct {
@@ -70,7 +77,14 @@ func (r *Record) upgrade(text string, live kind.Root) error {
 	u.addRelease()
 	u.addRollback()
 	u.addCanary()
-	r.Rollout = u.state
+	r.Rollout, r.AttachmentMembers = u.state, u.Schedulers
+	for id, old := range u.Schedules {
+		attachment := Attachment{Name: old.Name}
+		if old.DeclaresPause {
+			attachment.Declares = []string{"paused"}
+		}
+		r.Attachments.Set("schedules", id, attachment)
+	}
 	if r.Run == nil {
 		return nil
 	}

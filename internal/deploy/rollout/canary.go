@@ -98,9 +98,11 @@ func (e Fail) apply(s *State, live Live) (Action, error) {
 	if e.Template != nil {
 		deployed.Outcome = FailedCanary
 		r := Rejection{Revision: deployed.Revision, Cause: ByCanary, Time: e.Time, Reason: e.Reason}
+		stableImages := s.ImagesAsSent(s.Stable, live)
 		for _, i := range WithDigests(s.ImagesAsSent(deployed.Revision, live), e.Template.Images) {
-			r.Images = append(r.Images, i.idBeside(s.ImagesAsSent(s.Stable, live)))
+			r.Images = append(r.Images, i.idBeside(stableImages))
 		}
+		r.Unproven = len(stableImages) > 0 && !MatchAll(r.Images, stableImages)
 		// The server may have filled in defaults, so the settings as they were sent and as they read back both count.
 		r.Settings = slices.Compact([]string{e.Template.SettingsDigest(), s.Candidate.Settings})
 		s.reject(r)

@@ -119,6 +119,7 @@ func (s *State) observeServing(live Live) {
 		stable.Outcome = Served
 	}
 	s.forgetSettings(stable.Images)
+	s.noteServing(stable.Images)
 	if s.Split != nil || !live.isAtRest() {
 		return
 	}

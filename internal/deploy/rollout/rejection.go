@@ -44,6 +44,8 @@ type Rejection struct {
 	Removed  []string `json:"removed,omitempty"`
 	// ServedWith holds the images that the rejected settings ran with.
 	ServedWith []ImageID `json:"servedWith,omitempty"`
+	// Unproven is set after a failed canary, for as long as no revision has served with its Images.
+	Unproven bool `json:"unproven,omitempty"`
 	// Exact is a Template's Digest or ImagesDigest, for a rejection of which nothing more is known.
 	Exact string `json:"exact,omitempty"`
 	// CompareWith names the rollback's target until Explain has compared the revision with it.
@@ -103,6 +105,16 @@ func (r Rejection) match(t Template) (Match, bool) {
 	return m, false
 }
 
+// FailedCanaryWith returns the rejection of a canary that failed with these images, unless they have served in another template.
+// Such images may only be tried again through a canary.
+func (s State) FailedCanaryWith(images []Image) (Rejection, bool) {
+	i := slices.IndexFunc(s.Rejected, func(r Rejection) bool { return r.Unproven && MatchAll(r.Images, images) })
+	if i < 0 {
+		return Rejection{}, false
+	}
+	return s.Rejected[i], true
+}
+
 // RejectionOf returns the rejection that names the revision.
 func (s State) RejectionOf(revision string) (Rejection, bool) {
 	i := slices.IndexFunc(s.Rejected, func(r Rejection) bool { return r.Revision == revision && revision != "" })
@@ -127,6 +139,7 @@ func (s State) NeedsLookup(i Image) bool {
 // Allow returns the state without the rejections that the template matches, or that name one of the revisions.
 func (s State) Allow(t Template, revisions ...string) State {
 	s = s.clone()
+	s.noteServing(t.Images)
 	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
 		_, matches := r.match(t)
 		return matches || slices.Contains(revisions, r.Revision)
@@ -232,6 +245,13 @@ func (r *Rejection) blameSettings(bad, good Template, images []Image) {
 	}
 	if len(r.Settings)+len(r.Removed) > 0 {
 		r.ServedWith = IDsOf(images)
+	}
+}
+
+// noteServing records that the images need no canary any more, because they serve or the user has asked for them.
+func (s *State) noteServing(images []Image) {
+	for i, r := range s.Rejected {
+		s.Rejected[i].Unproven = r.Unproven && !MatchAll(r.Images, images)
 	}
 }
 

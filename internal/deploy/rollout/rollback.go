@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -101,27 +100,36 @@ var (
 	ErrHasCandidate  = errors.New("it has a canary")
 )
 
-// A FailedCanaryError says that ending a rollback would send traffic to a revision that has failed its canary.
-type FailedCanaryError struct{ Revision string }
+// A FailedRevisionError says that ending a rollback would send traffic to a revision that has failed.
+type FailedRevisionError struct {
+	Revision string
+	InCanary bool
+}
 
-func (e FailedCanaryError) Error() string { return fmt.Sprintf("%s has failed its canary", e.Revision) }
+func (e FailedRevisionError) Error() string {
+	if e.InCanary {
+		return e.Revision + " has failed its canary"
+	}
+	return e.Revision + " has failed to start"
+}
 
 func (e EndRollback) apply(s *State, live Live) (Action, error) {
 	targets := e.Declared.Revisions()
 	if e.Declared[traffic.Latest] > 0 {
 		targets = append(targets, live.Newest, live.LatestReady)
 	}
-	failed := slices.IndexFunc(targets, func(name string) bool {
+	failedCanary := func(name string) bool {
 		byCanary := func(r Rejection) bool { return r.Revision == name && r.Cause == ByCanary }
 		return s.EntryOf(name).Outcome == FailedCanary || slices.ContainsFunc(s.Rejected, byCanary)
-	})
+	}
+	failed := slices.IndexFunc(targets, func(name string) bool { return failedCanary(name) || s.EntryOf(name).Outcome == Failed })
 	switch {
 	case !s.RolledBack:
 		return Done, ErrNotRolledBack
 	case s.Candidate != nil:
 		return Done, ErrHasCandidate
 	case failed >= 0:
-		return Done, FailedCanaryError{targets[failed]}
+		return Done, FailedRevisionError{targets[failed], failedCanary(targets[failed])}
 	}
 	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
 		lifted := r.InForce || r.Cause == ByRollback && slices.Contains(targets, r.Revision)

@@ -90,11 +90,26 @@ func (s State) IsSuperseded(live Live) bool {
 // Percent returns the share that the resource's spec gives to the revision that runcue deployed last.
 func (s State) Percent(live Live) int32 { return live.share(s.Deployed().Revision) }
 
-// IsDisplaced reports whether the newest revision is runcue's and has no candidate, but another tool keeps the traffic from it.
+// IsDisplaced reports whether another tool keeps all the traffic on revisions that are older than the one that runcue deployed last.
+// That stays true if the tool creates more revisions without giving them traffic.
 func (s State) IsDisplaced(live Live) bool {
 	deployed := s.Deployed()
 	waits := deployed.Outcome == Displaced || deployed.Outcome == Unpromoted
-	return waits && s.Candidate == nil && s.Split == nil && deployed.Revision == live.Newest && s.Percent(live) == 0
+	if !waits || s.Candidate != nil || s.Split != nil || deployed.Revision == "" || live.share(live.Newest) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(live.Wanted.Split.Revisions(), func(name string) bool { return !s.isOlder(name, deployed.Revision) })
+}
+
+// isOlder compares two revisions by their numbers. If another tool chose a name without one, the order in the history decides.
+func (s State) isOlder(revision, other string) bool {
+	if _, numbered := revisionNumber(revision); numbered {
+		return isNewer(other, revision)
+	}
+	position := func(name string) int {
+		return slices.IndexFunc(s.History, func(e Entry) bool { return e.Revision == name })
+	}
+	return position(revision) > position(other)
 }
 
 // hasUnpromotedShare reports whether runcue's split still includes a revision that

@@ -4,16 +4,23 @@ package status
 import (
 	"slices"
 
+	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
+	"github.com/runcue/runcue/internal/deploy/schedules"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
+	"github.com/runcue/runcue/internal/diag"
 )
 
 // A Status is how one resource is doing.
@@ -31,7 +38,9 @@ type Status struct {
 	Canary    *Canary
 	// Blocked says why apply would not write the configured template, if it is rejected.
 	Blocked string
-	// Drift holds the paths that an apply would change.
+	// Public says whether anyone on the internet can call a service. It is nil if the policy could not be read.
+	Public *bool
+	// Drift holds the paths that an apply would change, and those of undeclared public members beside declared access.
 	Drift []string
 	// RunDue is set if the next apply would run the job. Setback says how its last run has failed, if that is why.
 	RunDue    bool
@@ -39,6 +48,8 @@ type Status struct {
 	Schedules []Schedule
 	// Refused is set if no apply would touch the resource, so that Drift says nothing.
 	Refused bool
+	// Conflicts is set if that is because of the live resource, and not because its configuration is missing or has a mistake.
+	Conflicts bool
 }
 
 // A Schedule is a declared schedule, and its Scheduler job, which is nil if it does not exist.
@@ -58,9 +69,12 @@ func (s Status) Failure() string {
 // Healthy reports whether the resource exists, and has no Failure.
 func (s Status) Healthy() bool { return s.State != readiness.Missing && s.Failure() == "" }
 
+// NeedsApply reports whether the resource has drifted from its configuration. One that cannot be planned is not known to match it.
+func (s Status) NeedsApply() bool { return len(s.Drift) > 0 || s.Blocked != "" || s.Conflicts }
+
 // RevisionsToRead returns the revisions that Of needs.
-func RevisionsToRead(in plan.Input) []plan.RevisionID {
-	var ids []plan.RevisionID
+func RevisionsToRead(in plan.Input) []snapshot.RevisionID {
+	var ids []snapshot.RevisionID
 	for _, key := range in.Selected {
 		id := in.Fleet.Resource(key).ID
 		live := in.Live.Get(id)
@@ -72,19 +86,24 @@ func RevisionsToRead(in plan.Input) []plan.RevisionID {
 }
 
 // olderServing returns the revision with the most traffic, unless the template describes it.
-func olderServing(id addr.ID, live kind.Root) (plan.RevisionID, bool) {
+func olderServing(id addr.ID, live kind.Root) (snapshot.RevisionID, bool) {
 	if !traffic.Serves(live) {
-		return plan.RevisionID{}, false
+		return snapshot.RevisionID{}, false
 	}
 	name := traffic.Serving(live).Split.Largest()
-	return plan.RevisionID{Owner: id, Name: name}, readiness.Of(live) == readiness.Reconciling || name != traffic.Newest(live)
+	return snapshot.RevisionID{Owner: id, Name: name}, readiness.Of(live) == readiness.Reconciling || name != traffic.Newest(live)
 }
 
 // Of describes the selected resources, given their plan without --prune.
 func Of(in plan.Input, p *plan.Plan) []Status {
 	statuses := make([]Status, len(in.Selected))
 	for i, key := range in.Selected {
-		statuses[i] = describe(in.Fleet.Resource(key), in.Live)
+		statuses[i] = describe(in.Fleet.Resource(key), in)
+	}
+	for _, d := range p.Diagnostics {
+		if i, found := slices.BinarySearch(in.Selected, d.Service); found && d.Severity == diag.Error {
+			statuses[i].Conflicts = true
+		}
 	}
 	for _, step := range p.Steps {
 		i, _ := slices.BinarySearch(in.Selected, step.Key)
@@ -93,19 +112,21 @@ func Of(in plan.Input, p *plan.Plan) []Status {
 			statuses[i].Blocked = step.Rollout.Reason
 		}
 		if step.Run != nil {
-			statuses[i].RunDue, statuses[i].Setback = step.Run.Cause != plan.NotFinished, step.Run.Setback
+			statuses[i].RunDue, statuses[i].Setback = step.Run.Cause != migration.NotFinished, step.Run.LastFailure
 		}
 		if step.Action == plan.Update || step.Rollout.Action != rollout.Done {
 			for _, c := range step.Changes {
 				statuses[i].Drift = append(statuses[i].Drift, c.Path)
 			}
 		}
+		public := undeclaredPublicPaths(in.Fleet.Resource(step.Key), in.Live.Policies[step.ID], step.Access)
+		statuses[i].Drift = append(statuses[i].Drift, public...)
 	}
 	return statuses
 }
 
-func describe(r *fleet.Resource, read plan.Live) Status {
-	key, id := r.Key, r.ID
+func describe(r *fleet.Resource, in plan.Input) Status {
+	key, id, read := r.Key, r.ID, in.Live
 	live := read.Get(id)
 	split := traffic.Serving(live).Split
 	templateImage := kind.Main(kind.WorkloadOf(live)).GetImage()
@@ -124,8 +145,26 @@ func describe(r *fleet.Resource, read plan.Live) Status {
 	if len(split) > 0 && split[traffic.Newest(live)] == 0 {
 		s.IdleImage = templateImage
 	}
-	for _, declared := range r.Schedules {
-		s.Schedules = append(s.Schedules, Schedule{declared.Name, read.Schedules[declared.IDFor(id)]})
+	if policy := read.Policies[id]; policy != nil && id.Kind == kind.Service {
+		s.Public = new(iam.IsOpenToPublic(live, policy))
+	}
+	for _, planner := range in.Attachments {
+		if scheduler, ok := planner.(schedules.Planner); ok {
+			for _, declared := range r.Schedules {
+				s.Schedules = append(s.Schedules, Schedule{declared.Name, scheduler.Live[declared.IDFor(id)]})
+			}
+		}
 	}
 	return s
+}
+
+// undeclaredPublicPaths returns the paths of the public members that contradict the resource's declared access.
+func undeclaredPublicPaths(r *fleet.Resource, policy *iampb.Policy, p access.Plan) []string {
+	var paths []string
+	for _, member := range access.Undeclared(r, policy, p) {
+		if declaresAccess := len(r.Invokers) > 0 || r.AllowCallers; declaresAccess && !r.MemberIsUnmanaged(member) {
+			paths = append(paths, access.MemberPath(member))
+		}
+	}
+	return paths
 }

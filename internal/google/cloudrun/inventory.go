@@ -78,6 +78,37 @@ func (v *Inventory) Glance(ctx context.Context, projects []string, locations []a
 	})
 }
 
+// Sweep lists the jobs and pools of the projects in every region, since no call lists them in all regions at once. Cloud Run
+// refuses a region that a project may not use, so a refusal is ignored. A region that fails in another way goes into Unseen.
+func (v *Inventory) Sweep(ctx context.Context, projects []string) {
+	regions := slices.Clone(addr.Regions)
+	for id := range v.Resources { // a service may be in a region that is newer than the list
+		if !slices.Contains(regions, id.Region) {
+			regions = append(regions, id.Region)
+		}
+	}
+	var locations []addr.Location
+	for _, project := range projects {
+		for _, region := range regions {
+			locations = append(locations, addr.Location{Project: project, Region: region})
+		}
+	}
+	_ = Each(ctx, v.unasked(otherKindsIn(locations)), func(ctx context.Context, c addr.Collection) error {
+		found, err := v.tryList(ctx, c)
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.add(c.Project, found)
+		if err != nil {
+			delete(v.askedCollections, c) // whoever needs this collection asks again, and gets the error
+		}
+		isRefused := transport.Denied(err) || transport.Is(err, codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition)
+		if err != nil && !isRefused && !slices.Contains(v.Unseen, c.Location) {
+			v.Unseen = append(v.Unseen, c.Location)
+		}
+		return nil
+	})
+}
+
 func servicesIn(l addr.Location) addr.Collection {
 	return addr.Collection{Kind: kind.Service, Location: l}
 }

@@ -1,0 +1,70 @@
+// Package iam describes who can reach a resource: the members that its IAM policy allows to invoke it,
+// and the access settings of a service, such as ingress, that apply before that policy. It does no I/O.
+package iam
+
+import (
+	"slices"
+	"strings"
+)
+
+// These members stand for the public.
+const (
+	AllUsers              = "allUsers"
+	AllAuthenticatedUsers = "allAuthenticatedUsers"
+)
+
+// IsPublic reports whether the member is AllUsers or AllAuthenticatedUsers.
+func IsPublic(member string) bool { return member == AllUsers || member == AllAuthenticatedUsers }
+
+const accountPrefix = "serviceAccount:"
+
+// AccountMember returns the member that stands for a service account.
+func AccountMember(email string) string { return accountPrefix + strings.ToLower(email) }
+
+// AccountOf returns the email of a service account, given its member.
+func AccountOf(member string) string { return strings.TrimPrefix(member, accountPrefix) }
+
+// Canonical returns the form in which IAM compares a member. Case matters only in a federated principal.
+func Canonical(member string) string {
+	if strings.HasPrefix(strings.TrimPrefix(member, "deleted:"), "principal") {
+		return member
+	}
+	return strings.ToLower(member)
+}
+
+// Same reports whether IAM treats the two members as one.
+func Same(a, b string) bool { return strings.EqualFold(a, b) && Canonical(a) == Canonical(b) }
+
+// Has reports whether the list contains the member. Use a Set for repeated lookups.
+func Has(members []string, member string) bool {
+	return slices.ContainsFunc(members, func(m string) bool { return Same(m, member) })
+}
+
+// A Set is a set of members.
+type Set map[string]struct{}
+
+// SetOf returns the set of the members.
+func SetOf(members []string) Set {
+	set := make(Set, len(members))
+	for _, member := range members {
+		set[Canonical(member)] = struct{}{}
+	}
+	return set
+}
+
+// Has reports whether the set contains the member.
+func (s Set) Has(member string) bool {
+	_, found := s[Canonical(member)]
+	return found
+}
+
+// Without returns the members that are not among the others.
+func Without(members, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(members), SetOf(others).Has)
+}
+
+// Among returns the members that are also among the others.
+func Among(members, others []string) []string {
+	set := SetOf(others)
+	return slices.DeleteFunc(slices.Clone(members), func(member string) bool { return !set.Has(member) })
+}

@@ -1,0 +1,89 @@
+package access
+
+import (
+	"cmp"
+	"slices"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/runcue/runcue/internal/api/iam"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/diag"
+)
+
+// This file keeps a service from becoming public unless the configuration says so.
+
+// Undeclared returns the public members in the policy that the configuration does not account for, and that the plan leaves in place.
+func Undeclared(r *fleet.Resource, policy *iampb.Policy, p Plan) []string {
+	return iam.Among(iam.PublicMembers(afterRevocations(policy, p)), undeclaredPublic(r))
+}
+
+// undeclaredPublic returns the public members that would allow more than the configuration does.
+func undeclaredPublic(r *fleet.Resource) []string {
+	switch {
+	case kind.AsService(r.Written).GetInvokerIamDisabled(), iam.Has(r.Invokers, iam.AllUsers):
+		return nil
+	case iam.Has(r.Invokers, iam.AllAuthenticatedUsers):
+		return []string{iam.AllUsers}
+	}
+	return []string{iam.AllUsers, iam.AllAuthenticatedUsers}
+}
+
+func afterRevocations(policy *iampb.Policy, p Plan) *iampb.Policy {
+	if len(p.Revoke) == 0 || policy == nil {
+		return policy
+	}
+	policy = proto.CloneOf(policy)
+	iam.RemoveInvokers(policy, p.LoseAccess())
+	return policy
+}
+
+// CheckPublic returns the result with the warnings about public access. It fails if a member that nobody declared would
+// make the service public. Configured is the spec with the configured access settings, even if those wait for a promotion.
+func CheckPublic(in Input, configured kind.Root, r Result) (Result, error) {
+	undeclared := Undeclared(in.Resource.Resource, in.Policy, r.Plan)
+	if in.Exists() && in.Kind == kind.Service && iam.ExposureOf(configured) > iam.ExposureOf(in.Spec) {
+		r.Forbidden = undeclaredPublic(in.Resource.Resource)
+		if len(undeclared) > 0 {
+			path := iam.Widened(in.Spec, configured)[0]
+			return r, diag.RefuseField(path, "undeclared-public", "changing %s would make it public, because someone has granted access to %s; "+
+				`add that member to invokers, or remove it with "gcloud run services remove-iam-policy-binding"`, path, undeclared[0])
+		}
+	}
+	for _, member := range undeclared {
+		if !in.MemberIsUnmanaged(member) {
+			r.Warnings = append(r.Warnings, member+" may call it, but is not declared; add it to invokers, or remove it from the IAM policy")
+		}
+	}
+	if how := howItBecomesPublic(in, r.Plan); how != "" {
+		r.Warnings = append(r.Warnings, "becomes public: "+how)
+	}
+	return r, nil
+}
+
+func howItBecomesPublic(in Input, p Plan) string {
+	live, wanted := kind.AsService(in.Spec), kind.AsService(in.Wanted)
+	isReachable := func(s *runpb.Service) bool {
+		const all = runpb.IngressTraffic_INGRESS_TRAFFIC_ALL
+		return cmp.Or(s.GetIngress(), all) == all && !s.GetDefaultUriDisabled()
+	}
+	allowsAnyone := wanted.GetInvokerIamDisabled() || len(iam.PublicMembers(afterRevocations(in.Policy, p))) > 0
+	switch {
+	case in.Kind == kind.Job && slices.ContainsFunc(p.Grant, iam.IsPublic):
+		return "anyone may run the job"
+	case iam.Has(p.Grant, iam.AllUsers):
+		return "allUsers may call it without signing in"
+	case iam.Has(p.Grant, iam.AllAuthenticatedUsers):
+		return "anyone with a Google account may call it"
+	case wanted.GetInvokerIamDisabled() && !live.GetInvokerIamDisabled():
+		return "callers are no longer checked"
+	case allowsAnyone && isReachable(wanted) && !isReachable(live):
+		return "it allows any caller, and is opened to the internet"
+	case allowsAnyone && !wanted.GetIapEnabled() && live.GetIapEnabled():
+		return "it allows any caller, and IAP no longer protects it"
+	}
+	return ""
+}

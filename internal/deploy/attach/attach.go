@@ -1,0 +1,82 @@
+// Package attach holds the life cycle that all attachments share. An attachment is a thing
+// outside Cloud Run that calls one resource and belongs to it, such as a Cloud Scheduler job.
+//
+// An attachment is recorded on its owner before it is created, and stays recorded until it is deleted. It is written once the
+// owner's new revision serves and its account has access. It is deleted before its owner.
+//
+// To add a type of attachment, implement [Type] and list it in the engine. The planner and apply need no change.
+package attach
+
+import (
+	"context"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/record"
+)
+
+// A Type reads the live attachments of one type.
+type Type interface {
+	// Read reads the attachments that the owners declare or have recorded. It makes no call if there are none.
+	Read(ctx context.Context, owners []Owner) (Planner, error)
+}
+
+// A Planner plans the attachments of one type, from what was read. It does no I/O.
+type Planner interface {
+	// Field returns the CUE field that declares such attachments. It is also their key in the record.
+	Field() string
+	// Declared returns the IDs of the attachments that the resource declares.
+	Declared(*fleet.Resource) []string
+	// Plan plans one attachment that the owner declares or has recorded.
+	Plan(owner Owner, id string) (Change, error)
+}
+
+// An Owner is a resource that has attachments.
+type Owner struct {
+	ID addr.ID
+	// Config is nil for a resource that has left the configuration.
+	Config *fleet.Resource
+	// Live is absent if the resource does not exist.
+	Live kind.Root
+	// Recorded is what the record lists now, and AsRead what it listed when the attachments were read.
+	Recorded, AsRead record.Attachments
+	// IsDeleted is set if the resource is to be deleted, together with all its attachments.
+	IsDeleted bool
+	// Prune is set if the user allows deletions that lose data.
+	Prune bool
+}
+
+// OwnerOf returns the owner for a live resource. Its configuration may be nil.
+func OwnerOf(id addr.ID, config *fleet.Resource, live kind.Root) Owner {
+	recorded := record.Of(live).Attachments
+	return Owner{ID: id, Config: config, Live: live, Recorded: recorded, AsRead: recorded}
+}
+
+// A Change is the plan for one attachment.
+type Change struct {
+	// Entry is what the record says once the change is done. It is zero if the attachment is removed.
+	Entry record.Attachment
+	// Pending replaces Entry until then, unless it is zero.
+	Pending record.Attachment
+	// Member is the IAM member that the attachment calls its owner as, if any.
+	Member string
+	// SwitchesMember is set if the live attachment calls as another member. The new member's grant must then take effect first.
+	SwitchesMember bool
+	// Diffs has paths that start with the type's field.
+	Diffs    []meaning.Difference
+	Warnings []string
+	// Operation is nil if there is nothing to do.
+	Operation Operation
+	// Urgent is the part of the change that never waits for a promotion, such as pausing a schedule. It may be nil.
+	Urgent *Change
+}
+
+// An Operation makes the API calls for one change. Both methods first read the attachment again, so they can be repeated.
+type Operation interface {
+	Apply(ctx context.Context) error
+	// Reconcile takes back whatever the record no longer accounts for, because another apply has written it in the meantime.
+	// If that undoes this operation, it also returns a description of the conflict.
+	Reconcile(ctx context.Context, recorded record.Attachments) (conflict string, err error)
+}

@@ -1,0 +1,105 @@
+package attach
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/record"
+)
+
+// A Plan is the operations on one resource's attachments.
+type Plan struct {
+	// Urgent is applied as soon as the record has been written.
+	Urgent []Operation
+	// Writes and then Removals are applied once the owner serves, so that a new ID leaves no gap. A deleted owner has only Removals.
+	Writes, Removals []Operation
+	// SwitchesMember is set if a live attachment starts to call as another member.
+	SwitchesMember bool
+}
+
+// A Result is a Plan, with what the record and the output say about it.
+type Result struct {
+	Plan
+	// Recorded lists the attachments once the step is done, and Pending is what must be stored until then.
+	Recorded, Pending record.Attachments
+	// NeedsSecondWrite is set if those two differ.
+	NeedsSecondWrite bool
+	Members          []string
+	Diffs            []meaning.Difference
+	Warnings         []string
+	// Deferred holds the field of each type whose changes wait for the promotion.
+	Deferred []string
+}
+
+// AreDeclared reports whether the resource declares any attachment.
+func AreDeclared(planners []Planner, r *fleet.Resource) bool {
+	return slices.ContainsFunc(planners, func(p Planner) bool { return len(p.Declared(r)) > 0 })
+}
+
+// Decide plans all of an owner's attachments. While the owner awaits its promotion, only the urgent changes are made.
+func Decide(planners []Planner, owner Owner, awaitsPromotion bool) (Result, error) {
+	var r Result
+	for _, p := range planners {
+		for _, id := range idsOf(p, owner) {
+			c, err := p.Plan(owner, id)
+			if err != nil {
+				return Result{}, err
+			}
+			if c.Urgent != nil {
+				r.Urgent = append(r.Urgent, c.Urgent.Operation)
+			}
+			if awaitsPromotion {
+				c = r.deferChange(p.Field(), owner.Recorded[p.Field()][id], c)
+			}
+			r.add(p.Field(), id, c)
+		}
+	}
+	return r, nil
+}
+
+// idsOf returns the declared IDs, followed by those that are only recorded.
+func idsOf(p Planner, owner Owner) []string {
+	var ids []string
+	if owner.Config != nil {
+		ids = p.Declared(owner.Config)
+	}
+	for _, id := range slices.Sorted(maps.Keys(owner.Recorded[p.Field()])) {
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// deferChange returns the part of the change that does not wait, and notes whether there is more.
+func (r *Result) deferChange(field string, recorded record.Attachment, c Change) Change {
+	now := Change{Entry: recorded}
+	if c.Urgent != nil {
+		now = Change{Entry: c.Urgent.Entry, Diffs: c.Urgent.Diffs}
+	}
+	if len(c.Diffs) > len(now.Diffs) && !slices.Contains(r.Deferred, field) {
+		r.Deferred = append(r.Deferred, field)
+	}
+	return now
+}
+
+func (r *Result) add(field, id string, c Change) {
+	r.Recorded.Set(field, id, c.Entry)
+	r.Pending.Set(field, id, c.Entry)
+	r.Pending.Set(field, id, c.Pending)
+	r.NeedsSecondWrite = r.NeedsSecondWrite || c.Pending.Name != ""
+	r.SwitchesMember = r.SwitchesMember || c.SwitchesMember
+	r.Diffs, r.Warnings = append(r.Diffs, c.Diffs...), append(r.Warnings, c.Warnings...)
+	if c.Member != "" {
+		r.Members = append(r.Members, c.Member)
+	}
+	switch {
+	case c.Operation == nil:
+	case c.Entry.Name == "":
+		r.Removals = append(r.Removals, c.Operation)
+	default:
+		r.Writes = append(r.Writes, c.Operation)
+	}
+}

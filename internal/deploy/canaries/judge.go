@@ -1,0 +1,124 @@
+package canaries
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/deploy/meter"
+	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/release"
+	"github.com/runcue/runcue/internal/deploy/verdict"
+	"github.com/runcue/runcue/internal/google/transport"
+)
+
+// A new tag's URL can take a moment to answer, so a check is tried again after each of these pauses.
+var checkPauses = []time.Duration{250 * time.Millisecond, time.Second, 2 * time.Second, 4 * time.Second}
+
+// check calls the tag's URL until it passes, or has had all its tries.
+func (c *Canary) check(ctx context.Context) error {
+	p, id := c.Step.Rollout, c.Step.ID
+	c.Doing("checking " + p.CheckPath)
+	base, audience := traffic.TagURL(id, c.Live, p.Tag), kind.AsService(c.Live).GetUri()
+	if traffic.Serving(c.Live).Tags[p.Tag] != c.revision || base == "" {
+		return InconclusiveError(fmt.Sprintf("%v: the tag %s has no URL that leads to %s", ErrNotChecked, p.Tag, c.revision))
+	}
+	err := c.Check(ctx, id, base+p.CheckPath, audience)
+	for _, pause := range checkPauses {
+		if err == nil || transport.Sleep(ctx, pause) != nil {
+			break
+		}
+		err = c.Check(ctx, id, base+p.CheckPath, audience)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, ErrNotChecked):
+		return InconclusiveError(err.Error())
+	case err != nil:
+		return failedError(fmt.Sprintf("the check of %s has failed: %v", p.CheckPath, err))
+	}
+	return nil
+}
+
+// watch judges one step, which began at since, until it has a result. It returns nil if the step has passed.
+func (c *Canary) watch(ctx context.Context, percent int32, since time.Time) error {
+	const serviceInterval = 3 * time.Second // the least time between two reads of the service itself
+	spec, now := c.Step.Rollout.Spec, time.Now()
+	// A resumed step is judged on its last hold only. The server's clock may be ahead of this one.
+	since = now.Add(-min(max(now.Sub(since), 0), spec.Hold))
+	end, maxAge := since.Add(spec.Hold), min(spec.Hold/10, 30*time.Second)
+	subject := &meter.Subject{Location: c.Step.ID.Location, Spec: spec, Revision: c.revision, Stable: c.stable, Percent: percent, Since: since}
+	if spec.ReadsMetrics() {
+		defer c.Meter.Watch(subject)()
+	}
+	c.Holding(Hold{Percent: percent, End: end})
+	for lastRead := now; ; {
+		if err := c.Group.Sleep(ctx, untilNextPoll(end, max(maxAge, 100*time.Millisecond))); err != nil {
+			return err
+		}
+		// This is taken before the query, or a slow answer about half of the hold would count for all of it.
+		overdue := time.Since(end)
+		requests, inconclusive, err := c.analyze(ctx, subject, end, maxAge)
+		switch {
+		case err != nil:
+			return err
+		case overdue >= 0 && inconclusive == "": // there is no need to read the service here, since the next traffic update reads it first
+			if spec.ReadsMetrics() && requests == 0 {
+				c.Warnings = append(c.Warnings, fmt.Sprintf("its canary had no requests at %d%%, so no errors could be judged", percent))
+			}
+			return nil
+		case overdue >= c.Timeout:
+			return cmp.Or[error](c.checkInterference(ctx), InconclusiveError(fmt.Sprintf("inconclusive at %d%%: %s", percent, inconclusive)))
+		case time.Since(lastRead) >= serviceInterval:
+			lastRead = time.Now()
+			if err := c.checkInterference(ctx); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// untilNextPoll makes one poll fall exactly on the end of the hold.
+func untilNextPoll(end time.Time, interval time.Duration) time.Duration {
+	if left := time.Until(end); left > 0 {
+		return min(left, interval)
+	}
+	return interval
+}
+
+// checkInterference fails if someone has deployed or moved the traffic. It ignores a failed read, because each traffic update reads again.
+func (c *Canary) checkInterference(ctx context.Context) error {
+	if live, err := c.Client.Get(ctx, c.Step.ID); err == nil {
+		if how := release.Interference(c.Live, live); how != "" {
+			return plan.Changed(live, how)
+		}
+	}
+	return nil
+}
+
+// analyze reads metrics that are at most maxAge old. It fails if they show that the canary has
+// failed. Otherwise it returns the canary's number of requests, and why the step is inconclusive, if it is.
+func (c *Canary) analyze(ctx context.Context, s *meter.Subject, end time.Time, maxAge time.Duration) (int64, string, error) {
+	if !s.Spec.ReadsMetrics() {
+		return 0, "", nil
+	}
+	step, err := c.Meter.Read(ctx, s, maxAge)
+	if err == nil && verdict.Breach(s.Spec, step) != "" {
+		// A shared query may include good requests from before the step, which could hide that the stable revision is just as bad now.
+		step, err = c.Meter.ReadAlone(ctx, s)
+	}
+	if err != nil {
+		return 0, "the metrics cannot be read: " + err.Error(), context.Cause(ctx)
+	}
+	c.Holding(Hold{Percent: s.Percent, End: end, Figures: &step.Canary})
+	if failure := verdict.Breach(s.Spec, step); failure != "" {
+		return 0, "", failedError(fmt.Sprintf("at %d%%, %s: %s has %v, and %s has %v",
+			s.Percent, failure, c.revision, step.Canary, c.stable, step.Stable))
+	}
+	return step.Canary.Requests, verdict.Doubt(s.Spec, step), nil
+}

@@ -1,0 +1,79 @@
+package grants
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/runcue/runcue/internal/api/iam"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/callers"
+	"github.com/runcue/runcue/internal/deploy/record"
+)
+
+// A revoked member leaves the record in a write of its own, after the step has succeeded. This file tracks which members that is for.
+
+// Queue makes the plan's revocations due. If one must wait for callers then all do, so that the record is written only once.
+func (e *Editor) Queue(p access.Plan) {
+	if len(p.Revocations(access.AfterCallers)) > 0 {
+		e.postponed = p.Revoke
+		return
+	}
+	for _, r := range p.Revoke {
+		e.due = append(e.due, r.Member)
+	}
+}
+
+// ReleasePostponed makes the postponed revocations due, except for a grant of allowCallers that a caller of the live service still needs.
+func (e *Editor) ReleasePostponed(live kind.Root, index func() (*callers.Index, error)) error {
+	postponed := e.postponed
+	if len(postponed) == 0 {
+		return nil
+	}
+	e.postponed, e.stillNeeded = nil, map[string]string{}
+	recorded := record.Of(live).Grants
+	for _, r := range postponed {
+		if r.Derived && r.When == access.AfterCallers {
+			current, err := index()
+			if err != nil {
+				return err
+			}
+			if why := current.WhyNeeded(r.Member, live, recorded); why != "" {
+				e.stillNeeded[r.Member], e.postponed = why, append(e.postponed, r)
+				continue
+			}
+		}
+		e.due = append(e.due, r.Member)
+	}
+	return nil
+}
+
+// Due returns the members that are to be removed from the policy and the record.
+func (e *Editor) Due() []string { return e.due }
+
+// ClearDue ends the work on those members, whether it has succeeded or not.
+func (e *Editor) ClearDue() { e.due = nil }
+
+// Forget returns the record without the due members.
+func (e *Editor) Forget(r record.Record) record.Record {
+	r.Grants = r.Without(e.due, e.revokedAt.UTC().Add(time.Second).Truncate(time.Second))
+	return r
+}
+
+// Warnings says what became of the approved revocations, where that is not as planned or the step has failed.
+func (e *Editor) Warnings(approved access.Plan, succeeded bool) []string {
+	var warnings []string
+	revoked := iam.SetOf(e.revoked)
+	for _, member := range approved.LoseAccess() {
+		switch why := e.stillNeeded[member]; {
+		case why != "":
+			warnings = append(warnings, fmt.Sprintf("%s keeps its access while %s", member, why))
+		case succeeded:
+		case revoked.Has(member):
+			warnings = append(warnings, member+" has lost its access, as planned")
+		default:
+			warnings = append(warnings, member+" may still have access, until an apply succeeds")
+		}
+	}
+	return warnings
+}

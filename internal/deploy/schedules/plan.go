@@ -1,0 +1,190 @@
+package schedules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/iam"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/schedule"
+	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/attach"
+	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/google/cloudscheduler"
+)
+
+// Planner implements attach.Planner.
+type Planner struct {
+	// Client is used only by the operations.
+	Client *cloudscheduler.Client
+	// Live holds the Scheduler jobs that were looked for, with nil for one that does not exist.
+	Live map[schedule.ID]*schedulerpb.Job
+}
+
+// Field returns the constant Field.
+func (Planner) Field() string { return Field }
+
+// Declared returns the record IDs of the resource's schedules.
+func (Planner) Declared(r *fleet.Resource) []string {
+	var ids []string
+	for _, s := range r.Schedules {
+		ids = append(ids, RecordID(s.IDFor(r.ID)))
+	}
+	return ids
+}
+
+// Plan plans one schedule.
+func (p Planner) Plan(owner attach.Owner, recordID string) (attach.Change, error) {
+	o := operation{client: p.Client, id: parseID(owner.ID.Project, recordID), target: targetOf(owner)}
+	recorded := owner.Recorded[Field][recordID]
+	declared, isDeclared := findDeclared(owner, o.id)
+	live, wasRead := p.Live[o.id]
+	o.name = cmp.Or(declared.Name, recorded.Name)
+	switch {
+	case isDeclared && !owner.IsDeleted:
+		o.wanted = declared
+		return p.planWrite(owner, o, live)
+	case !wasRead && !owner.IsDeleted: // another apply has just added it
+		return attach.Change{Entry: recorded}, nil
+	}
+	return planRemoval(o, live, recorded), nil
+}
+
+func targetOf(owner attach.Owner) schedule.Target {
+	if owner.Config != nil {
+		return owner.Config.Target(owner.Live)
+	}
+	address := addr.Address{ID: owner.ID, Number: traffic.ProjectNumber(owner.ID, owner.Live)}
+	return schedule.Target{Address: address, URLs: kind.AsService(owner.Live).GetUrls()}
+}
+
+func findDeclared(owner attach.Owner, id schedule.ID) (schedule.Schedule, bool) {
+	for _, s := range declaredBy(owner) {
+		if s.IDFor(owner.ID) == id {
+			return s, true
+		}
+	}
+	return schedule.Schedule{}, false
+}
+
+// planRemoval has an operation even if the Scheduler job was not found, because another apply may be creating it.
+func planRemoval(o operation, live *schedulerpb.Job, recorded record.Attachment) attach.Change {
+	o.goal = deleted
+	c := attach.Change{Pending: recorded, Operation: o}
+	switch {
+	case o.owns(live):
+		c.Diffs = o.underName(
+			meaning.Difference{Path: fieldpath.Of("cron"), Before: meaning.TextValue(live.GetSchedule())},
+			meaning.Difference{Path: fieldpath.Of("id"), Before: o.shownID()},
+		)
+	case live != nil:
+		c.Warnings = []string{fmt.Sprintf("the Scheduler job %s no longer points at this %s, so it is not deleted", o.id.Name, o.target.Kind.Noun)}
+	}
+	return c
+}
+
+func (p Planner) planWrite(owner attach.Owner, o operation, live *schedulerpb.Job) (attach.Change, error) {
+	if err := o.checkOwned(live); err != nil {
+		return attach.Change{}, diag.RefuseField(fieldpath.Path{Field, o.name}, "schedule-taken", "%v", err)
+	}
+	if o.isPlaceholder(live) {
+		live = nil
+	}
+	c, o := p.planPause(owner, o, live)
+	account := o.target.AccountOf(o.wanted)
+	c.Member = iam.AccountMember(account)
+	c.SwitchesMember = live != nil && !strings.EqualFold(schedule.Read(live, o.target).ServiceAccount, account)
+
+	diffs := schedule.Diff(live, o.wanted.Job(o.target, live), o.target)
+	if live == nil {
+		diffs = append(diffs, meaning.Difference{Path: fieldpath.Of("id"), After: o.shownID()})
+	}
+	if isPaused := schedule.IsPaused(live); o.paused != nil && *o.paused != isPaused {
+		pause := meaning.Difference{Path: fieldpath.Of(pausedField), Before: trueOrAbsent(isPaused), After: trueOrAbsent(!isPaused)}
+		diffs = append(diffs, pause)
+		if live != nil && !isPaused {
+			onlyPause := o
+			onlyPause.goal = paused
+			c.Urgent = &attach.Change{Entry: c.Entry, Diffs: o.underName(pause), Operation: onlyPause}
+		}
+	}
+	if c.Diffs = o.underName(diffs...); len(diffs) > 0 || c.Pending.Name != "" {
+		c.Operation = o
+	}
+	return c, nil
+}
+
+// planPause returns the change with its record entries, and the operation with the state that the Scheduler job is to have.
+func (p Planner) planPause(owner attach.Owner, o operation, live *schedulerpb.Job) (attach.Change, operation) {
+	c := attach.Change{Entry: record.Attachment{Name: o.name}}
+	withPause := record.Attachment{Name: o.name, Declares: []string{pausedField}}
+	switch wasDeclared := DeclaresPause(owner.Recorded, o.id); {
+	case o.wanted.Paused != nil:
+		c.Entry, o.paused, o.pauseIsRecorded = withPause, o.wanted.Paused, true
+	case wasDeclared && DeclaresPause(owner.AsRead, o.id):
+		// It is resumed even if it was read as enabled, because another apply may be pausing it.
+		c.Pending, o.paused, o.pauseIsRecorded = withPause, new(false), true
+	case wasDeclared: // another apply has just declared it
+		c.Entry = withPause
+	case schedule.IsPaused(live):
+		c.Warnings = []string{fmt.Sprintf("the schedule %s was paused by hand, and stays paused; declare paused: false to resume it", o.name)}
+	case live == nil:
+		if former := p.pausedPredecessor(owner, o); former != "" {
+			o.paused = new(true)
+			c.Warnings = []string{fmt.Sprintf(
+				"the schedule %s replaces %s, which was paused by hand, so it starts paused; declare paused: false to resume it", o.name, former)}
+		}
+	}
+	return c, o
+}
+
+// pausedPredecessor returns the ID of a Scheduler job that was paused by hand, and that the new schedule may be replacing.
+// A rename cannot be told from a removal and an addition, so only a schedule with another name, time and path is ruled out.
+func (p Planner) pausedPredecessor(owner attach.Owner, o operation) string {
+	removed := slices.DeleteFunc(RecordedIDs(owner.ID.Project, owner.AsRead), func(id schedule.ID) bool {
+		_, isDeclared := findDeclared(owner, id)
+		return isDeclared || !o.target.IsCalledBy(p.Live[id])
+	})
+	wanted := schedule.Read(o.wanted.Job(o.target, nil), o.target)
+	for _, id := range removed {
+		old := schedule.Read(p.Live[id], o.target)
+		isAlike := owner.AsRead[Field][RecordID(id)].Name == o.name || old.Cron == wanted.Cron || old.Path == wanted.Path
+		if isAlike && schedule.IsPaused(p.Live[id]) && !DeclaresPause(owner.AsRead, id) {
+			return id.Name
+		}
+	}
+	return ""
+}
+
+func trueOrAbsent(b bool) meaning.Value {
+	if b {
+		return meaning.BoolValue(true)
+	}
+	return meaning.Value{}
+}
+
+// shownID returns the Scheduler job's ID, with its region if that is not the target's.
+func (o operation) shownID() meaning.Value {
+	if o.id.Region != o.target.Region {
+		return meaning.TextValue(RecordID(o.id))
+	}
+	return meaning.TextValue(o.id.Name)
+}
+
+// underName returns the differences with their paths below the schedule's name.
+func (o operation) underName(diffs ...meaning.Difference) []meaning.Difference {
+	diffs = slices.Clone(diffs)
+	for i := range diffs {
+		diffs[i].Path = fieldpath.Path{Field, o.name}.Child(diffs[i].Path...)
+	}
+	return diffs
+}
