@@ -80,6 +80,17 @@ func (l *List) Notef(rule string, pos Pos, service, format string, args ...any) 
 	*l = append(*l, Diagnostic{Note, rule, pos, service, fmt.Sprintf(format, args...)})
 }
 
+// MaxRepeats is how many findings of one rule a resource gets. Locating each of thousands would take quadratic time.
+const MaxRepeats = 20
+
+// Admits reports whether a resource's nth finding of a rule is to be added. It adds a note for the first that is not.
+func (l *List) Admits(n int, rule, service string) bool {
+	if n == MaxRepeats+1 {
+		l.Notef(rule, Pos{}, service, "only the first %d findings of this kind are shown", MaxRepeats)
+	}
+	return n <= MaxRepeats
+}
+
 // Count returns how many diagnostics have the severity.
 func (l List) Count(s Severity) int {
 	n := 0

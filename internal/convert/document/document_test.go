@@ -66,7 +66,7 @@ func TestReadRefuses(t *testing.T) {
 			"indent with spaces and not tabs, and put a value that starts with @, % or ` in quotes",
 
 		strings.Repeat("[", 200) + strings.Repeat("]", 200): "f:1:102: error: values are nested more than 100 deep",
-		strings.Repeat("#", maxBytes+1):                     "f: error: the file is larger than 16 MiB; split it",
+		strings.Repeat("#", MaxBytes+1):                     "f: error: the file is larger than 16 MiB; split it",
 	} {
 		if docs, diags := Read("f", strings.NewReader(in)); docs != nil || lines(diags) != want+" [import-syntax]" {
 			t.Errorf("%.30q: got %d documents and %s, want %s", in, len(docs), lines(diags), want)

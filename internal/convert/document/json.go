@@ -48,7 +48,8 @@ func (p *jsonParser) explain(err error) error {
 		return &syntaxError{p.pos, "not valid JSON: the file ends in the middle of a value; check the command that wrote it"}
 	}
 	const fix = "JSON has no comments or trailing commas, and all text stands in double quotes"
-	return &syntaxError{p.pos, fmt.Sprintf("not valid JSON: %v; %s", err, cmp.Or(causeIn(p.text, p.pos.Line), fix))}
+	cause := cmp.Or(oddCharacterAt(p.text[p.offset:]), causeIn(p.text, p.pos.Line), fix)
+	return &syntaxError{p.pos, fmt.Sprintf("not valid JSON: %v; %s", err, cause)}
 }
 
 // token returns the next token and moves pos to its start.

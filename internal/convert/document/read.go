@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -13,11 +14,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/runcue/runcue/internal/diag"
-)
-
-const (
-	maxBytes = 16 << 20
-	maxDepth = 100
 )
 
 // The rules of this package's diagnostics.
@@ -40,6 +36,13 @@ func tooDeep(pos diag.Pos) error {
 	return &syntaxError{pos, fmt.Sprintf("values are nested more than %d deep", maxDepth)}
 }
 
+const (
+	notYAML = "not valid YAML or JSON: "
+	envFix  = "write NAME: VALUE, or give NAME=VALUE lines to --data in a file whose name ends in .env"
+)
+
+var envLine = regexp.MustCompile(`^(export )?[A-Za-z_]\w*=`)
+
 // causeIn gives the fix for a well-known mistake at the start of the line that a parser has stopped at, or "".
 func causeIn(text string, line int) string {
 	lines := strings.SplitN(text, "\n", line+1)
@@ -49,6 +52,8 @@ func causeIn(text string, line int) string {
 		return "remove the Markdown fence around the content"
 	case strings.HasPrefix(start, "//"):
 		return "// does not start a comment here, so remove the line"
+	case envLine.MatchString(start):
+		return envFix
 	}
 	return ""
 }
@@ -59,7 +64,11 @@ func causeIn(text string, line int) string {
 func Read(file string, r io.Reader) ([]*Node, diag.List) { return readWith(parse, file, r) }
 
 // ReadData is Read for a file that no schema checks. It holds a .json file to JSON, since YAML would take a mistake such as NaN for text.
+// It reads a .env file as a mapping of strings.
 func ReadData(file string, r io.Reader) ([]*Node, diag.List) {
+	if isDotenv(file) {
+		return readWith(parseDotenv, file, r)
+	}
 	if strings.EqualFold(filepath.Ext(file), ".json") {
 		return readWith(parseJSON, file, r)
 	}
@@ -81,12 +90,9 @@ func readWith(parse parser, file string, r io.Reader) ([]*Node, diag.List) {
 }
 
 func read(parse parser, file string, r io.Reader) ([]*Node, diag.List, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	data, err := ReadAll(r)
 	if err != nil {
 		return nil, nil, err
-	}
-	if len(data) > maxBytes {
-		return nil, nil, fmt.Errorf("the file is larger than %d MiB; split it", maxBytes>>20)
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
@@ -99,7 +105,11 @@ func read(parse parser, file string, r io.Reader) ([]*Node, diag.List, error) {
 			return nil, nil, &syntaxError{diag.Pos{File: file, Line: line}, "this line is not UTF-8; save the file as UTF-8"}
 		}
 	}
-	return parse(file, string(data))
+	text := string(data)
+	if err := checkValueCount(file, text); err != nil {
+		return nil, nil, err
+	}
+	return parse(file, text)
 }
 
 // parse tries JSON first, because the YAML parser refuses some of it, such as
@@ -110,7 +120,14 @@ func parse(file, text string) ([]*Node, diag.List, error) {
 			return docs, diags, nil
 		}
 	}
-	return parseYAML(file, text)
+	docs, diags, err := parseYAML(file, text)
+	if err != nil {
+		return nil, nil, withCause(text, err)
+	}
+	if len(docs) == 1 && docs[0].Is(String) && envLine.MatchString(docs[0].Text) {
+		return nil, nil, &syntaxError{docs[0].Pos, notYAML + envFix}
+	}
+	return docs, diags, nil
 }
 
 // Embedded reads the JSON or YAML that a string holds, and gives all of it the
@@ -118,6 +135,9 @@ func parse(file, text string) ([]*Node, diag.List, error) {
 func Embedded(n *Node) (*Node, bool) {
 	if !n.IsScalar() {
 		return n, true
+	}
+	if checkValueCount("", n.Text) != nil {
+		return nil, false
 	}
 	docs, _, err := parse("", n.Text)
 	if err != nil || len(docs) != 1 {

@@ -2,7 +2,9 @@ package document
 
 import (
 	"slices"
+	"strings"
 
+	"cloud.google.com/go/run/apiv2/runpb"
 	"github.com/agnivade/levenshtein"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -12,6 +14,7 @@ import (
 // newerFields are in the v2 API but not in the client library. Each is named with the key above it.
 var newerFields = []string{
 	"template.terminationGracePeriod", "template.priorityTier", "buildInfo.buildId", "readinessProbe.successThreshold",
+	"containers.buildConfig",
 }
 
 // Unsupported reports that the node is left out although Cloud Run has the setting.
@@ -22,10 +25,10 @@ func (d *Decoder) Unsupported(n *Node) {
 // unknown reports a value that no field of the message takes, unless it is empty.
 // The API gains fields, so it claims only that runcue knows none.
 func (d *Decoder) unknown(parent, n *Node, message protoreflect.MessageDescriptor) {
-	if n.IsEmpty() {
+	if n.IsEmpty() || n.IsInert() || n.IsZero() && isForServicesOnly(n.Name, message) {
 		return
 	}
-	path := diag.Fold(parent.Name + "." + n.Name)
+	path := diag.Fold(strings.TrimPrefix(parent.Name, "an item of ") + "." + n.Name)
 	if slices.ContainsFunc(newerFields, func(field string) bool { return diag.Fold(field) == path }) {
 		d.Unsupported(n)
 		return
@@ -35,6 +38,12 @@ func (d *Decoder) unknown(parent, n *Node, message protoreflect.MessageDescripto
 		names[i] = message.Fields().Get(i).JSONName()
 	}
 	d.Drop(n, "%q is not a field that runcue knows in this place, and is left out%s", n.Name, diag.Propose(Misspelt(n.Name, names)))
+}
+
+// isForServicesOnly reports whether the message is the workload of a job or a pool, and the name is a field of a service's.
+func isForServicesOnly(name string, message protoreflect.MessageDescriptor) bool {
+	isWorker := message.Name() == "TaskTemplate" || message.Name() == "WorkerPoolRevisionTemplate"
+	return isWorker && new(runpb.RevisionTemplate).ProtoReflect().Descriptor().Fields().ByJSONName(name) != nil
 }
 
 // Misspelt returns the name that the word misses by one letter, or by two that are swapped, or else "".

@@ -14,7 +14,7 @@ import (
 )
 
 // aliasCost is what one node counts for, besides its text, against the
-// maxBytes that the aliases of a file may add to it.
+// MaxBytes that the aliases of a file may add to it.
 const aliasCost = 64
 
 var (
@@ -98,7 +98,7 @@ func yamlError(file, text string, err error) error {
 	if strings.Contains(reason, "cannot start any token") {
 		reason += "; indent with spaces and not tabs, and put a value that starts with @, % or ` in quotes"
 	}
-	return &syntaxError{pos, "not valid YAML or JSON: " + reason}
+	return &syntaxError{pos, notYAML + reason}
 }
 
 type yamlConverter struct {
@@ -115,7 +115,7 @@ func (c *yamlConverter) pos(y *yaml.Node) diag.Pos {
 func (c *yamlConverter) convert(y *yaml.Node, depth int, alias *yaml.Node) (*Node, error) {
 	if alias != nil {
 		c.aliased += aliasCost + len(y.Value)
-		if c.aliased > maxBytes || depth > maxDepth {
+		if c.aliased > MaxBytes || depth > maxDepth {
 			return nil, &syntaxError{c.pos(alias), fmt.Sprintf("the alias *%s expands too far; write its value out", alias.Value)}
 		}
 	}
@@ -141,7 +141,16 @@ func (c *yamlConverter) convert(y *yaml.Node, depth int, alias *yaml.Node) (*Nod
 		}
 		return list, nil
 	}
+	return c.scalar(y)
+}
+
+func (c *yamlConverter) scalar(y *yaml.Node) (*Node, error) {
 	n := &Node{Text: y.Value, Pos: c.pos(y)}
+	if y.Style == 0 {
+		if err := checkPlainScalar(n.Text, n.Pos); err != nil {
+			return nil, err
+		}
+	}
 	switch y.ShortTag() {
 	case "!!null":
 		n.Kind = Null

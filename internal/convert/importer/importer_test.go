@@ -190,3 +190,12 @@ func FuzzImport(f *testing.F) {
 func meanTheSame(a, b kind.Root, s meaning.Scope) bool {
 	return len(meaning.Diff(a, b, s)) == 0 && len(meaning.Diff(b, a, s)) == 0
 }
+
+func TestAResourceWithAHugeListIsRefused(t *testing.T) {
+	file := "name: web\ntemplate:\n  containers:\n  - args: [" + strings.Repeat("a, ", 10_001) + "]\n"
+	originals, diags := Read("f", strings.NewReader(file))
+	const want = "f:4:5: error: args has more than 10,000 entries"
+	if len(originals) > 0 || len(diags) != 1 || !strings.HasPrefix(diags[0].String(), want) {
+		t.Errorf("got %d resources and %v, want %s", len(originals), diags, want)
+	}
+}

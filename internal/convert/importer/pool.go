@@ -37,6 +37,14 @@ func autoscalesV2(doc *document.Node) bool {
 	return slices.ContainsFunc(fields, isAutoscalingField) && !slices.ContainsFunc(fields, isManualMode)
 }
 
+// scalesLikePool reports whether a v2 document has scaling settings that a service cannot have.
+func scalesLikePool(doc *document.Node) bool {
+	has := func(name string) bool {
+		return slices.ContainsFunc(doc.Get("scaling").Entries(), func(f document.Field) bool { return diag.Fold(f.Key) == diag.Fold(name) })
+	}
+	return has("manualInstanceCount") && !has("scalingMode") || has("cpuScaling") || has("pubsubScalings")
+}
+
 // takeAutoscaling removes those settings from the document of a worker pool, and reports all but the manual mode.
 func takeAutoscaling(d *document.Decoder, doc *document.Node) {
 	for _, f := range doc.Get("scaling").Entries() {
@@ -44,7 +52,7 @@ func takeAutoscaling(d *document.Decoder, doc *document.Node) {
 			continue
 		}
 		doc.Take("scaling", f.Key)
-		if !isManualMode(f) && !f.Value.IsEmpty() {
+		if !isManualMode(f) && !f.Value.IsZero() {
 			d.Unsupported(f.Value)
 		}
 	}

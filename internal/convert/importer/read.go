@@ -27,10 +27,19 @@ func Read(file string, r io.Reader) ([]Original, diag.List) {
 		diags.Warnf(RuleSkipped, diag.Pos{File: file}, "", "the file holds no document")
 	}
 	var originals []Original
+	skipped := 0
 	for _, item := range unwrap(docs, nil) {
 		k := cmp.Or(knative.KindOf(item.doc), item.v2Kind())
 		if k == nil {
-			diags.Warnf(RuleSkipped, item.doc.Pos, "", "%s", whySkipped(item.doc))
+			skipped++
+			if diags.Admits(skipped, RuleSkipped, "") {
+				diags.Warnf(RuleSkipped, item.doc.Pos, "", "%s", whySkipped(item.doc))
+			}
+			continue
+		}
+		if n := item.doc.Oversized(); n != nil {
+			diags.Errorf(document.RuleValue, n.Pos, "", "%s has more than 10,000 entries, which Cloud Run does not accept; shorten it",
+				cmp.Or(n.Name, "the "+k.Noun))
 			continue
 		}
 		original, found := readResource(k, item.doc)
@@ -110,7 +119,7 @@ func (it item) v2Kind() *kind.Kind {
 		return nil
 	case doc.Get("template", "template") != nil:
 		return kind.Job
-	case statesV2(doc, kind.WorkerPool.SplitPath()) || strings.HasSuffix(doc.Get("@type").Scalar(), ".WorkerPool"):
+	case statesV2(doc, kind.WorkerPool.SplitPath()) || scalesLikePool(doc) || strings.HasSuffix(doc.Get("@type").Scalar(), ".WorkerPool"):
 		return kind.WorkerPool
 	}
 	return cmp.Or(it.listedAs, kind.Service)

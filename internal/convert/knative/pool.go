@@ -33,7 +33,7 @@ func (r *reader) takePoolSettings(doc *document.Node) {
 	}
 	for _, key := range autoscalingKeys {
 		value := annotations.Take(key)
-		if !value.IsEmpty() {
+		if !value.IsZero() {
 			r.Unsupported(value)
 		}
 	}

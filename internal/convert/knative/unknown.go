@@ -86,6 +86,7 @@ func (r *reader) unknownField(n *document.Node, siblings []string) {
 	name := diag.Fold(n.Name)
 	hint := diag.Propose(document.Misspelt(n.Name, siblings))
 	switch {
+	case n.IsInert() || r.switchesOffServiceSetting(n):
 	case slices.Contains(unsupported, n.Name):
 		r.Unsupported(n)
 	case hint == "" && r.homes()[name] != "":
@@ -104,6 +105,7 @@ func (r *reader) unknownKey(n *document.Node, siblings []string) {
 	switch {
 	case slices.Contains(unsupported, n.Name):
 		r.Unsupported(n)
+	case r.switchesOffServiceSetting(n):
 	case dialects()[kind.Service].hasAnnotation(n.Name):
 		r.Drop(n, "%q has no effect on a %s and is left out", n.Name, r.kind.Noun)
 	case hint == "" && r.homes()[diag.Fold(name)] != "":
@@ -111,6 +113,14 @@ func (r *reader) unknownKey(n *document.Node, siblings []string) {
 	default:
 		r.Drop(n, noField, n.Name, hint)
 	}
+}
+
+// switchesOffServiceSetting reports whether the node gives 0 or false to a setting that only a service has.
+// Dumps of jobs and pools have such values, and leaving them out loses nothing.
+func (r *reader) switchesOffServiceSetting(n *document.Node) bool {
+	service := dialects()[kind.Service]
+	isField := service.homes()[diag.Fold(n.Name)] != "" && r.homes()[diag.Fold(n.Name)] == ""
+	return n.IsZero() && (isField || service.hasAnnotation(n.Name) && !r.hasAnnotation(n.Name))
 }
 
 func (r *reader) misplaced(n *document.Node, home string) {
