@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 
 	"github.com/runcue/runcue/internal/cli"
+	"github.com/runcue/runcue/internal/config/compile"
 )
 
 func main() {
@@ -14,6 +15,8 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
 	}
+	// Under ulimit -v, garbage alone could then exhaust the memory. A negative argument reads the current limit.
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), compile.AvailableMemory()))
 	// A crash that cannot be recovered would exit with 2, which means "there are changes".
 	debug.SetTraceback("crash")
 	os.Exit(cli.Main(os.Args[1:]))

@@ -52,6 +52,9 @@ type sources map[string][]string
 
 // line returns the line at pos, if it can be read.
 func (s sources) line(pos diag.Pos) (string, bool) {
+	if pos.Line < 1 || pos.Column < 1 { // as for a file that is too large to read
+		return "", false
+	}
 	lines, read := s[pos.File]
 	if !read {
 		// A pipe or a device cannot be read twice. A file that cannot be read has no lines.
@@ -61,7 +64,7 @@ func (s sources) line(pos diag.Pos) (string, bool) {
 		}
 		s[pos.File] = lines
 	}
-	if pos.Line < 1 || pos.Line > len(lines) || pos.Column < 1 {
+	if pos.Line > len(lines) {
 		return "", false
 	}
 	line := lines[pos.Line-1]

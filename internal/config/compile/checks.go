@@ -37,18 +37,19 @@ const (
 
 // Checks lists every ID that this package reports.
 var Checks = []Check{
-	{checkLoad, "The path is one CUE package in UTF-8, and its imports, `-t` tags and `--data` fields exist."},
+	{checkLoad, "The path is one CUE package in UTF-8 within the size limits, and its imports, `-t` tags and `--data` fields exist."},
 	{checkSyntax, "Every file parses."},
 	{checkLeftOut, "No `.cue` file is left out for want of a package clause. " +
 		"No `_test.cue` or `_tool.cue` file declares services (a warning)."},
 	{checkSubdirectory, "No subdirectory has the fleet's package name, since its files are not read (a warning)."},
 	{checkTag, "No imported package declares a tag that `-t` sets, since it cannot receive it (a warning)."},
 	{checkHiddenEnv, "An env var whose name starts with `_` stands in quotes, since CUE would hide it (a warning)."},
-	{checkEvalLimit, "Evaluation stays within `--eval-timeout` and `--eval-memory`."},
+	{checkEvalLimit, "Evaluation stays within `--eval-timeout` and `--eval-memory`, " +
+		"and no list or struct in a resource has more than 10,000 entries."},
 	{checkEvaluation, "CUE can evaluate every expression."},
 	{checkConflict, "Each value agrees with every other declaration of its field, such as a policy's."},
 	{checkIncomplete, "Every field and every `if` has one concrete value."},
-	{checkReference, "Every reference names something that exists."},
+	{checkReference, "Every reference names something that exists. In one alternative of a disjunction, that is a warning."},
 	{checkTagURL, "`#tagUrl.TAG` names a tag in that service's `traffic`."},
 	{checkNoServices, "The package declares at least one service, job or worker pool."},
 	{checkDuplicateKey, "No key is used in more than one of `services`, `jobs` and `workerPools`."},

@@ -41,9 +41,10 @@ type Source struct {
 	schema   *build.Instance // nil unless the package imports it
 	mode     schemaMode
 
-	missingData map[string]diag.Diagnostic // by hidden field
-	credentials []string                   // those of the data files
-	redactor    *strings.Replacer          // hides them
+	refusals    map[diag.Diagnostic]refusal // the errors that come from a closed definition
+	missingData map[string]diag.Diagnostic  // by hidden field
+	credentials []string                    // those of the data files
+	redactor    *strings.Replacer           // hides them
 }
 
 // Compile evaluates the package. Numbers maps project IDs to numbers that were
@@ -62,7 +63,7 @@ func (s *Source) Compile(numbers map[string]string) (f *fleet.Fleet, diags diag.
 		f, r = s.compile(numbers, s.evaluate)
 		diags = r.diags
 	})
-	return f, s.Redact(diags).Sorted()
+	return f, s.Redact(foldRefusals(diags, s.refusals)).Sorted()
 }
 
 // compile evaluates once, or twice if the first evaluation shows numbers that

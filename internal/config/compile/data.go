@@ -15,7 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A dataFile is a JSON or YAML file that becomes part of the package.
+// A dataFile is a JSON, YAML or .env file that becomes part of the package.
 type dataFile struct {
 	filename string // absolute
 	field    string // the hidden field that --data fills, or "" for a file that is merged at the top level
@@ -102,6 +102,9 @@ func (l *loader) readNamed(flags []string) []dataFile {
 	return data
 }
 
+// maxDocuments bounds the documents of a data file, which CUE merges in quadratic time.
+const maxDocuments = 1000
+
 // readData reads a file with the limits and the messages of import.
 func (l *loader) readData(path, field string) dataFile {
 	data := dataFile{filename: l.files.absolute(path), field: field}
@@ -120,6 +123,15 @@ func (l *loader) readData(path, field string) dataFile {
 	}
 	if len(docs) == 0 && !diags.HasErrors() { // as a failed command leaves it
 		l.diags.Errorf(checkLoad, whole, "", "the file holds no document; check the command that wrote it, or write {} for no data")
+	}
+	if len(docs) > maxDocuments {
+		l.diags.Errorf(checkLoad, docs[maxDocuments].Pos, "", "the file has more than 1,000 documents; write them as one mapping or list")
+	}
+	for n := range document.ListOf(docs...).All() {
+		if n.Is(document.Literal) && len(n.Text) > document.MaxDigits {
+			l.diags.Errorf(checkSyntax, n.Pos, "", "%v", errLongNumber)
+			break
+		}
 	}
 	data.docs = docs
 	return data
@@ -164,7 +176,7 @@ func (l *loader) addData(s *Source, data []dataFile) {
 	declared := hiddenFields(s.instance)
 	l.checkDeclared(data, declared)
 	for _, file := range data {
-		s.instance.Files = append(s.instance.Files, file.syntax(s.instance.PkgName))
+		s.instance.Files = append(s.instance.Files, file.syntax(s.instance.PkgName, l.files.respelled))
 		l.files.addData(file)
 		delete(declared, file.field)
 	}

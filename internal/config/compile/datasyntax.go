@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -12,8 +13,9 @@ import (
 
 // syntax gives the data as a file of the package, with the data's own lines and
 // columns. Each document is one more declaration, so all of them must agree.
-func (d dataFile) syntax(packageName string) *ast.File {
-	c := dataConverter{file: d.tokenFile(), isYAML: isYAML(d.filename)}
+// It adds to respelled the numbers and booleans that CUE would not write as they were typed.
+func (d dataFile) syntax(packageName string, respelled map[token.Pos]string) *ast.File {
+	c := dataConverter{file: d.tokenFile(), isYAML: !strings.EqualFold(filepath.Ext(d.filename), ".json"), respelled: respelled}
 	file := &ast.File{Filename: d.filename}
 	if packageName != "" && packageName != "_" {
 		file.Decls = append(file.Decls, &ast.Package{Name: ast.NewIdent(packageName)})
@@ -56,6 +58,7 @@ type dataConverter struct {
 	file       *token.File
 	lineStarts []int
 	isYAML     bool
+	respelled  map[token.Pos]string
 }
 
 func (c dataConverter) pos(n *document.Node) token.Pos {
@@ -87,6 +90,9 @@ func (c dataConverter) expr(n *document.Node) ast.Expr {
 		return &ast.BasicLit{ValuePos: at, Kind: token.NULL, Value: "null"}
 	case document.Literal:
 		kind, value := c.literal(n.Text)
+		if kind != token.STRING && (value != n.Text || strings.HasPrefix(value, "0o")) {
+			c.respelled[at] = n.Text
+		}
 		return &ast.BasicLit{ValuePos: at, Kind: kind, Value: value}
 	default:
 		return &ast.BasicLit{ValuePos: at, Kind: token.STRING, Value: quote(n.Text)}
@@ -94,14 +100,14 @@ func (c dataConverter) expr(n *document.Node) ast.Expr {
 }
 
 var (
-	integerText  = regexp.MustCompile(`^[-+]?(0|[1-9](_?\d)*|0x[\da-fA-F]+|0o[0-7]+|0b[01]+)$`)
-	fractionText = regexp.MustCompile(`^[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?$`)
+	integerText  = regexp.MustCompile(`^(0|-?[1-9]\d*|0o[0-7]+)$`)
+	fractionText = regexp.MustCompile(`^-?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?$`)
 	// hashText matches a commit's short hash that YAML takes for a number.
 	hashText = regexp.MustCompile(`^\d+e\d+$`)
 )
 
 // literal spells a number or a boolean for CUE. What YAML calls a number, but
-// would lose its meaning as one, stays text: 007, 1234e56 and .inf.
+// would lose its meaning as one, stays text: 007, +15555550123, 0x1F, 1_000, 1234e56 and .inf.
 func (c dataConverter) literal(text string) (token.Token, string) {
 	switch {
 	case strings.EqualFold(text, "true"):
@@ -110,7 +116,7 @@ func (c dataConverter) literal(text string) (token.Token, string) {
 		return token.FALSE, "false"
 	case integerText.MatchString(text):
 		return token.INT, text
-	case c.isYAML && hashText.MatchString(text):
+	case c.isYAML && (hashText.MatchString(text) || text == "-0"):
 		return token.STRING, quote(text)
 	case fractionText.MatchString(text):
 		return token.FLOAT, text

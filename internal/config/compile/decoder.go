@@ -11,6 +11,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -24,6 +25,8 @@ type decoder struct {
 	path   fieldpath.Path // of the value being read
 	zeros  fieldpath.Set
 	failed bool
+	// findings counts what has been reported, by rule.
+	findings map[string]int
 }
 
 // at moves the decoder to a path.
@@ -35,9 +38,27 @@ func (d *decoder) at(path ...string) *decoder {
 func (d *decoder) push(segment string) { d.path = append(d.path, segment) }
 func (d *decoder) pop()                { d.path = d.path[:len(d.path)-1] }
 
+// shouldReport counts a finding, and reports whether it is to be shown.
+func (d *decoder) shouldReport(severity diag.Severity, rule string) bool {
+	if d.findings == nil {
+		d.findings = map[string]int{}
+	}
+	d.findings[string(severity)+rule]++
+	return d.reader.purpose == compiling && d.reader.diags.Admits(d.findings[string(severity)+rule], rule, d.key)
+}
+
+// isTooLong fails a list or a struct of a resource once it has more entries than any that Cloud Run accepts.
+func (d *decoder) isTooLong(v cue.Value, entries int) bool {
+	if d.kind == nil || entries <= document.MaxEntries {
+		return false
+	}
+	d.fail(checkEvalLimit, v, "%s has more than 10,000 entries; shorten it", cmp.Or(d.path.String(), "the "+d.kind.Noun))
+	return true
+}
+
 func (d *decoder) fail(rule string, v cue.Value, format string, args ...any) {
 	d.failed = true
-	if d.reader.purpose != compiling {
+	if !d.shouldReport(diag.Error, rule) {
 		return
 	}
 	files := d.reader.files
@@ -49,7 +70,7 @@ func (d *decoder) fail(rule string, v cue.Value, format string, args ...any) {
 }
 
 func (d *decoder) warn(rule string, v cue.Value, format string, args ...any) {
-	if d.reader.purpose == compiling {
+	if d.shouldReport(diag.Warning, rule) {
 		d.reader.diags.Warnf(rule, d.reader.files.declaredAt(v), d.key, format, args...)
 	}
 }
@@ -110,6 +131,11 @@ func (d *decoder) scalarText(v cue.Value, types cue.Kind, description string) (s
 		d.checkInterpolation(v, text)
 		return text, true
 	}
+	if files := d.reader.files; len(files.respelled) > 0 {
+		if typed, ok := files.respelled[files.dataOrigin(v)]; ok {
+			return typed, true
+		}
+	}
 	text, _ := value.MarshalJSON() // a concrete scalar cannot fail
 	return string(text), true
 }
@@ -138,7 +164,8 @@ func (d *decoder) structFields(v cue.Value) iter.Seq2[string, cue.Value] {
 			return
 		}
 		isEnv := len(d.path) > 0 && d.path[len(d.path)-1] == "env"
-		for fields, _ := value.Fields(cue.Hidden(isEnv)); fields.Next(); {
+		fields, _ := value.Fields(cue.Hidden(isEnv))
+		for n := 1; fields.Next() && !d.isTooLong(v, n); n++ {
 			if label := fields.Selector(); !label.IsString() { // hidden, or the index of a list that holds an error
 				d.warnIfVariable(label.String(), fields.Value())
 			} else if !yield(label.Unquoted(), fields.Value()) {
@@ -166,7 +193,7 @@ func (d *decoder) items(v cue.Value) iter.Seq[cue.Value] {
 			return
 		}
 		items, _ := list.List()
-		for i := 0; ok && items.Next(); i++ {
+		for i := 0; ok && items.Next() && !d.isTooLong(v, i+1); i++ {
 			d.push(fieldpath.Item("", i))
 			ok = yield(items.Value())
 			d.pop()

@@ -29,7 +29,18 @@ func (r *reader) explain(err error) {
 	if r.purpose == tracing {
 		return
 	}
+	found := map[[2]string]int{} // by resource and wording
 	for _, f := range faults(err) {
+		key, _, _ := r.scopeOf(f.path[:min(len(f.path), 2)])
+		group := [2]string{key, format(f.errors[0])}
+		found[group]++
+		// Undefined references have no path, and each is cheap to describe. Refused fields are folded later.
+		if len(f.path) > 0 && found[group] > diag.MaxRepeats {
+			if rule, _ := classify(group[1]); rule != checkUnknownField {
+				r.diags.Admits(found[group], rule, key)
+			}
+			continue
+		}
 		d := r.describe(f)
 		// A helper's error comes again from each service that uses the helper.
 		if helper := f.path.String(); d.Service == "" && helper != "" && d.Rule == checkConflict {
@@ -154,6 +165,7 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 		message = cmp.Or(unknownToAPI(kindIn(f.path[0]), path),
 			"field not allowed by a closed definition; add it there, or end that struct with `...`")
 	}
+	isRefused := strings.HasPrefix(message, "field not allowed") && len(path) > 0
 
 	d.Pos = cmp.Or(r.files.pos(r.blame(d, trail, fieldExists, places)), diag.Pos{File: r.source.path})
 	if len(path) > 0 && !strings.HasPrefix(message, "unknown field") {
@@ -161,6 +173,9 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 	}
 	others := r.otherLines(places, d.Pos)
 	d.Message = message + others + cmp.Or(r.emptyTagAdvice(places), r.mergeAdvice(f, trail, places, others != ""), advice)
+	if isRefused {
+		r.source.refusals[d] = refusal{r.files.closingDefinition(trail[:min(len(trail), len(path))]), path.String()}
+	}
 	return d
 }
 

@@ -14,6 +14,7 @@ import (
 	cueerrors "cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/token"
 
+	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/schema"
 )
@@ -30,13 +31,27 @@ type files struct {
 	helpers func() map[string][]ast.Node // see findHelpers
 	lines   map[string][]string          // of the files that lineAt has read
 
+	alternatives func() []*ast.SelectorExpr // see findAlternatives
+	labels       func() map[string]bool     // see findLabels
+
+	// respelled holds the text of each number or boolean in a data file that CUE would write another way.
+	respelled  map[token.Pos]string
 	dataFiles  map[string]bool   // by absolute name
 	dataFields map[string]string // the file that fills each hidden field, as it is printed
 }
 
 // readFile returns a file's content as CUE's loader sees it, without a byte order mark.
+// It refuses a file that is too large, and a pipe or a device, which could block.
 func readFile(name string) ([]byte, error) {
-	content, err := os.ReadFile(name)
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, errNotRegular
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := document.ReadAll(file)
 	return bytes.TrimPrefix(content, []byte("\uFEFF")), err
 }
 
@@ -46,7 +61,7 @@ func newFiles() *files {
 	workDir, _ := os.Getwd() // without it, names stay as they are
 	return &files{
 		workDir: workDir, syntax: map[string]*ast.File{}, shared: map[string]func() []span{}, lines: map[string][]string{},
-		dataFiles: map[string]bool{}, dataFields: map[string]string{},
+		dataFiles: map[string]bool{}, dataFields: map[string]string{}, respelled: map[token.Pos]string{},
 	}
 }
 
@@ -55,6 +70,8 @@ func (f *files) setPackage(instance *build.Instance) {
 	f.module = instance.Root
 	written := instance.Files // data files join them later
 	f.helpers = sync.OnceValue(func() map[string][]ast.Node { return findHelpers(written) })
+	f.alternatives = sync.OnceValue(func() []*ast.SelectorExpr { return findAlternatives(written) })
+	f.labels = sync.OnceValue(func() map[string]bool { return findLabels(written) })
 	for _, file := range instance.Files {
 		f.syntax[file.Filename] = file
 		f.shared[file.Filename] = sync.OnceValue(func() []span { return sharedSpans(file) })

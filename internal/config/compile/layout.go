@@ -185,7 +185,7 @@ func (l *loader) checkSubdirectories(dir string, instance *build.Instance) {
 				return fs.SkipDir
 			}
 		case isCUE(entry.Name()) && !done[filepath.Dir(name)]:
-			if file, _ := parser.ParseFile(name, nil, parser.PackageClauseOnly); file != nil && file.PackageName() == instance.PkgName {
+			if file := packageClause(name); file != nil && file.PackageName() == instance.PkgName {
 				done[filepath.Dir(name)] = true
 				l.diags.Warnf(checkSubdirectory, l.files.pos(file.Decls[len(file.Decls)-1].Pos()), "",
 					"this file is in package %s but is not read, as CUE does not look in subdirectories; "+
@@ -194,6 +194,16 @@ func (l *loader) checkSubdirectories(dir string, instance *build.Instance) {
 		}
 		return nil
 	})
+}
+
+// packageClause parses a file up to its package clause. It returns nil if the file cannot be read.
+func packageClause(name string) *ast.File {
+	content, err := readFile(name)
+	if err != nil {
+		return nil
+	}
+	file, _ := parser.ParseFile(name, content, parser.PackageClauseOnly)
+	return file
 }
 
 // checkTags warns where an imported package declares a tag that is set, since

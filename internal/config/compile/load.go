@@ -49,6 +49,14 @@ func (l *loader) load(paths []string, opts Options) *Source {
 	if isDir {
 		args = []string{"."}
 		names = l.list(dir)
+	}
+	limits := newBudget(l.files)
+	limits.addRoot(dir, names, isDir)
+	if limits.exceeded != nil {
+		l.diags = append(l.diags, limits.exceeded...)
+		return nil
+	}
+	if isDir {
 		packageName = l.checkPackage(names)
 	} else {
 		packageName, _ = l.checkFiles(names) // a file that is named needs no package clause
@@ -57,7 +65,12 @@ func (l *loader) load(paths []string, opts Options) *Source {
 		return nil
 	}
 
-	instance := load.Instances(args, &load.Config{Dir: dir, Tags: opts.Tags, Overlay: overlay(dir, packageName)})[0]
+	config := &load.Config{Dir: dir, Tags: opts.Tags, Overlay: overlay(limits.module, dir, packageName), ParseFile: limits.parse}
+	instance := load.Instances(args, config)[0]
+	if limits.exceeded != nil {
+		l.diags = append(l.diags, limits.exceeded...)
+		return nil
+	}
 	if instance.Err != nil {
 		l.checkTags(instance, opts.Tags)
 		l.report(instance.Err, names, paths[0])
@@ -71,7 +84,7 @@ func (l *loader) load(paths []string, opts Options) *Source {
 	}
 	source := &Source{
 		opts: opts, path: paths[0], instance: instance, files: l.files,
-		schema: importedSchema(instance), mode: firstMode(instance),
+		schema: importedSchema(instance), mode: firstMode(instance), refusals: map[diag.Diagnostic]refusal{},
 	}
 	l.addData(source, data)
 	return source

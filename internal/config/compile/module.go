@@ -17,6 +17,7 @@ import (
 	"cuelang.org/go/cue/parser"
 	"golang.org/x/mod/semver"
 
+	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/schema"
 )
 
@@ -26,10 +27,12 @@ const (
 	defaultLanguage = "v0.17.0"
 	// postfixAliasLanguage is the first version in which that alias must be written [string]~(Key,_).
 	postfixAliasLanguage = "v0.18.0"
+	// defaultModule is the module path of a package that has no module.
+	defaultModule = "fleet.example"
 )
 
 // ModuleFile is the cue.mod/module.cue of a fleet that has none of its own.
-const ModuleFile = "module: \"fleet.example\"\nlanguage: version: \"" + defaultLanguage + "\"\n"
+const ModuleFile = "module: \"" + defaultModule + "\"\nlanguage: version: \"" + defaultLanguage + "\"\n"
 
 // A Module is the CUE module that a package belongs to.
 type Module struct {
@@ -39,6 +42,8 @@ type Module struct {
 	Declared bool
 	// language is a valid semantic version.
 	language string
+	// path is what the import paths of its own packages start with.
+	path string
 }
 
 // FindModule returns the module of the package in dir, which must be absolute.
@@ -47,19 +52,26 @@ func FindModule(dir string) Module {
 		if info, err := os.Stat(filepath.Join(root, "cue.mod")); err == nil && info.IsDir() {
 			content, err := readFile(filepath.Join(root, "cue.mod", "module.cue"))
 			blank := err == nil && len(bytes.TrimSpace(content)) == 0
-			return Module{Root: root, Declared: !blank && !errors.Is(err, fs.ErrNotExist), language: languageOf(content)}
+			module := Module{Root: root, Declared: !blank && !errors.Is(err, fs.ErrNotExist), language: defaultLanguage, path: defaultModule}
+			module.read(content)
+			return module
 		}
 	}
-	return Module{Root: dir, language: defaultLanguage}
+	return Module{Root: dir, language: defaultLanguage, path: defaultModule}
 }
 
-// languageOf returns the language version that a module file declares. CUE's loader reports a file that has none.
-func languageOf(moduleFile []byte) string {
-	version, err := cuecontext.New().CompileBytes(moduleFile).LookupPath(cue.ParsePath("language.version")).String()
-	if err != nil || !semver.IsValid(version) {
-		return defaultLanguage
+// read takes the path and the language version from a module file. CUE's loader reports a file that lacks them.
+func (m *Module) read(moduleFile []byte) {
+	if _, _, err := countWords(moduleFile, document.MaxValues); err != nil {
+		return
 	}
-	return version
+	file := cuecontext.New().CompileBytes(moduleFile)
+	if version, err := file.LookupPath(cue.ParsePath("language.version")).String(); err == nil && semver.IsValid(version) {
+		m.language = version
+	}
+	if path, err := lookup(file, "module").String(); err == nil {
+		m.path, _, _ = strings.Cut(path, "@")
+	}
 }
 
 // ancestors returns the directory and all above it, nearest first.
@@ -103,14 +115,17 @@ func (m Module) SchemaFiles() map[string][]byte {
 
 // parseInModule parses the file with that absolute name in the language version of its module.
 func parseInModule(name string, content []byte) (*ast.File, error) {
+	if _, _, err := countWords(content, document.MaxValues); err != nil {
+		return nil, err
+	}
 	return parser.ParseFile(name, content, parser.Version(FindModule(filepath.Dir(name)).language))
 }
 
 // overlay makes the schema importable without touching the user's directory.
 // It hides what `runcue init` saved, which may be older than this binary.
-func overlay(dir, packageName string) map[string]load.Source {
+func overlay(module Module, dir, packageName string) map[string]load.Source {
 	sources := map[string]load.Source{}
-	module := FindModule(dir)
+	hideSpecialFiles(dir, sources)
 	if !module.Declared {
 		sources[filepath.Join(module.Root, "cue.mod", "module.cue")] = load.FromString(ModuleFile)
 	}

@@ -130,6 +130,9 @@ func (r *reader) readFleet() *fleet.Fleet {
 		e.addTo(f)
 	}
 	sortResources(f)
+	if r.purpose == compiling && !r.diags.HasErrors() {
+		r.checkFallbacks()
+	}
 	whole := diag.Pos{File: r.source.path}
 	switch {
 	case r.diags.HasErrors():

@@ -66,6 +66,15 @@ var missingFromClient = map[string]string{
 	"successthreshold":              "readinessProbe.successThreshold",
 }
 
+// missingFromMessage is missingFromClient for names that the library does have in other messages.
+var missingFromMessage = map[protoreflect.Name]map[string]string{
+	"Container": {"buildconfig": "a container's buildConfig"},
+	"WorkerPoolScaling": {
+		"scalingmode": "scaling.scalingMode", "cpuscaling": "scaling.cpuScaling",
+		"mininstancecount": "scaling.minInstanceCount", "maxinstancecount": "scaling.maxInstanceCount",
+	},
+}
+
 // suggestAmong proposes one of the names for an unknown field, or returns "".
 func suggestAmong(word string, names []string) string {
 	if name := foreignFields[diag.Fold(word)]; slices.Contains(names, name) {
@@ -77,7 +86,8 @@ func suggestAmong(word string, names []string) string {
 // unknownField words the error for a field that the message does not have. The
 // field may be misspelt, come from another tool, or stand at the wrong level.
 func unknownField(k *kind.Kind, message protoreflect.MessageDescriptor, word string) string {
-	if path := missingFromClient[diag.Fold(word)]; path != "" {
+	folded := diag.Fold(word)
+	if path := cmp.Or(missingFromClient[folded], missingFromMessage[message.Name()][folded]); path != "" {
 		return fmt.Sprintf("remove %s: the v2 API has %s, but Google's client library for Go lacks it, so runcue cannot send it", word, path)
 	}
 	unknown, names := fmt.Sprintf("unknown field %q", word), fieldNames(k, message)

@@ -46,7 +46,10 @@ func (o Options) guard(diags *diag.List, work func()) {
 
 // watch returns the first limit that is breached, or "" once stop is closed.
 func (o Options) watch(stop <-chan struct{}) string {
-	timeout, memory := cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.Memory, DefaultMemory)
+	timeout, memory, raise := cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.Memory, DefaultMemory), "--eval-memory"
+	if available := AvailableMemory(); available < memory {
+		memory, raise = available, "the process's memory limit (ulimit -v)"
+	}
 	deadline, poll := time.After(timeout), time.Tick(20*time.Millisecond)
 	for {
 		select {
@@ -58,7 +61,7 @@ func (o Options) watch(stop <-chan struct{}) string {
 		case <-poll:
 		}
 		heap, stack := memoryInUse()
-		if stack > maxStack {
+		if stack > min(maxStack, AvailableMemory()/2) {
 			return "the CUE is nested too deeply to evaluate; split the longest expression or chain of references"
 		}
 		if heap+stack <= memory {
@@ -68,7 +71,7 @@ func (o Options) watch(stop <-chan struct{}) string {
 		heap, stack = memoryInUse()
 		if heap+stack > memory {
 			return fmt.Sprintf("evaluating the CUE took more than %d MiB of memory; "+
-				"look for a huge range or a value that keeps doubling, or raise --eval-memory", memory>>20)
+				"look for a huge range or a value that keeps doubling, or raise %s", memory>>20, raise)
 		}
 	}
 }

@@ -112,16 +112,26 @@ workerPools?: [string]: schema.#WorkerPool
 
 func write(name string, content []byte) (Outcome, error) {
 	outcome := Updated
-	switch old, err := os.ReadFile(name); {
+	switch same, err := holds(name, content); {
 	case errors.Is(err, fs.ErrNotExist):
 		outcome = Created
 	case err != nil:
 		return "", err
-	case bytes.Equal(old, content):
+	case same:
 		return Unchanged, nil
 	}
 	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return "", err
 	}
 	return outcome, os.WriteFile(name, content, 0o666)
+}
+
+// holds reports whether the file has the content. It does not read a file of another size, which may be huge.
+func holds(name string, content []byte) (bool, error) {
+	info, err := os.Stat(name)
+	if err != nil || info.Size() != int64(len(content)) {
+		return false, err
+	}
+	old, err := os.ReadFile(name)
+	return bytes.Equal(old, content), err
 }
