@@ -70,6 +70,9 @@ func declareImages(flags *pflag.FlagSet, s *engine.Selection) {
 	const usage = "for this run, set this `image` wherever its name is configured, or as KEY=IMAGE or KEY/CONTAINER=IMAGE; may repeat"
 	flags.Func("image", usage, func(text string) error {
 		choice, err := fleet.ParseImageChoice(text)
+		if info, statErr := os.Stat(choice.Image); statErr == nil && !info.IsDir() {
+			return fleet.ErrImageIsFile
+		}
 		s.Images = append(s.Images, choice)
 		return err
 	})
@@ -89,7 +92,7 @@ type configFlags struct {
 
 func (f *configFlags) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&f.tags, "tag", "t", nil, "set a CUE tag, as `key=value`; may repeat")
-	flags.StringArrayVar(&f.data, "data", nil, "fill the field _name from JSON or YAML, as `name=file`; may repeat")
+	flags.StringArrayVar(&f.data, "data", nil, "fill the field _name from a JSON, YAML or .env file, as `name=file`; may repeat")
 	f.timeout = duration(compile.DefaultTimeout)
 	flags.Var(&f.timeout, "eval-timeout", "refuse CUE that takes longer to evaluate")
 	f.memory = byteSize{text: fmt.Sprintf("%dGiB", compile.DefaultMemory>>30), bytes: compile.DefaultMemory}

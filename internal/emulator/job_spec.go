@@ -52,7 +52,7 @@ func (v *violations) executionTemplate(t *runpb.ExecutionTemplate) {
 	timeout, hasGPU := task.GetTimeout().AsDuration(), total(task, gpuLimit) > 0
 	v.refuse(task.GetMaxRetries() < 0 || task.GetMaxRetries() > 10, field+".max_retries", "must be a number between 0 and 10.")
 	v.refuse(timeout < 0 || timeout > 168*time.Hour, field+".timeout", "must be between 0 and 168 hours.")
-	v.refuse(hasGPU && timeout > time.Hour, field+".timeout", "must be at most one hour when using GPU.")
+	v.refuse(hasGPU && timeout > 12*time.Hour, field+".timeout", "must be at most 12 hours when using GPU.")
 	v.refuse(hasGPU && !task.GetGpuZonalRedundancyDisabled(), field+".gpu_zonal_redundancy_disabled",
 		"Currently Cloud Run jobs are unable to offer GPU enabled instances with zonal redundancy.")
 	v.refuse(task.GetExecutionEnvironment() == runpb.ExecutionEnvironment_EXECUTION_ENVIRONMENT_GEN1, field+".execution_environment",

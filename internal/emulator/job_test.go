@@ -129,7 +129,7 @@ func TestJobValidation(t *testing.T) {
 			"168 hours":                             jobWith(`"timeout": "604801s", ` + plain),
 			"on resources of kind Execution":        jobWith(`"executionEnvironment": "EXECUTION_ENVIRONMENT_GEN1", ` + plain),
 			"with zonal redundancy":                 jobWith(gpu),
-			"when using GPU":                        jobWith(`"timeout": "3601s", "gpuZonalRedundancyDisabled": true, ` + gpu),
+			"when using GPU":                        jobWith(`"timeout": "43201s", "gpuZonalRedundancyDisabled": true, ` + gpu),
 			"does not support liveness probe":       container(`"livenessProbe": {"httpGet": {}}`),
 			"CPU idle must be set to false":         container(`"resources": {"cpuIdle": true}`),
 			"were provided: CLOUD_RUN_JOB.":         container(`"env": [{"name": "CLOUD_RUN_JOB"}]`),

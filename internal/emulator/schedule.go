@@ -21,7 +21,7 @@ const schedulerServer = "google.cloud.scheduler.v1.CloudScheduler"
 var (
 	scheduleIDForm = regexp.MustCompile(`^[\w-]+$`)
 	// regionsWithoutScheduler are those of Cloud Run that Cloud Scheduler has been reported to lack.
-	regionsWithoutScheduler = []string{"europe-north1", "europe-southwest1", "europe-west4", "europe-west9"}
+	regionsWithoutScheduler = []string{"europe-north1", "europe-southwest1", "europe-west9"}
 )
 
 func scheduleMethods() []*method {

@@ -140,8 +140,8 @@ func TestScheduleValidation(t *testing.T) {
 			_, err := c.createSchedule(scheduleWith(atThree + ", " + fields))
 			wantError(t, err, "INVALID_ARGUMENT", want)
 		}
-		_, err := c.listSchedules("projects/acme/locations/europe-west4", "")
-		wantError(t, err, "INVALID_ARGUMENT", "Location 'europe-west4' is not a valid location.")
+		_, err := c.listSchedules("projects/acme/locations/europe-west9", "")
+		wantError(t, err, "INVALID_ARGUMENT", "Location 'europe-west9' is not a valid location.")
 	})
 }
 

@@ -17,7 +17,7 @@ var (
 	// intervalForm is the English form with a number and a unit.
 	intervalForm = regexp.MustCompile(`^every ([1-9]\d{0,4}) (m|h)(?:ins?|inutes?|ours?)$`)
 	// englishForm is any English form, loosely: "every monday 09:00", "1st friday of month 10:00".
-	englishForm = regexp.MustCompile(`^(every \w|[\w,]+( [a-z,]+)? of [a-z])`)
+	englishForm = regexp.MustCompile(`^(every \w|[\w,]+( [a-z,]+)? of [a-z]|\w.* \d\d?:\d\d$)`)
 	// rangeToSeven is a range of weekdays that ends with Sunday as 7. Its groups are the start and the step.
 	rangeToSeven = regexp.MustCompile(`^([0-6])-7(?:/([1-7]))?$`)
 
@@ -27,6 +27,9 @@ var (
 // nextRun gives the first time after now at which a schedule is due.
 // That is the zero time for the English forms other than a plain interval.
 func nextRun(schedule, zone string, now time.Time) (time.Time, error) {
+	if zone == "utc" { // as Scheduler's reference spells it
+		zone = "UTC"
+	}
 	location, err := time.LoadLocation(zone)
 	if err != nil || zone == "Local" {
 		return time.Time{}, errBadSchedule

@@ -17,6 +17,9 @@ var (
 	instanceForm  = regexp.MustCompile(`^([^:]+:)?[^:]+:[^:]+:[^:]+$`)
 	connectorForm = regexp.MustCompile(`^projects/[^/]+/locations/[^/]+/connectors/[^/]+$`)
 	keyForm       = regexp.MustCompile(`^projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+$`)
+
+	labelKeyForm   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValueForm = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 )
 
 func (v *violations) launchStage(stage apipb.LaunchStage) {
@@ -35,6 +38,20 @@ type labelled interface {
 func (v *violations) labelled(prefix string, m labelled) {
 	v.keys(prefix+"labels", m.GetLabels())
 	v.keys(prefix+"annotations", m.GetAnnotations())
+	if prefix == "" { // In a template, gcloud's own nonce label breaks the format.
+		v.labelFormat(m.GetLabels())
+	}
+}
+
+func (v *violations) labelFormat(labels map[string]string) {
+	const characters = "can only contain lowercase letters, numeric characters, underscores, and dashes, and be at most 63 characters long."
+	v.refuse(len(labels) > 64, "labels", "must have at most 64 entries.")
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		v.refuse(!labelKeyForm.MatchString(key) || len([]rune(key)) > 63, "labels",
+			"The key '%s' must start with a lowercase letter, %s", key, characters)
+		v.refuse(!labelValueForm.MatchString(labels[key]) || len([]rune(labels[key])) > 63, "labels",
+			"The value of '%s' %s", key, characters)
+	}
 }
 
 func (v *violations) description(text string, most int) {

@@ -48,6 +48,8 @@ func TestRefusesWhatCloudRunRefuses(t *testing.T) {
 		{`{"scaling": {"scalingMode": "MANUAL", "manualInstanceCount": -1},` + minimal[1:], "must not be negative"},
 		{image("gcr.io/PROJECT_ID/web:1"), "must be a container image path"},
 		{image("https://gcr.io/acme/web"), "must be a container image path"},
+		{`{"labels": {"release": "v2.7.0"},` + minimal[1:], "The value of 'release' can only contain lowercase letters"},
+		{`{"labels": {"Team": "a"},` + minimal[1:], "The key 'Team' must start with a lowercase letter"},
 		{image("web:"), "must be a container image path"},
 	} {
 		t.Run(test.want, func(t *testing.T) {
@@ -60,6 +62,7 @@ func TestRefusesWhatCloudRunRefuses(t *testing.T) {
 func TestTakesWhatIsJustWithinALimit(t *testing.T) {
 	c := connect(t, emulator.Config{})
 	for id, sent := range map[string]string{
+		"labels":        `{"labels": {"équipe_1": "", "名前": "a-b"},` + minimal[1:],
 		"default-probe": withSidecar("", `"dependsOn": ["app"],`),
 		"own-probe":     withSidecar(`"dependsOn": ["cache"],`, `"startupProbe": {"tcpSocket": {"port": 81}},`),
 		"eight-cpus":    withSidecar(limits(`"cpu": "6", "memory": "16Gi"`), limits(`"cpu": "2"`)),

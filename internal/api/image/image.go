@@ -2,6 +2,8 @@
 package image
 
 import (
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,7 +27,21 @@ func Parse(text string) Reference {
 func IsValid(text string) bool {
 	_, err := name.ParseReference(text)
 	r := Parse(text)
-	return err == nil && r.String() == text && !slices.Contains(strings.Split(r.Name, "/"), "")
+	return err == nil && r.String() == text && r.HasValidDigest() && !slices.Contains(strings.Split(r.Name, "/"), "")
+}
+
+var digestForm = regexp.MustCompile(`^(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})?$`)
+
+// HasValidDigest reports whether the digest, if there is one, has a known algorithm and that algorithm's length.
+func (r Reference) HasValidDigest() bool { return digestForm.MatchString(r.Digest) }
+
+var fileExtensions = []string{".json", ".jsonl", ".yaml", ".yml", ".toml", ".txt", ".env", ".cue", ".tar", ".tgz", ".gz"}
+
+// LooksLikeFile reports whether the text is more likely a file's name than an image's.
+func LooksLikeFile(text string) bool {
+	hasFileExtension := slices.Contains(fileExtensions, strings.ToLower(path.Ext(text))) && Parse(text).Tag == ""
+	isPath := slices.ContainsFunc([]string{"./", "../", "~/", "/dev/fd/"}, func(start string) bool { return strings.HasPrefix(text, start) })
+	return hasFileExtension || isPath || text == "-"
 }
 
 func (r Reference) String() string {

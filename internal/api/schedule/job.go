@@ -14,9 +14,12 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
+// DefaultDeadline is the attemptDeadline of a schedule that declares none.
+const DefaultDeadline = 3 * time.Minute
+
 // What Scheduler fills in.
 const (
-	defaultDeadline    = 3 * time.Minute
+	defaultUserAgent   = "Google-Cloud-Scheduler"
 	defaultMinBackoff  = 5 * time.Second
 	defaultMaxBackoff  = time.Hour
 	defaultDoublings   = 5
@@ -29,8 +32,8 @@ const (
 func (s Schedule) Job(t Target, live *schedulerpb.Job) *schedulerpb.Job {
 	job := &schedulerpb.Job{
 		Name: s.IDFor(t.ID).FullName(), Description: live.GetDescription(),
-		Schedule: s.Cron, TimeZone: cmp.Or(s.TimeZone, "Etc/UTC"),
-		AttemptDeadline: durationpb.New(cmp.Or(s.AttemptDeadline, defaultDeadline)),
+		Schedule: s.Cron, TimeZone: zoneToSend(s.TimeZone),
+		AttemptDeadline: durationpb.New(cmp.Or(s.AttemptDeadline, DefaultDeadline)),
 		RetryConfig: &schedulerpb.RetryConfig{
 			RetryCount:         s.RetryConfig.RetryCount,
 			MaxDoublings:       cmp.Or(s.RetryConfig.MaxDoublings, defaultDoublings),
@@ -101,8 +104,8 @@ func Read(job *schedulerpb.Job, t Target) Schedule {
 	request, retry := job.GetHttpTarget(), job.GetRetryConfig()
 	s := Schedule{
 		Cron:            strings.Join(strings.Fields(job.GetSchedule()), " "),
-		TimeZone:        unless(unless(job.GetTimeZone(), "UTC"), "Etc/UTC"),
-		AttemptDeadline: unless(job.GetAttemptDeadline().AsDuration(), defaultDeadline),
+		TimeZone:        unlessUTC(job.GetTimeZone()),
+		AttemptDeadline: unless(job.GetAttemptDeadline().AsDuration(), DefaultDeadline),
 		RetryConfig: RetryConfig{
 			RetryCount:         retry.GetRetryCount(),
 			MaxDoublings:       unless(retry.GetMaxDoublings(), defaultDoublings),
@@ -121,6 +124,31 @@ func Read(job *schedulerpb.Job, t Target) Schedule {
 		s.Headers, s.Body = chosenHeaders(request.GetHeaders()), string(request.GetBody())
 	}
 	return s
+}
+
+// IsUTC reports whether the time zone is the default one. Scheduler's reference spells it "utc".
+func IsUTC(zone string) bool {
+	return zone == "" || zone == "Etc/UTC" || strings.EqualFold(zone, "UTC")
+}
+
+func unlessUTC(zone string) string {
+	if IsUTC(zone) {
+		return ""
+	}
+	return zone
+}
+
+// zoneToSend writes UTC in a spelling that the tz database has.
+func zoneToSend(zone string) string {
+	if zone != "UTC" && IsUTC(zone) {
+		return "Etc/UTC"
+	}
+	return zone
+}
+
+// IsDefaultUserAgent reports whether the header is the User-Agent that Scheduler sends anyway.
+func IsDefaultUserAgent(name, value string) bool {
+	return strings.EqualFold(name, "User-Agent") && value == defaultUserAgent
 }
 
 // IsPaused reports whether the Scheduler job is paused.

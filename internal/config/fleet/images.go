@@ -20,10 +20,16 @@ type ImageChoice struct {
 	Image string
 }
 
+// ErrImageIsFile is the error for an --image flag that names a file.
+var ErrImageIsFile = errors.New("--image takes an image, not a file; pass the image that the file names, with its tag or digest")
+
 // ParseImageChoice reads the flag's value.
 func ParseImageChoice(text string) (ImageChoice, error) {
 	at := strings.LastIndexByte(text, '=')
 	c := ImageChoice{Where: text[:max(at, 0)], Image: text[at+1:]}
+	if image.LooksLikeFile(c.Image) {
+		return c, ErrImageIsFile
+	}
 	if at == 0 || strings.HasSuffix(c.Where, "/") || !image.IsValid(c.Image) {
 		return c, errors.New("give IMAGE, KEY=IMAGE or KEY/CONTAINER=IMAGE, where IMAGE is [HOST/]PATH[:TAG][@sha256:DIGEST]")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/canary"
+	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/access"
 )
@@ -78,11 +79,16 @@ func canaryCheck(s *subject, svc *runpb.Service, c *canary.Spec) {
 }
 
 func canaryCheckPath(s *subject, _ *runpb.Service, c *canary.Spec) {
-	switch path, _, _ := strings.Cut(c.CheckPath, "?"); {
+	s.checkReservedPath(at("canary.check.path"), c.CheckPath)
+}
+
+// checkReservedPath reports a request path that Cloud Run answers itself.
+func (s *subject) checkReservedPath(where fieldpath.Path, requestPath string) {
+	switch path, _, _ := strings.Cut(requestPath, "?"); {
 	case path == "/eventlog" || path == "/healthz" || strings.HasPrefix(path, "/_ah/"):
-		s.reportf(at("canary.check.path"), `Cloud Run reserves %s, and answers it without the container; use a path such as "/ready"`, show(path))
+		s.reportf(where, `Cloud Run reserves %s, and answers it without the container; use a path such as "/ready"`, show(path))
 	case strings.HasSuffix(path, "z"):
-		s.reportAs(warns, at("canary.check.path"), `Cloud Run reserves some paths that end in z, and %s may be one; "/ready" is safe`, show(path))
+		s.reportAs(warns, where, `Cloud Run reserves some paths that end in z, and %s may be one; "/ready" is safe`, show(path))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/secret"
 )
 
@@ -38,13 +39,18 @@ func (s *subject) env() iter.Seq[envVar] {
 	}
 }
 
-func envReserved(s *subject, _ *runpb.Service) {
+func envReserved(s *subject) {
 	for e := range s.env() {
 		switch e.Name {
 		case "K_SERVICE", "K_REVISION", "K_CONFIGURATION":
-			s.reportf(e.path(), "Cloud Run sets %s itself; remove it", e.Name)
+			if s.Kind == kind.Service {
+				s.reportf(e.path(), "Cloud Run sets %s itself; remove it", e.Name)
+			} else {
+				s.reportf(e.path(), "Cloud Run reserves the name %s; rename or remove it", e.Name)
+			}
 		case "PORT":
-			if len(s.containers) == 1 || len(e.container.Ports) > 0 {
+			hasDefaultPort := s.Kind == kind.Service && len(s.containers) == 1
+			if hasDefaultPort || len(e.container.Ports) > 0 {
 				s.reportf(e.path(), "Cloud Run sets PORT itself on the container that takes the requests; use ports: [{containerPort: N}]")
 			}
 		}

@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
+
+	imagename "github.com/runcue/runcue/internal/api/image"
 )
 
 var (
 	// imageForm is stricter than package name, which takes an empty part of a path, or one that starts with a hyphen.
 	imageForm = regexp.MustCompile(`^([a-zA-Z0-9-]+((\.[a-zA-Z0-9-]+)+(:\d+)?|:\d+)/)?` + // the registry
-		`[a-z0-9]+([._-]+[a-z0-9]+)*(/[a-z0-9]+([._-]+[a-z0-9]+)*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64}|@sha512:[0-9a-f]+)?$`)
+		`[a-z0-9]+([._-]+[a-z0-9]+)*(/[a-z0-9]+([._-]+[a-z0-9]+)*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64}|@sha512:[0-9a-f]{128})?$`)
 
 	// pullableHost matches the registries that Cloud Run pulls from.
 	pullableHost          = regexp.MustCompile(`(^|\.)(pkg\.dev|gcr\.io|docker\.io|hub\.docker\.com|ghcr\.io)$`)
@@ -45,9 +47,13 @@ func (c container) lacksImage() bool { return c.Image == "" && c.SourceCode == n
 
 func image(s *subject) {
 	for _, c := range s.containers {
-		switch {
+		parts := imagename.Parse(c.Image)
+		switch untilDigest := parts.WithoutDigest().String(); {
 		case c.lacksImage() && !c.in(s.Unmanaged, "image"):
 			s.reportf(c.at("image"), "container %s needs an image", show(c.segment()))
+		case !parts.HasValidDigest() && imageForm.MatchString(untilDigest):
+			s.reportf(c.at("image"), "the digest of the image %s must be sha256: with 64 lower-case hex digits, or sha512: with 128",
+				show(untilDigest))
 		case c.Image != "" && !imageForm.MatchString(c.Image):
 			s.reportf(c.at("image"), "the image %s must be [HOST/]PATH[:TAG][@sha256:DIGEST], with a lower-case path", show(c.Image))
 		}

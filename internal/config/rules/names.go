@@ -3,6 +3,9 @@ package rules
 import (
 	"regexp"
 	"strings"
+
+	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
 )
 
 // These rules check the names of other Google Cloud resources. They catch what cannot be
@@ -35,6 +38,39 @@ func serviceAccount(s *subject) {
 		s.reportf(s.inWorkload("serviceAccount"), `serviceAccount takes an email address, not an IAM member; remove "serviceAccount:"`)
 	default:
 		s.reportf(s.inWorkload("serviceAccount"), accountRule, show(account))
+	}
+}
+
+// accountNeedsEmail reports short names that runcue cannot expand, since an account's email holds the project's ID and not its number.
+func accountNeedsEmail(s *subject) {
+	if !addr.IsNumber(s.Project) {
+		return
+	}
+	check := func(where fieldpath.Path, account string) {
+		if account != "" && !strings.Contains(account, "@") {
+			s.reportf(where, "serviceAccount %s is a short name, but project is a number; "+
+				"write NAME@PROJECT-ID.iam.gserviceaccount.com, or set project to the project's ID", show(account))
+		}
+	}
+	check(s.inWorkload("serviceAccount"), s.workload.GetServiceAccount())
+	for _, each := range s.Schedules {
+		check(scheduled{each}.at("serviceAccount"), each.ServiceAccount)
+	}
+}
+
+// regionalName matches the full name of a connector or a subnetwork. Its group is the region.
+var regionalName = regexp.MustCompile(`^projects/[^/]+/(?:locations|regions)/([a-z0-9-]+)/`)
+
+func vpcRegion(s *subject) {
+	check := func(where fieldpath.Path, noun, name string) {
+		if m := regionalName.FindStringSubmatch(name); m != nil && m[1] != s.Region {
+			s.reportf(where, "the %s is in %s, but must be in the %s's region; use one in %s", noun, m[1], s.Kind.Noun, s.Region)
+		}
+	}
+	vpc := s.workload.GetVpcAccess()
+	check(s.inWorkload("vpcAccess.connector"), "connector", vpc.GetConnector())
+	for i, n := range vpc.GetNetworkInterfaces() {
+		check(s.inWorkload("vpcAccess.networkInterfaces.%d.subnetwork", i), "subnetwork", n.GetSubnetwork())
 	}
 }
 

@@ -141,6 +141,8 @@ type subject struct {
 	workload   kind.Workload
 	containers []container
 	rule       rule
+	// findings counts those of the current rule, by level.
+	findings [guards + 1]int
 }
 
 func (r *run) subject(resource *fleet.Resource) *subject {
@@ -154,7 +156,7 @@ func (r *run) subject(resource *fleet.Resource) *subject {
 
 func (s *subject) apply(rules []rule) {
 	for _, r := range rules {
-		s.rule = r
+		s.rule, s.findings = r, [guards + 1]int{}
 		applies := r.check.kinds == nil || slices.Contains(r.check.kinds, s.Kind)
 		if applies && !s.skippedBy(s.Resource) {
 			r.check.run(s)
@@ -179,6 +181,10 @@ func (s *subject) reportf(path fieldpath.Path, format string, args ...any) {
 
 // reportAs is reportf for a rule that is less sure in some cases.
 func (s *subject) reportAs(l level, path fieldpath.Path, format string, args ...any) {
+	s.findings[l]++
+	if !s.found.Admits(s.findings[l], s.rule.id, s.Key) {
+		return
+	}
 	add := s.found.Errorf
 	if l == warns {
 		add = s.found.Warnf

@@ -1,15 +1,16 @@
 package rules
 
 import (
+	"cmp"
+	"encoding/json"
 	"maps"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // Windows and small containers have no tz database of their own
 
-	"github.com/robfig/cron/v3"
+	"cloud.google.com/go/run/apiv2/runpb"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/runcue/runcue/internal/api/addr"
@@ -87,40 +88,6 @@ func scheduleID(s *subject, each scheduled) {
 	}
 }
 
-var (
-	// englishForm matches what starts "every 10 mins" and "1st monday of month 09:00", which only Scheduler can check.
-	englishForm = regexp.MustCompile(`(?i)^\s*(every\s|.*\sof\s|\S+\s+(mon|tue|wed|thu|fri|sat|sun)[a-z,]*(\s+\d+:\d\d)?\s*$)`)
-	// seventhDay matches the 7 that Scheduler takes for Sunday, and the parser does not.
-	seventhDay = regexp.MustCompile(`(^|[,-])7\b`)
-	cronFields = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow)
-)
-
-func scheduleCron(s *subject, each scheduled) {
-	if englishForm.MatchString(each.Cron) {
-		return
-	}
-	fields := strings.Fields(each.Cron)
-	if len(fields) != 5 {
-		s.reportf(each.at("cron"), `cron must be five fields (minute, hour, day, month and weekday) as in "0 3 * * *", not %s`, show(each.Cron))
-		return
-	}
-	fields[4] = seventhDay.ReplaceAllString(fields[4], "${1}6")
-	if _, err := cronFields.Parse(strings.Join(fields, " ")); err != nil {
-		problem, _, _ := strings.Cut(err.Error(), ": strconv.")
-		s.reportf(each.at("cron"), "cron %s is not valid: %s", show(each.Cron), problem)
-	}
-}
-
-func scheduleTimeZone(s *subject, each scheduled) {
-	known := s.zoneIsKnown.of(each.TimeZone, func() bool {
-		_, err := time.LoadLocation(each.TimeZone)
-		return err == nil && each.TimeZone != "Local"
-	})
-	if !known {
-		s.reportf(each.at("timeZone"), `timeZone must be a name in the tz database, such as "Europe/Paris", not %s`, show(each.TimeZone))
-	}
-}
-
 func scheduleAccount(s *subject, each scheduled) {
 	switch {
 	case each.ServiceAccount == "" && s.workload.GetServiceAccount() == "":
@@ -140,8 +107,10 @@ func scheduleAccountProject(s *subject, each scheduled) {
 	}
 }
 
+const longestDeadline = 30 * time.Minute
+
 func scheduleLimits(s *subject, each scheduled) {
-	if d := each.AttemptDeadline; d != 0 && (d < 15*time.Second || d > 30*time.Minute) {
+	if d := each.AttemptDeadline; d != 0 && (d < 15*time.Second || d > longestDeadline) {
 		s.reportf(each.at("attemptDeadline"), "attemptDeadline must be 15s to 30m, not %v", d)
 	}
 	retry := each.RetryConfig
@@ -159,13 +128,18 @@ func isRequestPath(path string) bool {
 	return err == nil && strings.HasPrefix(path, "/") && !strings.ContainsAny(path, " #")
 }
 
+// unescaped matches a character that a URL's path or query must escape, or a % that starts no escape.
+var unescaped = regexp.MustCompile(`[^\w.~!$&'()*+,;=:@/?%-]|%[[:xdigit:]]?([^[:xdigit:]]|$)`)
+
 func scheduleRequest(s *subject, each scheduled) {
 	const longestURI = 2083
-	switch {
+	switch found := []rune(unescaped.FindString(each.Path)); {
 	case each.Path == "":
 	case !isRequestPath(each.Path):
 		s.reportf(each.at("path"), "path must start with / and be escaped as in a URL, without the service's own address, not %s",
 			show(each.Path))
+	case len(found) > 0:
+		s.reportf(each.at("path"), "path has %q, which Scheduler may rewrite; escape it as %s", found[0], url.QueryEscape(string(found[0])))
 	case len(s.URL()+each.Path) > longestURI:
 		s.reportf(each.at("path"), "the URL and the path may have at most %d characters together", longestURI)
 	}
@@ -175,6 +149,7 @@ func scheduleRequest(s *subject, each scheduled) {
 	names := slices.Sorted(maps.Keys(each.Headers))
 	for _, name := range names {
 		switch {
+		case schedule.IsDefaultUserAgent(name, each.Headers[name]):
 		case schedule.IsReservedHeader(name):
 			s.reportf(each.at("headers", name), "Scheduler sets the header %s itself; remove it", show(name))
 		case !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(each.Headers[name]):
@@ -187,13 +162,54 @@ func scheduleRequest(s *subject, each scheduled) {
 }
 
 func scheduleUnreachable(s *subject, each scheduled) {
-	label := s.Label()
-	switch {
-	case s.Kind != kind.Service:
-	case kind.AsService(s.root).GetDefaultUriDisabled():
+	if s.Kind != kind.Service {
+		return
+	}
+	switch svc, label := kind.AsService(s.root), s.Label(); {
+	case svc.GetDefaultUriDisabled():
 		s.reportf(each.at(), "the schedule %s has no run.app URL to call, because the service sets defaultUriDisabled", show(each.Name))
+	case svc.GetIapEnabled():
+		s.reportf(each.at(), "IAP refuses the calls of the schedule %s, because the service sets iapEnabled; "+
+			"schedule a job, or a service without IAP", show(each.Name))
+	case svc.GetIngress() == runpb.IngressTraffic_INGRESS_TRAFFIC_NONE:
+		s.reportf(each.at(), "the schedule %s cannot reach a service with INGRESS_TRAFFIC_NONE; "+
+			"use INGRESS_TRAFFIC_INTERNAL_ONLY, which allows Scheduler", show(each.Name))
 	case len(label) > addr.LongestLabel && !s.StandIn:
 		s.reportf(each.at(), "the schedule %s will have no URL to call: %s has more than the 63 characters that DNS allows",
 			show(each.Name), label)
+	}
+	s.checkReservedPath(each.at("path"), each.Path)
+}
+
+func scheduleContentType(s *subject, each scheduled) {
+	for name := range each.Headers {
+		if strings.EqualFold(name, "Content-Type") {
+			return
+		}
+	}
+	body := strings.TrimSpace(each.Body)
+	if strings.IndexAny(body, "{[") == 0 && json.Valid([]byte(body)) {
+		s.reportf(each.at("body"), `the body is JSON, but Scheduler sends it as application/octet-stream; `+
+			`add headers: "Content-Type": "application/json"`)
+	}
+}
+
+func scheduleDeadline(s *subject, each scheduled) {
+	const defaultTimeout = 5 * time.Minute
+	if s.Kind != kind.Service || s.Unmanaged.Covers(s.inWorkload("timeout")) {
+		return // Scheduler starts a job, and does not wait for it.
+	}
+	timeout := kind.AsService(s.root).GetTemplate().GetTimeout().AsDuration()
+	deadline := cmp.Or(each.AttemptDeadline, schedule.DefaultDeadline)
+	switch where := each.at("attemptDeadline"); {
+	case timeout > max(deadline, longestDeadline):
+		s.reportf(where, "Scheduler gives up on %s after %v, before the service's timeout of %v; "+
+			"attemptDeadline can be at most 30m, so use a job for longer work", show(each.Name), deadline, timeout)
+	case timeout > deadline:
+		s.reportf(where, "Scheduler gives up on %s after %v, before the service's timeout of %v, and counts the call as failed; "+
+			`set attemptDeadline: "%[3]v"`, show(each.Name), deadline, timeout)
+	case each.AttemptDeadline > cmp.Or(timeout, defaultTimeout) && deadline <= longestDeadline:
+		s.reportf(where, "Cloud Run ends the request of %s after %v, before its attemptDeadline of %v; "+
+			`set template: timeout: "%[3]v"`, show(each.Name), cmp.Or(timeout, defaultTimeout), deadline)
 	}
 }

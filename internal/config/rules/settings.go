@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,16 +49,24 @@ func isLabelText(text string) bool {
 
 func label(s *subject) {
 	for _, m := range kind.Labels(s.root) {
-		if len(m.Entries) > 64 {
-			s.reportf(m.Path, "there are %d labels, and may be at most 64", len(m.Entries))
+		// Cloud Run is known to refuse a resource's own labels. In a template, gcloud itself breaks the rule.
+		severity, most := warns, 64
+		if len(m.Path) == 1 {
+			severity = fails
+			if s.fleet.Name != "" {
+				most-- // for the fleet's label
+			}
 		}
-		for key, value := range m.Entries {
-			switch {
+		if len(m.Entries) > most {
+			s.reportAs(severity, m.Path, "there are %d labels, and may be at most %d", len(m.Entries), most)
+		}
+		for _, key := range slices.Sorted(maps.Keys(m.Entries)) {
+			switch where := m.Path.Child(key); {
 			case meaning.Reserved(key) || strings.HasPrefix(key, meaning.ClientNamespace): // other rules report these
 			case !isLabelText(key) || strings.IndexFunc(key, isLabelLetter) != 0:
-				s.reportf(m.Path.Child(key), "the label key %s needs 1 to 63 lower-case letters, digits, _ and -, with a letter first", show(key))
-			case !isLabelText(value):
-				s.reportf(m.Path.Child(key), "the value of the label %q needs up to 63 lower-case letters, digits, _ and -", key)
+				s.reportAs(severity, where, "the label key %s needs 1 to 63 lower-case letters, digits, _ and -, with a letter first", show(key))
+			case !isLabelText(m.Entries[key]):
+				s.reportAs(severity, where, "the value of the label %q needs up to 63 lower-case letters, digits, _ and -", key)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/genproto/googleapis/api"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
@@ -70,8 +71,11 @@ func jobTimeout(s *subject, job *runpb.Job) {
 	switch d := job.GetTemplate().GetTemplate().GetTimeout().AsDuration(); {
 	case d < 0 || d > 168*time.Hour:
 		s.reportf(s.inWorkload("timeout"), "timeout must be 0s to 168h, not %v", d)
-	case d > time.Hour && s.hasGPU():
-		s.reportf(s.inWorkload("timeout"), "with a GPU, timeout must be at most 1h, not %v", d)
+	case !s.hasGPU():
+	case d > 12*time.Hour:
+		s.reportf(s.inWorkload("timeout"), "with a GPU, timeout must be at most 12h, not %v", d)
+	case d > time.Hour && job.GetLaunchStage() != api.LaunchStage_BETA && job.GetLaunchStage() != api.LaunchStage_ALPHA:
+		s.reportAs(warns, s.inWorkload("timeout"), `with a GPU, a timeout above 1h is in preview; set launchStage: "BETA"`)
 	}
 }
 
