@@ -34,7 +34,7 @@ func Destroy(ctx context.Context, request Request) (*Proposal, diag.List) {
 			return nil, withError(c.diags, err)
 		}
 		diags := slices.Concat(c.diags, r.warnOfUnseen(p, request.Options))
-		return c.proposal(p, request.Options, conn), diags
+		return c.proposal(p, request.Options, r), diags
 	})
 }
 

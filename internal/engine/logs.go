@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/google/logging"
 	"github.com/runcue/runcue/internal/google/transport"
-	"github.com/runcue/runcue/internal/secret"
 )
 
 // Logging allows a project 60 calls a minute, shared by all its readers.
@@ -36,7 +36,7 @@ func (p *Proposal) AddLogLines(ctx context.Context, results []apply.Result) {
 	failures := slices.Concat(crashes, others)
 	var fetches sync.WaitGroup
 	for _, r := range failures[:min(len(failures), failuresWithLogs)] {
-		fetches.Go(func() { r.LogLines = p.conn.tail(ctx, *r.Log, r.Error, r.Step.Secrets()) })
+		fetches.Go(func() { r.LogLines = p.conn.tail(ctx, *r.Log, r.Error, slices.Concat(r.Step.Secrets(), p.secrets())) })
 	}
 	fetches.Wait()
 }
@@ -57,7 +57,7 @@ func (c connection) tail(ctx context.Context, source logging.Source, reason stri
 		}
 		lines, err := c.logs.Tail(ctx, source, logLines)
 		if len(lines) > 0 || err != nil || !containerHasRun(reason) {
-			return secret.HideIn(lines, secrets)
+			return change.HideIn(lines, secrets)
 		}
 	}
 	return nil

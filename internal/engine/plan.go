@@ -75,7 +75,7 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 		return nil, withError(c.diags, err)
 	}
 	diags := slices.Concat(c.diags, p.Diagnostics, r.warnOfUnseen(p, o), checkCreates(c.fleet, p))
-	return c.proposal(p, o, conn), diags
+	return c.proposal(p, o, r), diags
 }
 
 // checkPrune refuses to prune where "not in the configuration" does not mean "unwanted".

@@ -29,7 +29,7 @@ func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, d
 			return nil, withError(c.diags, err)
 		}
 		diags := slices.Concat(c.diags, p.Diagnostics, c.checkCanaryRules(p))
-		return c.proposal(p, request.Options, conn), diags
+		return c.proposal(p, request.Options, r), diags
 	})
 }
 

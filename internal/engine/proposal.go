@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/deploy/apply"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/meter"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
@@ -21,13 +23,33 @@ type Proposal struct {
 	fleet   *fleet.Fleet
 	options plan.Options
 	conn    connection
+	// secrets returns the credentials of the whole fleet, to hide in logs.
+	secrets func() []string
 	// anonymous holds the IDs of the public services whose checks go without a token, since none can be had.
 	anonymous sync.Map
 }
 
-// proposal joins a plan of the fleet to the options that it was made with, and to the connection.
-func (c compiled) proposal(p *plan.Plan, o plan.Options, conn connection) *Proposal {
-	return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: o, conn: conn}
+// proposal joins a plan of the fleet to the options that it was made with, and to the connection. It hides the plan's credentials.
+func (c compiled) proposal(p *plan.Plan, o plan.Options, r *reading) *Proposal {
+	values := c.valuesOf(p, r)
+	values.HideEverywhere()
+	return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: o, conn: r.connection, secrets: sync.OnceValue(values.Secrets)}
+}
+
+// valuesOf returns the plan's changes, and all that is declared or has been read, whether it is selected or not.
+func (c compiled) valuesOf(p *plan.Plan, r *reading) change.Fleet {
+	values := change.Fleet{Resources: slices.Collect(maps.Values(r.inventory.Resources))}
+	if !c.isUnconfigured() {
+		values.Declared = c.from.source.Credentials()
+	}
+	for _, declared := range c.fleet.Resources {
+		values.Resources = append(values.Resources, declared.Written)
+		values.Schedules = append(values.Schedules, declared.Schedules...)
+	}
+	for _, step := range p.Steps {
+		values.Changes = append(values.Changes, step.Changes)
+	}
+	return values
 }
 
 // Close ends the connection.

@@ -33,11 +33,12 @@ func Rollback(ctx context.Context, r Request, rollback plan.Rollback) (*Proposal
 		return nil, withError(c.diags, errors.New("--to names one service's revision, so it takes one key"))
 	}
 	return proposeWith(ctx, r.Target, c, func(conn connection) (*Proposal, diag.List) {
-		p, err := newReading(conn).planRollback(ctx, c, r.Options, rollback)
+		reading := newReading(conn)
+		p, err := reading.planRollback(ctx, c, r.Options, rollback)
 		if err != nil {
 			return nil, withError(c.diags, err)
 		}
-		return c.proposal(p, r.Options, conn), slices.Concat(c.diags, p.Diagnostics)
+		return c.proposal(p, r.Options, reading), slices.Concat(c.diags, p.Diagnostics)
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A form is what a credential looks like. The pattern's one group is the credential.
+// A form is what a credential looks like. The pattern's first group that takes part is the credential.
 // It is tried only on text that holds one of the clues, since most values hold none
 // and a large fleet has many.
 type form struct {
@@ -20,10 +20,9 @@ func newForm(pattern string, clues ...string) form { return form{clues, regexp.M
 const restOfURL = `([^\s"'<>]+)`
 
 var knownForms = []form{
-	// A URL with a password, and the same in MySQL's form.
-	newForm(`://[^/\s:@]*:([^/\s]+)@`, "@"),
+	// A URL with a password, and the same in MySQL's form and in Oracle's.
+	newForm(`://[^/\s:"',]*:([^/\s]+)@`, "@"),
 	newForm(`(?:^|[\s="'])[\w.-]+:([^/\s]+)@(?:tcp|unix)\(`, "@"),
-	// Oracle's form.
 	newForm(`jdbc:oracle:\w+:[\w$#]+/([^\s@]+)@`, "jdbc:oracle"),
 	// A signed URL, and the key of an Azure function.
 	newForm(`(?i)[?&;](?:sig|hmac|[\w-]*signature)=([^\s"'<>&]+)`, "?", "&", ";"),
@@ -39,35 +38,65 @@ var knownForms = []form{
 	newForm(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*-----|.*))`, "PRIVATE KEY"),
 	newForm(`(?i)\bbearer ([\w.~+/-]{12,}=*)`, " "),
 	newForm(`\b(AKIA[0-9A-Z]{16,}|AIza[\w-]{35,}|ya29\.[\w.-]{20,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w.-]*)`, "AKIA", "AIza", "ya29.", "eyJ"),
-	newForm(`\b(gh[pousr]_\w{20,}|github_pat_\w{20,}|[sr]k_(?:live|test)_\w{10,}|whsec_\w{20,})`, "_"),
-	newForm(`\b(glpat-[\w.-]{20,}|xox[abprs]-[\w-]{10,}|sk-[\w-]{20,})`, "glpat-", "xox", "sk-"),
-	newForm(`\b(GOCSPX-[\w-]{20,}|SG\.[\w-]{20,}\.[\w-]{20,}|hv[sb]\.[\w-]{24,}|xapp-\d-[\w-]{20,})`, "GOCSPX-", "SG.", "hv", "xapp-"),
-	newForm(`\b((?:hf|npm|shpat|dop_v1)_[A-Za-z0-9]{30,})`, "hf_", "npm_", "shpat_", "dop_v1_"),
+	newForm(`\b((?:gh[pousr]|github_pat|whsec)_\w{20,}|[sr]k_(?:live|test)_\w{10,}|(?:hf|npm|shpat|dop_v1)_[A-Za-z0-9]{30,})`, "_"),
+	newForm(`\b(glpat-[\w.-]{20,}|xox[abprs]-[\w-]{10,}|(?:sk|GOCSPX|xapp-\d)-[\w-]{20,})`, "glpat-", "xox", "sk-", "GOCSPX-", "xapp-"),
+	newForm(`\b(SG\.[\w-]{20,}\.[\w-]{20,}|hv[sb]\.[\w-]{24,})`, "SG.", "hv"),
 }
 
 // doubtfulForms are worth hiding, but no warning.
 var doubtfulForms = []form{
-	// A URL with a token for a user, or with a slash in its password.
-	newForm(`://([\w.~-]{20,})(?::[^/\s]*)?@`, "@"),
-	newForm(`://[^/\s:@]*:(\d*[^\d/\s]\S*)@`, "@"),
+	// A URL with a token for a user, with a slash in its password, or without a scheme.
+	newForm(`://([\w.~-]{20,})(?::[^/\s]*)?@|\b(?:http|redis|ws|nat)s?://([\w.~%+=-]+)@[^\s/@]+(?:[\s/]|$)`, "@"),
+	newForm(`://[^/\s:"',]*:(\d*[^\d/\s]\S*)@`, "@"),
+	newForm(`(?:^|[\s="'])[\w.@-]+:([^/\s]+)@[\w.-]*(?::\d{2,5}\b|/)`, "@"),
 	// Any other webhook with a long random part.
 	newForm(`://[^\s"']*?hooks?\b[^\s"']*?/((?:\w{20,}|[0-9a-f-]{36})[^\s"'<>]*)`, "hook"),
-	// A user and a password as curl takes them.
-	newForm(`(?:^|\s)(?:-u|--user)[ =]["']?[\w.@-]+:([^\s"']+)`, "-u"),
-	// An element of XML.
+	// A header without a space, an element of XML, and a password in SQL, in a .netrc file or for Redis.
+	newForm(`(?i)(?:^|[\s="'])(?:authorization|(?:x-[\w-]*|api-?|private-)(?:key|token|secret)):([^\s"'][^"'\r\n]*)`, ":"),
 	newForm(`(?i)<[\w:.-]*(?:password|secret|token|api-?key)>([^<]+)</`, "</"),
+	newForm(`(?i)\b(?:identified by|password) '([^']+)'|\b(?:login \S+\s+password|requirepass) `+shellWord, " "),
+}
+
+const (
+	// shellWord has no group for the start of a command substitution.
+	shellWord = `(?:\$\(\w+\s|"([^"]+)"|'([^']+)'|([^\s"']*[^\s"';]))`
+	// otherArgs skips from a program's name to one of its flags.
+	otherArgs = `(?:\s(?:` + inQuotes + `|\\\r?\n|[^\n;|&])*?)??\s`
+)
+
+// passwordFlags are the flags of common clients whose names do not say that they take a password.
+var passwordFlags = []form{
+	newForm(`\b(?:mysql\w*|mariadb[\w-]*|mongo\w*|cqlsh|cypher-shell|rabbitmqadmin|login|7z)`+otherArgs+`-p\s*`+shellWord, "-p"),
+	newForm(`\bsshpass\s+(?:-v\s+)?-p\s*`+shellWord+`|(?:^|\s)-p([a-zA-Z]+\d[^\s="']*)(?:\s|$)`, "-p"),
+	newForm(`\b(?:redis|valkey|keydb)-(?:cli|benchmark)`+otherArgs+`-a\s*`+shellWord, "-a"),
+	newForm(`\b(?:sqlcmd|bcp|mosquitto_\w+|zip|unzip)`+otherArgs+`-P\s*`+shellWord, "-P"),
+	newForm(`\bldap\w+`+otherArgs+`-w\s*`+shellWord, "-w"),
+	newForm(`\b(?:sqlplus|expdp|impdp)`+otherArgs+`\w+/([^\s@]+)`, "sqlplus", "pdp"),
+	// A user and a password in one argument, as curl and smbclient take them.
+	newForm(`(?:^|\s)(?:-[a-zA-Z]{0,4}u\s*|-U\s*|--(?:proxy-)?user[ =])(?:"[\w.@\\+-]*:([^"]+)"|'[\w.@\\+-]*:([^']+)'|`+
+		`["']?(?:[\w.@\\+-]*:|\w+%)(?://|`+shellWord+`))`, "-"),
 }
 
 func findForms(forms []form, text string) []Span {
 	var spans []Span
 	for _, f := range forms {
-		if !slices.ContainsFunc(f.clues, func(clue string) bool { return strings.Contains(text, clue) }) {
-			continue
+		if slices.ContainsFunc(f.clues, func(clue string) bool { return strings.Contains(text, clue) }) {
+			spans = append(spans, groups(f.pattern, text)...)
 		}
-		for _, m := range f.pattern.FindAllStringSubmatchIndex(text, -1) {
-			if found := text[m[2]:m[3]]; !reference.MatchString(found) && !boolean.MatchString(found) {
-				spans = append(spans, Span{m[2], m[3]})
-			}
+	}
+	return slices.DeleteFunc(spans, func(s Span) bool {
+		found := text[s.Start:s.End]
+		isNextFlag := strings.HasSuffix(text[:s.Start], " ") && flagStart.MatchString(found)
+		return isNextFlag || reference.MatchString(found) || boolean.MatchString(found)
+	})
+}
+
+// groups returns, for each match of the pattern, the first group that took part in it.
+func groups(pattern *regexp.Regexp, text string) []Span {
+	var spans []Span
+	for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
+		if i := slices.IndexFunc(m[2:], func(at int) bool { return at >= 0 }); i >= 0 {
+			spans = append(spans, Span{m[2+i], m[3+i]})
 		}
 	}
 	return spans

@@ -1,5 +1,5 @@
-// Package secret guesses whether a literal value is a credential, and which part
-// of a longer text is one. It never keeps or prints a value.
+// Package secret guesses which parts of a text are credentials. It has three rules: the name of a value
+// (names.go and settings.go), a well-known form (forms.go), and a token that looks random (random.go).
 package secret
 
 import (
@@ -15,33 +15,32 @@ const Hidden = "(hidden)"
 // A Span is the bytes text[Start:End] of a text.
 type Span struct{ Start, End int }
 
-// Likely reports whether the value is probably a credential. It errs towards
-// no, and suits a warning.
+// Likely reports whether the value is probably a credential. It errs towards no, and suits a warning.
 func Likely(name, value string) bool {
-	return InValue(value) || byName(name, value) && !describesSecret(name) && !harmlessValue.MatchString(value)
+	return InValue(value) || byName(name, value) && !harmlessName.MatchString(words(name)) && !harmlessValue.MatchString(value)
 }
 
-// Possible reports whether the value could be a credential. It errs towards
-// yes, and suits hiding.
-func Possible(name, value string) bool { return InValue(value) || byName(name, value) }
+// Possible reports whether the value could be a credential. It errs towards yes, and suits an error message.
+func Possible(name, value string) bool {
+	return InValue(value) || namesSecret(name) && !Evident(name, value)
+}
 
-// InValue reports whether the text holds a credential of a well-known form,
-// whatever it is called.
+// InValue reports whether the text holds a credential of a well-known form, whatever it is called.
 func InValue(text string) bool {
-	return len(findForms(knownForms, text)) > 0 || strings.ContainsAny(text, `="`) && len(findSettings(text, setting.surelySecret)) > 0
+	return len(findForms(knownForms, text)) > 0 || strings.ContainsAny(text, `="`) && len(findSettings(text, sureSetting.MatchString)) > 0
 }
 
-// Within reports whether a credential could be part of the text, as in a command
-// line or a configuration file. It errs towards yes, and suits hiding.
+// Within reports whether a credential could be part of the text, as in a command line or a configuration file.
 func Within(text string) bool { return len(Find("", text)) > 0 }
 
-// Find returns the parts of a value that could be credentials, in order and apart
-// from each other. That is all of it if the name, which may be empty, says so.
+// Find returns the parts of a value that could be credentials, in order and apart from each other.
+// That is all of it if the name, which may be empty, says so.
 func Find(name, value string) []Span {
 	if byName(name, value) {
 		return []Span{{0, len(value)}}
 	}
-	return merge(slices.Concat(findForms(knownForms, value), findForms(doubtfulForms, value), findSettings(value, setting.possiblySecret)))
+	return Merge(findSettings(value, namesSecret), findRandom(name, value),
+		findForms(knownForms, value), findForms(doubtfulForms, value), findForms(passwordFlags, value))
 }
 
 var (
@@ -49,59 +48,46 @@ var (
 	nameWithValue = regexp.MustCompile(`^([\w.-]+)=`)
 	// shellScriptFlag matches the flag after which a shell takes a script, as in "sh -ec".
 	shellScriptFlag = regexp.MustCompile(`^-[a-z]{0,3}c$`)
+	shellSyntax     = regexp.MustCompile(`[\s"';|&]`)
 )
 
-// FindInArgs is Find for each argument of a command, where a flag names the argument after it.
+// FindInArgs is Find for each argument of a command line, where a flag names the argument after it.
 func FindInArgs(args []string) [][]Span {
+	// No shell splits these arguments, so each becomes one word of the line.
+	var line strings.Builder
+	for _, arg := range args {
+		line.WriteString(shellSyntax.ReplaceAllString(arg, "_") + " ")
+	}
+	passwords := Merge(findForms(passwordFlags, line.String()))
+
 	found := make([][]Span, len(args))
-	flag := ""
+	previous, start := "", 0
 	for i, arg := range args {
-		found[i] = findInArg(flag, arg)
-		flag = ""
-		if flagAlone.MatchString(arg) {
-			flag = arg
+		found[i] = findInArg(previous, arg)
+		for ; len(passwords) > 0 && passwords[0].Start < start+len(arg); passwords = passwords[1:] {
+			found[i] = Merge(found[i], []Span{{passwords[0].Start - start, len(arg)}})
 		}
+		previous, start = arg, start+len(arg)+1
 	}
 	return found
 }
 
-// findInArg takes the flag that stands just before the argument, or "".
-func findInArg(flag, arg string) []Span {
-	if takesValue(flag, arg) && byName(flag, arg) {
+func findInArg(previous, arg string) []Span {
+	followsFlag := flagAlone.MatchString(previous)
+	if followsFlag && takesValue(previous, arg) && byName(previous, arg) {
 		return []Span{{0, len(arg)}}
 	}
-	// Unless the argument is a script, no shell splits it, so a value in it runs to its end.
-	oneSetting := strings.HasPrefix(arg, "-") || flag != "" && !shellScriptFlag.MatchString(flag)
+	// Unless the argument is a script, a value in it runs to its end.
+	oneSetting := strings.HasPrefix(arg, "-") || followsFlag && !shellScriptFlag.MatchString(previous)
 	if m := nameWithValue.FindStringSubmatch(arg); oneSetting && m != nil && byName(m[1], arg[len(m[0]):]) {
 		return []Span{{len(m[0]), len(arg)}}
 	}
 	return Find("", arg)
 }
 
-// Extend adds to the spans each place where the text holds one of the known credentials.
-// It passes over those that are short enough to occur by chance.
-func Extend(spans []Span, text string, known []string) []Span {
-	const shortest = 6
-	spans = slices.Clone(spans)
-	for _, credential := range known {
-		if len(credential) < shortest {
-			continue
-		}
-		at := 0
-		for {
-			i := strings.Index(text[at:], credential)
-			if i < 0 {
-				break
-			}
-			spans = append(spans, Span{at + i, at + i + len(credential)})
-			at += i + len(credential)
-		}
-	}
-	return merge(spans)
-}
-
-// merge sorts the spans, and joins those that touch.
-func merge(spans []Span) []Span {
+// Merge returns the spans of all the lists in order. It joins those that touch.
+func Merge(lists ...[]Span) []Span {
+	spans := slices.Concat(lists...)
 	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
 	var merged []Span
 	for _, s := range spans {

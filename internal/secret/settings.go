@@ -5,59 +5,50 @@ import (
 	"strings"
 )
 
-// A setting is a name with a value, inside a script, a URL or a configuration file.
-// The text's language is unknown, so the punctuation decides where the value ends.
-type setting struct {
-	name string
-	// separator is what stands between the name and the value, such as `=`, `": ` or a space.
-	separator string
-	// before and after are the whole text before the name, and after the separator.
-	before, after string
-}
-
 var (
 	// settingStart matches the name and the separator of NAME=x, "name": x, name: x and --name x.
-	settingStart = regexp.MustCompile(`([\w.-]+)((?:\\?["'])?[ \t]*=[ \t]*|\\?["'][ \t]*:\s*|:(?:[ \t]+|\r?(?m:$)))|` +
-		`\B(-[\w.-]+)((?:[ \t]|\\\r?\n)+)`)
-	sureName = regexp.MustCompile(`(?i)(password|passwd|pwd|secret|token|(api|account|access)[-_]?key)$`)
-	// settingsFile matches several lines that are each a setting, a section or a comment, as in a .env or .ini file.
+	settingStart = regexp.MustCompile(`([\w.-]+)(?:(?:\\?["'])?[ \t]*=(?:> )?[ \t]*|\\?["'][ \t]*:\s*|:(?:[ \t]+|\r?(?m:$)))|` +
+		`\B(-[\w.-]+)(?:[ \t]|\\\r?\n)+`)
+	// sureSetting matches such a start if its value is surely a credential.
+	sureSetting = regexp.MustCompile(`(?i)(password|passwd|pwd|secret|token|(api|account|access)[-_]?key)\\?('?\s*=|")`)
+	// settingsFile matches several lines that are each a setting, a section or a comment, as in a .env file.
 	settingsFile = regexp.MustCompile(`^(?:[ \t]*(?:(?:[#;\[]|[\w.-]+[ \t]*=).*|\r)?\n)+(?:[\w.-]+[ \t]*=.*)?$`)
 
 	flagStart  = regexp.MustCompile(`^(--|-[a-zA-Z][a-z-]*(=|\s|$))`)
 	switchName = regexp.MustCompile(`^--?(no|enable|disable|skip)-`)
 )
 
-func (s setting) possiblySecret() bool { return namesSecret(s.name) }
-
-func (s setting) surelySecret() bool {
-	return strings.ContainsAny(s.separator, `="`) && sureName.MatchString(s.name)
-}
-
 // takesValue reports whether the text after a flag starts with the flag's value.
 func takesValue(flag, next string) bool {
 	return !switchName.MatchString(flag) && !flagStart.MatchString(next)
 }
 
-// findSettings returns the values of the settings that are secret, but for those that are evidently none.
-func findSettings(text string, isSecret func(setting) bool) []Span {
+// findSettings returns the secret values in a script, a URL or a configuration file. isSecret gets a name with its separator.
+func findSettings(text string, isSecret func(start string) bool) []Span {
 	var spans []Span
-	onePerLine := strings.Contains(text, "\n") && settingsFile.MatchString(text)
+	isFile := strings.Contains(text, "\n") && settingsFile.MatchString(text)
 	done := 0 // the end of the last value that was read
 	for _, m := range settingStart.FindAllStringSubmatchIndex(text, -1) {
-		start, end, nameEnd := m[0], m[1], max(m[3], m[7])
-		s := setting{name: text[start:nameEnd], separator: text[nameEnd:end], before: text[:start], after: text[end:]}
-		if start < done || !isSecret(s) {
+		nameEnd := max(m[3], m[5])
+		before, name, separator, rest := text[:m[0]], text[m[0]:nameEnd], text[nameEnd:m[1]], text[m[1]:]
+		isFlagWithoutValue := !strings.ContainsAny(separator, ":=") && !takesValue(name, rest)
+		if m[0] < done || !isSecret(name+separator) || isFlagWithoutValue {
 			continue
 		}
-		for _, v := range s.values(onePerLine) {
-			done = end + v.End
-			if !Evident(s.name, s.after[v.Start:v.End]) {
-				spans = append(spans, Span{end + v.Start, end + v.End})
+		for _, v := range values(before, separator, rest, isFile) {
+			done = m[1] + v.End
+			if byName(name, rest[v.Start:v.End]) {
+				spans = append(spans, Span{m[1] + v.Start, done})
 			}
 		}
 	}
 	return spans
 }
+
+const (
+	inQuotes   = `"(?:[^"\\]|\\.)*"|'[^']*'`
+	noBrackets = `(?:` + inQuotes + `|[^\[\]{}"'])`
+)
 
 // Each of these matches at the start of a value. Its first group that takes part is the value.
 var (
@@ -65,64 +56,60 @@ var (
 	computed = regexp.MustCompile("^\"?(\\$\\(|`|\\$\\w+(\"|[\\s;&]|$))")
 	// A shell joins what follows a closing quote to the same word.
 	quoted = regexp.MustCompile(`(?s)^(?:"""(.*?)"""|\\"(.*?)\\"|"((?:[^"\\]|\\.)*)"(?:[\s,;&|)}\]/>]|$)|` +
-		`'((?:[^']|'')*)'(?:[\s,;&|)}\]/>"]|$)|` +
-		`((?:"(?:[^"\\]|\\.)*"|'[^']*'|["'].*|\\.|\S)+))`)
+		`'((?:[^']|'')*)'(?:[\s,;&|)}\]/>"]|$)|((?:` + inQuotes + `|["'].*)(?:` + inQuotes + `|["'].*|\\.|\S)*))`)
 	// A word ends before a space, before the next name=, or with the quotes or the command that it stands in.
-	word           = regexp.MustCompile(`^((?:\\.|\S)*?)(?:[;&,][\w.-]+=|["'][,})\]]|["']?;?(?:\s|$))`)
-	withScheme     = regexp.MustCompile(`^((?i:basic|bearer|token|api-?key) +[^\s,;"']+)`)
-	queryValue     = regexp.MustCompile(`^([^\s"'&]*)`)
-	toSemicolon    = regexp.MustCompile(`^([^;\r\n]*)`)
-	toQuote        = regexp.MustCompile(`^([^"'\r\n]*)`)
-	restOfLine     = regexp.MustCompile(`^([^\r\n]*)`)
-	literalInFlow  = regexp.MustCompile(`^(true|false|null|-?[\d.]+)(?:[ \t]*[}\]]|,[\s"']|[ \t]+#)`)
-	blockIndicator = regexp.MustCompile(`^([|>][-+\d]*)?[ \t]*\r?\n`)
+	word = regexp.MustCompile(`^(?:((?i:basic|bearer|token|api-?key) +[^\s,;"']+)|` +
+		`((?:\\.|\S)*?)(?:[;&,][\w.-]+=|["'][,})\]]|["']?;?(?:\s|$)))`)
+	restOfLine = regexp.MustCompile(`^(?:(true|false|null|-?[\d.]+)(?:[ \t]*[}\]]|,[\s"']|[ \t]+#)|([^\r\n]*))`)
+	toQuote    = regexp.MustCompile(`^([^"'\r\n]*)`)
+	inQuery    = regexp.MustCompile(`^((?i:basic |bearer |token )?[^\s"'&]*)`)
+	inDSN      = regexp.MustCompile(`^([^;\r\n]*)`)
+	// collection matches a list or a map. If that is nested more than twice, it takes the rest of the text.
+	collection = regexp.MustCompile(`(?s)^(?:[\[{](?:` + noBrackets + `|[\[{]` + noBrackets + `*[\]}])*[\]}]|(?:\[|\{\s*["'\w]).*)`)
+	blockStart = regexp.MustCompile(`^(?:([|>])[-+\d]*)?[ \t]*\r?\n\s*`)
+	// scalar matches a key, or else has a group for a value.
+	scalar = regexp.MustCompile(`(?:` + inQuotes + `)\s*:|[\w.-]+:\s|- |"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s,\[\]{}][^\r\n,\]}]*)`)
 )
 
-// values returns where in s.after the setting's value is. A list or a map has several.
-func (s setting) values(onePerLine bool) []Span {
-	colon, equals := strings.Contains(s.separator, ":"), strings.Contains(s.separator, "=")
-	spaced := strings.HasSuffix(s.separator, " ")
-	startsLine := s.before == "" || endsWithAny(s.before, "\n")
+// values returns where a setting's values are in the rest of the text. The language is unknown, so the punctuation decides.
+func values(before, separator, rest string, isFile bool) []Span {
+	follows := func(chars string) bool { return before != "" && strings.ContainsAny(before[len(before)-1:], chars) }
+	isColon, isEquals := strings.Contains(separator, ":"), strings.Contains(separator, "=")
+	isSpaced, startsLine := isEquals && strings.HasSuffix(separator, " "), before == "" || follows("\n")
 	pattern := word
 	switch {
-	case s.after == "" || computed.MatchString(s.after):
+	case computed.MatchString(rest), separator == "= " && !isFile: // the latter is a shell's empty value
 		return nil
-	case !colon && !equals && !takesValue(s.name, s.after):
-		return nil
-	case s.separator == "= " && !onePerLine: // a shell's empty value
-		return nil
-	case colon && blockIndicator.MatchString(s.after):
-		return blockValues(s.after, len(s.before)-strings.LastIndexByte(s.before, '\n')-1)
-	case (colon || equals && spaced) && opensCollection.MatchString(s.after):
-		return collectionValues(s.after)
-	case strings.ContainsAny(s.after[:1], `"'`) || strings.HasPrefix(s.after, `\"`):
+	case isColon && blockStart.MatchString(rest):
+		return blockValues(rest, len(before)-strings.LastIndexByte(before, '\n')-1)
+	case (isColon || isSpaced) && collection.MatchString(rest):
+		return groups(scalar, collection.FindString(rest))
+	case quoted.MatchString(rest):
 		pattern = quoted
-	case colon && literalInFlow.MatchString(s.after):
-		pattern = literalInFlow
-	case colon && endsWithAny(s.before, `"'`): // a header, as in curl -H "Name: value"
+	case isColon && follows(`"'`) && separator[0] == ':': // a header, as in curl -H "Name: value"
 		pattern = toQuote
-	case equals && withScheme.MatchString(s.after): // a header, as in Authorization=Basic abc
-		pattern = withScheme
-	case equals && endsWithAny(s.before, "?&"):
-		pattern = queryValue
-	case equals && endsWithAny(s.before, ";"): // a connection string
-		pattern = toSemicolon
-	case colon || equals && (spaced || onePerLine && startsLine):
+	case isEquals && follows("?&"):
+		pattern = inQuery
+	case isEquals && follows(";"):
+		pattern = inDSN
+	case isColon, isSpaced, isEquals && isFile && startsLine:
 		pattern = restOfLine
 	}
-	return []Span{firstGroup(pattern.FindStringSubmatchIndex(s.after))}
+	return groups(pattern, rest)
 }
 
-func endsWithAny(text, chars string) bool {
-	return text != "" && strings.ContainsAny(text[len(text)-1:], chars)
-}
-
-// firstGroup returns the first group that took part in a match, or an empty span.
-func firstGroup(match []int) Span {
-	for i := 2; i < len(match); i += 2 {
-		if match[i] >= 0 {
-			return Span{match[i], match[i+1]}
+// blockValues returns the values on the lines that are indented under a name in the column. A block of text is one value.
+func blockValues(text string, column int) []Span {
+	end := strings.IndexByte(text, '\n') + 1
+	for line := range strings.Lines(text[end:]) {
+		content := strings.TrimLeft(line, " \t\r\n")
+		if indent := len(line) - len(content); content != "" && indent <= column && (indent < column || !strings.HasPrefix(content, "- ")) {
+			break
 		}
+		end += len(line)
 	}
-	return Span{}
+	if m := blockStart.FindStringSubmatch(text[:end]); m[1] != "" {
+		return []Span{{len(m[0]), max(len(m[0]), len(strings.TrimRight(text[:end], " \t\r\n")))}}
+	}
+	return groups(scalar, text[:end])
 }

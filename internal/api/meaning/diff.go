@@ -2,6 +2,7 @@ package meaning
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -67,6 +68,17 @@ func Contents(spec kind.Root) []Difference {
 		diffs = append(diffs, Difference{Path: l.path, After: l.typed()})
 	}
 	return sorted(diffs)
+}
+
+// Texts yields each single text that a user may declare in the resource, with its path. It is much cheaper than Contents.
+func Texts(r kind.Root) iter.Seq2[fieldpath.Path, string] {
+	return func(yield func(fieldpath.Path, string) bool) {
+		for _, l := range leaves(nil, nil, Spec(r).ProtoReflect()) {
+			if text := l.text(); text != "" && !yield(l.path, text) {
+				return
+			}
+		}
+	}
 }
 
 func sorted(diffs []Difference) []Difference {

@@ -79,7 +79,7 @@ func (l leaf) typed() Value {
 	case nil:
 		return Value{}
 	case string:
-		if l.field.Parent().Name() == "SourceFile" && l.field.Name() == "content" {
+		if l.isSourceFile() {
 			return sourceValue(v)
 		}
 		return TextValue(v)
@@ -97,6 +97,25 @@ func (l leaf) typed() Value {
 		}
 	}
 	return otherValue(l.value.Interface())
+}
+
+func (l leaf) isSourceFile() bool {
+	return l.field.Parent().Name() == "SourceFile" && l.field.Name() == "content"
+}
+
+// text returns what a string or an env var holds, and "" for any other leaf.
+func (l leaf) text() string {
+	switch v := l.value.Interface().(type) {
+	case string:
+		if l.isSourceFile() {
+			return sourceValue(v).Texts[0]
+		}
+		return v
+	case protoreflect.Message:
+		env, _ := v.Interface().(*runpb.EnvVar)
+		return env.GetValue()
+	}
+	return ""
 }
 
 // sourceValue decodes a source file that is in base64, or a credential in it could not be found and hidden.

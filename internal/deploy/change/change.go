@@ -77,11 +77,24 @@ func Describe(k *kind.Kind, diffs []meaning.Difference, impacts Impacts) []Chang
 		case slices.ContainsFunc(impacts.Access, matches):
 			c.Impact = Access
 		}
-		c.before, c.after = findSecrets(userGivenName(x.Path), x.Before, x.After)
+		c.before, c.after = findSecrets(nameOf(x.Path), x.Before, x.After)
 		c.Secret = c.before.hides() || c.after.hides()
 		changes[i] = c
 	}
 	return changes
+}
+
+// nameOf returns the name that tells whether the value at the path is a credential, or "".
+func nameOf(path fieldpath.Path) string {
+	if isIdentifier(path) {
+		return path[len(path)-1]
+	}
+	return userGivenName(path)
+}
+
+// isIdentifier reports whether the path is that of an image, a revision's name or an account.
+func isIdentifier(path fieldpath.Path) bool {
+	return len(path) > 0 && slices.Contains([]string{"image", "revision", "serviceAccount"}, path[len(path)-1]) && userGivenName(path) == ""
 }
 
 // userGivenName returns the name that the user chose for the value at the path,

@@ -22,10 +22,6 @@ func service(t testing.TB, container string) kind.Root {
 	return s
 }
 
-func describe(live, want kind.Root) []change.Change {
-	return change.Describe(kind.Service, meaning.Diff(live, want, meaning.Scope{}), change.Impacts{})
-}
-
 func TestSecretsInsideValues(t *testing.T) {
 	for container, want := range map[string]string{
 		`{"command": ["sh", "-c", "exec app --password hunter2 >log"]}`: `["sh","-c","exec app --password (hidden) >log"]`,
@@ -43,13 +39,6 @@ func TestSecretsInsideValues(t *testing.T) {
 		if string(shown) != want || c.Secret != (string(whole) != want) {
 			t.Errorf("%s: got %s, and hidden is %v", container, shown, c.Secret)
 		}
-	}
-}
-
-func TestACredentialStaysHiddenWhenItMoves(t *testing.T) {
-	c := describe(service(t, `{"args": ["--password", "hunter2"]}`), service(t, `{"args": ["-phunter2"]}`))[0]
-	if _, after := c.Values(false); string(after) != `["-p(hidden)"]` || c.HiddenChanged() {
-		t.Errorf("got %s, and a hidden part changed: %v", after, c.HiddenChanged())
 	}
 }
 

@@ -2,6 +2,8 @@ package change
 
 import (
 	"slices"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
@@ -18,10 +20,6 @@ type side struct {
 // findSecrets takes the name that the user gave the value, or "".
 func findSecrets(name string, from, to meaning.Value) (before, after side) {
 	before, after = withSecrets(name, from), withSecrets(name, to)
-	// A credential that has only moved, as to a flag with a shorter name, is still one.
-	wasHidden, isHidden := before.hiddenParts(), after.hiddenParts()
-	before.hideAlso(isHidden, wasHidden)
-	after.hideAlso(wasHidden, isHidden)
 	// What replaces a credential or a reference to one, or is replaced by it, is a credential too.
 	if before.isCredential() || after.isCredential() {
 		return whollySecret(name, from), whollySecret(name, to)
@@ -61,45 +59,41 @@ func (s side) hiddenParts() []string {
 	return parts
 }
 
-// hideAlso hides each place that holds one of the parts, unless that part is known to be hidden.
-func (s side) hideAlso(parts, known []string) {
-	parts = slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return slices.Contains(known, part) })
-	for i := range s.secrets {
-		s.secrets[i] = secret.Extend(s.secrets[i], s.Texts[i], parts)
-	}
-}
-
 // isCredential reports whether the whole value is a credential, or a reference to one.
 func (s side) isCredential() bool {
 	return s.Type == meaning.SecretRef || s.Type == meaning.Text && slices.Equal(s.hiddenParts(), s.Texts)
 }
 
-// Hide hides the credentials in the changes, whatever the fields are called.
-func Hide(changes []Change, credentials []string) {
-	for i := range changes {
-		c := &changes[i]
-		was, is := c.before.hideCredentials(credentials), c.after.hideCredentials(credentials)
-		if !slices.Equal(was, is) && len(is) > 0 { // the one that is replaced is not known, so it could be anywhere
-			c.before.hideUnlike(c.after)
-		}
-		c.Secret = c.before.hides() || c.after.hides()
-	}
-}
-
-// hideCredentials hides each of the credentials that the value holds, and returns those. A short one must be a whole text.
-func (s side) hideCredentials(credentials []string) (found []string) {
+// hideKnown hides each of the credentials that the value holds, and returns those.
+func (s side) hideKnown(k known) (found []string) {
 	for i := range s.secrets {
 		text := s.Texts[i]
-		for _, span := range secret.Extend(nil, text, credentials) {
+		spans := secret.Merge(slices.DeleteFunc(k.in(text), func(span secret.Span) bool { return occursByChance(text, span) }))
+		for _, span := range spans {
 			found = append(found, text[span.Start:span.End])
 		}
-		s.secrets[i] = secret.Extend(s.secrets[i], text, credentials)
-		if slices.Contains(credentials, text) && !secret.Evident("", text) {
-			s.secrets[i] = allOf(text)
-			found = append(found, text)
-		}
+		s.secrets[i] = secret.Merge(s.secrets[i], spans)
 	}
 	return found
+}
+
+// A credential with fewer bytes than these counts only as a whole value, and only as a whole word.
+const shortestWord, shortestPart = 4, 6
+
+// occursByChance reports whether a credential is too short to be recognised at that place in the text.
+func occursByChance(text string, span secret.Span) bool {
+	part := text[span.Start:span.End]
+	switch {
+	case len(part) >= shortestPart:
+		return false
+	case secret.Evident("", part):
+		return true
+	case len(part) < shortestWord:
+		return part != text
+	}
+	before, _ := utf8.DecodeLastRuneInString(text[:span.Start])
+	after, _ := utf8.DecodeRuneInString(text[span.End:])
+	return unicode.In(before, unicode.Letter, unicode.Digit) || unicode.In(after, unicode.Letter, unicode.Digit)
 }
 
 // hideUnlike hides all of each text that the other side does not have.
@@ -113,24 +107,16 @@ func (s side) hideUnlike(other side) {
 
 func allOf(text string) []secret.Span { return []secret.Span{{Start: 0, End: len(text)}} }
 
-// SecretsIn returns the hidden parts of the changes' new values.
+// SecretsIn returns the hidden parts of the changes' values.
 func SecretsIn(changes []Change) []string {
 	var parts []string
 	for _, c := range changes {
-		parts = append(parts, c.after.hiddenParts()...)
+		parts = append(append(parts, c.before.hiddenParts()...), c.after.hiddenParts()...)
 	}
 	return parts
 }
 
-// SecretsOf returns the parts of the resources' values that a plan with those credentials would hide.
+// SecretsOf returns the credentials, and the parts of the resources' values that a plan would hide.
 func SecretsOf(credentials []string, resources ...kind.Root) []string {
-	var parts []string
-	for _, r := range resources {
-		for _, x := range meaning.Contents(r) {
-			value := withSecrets(userGivenName(x.Path), x.After)
-			value.hideCredentials(credentials)
-			parts = append(parts, value.hiddenParts()...)
-		}
-	}
-	return parts
+	return slices.Concat(credentials, search(Fleet{Resources: resources}).parts)
 }

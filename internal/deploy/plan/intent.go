@@ -13,7 +13,6 @@ import (
 	"github.com/runcue/runcue/internal/api/schedule"
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
-	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
@@ -78,7 +77,6 @@ func (in *intent) plan(live kind.Root) (*Step, *refusal) {
 		return nil, refused
 	}
 	d.step.credentials = in.opts.Credentials
-	change.Hide(d.step.Changes, in.opts.Credentials)
 	return d.step, nil
 }
 

@@ -1,0 +1,179 @@
+package change
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/run/apiv2/runpb"
+
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/schedule"
+	"github.com/runcue/runcue/internal/secret"
+)
+
+// A Fleet holds a plan's changes, and all the other values in which a credential may be recognised.
+type Fleet struct {
+	// Changes holds those of each step.
+	Changes [][]Change
+	// Resources holds the declared resources and the live ones, which may be absent.
+	Resources []kind.Root
+	Schedules []schedule.Schedule
+	// Declared holds the credentials of the data files.
+	Declared []string
+}
+
+// HideEverywhere hides, in each of the changes, every value that is hidden anywhere in the fleet.
+// It searches each distinct value once, and then reads each change twice.
+func (f Fleet) HideEverywhere() {
+	if !slices.ContainsFunc(f.Changes, func(changes []Change) bool { return len(changes) > 0 }) {
+		return
+	}
+	found, declared := search(f), newKnown(f.Declared)
+	guessed := newKnown(found.parts)
+	var replaced []string
+	for _, changes := range f.Changes {
+		for i := range changes {
+			c := &changes[i]
+			found.hideArgs(c.before)
+			found.hideArgs(c.after)
+			c.hideDeclared(declared)
+			c.hideGuessed(guessed)
+			if c.after.isCredential() {
+				replaced = append(replaced, c.before.hiddenParts()...)
+			}
+		}
+	}
+	// What a credential replaces was a credential too, and other changes may have a copy of it.
+	former := newKnown(replaced)
+	for _, changes := range f.Changes {
+		for i := range changes {
+			c := &changes[i]
+			c.hideGuessed(former)
+			c.Secret = c.before.hides() || c.after.hides()
+		}
+	}
+}
+
+// Secrets returns the fleet's credentials, but for those that are short enough to occur by chance.
+func (f Fleet) Secrets() []string {
+	return slices.DeleteFunc(slices.Concat(f.Declared, search(f).parts), func(part string) bool { return len(part) < shortestPart })
+}
+
+func (c *Change) hideDeclared(credentials known) {
+	was, is := c.before.hideKnown(credentials), c.after.hideKnown(credentials)
+	if len(is) > 0 && !slices.Equal(was, is) { // the one that is replaced is not known, so it could be anywhere
+		c.before.hideUnlike(c.after)
+	}
+}
+
+func (c *Change) hideGuessed(credentials known) {
+	// A reviewer must see what runs, and as whom, even if a password happens to be "postgres".
+	if isIdentifier(c.at) {
+		return
+	}
+	recognised := c.after.hiddenParts()
+	was, is := c.before.hideKnown(credentials), c.after.hideKnown(credentials)
+	if len(is) > len(was) && !slices.Equal(recognised, c.after.hiddenParts()) { // it may replace one that is no longer known
+		c.before.hideUnlike(c.after)
+	}
+}
+
+// findings are the credentials in a fleet.
+type findings struct {
+	parts []string
+	// searched holds the names and the values that have been searched. Most of a fleet's values occur many times.
+	searched map[[2]string]bool
+	// args holds the parts to hide in a container's arguments, by their listKey. Its command or its image decides what a flag means.
+	args map[string][][]secret.Span
+}
+
+func search(f Fleet) *findings {
+	found := &findings{searched: map[[2]string]bool{}, args: map[string][][]secret.Span{}}
+	for _, r := range f.Resources {
+		for at, text := range meaning.Texts(r) {
+			found.searchText(nameOf(at), text)
+		}
+		for _, container := range kind.WorkloadOf(r).GetContainers() {
+			found.searchCommandLine(container)
+		}
+	}
+	for _, s := range f.Schedules {
+		found.searchText("", s.Path)
+		found.searchText("", s.Body)
+		for name, value := range s.Headers {
+			found.searchText(name, value)
+		}
+	}
+	for _, changes := range f.Changes {
+		found.parts = append(found.parts, SecretsIn(changes)...)
+	}
+	return found
+}
+
+// isNew reports whether the name and the value have yet to be searched.
+func (f *findings) isNew(name, value string) bool {
+	key := [2]string{name, value}
+	seen := f.searched[key]
+	f.searched[key] = true
+	return !seen
+}
+
+func (f *findings) searchText(name, text string) {
+	if !f.isNew(name, text) {
+		return
+	}
+	for _, span := range secret.Find(name, text) {
+		f.add(text[span.Start:span.End])
+		if name != "" { // a DSN is hidden as a whole, and its password may also stand alone
+			f.searchText("", text)
+		}
+	}
+}
+
+func (f *findings) add(credential string) {
+	f.parts = append(f.parts, credential)
+	if scheme, token, _ := strings.Cut(credential, " "); slices.Contains([]string{"basic", "bearer", "token"}, strings.ToLower(scheme)) {
+		f.parts = append(f.parts, token)
+	}
+}
+
+func (f *findings) searchCommandLine(c *runpb.Container) {
+	command := c.GetCommand()
+	if len(command) == 0 { // the image's own command is usually named as the image is
+		name, _, _ := strings.Cut(c.GetImage(), "@")
+		name, _, _ = strings.Cut(path.Base(name), ":")
+		command = []string{name}
+	}
+	line, key := slices.Concat(command, c.GetArgs()), listKey(c.GetArgs())
+	if !f.isNew("\x00command", listKey(line)) {
+		return
+	}
+	if f.args[key] == nil {
+		f.args[key] = make([][]secret.Span, len(c.GetArgs()))
+	}
+	for i, spans := range secret.FindInArgs(line) {
+		if arg := i - len(command); arg >= 0 {
+			f.args[key][arg] = secret.Merge(f.args[key][arg], spans)
+		} else if len(c.GetCommand()) == 0 {
+			continue
+		}
+		for _, span := range spans {
+			f.add(line[i][span.Start:span.End])
+		}
+	}
+}
+
+// hideArgs hides what was found in the value, if that is the arguments of a container.
+func (f *findings) hideArgs(s side) {
+	if s.Type != meaning.List {
+		return
+	}
+	for i, spans := range f.args[listKey(s.Texts)] {
+		s.secrets[i] = secret.Merge(s.secrets[i], spans)
+	}
+}
+
+func listKey(texts []string) string { return fmt.Sprintf("%q", texts) }

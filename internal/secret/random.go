@@ -1,0 +1,63 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+const (
+	shortestToken = 16
+	// publicWords label values that look random, but only identify a version of something.
+	publicWords = `sha\d*|md5|commit|digest|checksum|hash|revision|version|image`
+)
+
+var (
+	publicName = regexp.MustCompile(`(?i)(` + publicWords + `)$`)
+	// publicToken matches a labelled hash, a commit hash or a part of a UUID, and an image with its tag.
+	publicToken = regexp.MustCompile(`(?i:\b(` + publicWords + `))["']?[:= -]+["']?[\w+/]+|(\b|_)([0-9a-f]{40}|[0-9a-f]{7,16})(\b|_)|` +
+		`(^|[\s="'])` + imageName + `[:@][\w.:@-]+`)
+	// tokens go from a whole word to a run of letters and digits, so that a path or a prefix cannot disguise a token.
+	tokens = []*regexp.Regexp{
+		regexp.MustCompile(`(?:^|[\s="',])([\w+/!#$%^&*~-]{16,}=*)`),
+		regexp.MustCompile(`([\w+-]{16,}=*)`),
+		regexp.MustCompile(`([A-Za-z0-9]{16,})`),
+	}
+	longPart = regexp.MustCompile(`[^-_/]{11}`)
+	longHex  = regexp.MustCompile(`(?i)^[0-9a-f]{24,}$`)
+)
+
+// findRandom returns the tokens that look random.
+func findRandom(name, text string) []Span {
+	if len(text) < shortestToken || !longPart.MatchString(text) || publicName.MatchString(name) {
+		return nil
+	}
+	text = publicToken.ReplaceAllStringFunc(text, func(token string) string { return strings.Repeat(" ", len(token)) })
+	var spans []Span
+	for _, pattern := range tokens {
+		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
+			if token := text[m[2]:m[3]]; longHex.MatchString(token) || longPart.MatchString(token) && looksRandom(token) {
+				spans = append(spans, Span{m[2], m[3]})
+			}
+		}
+	}
+	return spans
+}
+
+// looksRandom counts what is rare in words: a step between a letter and a digit, a step to upper case, a symbol,
+// and a third consonant in a row. About half of the characters of a random token count, and a fifth of an identifier's.
+func looksRandom(token string) bool {
+	count, consonants, previous := 0, 0, '-'
+	for _, r := range token {
+		mixes := unicode.IsDigit(previous) && unicode.IsLetter(r) || unicode.IsLetter(previous) && unicode.IsDigit(r)
+		rises := unicode.IsLower(previous) && unicode.IsUpper(r)
+		if consonants++; !unicode.IsLetter(r) || strings.ContainsRune("aeiouAEIOU", r) {
+			consonants = 0
+		}
+		if mixes || rises || consonants >= 3 || strings.ContainsRune("!#$^&*~", r) {
+			count++
+		}
+		previous = r
+	}
+	return count >= 3+len(token)*3/10
+}
