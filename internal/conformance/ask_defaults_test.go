@@ -116,6 +116,12 @@ func askFillMedium(p *probe) answer {
 	return readsBack("medium", medium, runpb.EmptyDirVolumeSource_MEDIUM_UNSPECIFIED, runpb.EmptyDirVolumeSource_MEMORY)
 }
 
+func askWorkerPortProbed(p *probe) answer {
+	sent := jobOf(&runpb.Container{Image: jobImage, Ports: []*runpb.ContainerPort{{ContainerPort: 5432}}})
+	stored := first(storedTask(p, sent).GetContainers())
+	return readsBack("the port of the startup probe", stored.GetStartupProbe().GetTcpSocket().GetPort(), 0, 5432)
+}
+
 // storedNetwork names the default network in a job. A service would start, and hold addresses there for hours after its deletion.
 func storedNetwork(p *probe) *runpb.VpcAccess {
 	sent := sampleJob()

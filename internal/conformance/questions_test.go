@@ -77,6 +77,7 @@ var questions = []question{
 	{about: emulator.FillMedium, makes: aJob, ask: askFillMedium},
 	{about: emulator.FillNetwork, makes: aJob, ask: askFillNetwork},
 	{about: emulator.OmitEgress, makes: aJob, ask: askOmitEgress},
+	{about: emulator.WorkerPortProbed, makes: aJob, ask: askWorkerPortProbed},
 
 	// Cloud Scheduler.
 	{about: emulator.OmittedScheduleFieldsKept, makes: aSchedule, ask: askOmittedScheduleFieldsKept},

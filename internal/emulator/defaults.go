@@ -68,6 +68,12 @@ func (d defaults) container(c *runpb.Container) {
 		fill(&port.Name, "http1")
 		fill(&port.ContainerPort, 8080)
 	}
+	if len(c.Ports) > 0 && (d.servesRequests() || d.config.has(WorkerPortProbed)) {
+		fill(&c.StartupProbe, &runpb.Probe{
+			TimeoutSeconds: 240, PeriodSeconds: 240, FailureThreshold: 1,
+			ProbeType: &runpb.Probe_TcpSocket{TcpSocket: &runpb.TCPSocketAction{}},
+		})
+	}
 	for _, probe := range probesOf(c) {
 		fill(&probe.TimeoutSeconds, 1)
 		fill(&probe.PeriodSeconds, 10)

@@ -44,14 +44,6 @@ func (d defaults) revisionTemplate(t *runpb.RevisionTemplate) {
 	if len(t.Containers) == 1 && len(t.Containers[0].Ports) == 0 {
 		t.Containers[0].Ports = []*runpb.ContainerPort{{}}
 	}
-	for _, c := range t.Containers {
-		if len(c.Ports) > 0 {
-			fill(&c.StartupProbe, &runpb.Probe{
-				TimeoutSeconds: 240, PeriodSeconds: 240, FailureThreshold: 1,
-				ProbeType: &runpb.Probe_TcpSocket{TcpSocket: &runpb.TCPSocketAction{}},
-			})
-		}
-	}
 	d.workload(t)
 	fill(&t.MaxInstanceRequestConcurrency, d.concurrency(total(t, "cpu")))
 }

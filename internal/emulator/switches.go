@@ -65,6 +65,7 @@ const (
 	PinnedTagDropped
 	IdleTagStays
 	LateTagURL
+	WorkerPortProbed
 
 	// AllSwitches has every switch on.
 	AllSwitches Switches = 1<<iota - 1
@@ -129,6 +130,7 @@ var switchNames = []namedSwitch{
 	{"pinned-tag-dropped", PinnedTagDropped},
 	{"idle-tag-stays", IdleTagStays},
 	{"late-tag-url", LateTagURL},
+	{"worker-port-probed", WorkerPortProbed},
 }
 
 // Set turns on the switches in a comma-separated list of names. The name "all"

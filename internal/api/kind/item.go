@@ -2,6 +2,7 @@ package kind
 
 import (
 	"slices"
+	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -48,10 +49,10 @@ func Ingress(w Workload) *runpb.Container {
 	return nil
 }
 
-// Main returns the container that the others are there for: the Ingress, or else
-// the only one that no other depends on. It is nil if there is no such container.
+// Main returns the container that the others are there for, or nil if that is unclear. In a service
+// it is the Ingress. Otherwise it is the only one that no other depends on.
 func Main(w Workload) *runpb.Container {
-	if c := Ingress(w); c != nil {
+	if c := Ingress(w); c != nil && takesRequests(w) {
 		return c
 	}
 	var awaited []string
@@ -63,4 +64,15 @@ func Main(w Workload) *runpb.Container {
 		return nil
 	}
 	return last[0]
+}
+
+// takesRequests reports whether the workload is a service's. In a job or a pool, a port is as likely to be a sidecar's.
+func takesRequests(w Workload) bool {
+	switch w := w.(type) {
+	case *runpb.RevisionTemplate:
+		return true
+	case *runpb.Revision:
+		return !strings.Contains(w.GetName(), "/"+WorkerPool.Collection+"/")
+	}
+	return false
 }

@@ -1,6 +1,7 @@
 package meaning
 
 import (
+	"cmp"
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -17,6 +18,7 @@ const (
 	DefaultCPU           = "1000m"
 	DefaultMemory        = "512Mi"
 	defaultSecretMode    = 0o444
+	defaultProtocol      = "http1"
 )
 
 // A Cloud SQL volume has a fixed name, and is mounted at a fixed path.
@@ -157,6 +159,34 @@ func cloudSQLMounts(w kind.Workload) (string, map[*runpb.Container]*runpb.Volume
 		}
 	}
 	return name, mounts
+}
+
+// ports covers a container's port, and the probes that follow it. The port's number is never dropped, since the API asks for it.
+func (p pass) ports(c *runpb.Container) {
+	for _, port := range c.GetPorts() {
+		visit(p, &port.Name, defaultProtocol)
+		visit(fill, &port.ContainerPort, DefaultPort)
+	}
+	for _, probe := range probes(c) {
+		if probed := probePort(probe); probed != nil {
+			visit(p, probed, portOf(c))
+		}
+	}
+}
+
+// portOf returns the port that a container's probes go to, unless they name another.
+func portOf(c *runpb.Container) int32 {
+	if ports := c.GetPorts(); len(ports) > 0 {
+		return cmp.Or(ports[0].GetContainerPort(), DefaultPort)
+	}
+	return DefaultPort
+}
+
+func defaultStartupProbe(port int32) *runpb.Probe {
+	return &runpb.Probe{
+		TimeoutSeconds: 240, PeriodSeconds: 240, FailureThreshold: 1,
+		ProbeType: &runpb.Probe_TcpSocket{TcpSocket: &runpb.TCPSocketAction{Port: port}},
+	}
 }
 
 func (p pass) probe(probe *runpb.Probe) {

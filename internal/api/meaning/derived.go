@@ -28,8 +28,11 @@ func inheritDerived(want, live kind.Workload) {
 		if m := liveMounts[counterpart]; m != nil && volume != "" && len(wantMounts) == 0 {
 			c.VolumeMounts = append(c.VolumeMounts, proto.CloneOf(m))
 		}
-		if c != kind.Ingress(want) {
-			inheritProbePorts(c, counterpart, servingPort(live))
+		switch {
+		case len(c.GetPorts()) > 0:
+			inheritStartupProbe(c, counterpart)
+		case c != kind.Ingress(want):
+			inheritProbePorts(c, counterpart, portOf(kind.Ingress(live)))
 		}
 	}
 }
@@ -44,6 +47,13 @@ func InheritLimits(want, live kind.Workload) {
 				to[other] = from[other]
 			}
 		}
+	}
+}
+
+// inheritStartupProbe covers a container with a port. In a service it gets a default probe, and in a job or a pool it may.
+func inheritStartupProbe(want, live *runpb.Container) {
+	if probe := defaultStartupProbe(portOf(want)); want.GetStartupProbe() == nil && proto.Equal(live.GetStartupProbe(), probe) {
+		want.StartupProbe = probe
 	}
 }
 

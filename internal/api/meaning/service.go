@@ -1,7 +1,6 @@
 package meaning
 
 import (
-	"cmp"
 	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -13,10 +12,7 @@ import (
 
 // This file holds what only a service has: its ingress and its port.
 
-const (
-	defaultTimeout  = 300 * time.Second
-	defaultProtocol = "http1"
-)
+const defaultTimeout = 300 * time.Second
 
 func (p pass) service(r kind.Root) {
 	svc := kind.AsService(r)
@@ -33,39 +29,19 @@ func (p pass) service(r kind.Root) {
 }
 
 func (p pass) ingressContainer(w kind.Workload) {
-	c, port := kind.Ingress(w), servingPort(w)
+	c := kind.Ingress(w)
 	if c == nil {
 		return
 	}
-	p.ports(w, c)
-	visitMessage(p, &c.StartupProbe, &runpb.Probe{
-		TimeoutSeconds: 240, PeriodSeconds: 240, FailureThreshold: 1,
-		ProbeType: &runpb.Probe_TcpSocket{TcpSocket: &runpb.TCPSocketAction{Port: port}},
-	})
-	for _, probe := range probes(c) {
-		if probed := probePort(probe); probed != nil {
-			visit(p, probed, port)
-		}
-	}
-}
-
-func (p pass) ports(w kind.Workload, c *runpb.Container) {
+	port := portOf(c)
 	if len(c.GetPorts()) == 0 {
 		c.Ports = []*runpb.ContainerPort{{}}
 	}
-	first := c.GetPorts()[0]
-	visit(p, &first.Name, defaultProtocol)
-	switch {
-	case p == fill:
-		visit(p, &first.ContainerPort, DefaultPort)
-	case len(w.GetContainers()) == 1 && len(c.GetPorts()) == 1 && first.GetName() == "" && first.GetContainerPort() == DefaultPort:
-		c.Ports = nil // beside a sidecar it stays, since it says which container takes requests
+	visitMessage(p, &c.StartupProbe, defaultStartupProbe(port))
+	p.ports(c)
+	// Beside a sidecar the port stays, since it says which container takes requests.
+	isOnlyPort := len(w.GetContainers()) == 1 && len(c.GetPorts()) == 1
+	if p == drop && isOnlyPort && c.GetPorts()[0].GetName() == "" && port == DefaultPort {
+		c.Ports = nil
 	}
-}
-
-func servingPort(w kind.Workload) int32 {
-	if ports := kind.Ingress(w).GetPorts(); len(ports) > 0 {
-		return cmp.Or(ports[0].GetContainerPort(), DefaultPort)
-	}
-	return DefaultPort
 }

@@ -34,7 +34,7 @@ func (p pass) job(r kind.Root) {
 	case p == drop && task.GetMaxRetries() == defaultRetries:
 		task.Retries = nil
 	}
-	p.probePorts(task)
+	p.workerPorts(task)
 }
 
 // pool leaves the count of instances alone. Its default is for a new pool only, since autoscalers own it after that.
@@ -42,16 +42,15 @@ func (p pass) pool(r kind.Root) {
 	pool := kind.AsPool(r)
 	visit(p, &pool.LaunchStage, api.LaunchStage_GA)
 	p.split(pool)
-	p.probePorts(pool.GetTemplate())
+	p.workerPorts(pool.GetTemplate())
 }
 
-// probePorts covers the probes of a container that has no port for them to follow.
-func (p pass) probePorts(w kind.Workload) {
+// workerPorts fills in what follows from a port, but never drops it. Earlier releases kept those values
+// in a job's Fingerprint, and dropping them now would run the job again.
+func (p pass) workerPorts(w kind.Workload) {
 	for _, c := range w.GetContainers() {
-		for _, probe := range probes(c) {
-			if probed := probePort(probe); probed != nil && len(c.GetPorts()) == 0 {
-				visit(p, probed, DefaultPort)
-			}
+		if p == fill || len(c.GetPorts()) == 0 {
+			p.ports(c)
 		}
 	}
 }

@@ -200,7 +200,7 @@ func workerRules() []rule {
 		{"worker-cpu", fails, only(workerCPU, kind.Job, kind.WorkerPool), "A job or a worker pool has at least 1 CPU in all, and no `cpuIdle`."},
 		{"worker-memory", warns, only(workerMemory, kind.Job, kind.WorkerPool), "A job or a worker pool has at least 512Mi in all."},
 		{"worker-field", warns, only(workerField, kind.Job, kind.WorkerPool),
-			"A job or a worker pool has no `ports`, `readinessProbe`, `baseImageUri` or `sourceCode`, which are for services."},
+			"A job or a worker pool has no `readinessProbe`, `baseImageUri` or `sourceCode`, which are for services."},
 		{"pool-instances", fails, only(poolInstances, kind.WorkerPool), "A worker pool's `manualInstanceCount` is not negative."},
 		{"job-tasks", fails, jobs(jobTasks), "`taskCount` is 0 to 10,000, `maxRetries` 0 to 10, and `parallelism` not negative."},
 		{"job-parallelism", warns, jobs(jobParallelism), "`parallelism` is at most `taskCount`."},

@@ -32,8 +32,7 @@ func workerMemory(s *subject) {
 func workerField(s *subject) {
 	for _, c := range s.containers {
 		for field, set := range map[string]bool{
-			"ports": len(c.Ports) > 0, "readinessProbe": c.ReadinessProbe != nil,
-			"baseImageUri": c.BaseImageUri != "", "sourceCode": c.SourceCode != nil,
+			"readinessProbe": c.ReadinessProbe != nil, "baseImageUri": c.BaseImageUri != "", "sourceCode": c.SourceCode != nil,
 		} {
 			if set {
 				s.reportf(c.at("%s", field), "%s is for services, and Cloud Run may refuse or ignore it in a %s; remove it", field, s.Kind.Noun)

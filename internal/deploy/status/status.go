@@ -104,11 +104,19 @@ func Of(in plan.Input, p *plan.Plan) []Status {
 	return statuses
 }
 
+// mainImage returns the image of the main container, or of the first if none is the main one.
+func mainImage(w kind.Workload) string {
+	if images := rollout.ImagesOf(w); len(images) > 0 {
+		return images[0].Reference
+	}
+	return ""
+}
+
 func describe(r *fleet.Resource, read plan.Live) Status {
 	key, id := r.Key, r.ID
 	live := read.Get(id)
 	split := traffic.Serving(live).Split
-	templateImage := kind.Main(kind.WorkloadOf(live)).GetImage()
+	templateImage := mainImage(kind.WorkloadOf(live))
 	s := Status{Key: key, ID: id, State: readiness.Of(live), Live: live, Image: templateImage, Refused: true}
 	state := record.Of(live).Rollout
 	s.Canary = canaryOf(r, live, state)
@@ -116,7 +124,7 @@ func describe(r *fleet.Resource, read plan.Live) Status {
 		s.Pin = state.Stable
 	}
 	if revision, older := olderServing(id, live); older {
-		s.Image = kind.Main(read.Revisions[revision]).GetImage()
+		s.Image = mainImage(read.Revisions[revision])
 		if sent := state.EntryOf(revision.Name).Images; len(sent) > 0 {
 			s.Image = sent[0].Reference
 		}
