@@ -3,6 +3,7 @@ package secret
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // settingWords end the name of a choice or a location, as in KEY_MANAGER and TOKEN_URL.
@@ -11,7 +12,7 @@ const settingWords = `MANAGER|PROVIDER|BACKEND|STORE|DRIVER|SOURCE|STRATEGY|SCHE
 
 // These match names as words returns them.
 var (
-	secretName = regexp.MustCompile(`PASSWORD|PASSWD|PASSPHRASE|SECRET|CREDENTIAL|(API|PRIVATE|ACCESS)KEY|AUTHORIZATION|API_HASH|` + // anywhere
+	secretName = regexp.MustCompile(`PASSWORD|PASSWD|PASSPHRASE|SECRET|CREDENTIAL|(API|PRIVATE|ACCESS)KEY|AUTHORIZATION|API_HASH|` +
 		`(TOKENS?|PASS|PASSCODE|PWD?|PSWD?|KEYS?|CREDS|WEBHOOK)(_|$)|` + // at the end of a word, as in PGPASS
 		`(^|_)(AUTH|BASICAUTH|DSN|SALT|COOKIE|PAT|BEARER)(_|$)|` + // as a word
 		`(^|_)(CRED|HMAC|JWT|MNEMONIC|PEPPER|PSK|SK)$`) // as the last word: SERVICE_JWT, but not JWT_ISSUER
@@ -73,14 +74,24 @@ func isSetting(name, value string) bool {
 }
 
 func namesSecret(name string) bool {
-	return name != "" && secretName.MatchString(ordinaryWord.ReplaceAllString(words(name), "X_"))
+	name = words(name)
+	return secretName.MatchString(name) && secretName.MatchString(ordinaryWord.ReplaceAllString(name, "X_"))
 }
 
 func endsInSecret(name string) bool { return namesSecret(name[strings.LastIndexByte(name, '_')+1:]) }
 
-var wordBreak = regexp.MustCompile(`(\p{Ll})(\p{Lu})|\PL+`)
-
 // words returns the words of a name in upper case, joined by underscores: stripeApiKey2 gives STRIPE_API_KEY.
 func words(name string) string {
-	return strings.ToUpper(strings.Trim(wordBreak.ReplaceAllString(name, "${1}_${2}"), "_"))
+	var b strings.Builder
+	previous := '_'
+	for _, r := range name {
+		startsWord := !unicode.IsLetter(previous) || unicode.IsLower(previous) && unicode.IsUpper(r)
+		if startsWord && b.Len() > 0 && unicode.IsLetter(r) {
+			b.WriteByte('_')
+		}
+		if previous = r; unicode.IsLetter(r) {
+			b.WriteRune(unicode.ToUpper(r))
+		}
+	}
+	return b.String()
 }

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"encoding/base64"
 	"regexp"
 	"strings"
 	"unicode"
@@ -24,19 +25,23 @@ var (
 		regexp.MustCompile(`([A-Za-z0-9]{16,})`),
 	}
 	longPart = regexp.MustCompile(`[^-_/]{11}`)
-	longHex  = regexp.MustCompile(`(?i)^[0-9a-f]{24,}$`)
+	host     = regexp.MustCompile(`^(https?://)?([a-z0-9-]+\.){2,}[a-z]+$`)
+	longHex  = regexp.MustCompile(`[0-9a-fA-F]{24,}`)
 )
 
 // findRandom returns the tokens that look random.
 func findRandom(name, text string) []Span {
-	if len(text) < shortestToken || !longPart.MatchString(text) || publicName.MatchString(name) {
+	isPlain := rarity(text) < leastRarity(shortestToken) && !longHex.MatchString(text) // most values are, and this test is quick
+	if isPlain || publicName.MatchString(name) {
 		return nil
 	}
 	text = publicToken.ReplaceAllStringFunc(text, func(token string) string { return strings.Repeat(" ", len(token)) })
 	var spans []Span
 	for _, pattern := range tokens {
 		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			if token := text[m[2]:m[3]]; longHex.MatchString(token) || longPart.MatchString(token) && looksRandom(token) {
+			token := text[m[2]:m[3]]
+			isHexKey := longHex.FindString(token) == token && strings.ContainsAny(token, "0123456789") && strings.ContainsAny(token, "abcdefABCDEF")
+			if isHexKey || longPart.MatchString(token) && rarity(token) >= leastRarity(len(token)) && !encodesHost(token) {
 				spans = append(spans, Span{m[2], m[3]})
 			}
 		}
@@ -44,9 +49,18 @@ func findRandom(name, text string) []Span {
 	return spans
 }
 
-// looksRandom counts what is rare in words: a step between a letter and a digit, a step to upper case, a symbol,
+// encodesHost reports whether the token is only a host's name or URL in base64.
+func encodesHost(token string) bool {
+	decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(token, "="))
+	return err == nil && host.Match(decoded)
+}
+
+// leastRarity is the rarity from which a token of the length looks random.
+func leastRarity(length int) int { return 3 + length*3/10 }
+
+// rarity counts what is rare in words: a step between a letter and a digit, a step to upper case, a symbol,
 // and a third consonant in a row. About half of the characters of a random token count, and a fifth of an identifier's.
-func looksRandom(token string) bool {
+func rarity(token string) int {
 	count, consonants, previous := 0, 0, '-'
 	for _, r := range token {
 		mixes := unicode.IsDigit(previous) && unicode.IsLetter(r) || unicode.IsLetter(previous) && unicode.IsDigit(r)
@@ -54,10 +68,10 @@ func looksRandom(token string) bool {
 		if consonants++; !unicode.IsLetter(r) || strings.ContainsRune("aeiouAEIOU", r) {
 			consonants = 0
 		}
-		if mixes || rises || consonants >= 3 || strings.ContainsRune("!#$^&*~", r) {
+		if isRare := mixes || rises || consonants >= 3 || strings.ContainsRune("!#$^&*~", r); isRare && r != previous {
 			count++
 		}
 		previous = r
 	}
-	return count >= 3+len(token)*3/10
+	return count
 }

@@ -60,7 +60,8 @@ var (
 	// A word ends before a space, before the next name=, or with the quotes or the command that it stands in.
 	word = regexp.MustCompile(`^(?:((?i:basic|bearer|token|api-?key) +[^\s,;"']+)|` +
 		`((?:\\.|\S)*?)(?:[;&,][\w.-]+=|["'][,})\]]|["']?;?(?:\s|$)))`)
-	restOfLine = regexp.MustCompile(`^(?:(true|false|null|-?[\d.]+)(?:[ \t]*[}\]]|,[\s"']|[ \t]+#)|([^\r\n]*))`)
+	afterColon = regexp.MustCompile(`^(?:(true|false|null|-?[\d.]+)(?:[ \t]*[}\]]|,[\s"']|[ \t]+#)|([^\r\n]*))`)
+	restOfLine = regexp.MustCompile(`^([^\r\n]*)`)
 	toQuote    = regexp.MustCompile(`^([^"'\r\n]*)`)
 	inQuery    = regexp.MustCompile(`^((?i:basic |bearer |token )?[^\s"'&]*)`)
 	inDSN      = regexp.MustCompile(`^([^;\r\n]*)`)
@@ -92,7 +93,9 @@ func values(before, separator, rest string, isFile bool) []Span {
 		pattern = inQuery
 	case isEquals && follows(";"):
 		pattern = inDSN
-	case isColon, isSpaced, isEquals && isFile && startsLine:
+	case isColon:
+		pattern = afterColon
+	case isSpaced, isEquals && isFile && startsLine:
 		pattern = restOfLine
 	}
 	return groups(pattern, rest)

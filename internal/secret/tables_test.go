@@ -64,6 +64,7 @@ func TestCommonCredentialsAreHidden(t *testing.T) {
 		"«" + madeUpHex + madeUpHex + "»",
 		"«Zx9Made7Up/2Qk4Not8Real+3Vw6Jq1Tb5==»",
 		"«Zx9!Md7#Up2$Qk4%Nt8»",
+		"«bWU6bWFkZS11cC1wYXNzd29yZA==»", // me:made-up-password
 		"sync --with «" + madeUpToken + "» --all",
 		"https://rpc.example.com/v2/«" + madeUpToken + "»",
 	} {
@@ -135,6 +136,8 @@ func TestOrdinaryValuesStayVisible(t *testing.T) {
 		{"", `mysql -p"$DB_PASSWORD"; redis-cli -a $(cat /run/password); curl -u "me:${PASSWORD}"`},
 		{"", "server -port 8080 -profile prod --auth-mode=oidc -u https://example.com"},
 		{"", "date -u +%Y-%m-%d"},
+		{"", "YXBpLTU1NTAwMDExMTIyMi5ldXJvcGUtd2VzdDEucnVuLmFwcA=="}, // a service's host
+		{"", strings.Repeat("x", 40) + " " + strings.Repeat("a", 32) + " " + strings.Repeat("#", 20)},
 	} {
 		if spans := Find(c.name, c.value); len(spans) > 0 || Likely(c.name, c.value) {
 			t.Errorf("%s: got %q, and Likely is %v", c.name, mark(c.value, spans), Likely(c.name, c.value))
