@@ -1,6 +1,8 @@
 package kind
 
 import (
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -64,6 +66,26 @@ func Main(w Workload) *runpb.Container {
 		return nil
 	}
 	return last[0]
+}
+
+var sidecarWord = regexp.MustCompile(`proxy|collector|otel|agent|sidecar|exporter|fluent|envoy|nginx`)
+
+// LikelyMain returns Main, or else the container that looks least like a sidecar. It is a guess, so
+// it may decide what is shown, but not what is written. It is nil only if there are no containers.
+func LikelyMain(w Workload) *runpb.Container {
+	if main := Main(w); main != nil || len(w.GetContainers()) == 0 {
+		return main
+	}
+	signs := func(c *runpb.Container) (n int) {
+		if sidecarWord.MatchString(c.GetName() + " " + path.Base(c.GetImage())) {
+			n += 2
+		}
+		if len(c.GetPorts()) > 0 || c.GetStartupProbe() != nil {
+			n++
+		}
+		return n
+	}
+	return slices.MinFunc(w.GetContainers(), func(a, b *runpb.Container) int { return signs(a) - signs(b) })
 }
 
 // takesRequests reports whether the workload is a service's. In a job or a pool, a port is as likely to be a sidecar's.

@@ -104,19 +104,21 @@ func Of(in plan.Input, p *plan.Plan) []Status {
 	return statuses
 }
 
-// mainImage returns the image of the main container, or of the first if none is the main one.
-func mainImage(w kind.Workload) string {
-	if images := rollout.ImagesOf(w); len(images) > 0 {
-		return images[0].Reference
+// sentImage returns the image of the template's main container, among those that an older revision was sent with.
+// The record lists that revision's own main container first, if it had one.
+func sentImage(sent []rollout.Image, template kind.Workload) string {
+	name := kind.LikelyMain(template).GetName()
+	if i := slices.IndexFunc(sent, func(i rollout.Image) bool { return i.Container == name }); i >= 0 && kind.Main(template) == nil {
+		return sent[i].Reference
 	}
-	return ""
+	return sent[0].Reference
 }
 
 func describe(r *fleet.Resource, read plan.Live) Status {
 	key, id := r.Key, r.ID
 	live := read.Get(id)
 	split := traffic.Serving(live).Split
-	templateImage := mainImage(kind.WorkloadOf(live))
+	templateImage := kind.LikelyMain(kind.WorkloadOf(live)).GetImage()
 	s := Status{Key: key, ID: id, State: readiness.Of(live), Live: live, Image: templateImage, Refused: true}
 	state := record.Of(live).Rollout
 	s.Canary = canaryOf(r, live, state)
@@ -124,9 +126,9 @@ func describe(r *fleet.Resource, read plan.Live) Status {
 		s.Pin = state.Stable
 	}
 	if revision, older := olderServing(id, live); older {
-		s.Image = mainImage(read.Revisions[revision])
+		s.Image = kind.LikelyMain(read.Revisions[revision]).GetImage()
 		if sent := state.EntryOf(revision.Name).Images; len(sent) > 0 {
-			s.Image = sent[0].Reference
+			s.Image = sentImage(sent, kind.WorkloadOf(live))
 		}
 	}
 	if len(split) > 0 && split[traffic.Newest(live)] == 0 {
