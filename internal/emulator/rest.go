@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // maxBody is the size of the largest request, the same as gRPC's.
@@ -86,6 +88,9 @@ func (e *Emulator) answerREST(w http.ResponseWriter, r *http.Request, m *method,
 	if err != nil {
 		return err
 	}
+	if mayHaveNewerField(answer) {
+		body = visitJSON(answer.ProtoReflect(), body, showNewerField)
+	}
 	_, _ = w.Write(body) // It fails only if the caller has left.
 	return nil
 }
@@ -119,7 +124,7 @@ func decodeRequest(m *method, name string, r *http.Request) (proto.Message, erro
 		if m.bodyField != "" {
 			target = request.Mutable(fieldNamed(request.Descriptor(), m.bodyField)).Message()
 		}
-		if err := protojson.Unmarshal(body, target.Interface()); err != nil {
+		if err := decodeBody(body, target); err != nil {
 			return nil, errInvalidJSON(m, err)
 		}
 	}
@@ -135,6 +140,17 @@ func decodeRequest(m *method, name string, r *http.Request) (proto.Message, erro
 		return nil, err
 	}
 	return request.Interface(), nil
+}
+
+func decodeBody(body []byte, into protoreflect.Message) error {
+	if !bytes.Contains(body, []byte(newerFieldName)) {
+		return protojson.Unmarshal(body, into.Interface())
+	}
+	if err := protojson.Unmarshal(visitJSON(into, body, hideNewerField), into.Interface()); err != nil {
+		return err
+	}
+	visitJSON(into, body, storeNewerField)
+	return nil
 }
 
 func errInvalidJSON(m *method, err error) error {

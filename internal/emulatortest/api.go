@@ -10,6 +10,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/runcue/runcue/internal/emulator"
 )
 
 // parseTarget is parse for a usage that starts with a resource of one of the kinds, which it also gives.
@@ -123,7 +125,7 @@ func addUnknown(in *invocation) error {
 	if service, ok := resource.(*runpb.Service); ok {
 		service.Template.Revision = ""
 	}
-	tag := protowire.AppendTag(nil, 9999, protowire.BytesType)
+	tag := protowire.AppendTag(nil, emulator.NewerFieldNumber, protowire.BytesType)
 	w.kind.unknownHolder(resource).SetUnknown(protowire.AppendString(tag, "newer than the client"))
 	return w.update(resource, string(w.kind.unknownIn))
 }

@@ -7,6 +7,7 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -37,6 +38,15 @@ func autoscalesV2(doc *document.Node) bool {
 	return slices.ContainsFunc(fields, isAutoscalingField) && !slices.ContainsFunc(fields, isManualMode)
 }
 
+// autoscalesLive is like autoscalesV2, for the settings that the client library has kept as unknown fields.
+func autoscalesLive(scaling *runpb.WorkerPoolScaling) bool {
+	if fields := kind.JSONFieldsOf(scaling.ProtoReflect()); fields != nil {
+		return !slices.Contains([]string{`"MANUAL"`, "2"}, string(fields["scalingMode"])) // REST gives an enum by name or by number
+	}
+	unknown := scaling.ProtoReflect().GetUnknown()
+	return len(unknown) > 0 && !bytes.Equal(unknown, manualMode)
+}
+
 // takeAutoscaling removes those settings from the document of a worker pool, and reports all but the manual mode.
 func takeAutoscaling(d *document.Decoder, doc *document.Node) {
 	for _, f := range doc.Get("scaling").Entries() {
@@ -52,9 +62,7 @@ func takeAutoscaling(d *document.Decoder, doc *document.Node) {
 
 // dropAutoscaledCount leaves out a number of instances that nobody chose. A plan keeps it while it is undeclared.
 func (s *resource) dropAutoscaledCount(spec *runpb.WorkerPool, diags *diag.List) {
-	unknown := spec.GetScaling().ProtoReflect().GetUnknown()
-	autoscales := s.autoscales || len(unknown) > 0 && !bytes.Equal(unknown, manualMode)
-	if s.observed() && autoscales {
+	if s.observed() && (s.autoscales || autoscalesLive(spec.GetScaling())) {
 		spec.Scaling = nil
 		diags.Notef(document.RuleDropped, s.pos, s.key,
 			"it has autoscaling settings, so scaling is left out; runcue keeps the live number of instances")

@@ -9,16 +9,27 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
+// overREST returns the unknown bytes of a message that REST has shown with the field.
+func overREST(name, value string) string {
+	m := (&runpb.WorkerPoolScaling{}).ProtoReflect()
+	kind.JSONFields{name: []byte(value)}.StoreIn(m)
+	return string(m.GetUnknown())
+}
+
 // The client library keeps a live pool's other scaling settings as unknown fields.
 func TestCountOfLivePool(t *testing.T) {
 	for name, c := range map[string]struct {
 		unknown string
 		written bool
 	}{
-		"no other setting":       {"", true},
-		"scalingMode: MANUAL":    {"\x28\x02", true},
-		"scalingMode: AUTOMATIC": {"\x28\x01", false},
-		"maxInstanceCount: 9":    {"\x10\x09", false},
+		"no other setting":         {"", true},
+		"scalingMode: MANUAL":      {"\x28\x02", true},
+		"scalingMode: AUTOMATIC":   {"\x28\x01", false},
+		"maxInstanceCount: 9":      {"\x10\x09", false},
+		"MANUAL over REST":         {overREST("scalingMode", "2"), true},
+		"MANUAL by name over REST": {overREST("scalingMode", `"MANUAL"`), true},
+		"AUTOMATIC over REST":      {overREST("scalingMode", "1"), false},
+		"a maximum over REST":      {overREST("maxInstanceCount", "9"), false},
 	} {
 		pool := &runpb.WorkerPool{
 			Scaling:  &runpb.WorkerPoolScaling{ManualInstanceCount: new(int32(4))},

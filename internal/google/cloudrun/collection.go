@@ -60,9 +60,17 @@ type clients struct {
 	pools      *run.WorkerPoolsClient
 	revisions  *run.RevisionsClient
 	executions *run.ExecutionsClient
+	rest       bool
 }
 
 func (c clients) of(k *kind.Kind) collection {
+	if c.rest {
+		return restCollection{c.adapterOf(k), k}
+	}
+	return c.adapterOf(k)
+}
+
+func (c clients) adapterOf(k *kind.Kind) collection {
 	switch k {
 	case kind.Job:
 		return jobs{c.jobs}
@@ -74,6 +82,7 @@ func (c clients) of(k *kind.Kind) collection {
 
 func newRESTClients(ctx context.Context, options []option.ClientOption) (c clients, _ error) {
 	var errs [5]error
+	c.rest = true
 	c.services, errs[0] = run.NewServicesRESTClient(ctx, options...)
 	c.jobs, errs[1] = run.NewJobsRESTClient(ctx, options...)
 	c.pools, errs[2] = run.NewWorkerPoolsRESTClient(ctx, options...)

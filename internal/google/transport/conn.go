@@ -107,7 +107,9 @@ func (c *Conn) Close() { c.pool.CloseIdleConnections() }
 
 // RESTOptions returns the options for a REST client of Google's library.
 func (c *Caller) RESTOptions() []option.ClientOption {
-	return quietly(option.WithEndpoint(c.URL()), option.WithHTTPClient(c.conn.signed))
+	client := *c.conn.signed
+	client.Transport = bodyTransport{client.Transport}
+	return quietly(option.WithEndpoint(c.URL()), option.WithHTTPClient(&client))
 }
 
 // GRPCOptions returns the options for a gRPC client of Google's library.
