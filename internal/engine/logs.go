@@ -17,9 +17,11 @@ import (
 const (
 	failuresWithLogs = 3
 	logLines         = 20
-	logTries         = 3
-	logTime          = 4 * time.Second
+	logTime          = 15 * time.Second
 )
+
+// logPauses holds the pause before each read of a failure's lines.
+var logPauses = []time.Duration{0, time.Second, 4 * time.Second}
 
 // AddLogLines fills in the last lines of the first few failures. What cannot be read soon is left out.
 func (p *Proposal) AddLogLines(ctx context.Context, results []apply.Result) {
@@ -46,19 +48,28 @@ func containerHasRun(reason string) bool {
 	return strings.Contains(reason, "failed to start") || strings.Contains(reason, "exit code")
 }
 
-// tail reads the last lines of a failure, and hides the secrets in them. Lines take a moment
-// to arrive, so it asks again if the reason for the failure says that a container has run.
+// isLastLine reports whether the line is Cloud Run's own report of a container's end.
+func isLastLine(line string) bool {
+	return strings.HasPrefix(line, "Container called exit") || strings.HasPrefix(line, "Container terminated")
+}
+
+// tail reads the last lines of a failure, and hides the secrets in them. Lines take a moment to arrive. So if the
+// reason for the failure says that a container has run, it asks again until the log shows the container's end.
 func (c connection) tail(ctx context.Context, source logging.Source, reason string, secrets []string) []string {
 	ctx, cancel := context.WithTimeout(ctx, logTime)
 	defer cancel()
-	for try := range logTries {
-		if try > 0 && transport.Sleep(ctx, time.Second) != nil {
+	var lines []string
+	for _, pause := range logPauses {
+		if transport.Sleep(ctx, pause) != nil {
 			break
 		}
-		lines, err := c.logs.Tail(ctx, source, logLines)
-		if len(lines) > 0 || err != nil || !containerHasRun(reason) {
-			return change.HideIn(lines, secrets)
+		read, err := c.logs.Tail(ctx, source, logLines)
+		if len(read) >= len(lines) {
+			lines = read
+		}
+		if err != nil || !containerHasRun(reason) || slices.ContainsFunc(lines, isLastLine) {
+			break
 		}
 	}
-	return nil
+	return change.HideIn(lines, secrets)
 }

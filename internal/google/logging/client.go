@@ -1,5 +1,5 @@
 // Package logging reads the last lines that a revision or an execution wrote to Cloud Logging.
-// All readers of a project share 60 calls a minute, so it makes one call and never tries again.
+// All readers of a project share 60 calls a minute, so it reads few pages and never repeats a call.
 package logging
 
 import (
@@ -62,6 +62,7 @@ type listRequest struct {
 	Filter        string   `json:"filter"`
 	OrderBy       string   `json:"orderBy"`
 	PageSize      int      `json:"pageSize"`
+	PageToken     string   `json:"pageToken,omitempty"`
 }
 
 type entry struct {
@@ -83,19 +84,42 @@ func (e entry) text() string {
 	return compact.String()
 }
 
+// maxPages bounds the calls of one Tail.
+const maxPages = 3
+
+// newest returns at least the n newest entries if there are so many, newest first. A short or empty page with a token
+// means that the search has not ended. If a later page cannot be read, the entries so far are returned with the error.
+func (c *Client) newest(ctx context.Context, s Source, n int) ([]entry, error) {
+	project := "projects/" + s.Resource.Project
+	body := listRequest{ResourceNames: []string{project}, Filter: s.filter(), OrderBy: "timestamp desc", PageSize: n}
+	r := transport.Request{Method: "ListLogEntries", Resource: project, Location: addr.Location{Project: s.Resource.Project}}
+	var entries []entry
+	for range maxPages {
+		var page struct {
+			Entries       []entry
+			NextPageToken string
+		}
+		err := c.api.Once(ctx, r, func(ctx context.Context) error { return c.api.PostJSON(ctx, "/v2/entries:list", body, &page) })
+		if err != nil {
+			return entries, err
+		}
+		entries, body.PageToken = append(entries, page.Entries...), page.NextPageToken
+		if len(entries) >= n || page.NextPageToken == "" {
+			break
+		}
+	}
+	return entries, nil
+}
+
 // Tail returns up to n of the last lines, oldest first, system messages included and request logs left out.
 // An entry of several lines is split. The text is the application's, so it may hold secrets and escape codes.
 func (c *Client) Tail(ctx context.Context, s Source, n int) ([]string, error) {
-	project := "projects/" + s.Resource.Project
-	body := listRequest{ResourceNames: []string{project}, Filter: s.filter(), OrderBy: "timestamp desc", PageSize: n}
-	var answer struct{ Entries []entry }
-	r := transport.Request{Method: "ListLogEntries", Resource: project, Location: addr.Location{Project: s.Resource.Project}}
-	err := c.api.Once(ctx, r, func(ctx context.Context) error { return c.api.PostJSON(ctx, "/v2/entries:list", body, &answer) })
-	if err != nil {
+	entries, err := c.newest(ctx, s, n)
+	if err != nil && len(entries) == 0 {
 		return nil, fmt.Errorf("cannot read the logs of %s: %w", s.Resource.Name, err)
 	}
 	var lines []string
-	for _, e := range slices.Backward(answer.Entries) {
+	for _, e := range slices.Backward(entries) {
 		for line := range strings.Lines(e.text()) {
 			lines = append(lines, strings.TrimRight(line, "\r\n"))
 		}

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -104,6 +105,36 @@ func TestRefusalsAreNotRetried(t *testing.T) {
 	}
 	if !strings.Contains(fmt.Sprint(err), "Read requests per minute") || len(e.Calls()) != 61 {
 		t.Errorf("got %v after %d calls", err, len(e.Calls()))
+	}
+}
+
+func TestTailFollowsPageTokens(t *testing.T) {
+	const a, b = `"entries": [{"textPayload": "a"}]`, `"entries": [{"textPayload": "b"}]`
+	for name, c := range map[string]struct {
+		pages []string // each is found by its index as the token
+		want  []string
+		calls int64
+	}{
+		"an empty page":      {[]string{`"nextPageToken": "1"`, a}, []string{"a"}, 2},
+		"a short page":       {[]string{b + `, "nextPageToken": "1"`, a + `, "nextPageToken": "1"`}, []string{"a", "b"}, 2},
+		"a later page fails": {[]string{b + `, "nextPageToken": "1"`, "not JSON"}, []string{"b"}, 2},
+		"no end":             {[]string{`"nextPageToken": "0"`}, nil, 3},
+	} {
+		var calls atomic.Int64
+		client := connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			calls.Add(1)
+			var request struct {
+				PageToken int `json:",string"`
+			}
+			if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+				t.Error(err)
+			}
+			fmt.Fprint(w, "{"+c.pages[request.PageToken]+"}")
+		}))
+		got, err := client.Tail(t.Context(), logging.Source{Resource: id("jobs/app"), Execution: "app-a"}, 2)
+		if err != nil || !slices.Equal(got, c.want) || calls.Load() != c.calls {
+			t.Errorf("%s: got %q, %v after %d calls; want %q after %d", name, got, err, calls.Load(), c.want, c.calls)
+		}
 	}
 }
 
