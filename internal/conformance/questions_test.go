@@ -43,6 +43,7 @@ var questions = []question{
 	{about: emulator.LateExecution, makes: aJob, ask: askLateExecution},
 
 	// Canaries and rollbacks.
+	{about: emulator.LabelMatchesProjectNumber, makes: aService, ask: askLabelMatchesProjectNumber},
 	{about: emulator.TrafficClearsFailure, makes: aService, ask: askTrafficClearsFailure},
 	{about: emulator.IdleRevisionStarts, makes: aService, ask: askIdleRevisionStarts},
 	{about: emulator.LateTagURL, makes: aService, ask: askLateTagURL},

@@ -40,7 +40,18 @@ func (e *Emulator) Service(name string) *runpb.Service { return copyOf[*runpb.Se
 func (e *Emulator) Job(name string) *runpb.Job { return copyOf[*runpb.Job](e, name) }
 
 // Pool gives a copy of the worker pool with that full resource name, or nil.
-func (e *Emulator) Pool(name string) *runpb.WorkerPool { return copyOf[*runpb.WorkerPool](e, name) }
+// Unlike the API, it names the revision in the status of LATEST, so that a test can see what really runs.
+func (e *Emulator) Pool(name string) *runpb.WorkerPool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r := e.resources[name]
+	if r == nil || r.kind != pools {
+		return nil
+	}
+	view := proto.CloneOf(r.view.(*runpb.WorkerPool))
+	view.InstanceSplitStatuses = proto.CloneOf(r.controller.(*pool).status).GetInstanceSplitStatuses()
+	return view
+}
 
 func copyOf[M message](e *Emulator, name string) M {
 	e.mu.Lock()

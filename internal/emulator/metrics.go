@@ -101,6 +101,7 @@ func (e *Emulator) serveMetrics(w http.ResponseWriter, r *http.Request) error {
 
 func (e *Emulator) listMetrics(call *Call, q metricsQuery) (metricsResponse, error) {
 	project, visible := parseAddress(call.Resource).project, time.Now().Add(-e.load.lag)
+	e.resolveProjectNumber(q.filter, project)
 	groups := map[string]*group{}
 	for _, s := range e.allServices() {
 		for _, rev := range s.resource.revisions {
@@ -142,6 +143,24 @@ func (e *Emulator) listMetrics(call *Call, q metricsQuery) (metricsResponse, err
 	return response, err
 }
 
+// projectID gives the ID of a project. The emulator knows none for one that it has only seen by its number, so it makes one up.
+func projectID(project string) string {
+	if isDigits(project) {
+		return "project-" + project
+	}
+	return project
+}
+
+// resolveProjectNumber puts the project's ID in place of its number, in the terms that take either.
+func (e *Emulator) resolveProjectNumber(f filter, project string) {
+	for _, t := range f {
+		takesNumber := t.field == projectSelector || t.field == projectLabel && e.config.has(LabelMatchesProjectNumber)
+		if i := slices.Index(t.values, e.config.projectNumber(project)); takesNumber && i >= 0 {
+			t.values[i] = projectID(project)
+		}
+	}
+}
+
 // periodEnds gives the ends of the periods that began before visible, newest first.
 func (q metricsQuery) periodEnds(visible time.Time) []time.Time {
 	var ends []time.Time
@@ -163,11 +182,11 @@ func (q metricsQuery) collect(groups map[string]*group, a address, rev *revision
 			continue
 		}
 		maps.DeleteFunc(labels, func(key, _ string) bool {
-			return key != "resource.labels.project_id" && !slices.Contains(q.groupBy, key)
+			return key != projectLabel && !slices.Contains(q.groupBy, key)
 		})
 		key := fmt.Sprint(labels)
 		for _, end := range q.periodEnds(visible) {
-			tallies := rev.answered(end.Add(-q.period), earlier(end, visible))
+			tallies := q.tallies(rev, end.Add(-q.period), earlier(end, visible))
 			tallies = slices.DeleteFunc(tallies, func(t tally) bool { return t.failed != failed })
 			if len(tallies) == 0 {
 				continue
@@ -182,6 +201,17 @@ func (q metricsQuery) collect(groups map[string]*group, a address, rev *revision
 	}
 }
 
+// tallies gives what the metric counts of a revision between two times: its requests, or its one start.
+func (q metricsQuery) tallies(rev *revision, from, to time.Time) []tally {
+	if q.metric != startupLatencies {
+		return rev.answered(from, to)
+	}
+	if started := rev.settled.AsTime(); rev.failure == nil && started.After(from) && !started.After(to) {
+		return []tally{{latency: started.Sub(rev.created.AsTime()), count: 1}}
+	}
+	return nil
+}
+
 func (q metricsQuery) labelsOf(a address, rev *revision, failed bool) fields {
 	code, class := "200", "2xx"
 	if failed {
@@ -189,7 +219,8 @@ func (q metricsQuery) labelsOf(a address, rev *revision, failed bool) fields {
 	}
 	return fields{
 		"metric.type": q.metric, "metric.labels.response_code": code, "metric.labels.response_code_class": class, "metric.labels.route": "",
-		"resource.type": "cloud_run_revision", "resource.labels.project_id": a.project, "resource.labels.location": a.region,
+		"resource.type": "cloud_run_revision", projectSelector: projectID(a.project), projectLabel: projectID(a.project),
+		"resource.labels.location":     a.region,
 		"resource.labels.service_name": a.id, "resource.labels.configuration_name": a.id, "resource.labels.revision_name": rev.id,
 	}
 }
@@ -201,7 +232,7 @@ func (q metricsQuery) series(labels fields) timeSeries {
 		Resource:   typedLabels{Type: "cloud_run_revision", Labels: labels.under("resource.labels.")},
 		MetricKind: "DELTA", ValueType: "INT64",
 	}
-	if q.metric == requestLatencies {
+	if q.metric != requestCount {
 		s.ValueType = "DISTRIBUTION"
 	}
 	return s

@@ -15,6 +15,10 @@ import (
 const (
 	requestCount     = "run.googleapis.com/request_count"
 	requestLatencies = "run.googleapis.com/request_latencies"
+	startupLatencies = "run.googleapis.com/container/startup_latencies"
+
+	projectSelector = "project"
+	projectLabel    = "resource.labels.project_id"
 
 	minPeriod  = 10 * time.Second
 	maxPeriods = 100_000 // the emulator's own limit
@@ -28,7 +32,7 @@ var (
 		"aggregation.alignmentPeriod", "aggregation.perSeriesAligner", "aggregation.crossSeriesReducer", "aggregation.groupByFields",
 	}
 	metricLabels = []string{
-		"resource.labels.project_id", "resource.labels.location", "resource.labels.service_name", "resource.labels.revision_name",
+		projectLabel, "resource.labels.location", "resource.labels.service_name", "resource.labels.revision_name",
 		"resource.labels.configuration_name", "metric.labels.response_code", "metric.labels.response_code_class", "metric.labels.route",
 	}
 )
@@ -74,7 +78,7 @@ func (q *metricsQuery) readFilter(parameters url.Values) (err error) {
 			return errInvalid("filter", "one_of takes at most 100 strings")
 		case t.field == "metric.type" && t.operator == "=" && !t.negated && len(t.values) == 1:
 			q.metric = t.values[0]
-		case t.field == "resource.type", slices.Contains(metricLabels, t.field):
+		case t.field == "resource.type", t.field == projectSelector, slices.Contains(metricLabels, t.field):
 		case strings.HasPrefix(t.field, "metric.labels."):
 			return status.Errorf(codes.NotFound, "Cannot find metric(s) that match label = %q.", strings.TrimPrefix(t.field, "metric.labels."))
 		default:
@@ -82,7 +86,7 @@ func (q *metricsQuery) readFilter(parameters url.Values) (err error) {
 		}
 	}
 	switch q.metric {
-	case requestCount, requestLatencies:
+	case requestCount, requestLatencies, startupLatencies:
 		return nil
 	case "":
 		return errInvalid("filter", "must name a single metric type")

@@ -138,6 +138,11 @@ func (p *pool) moveInstances() *failure {
 func (p *pool) render(m message) {
 	view := m.(*runpb.WorkerPool)
 	proto.Merge(view, p.status)
+	for _, status := range view.GetInstanceSplitStatuses() {
+		if status.GetType() == splitToLatest {
+			status.Revision = ""
+		}
+	}
 	if p.emulator.config.has(HiddenNonce) {
 		delete(view.GetTemplate().GetLabels(), nonceLabel)
 	}

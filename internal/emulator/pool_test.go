@@ -68,7 +68,9 @@ func TestPoolSplits(t *testing.T) {
 		running := func() string { return c.emulator.Pool(worker).GetInstanceSplitStatuses()[0].GetRevision() }
 		c.emulator.Break(emulator.CrashingImage, "")
 		must(c.putPool(poolOf("worker:1")))
-		must(c.putPool(poolOf("worker:2")))
+		latest := must(c.putPool(poolOf("worker:2"))).GetInstanceSplitStatuses()[0]
+		equal(t, "the revision in the status of LATEST", latest.GetRevision(), "")
+		equal(t, "before a pin", running(), "worker-00002-bcd")
 		must(c.putPool(pin("worker-00001-abc", 100), "instance_splits"))
 		equal(t, "after a pin", running(), "worker-00001-abc")
 

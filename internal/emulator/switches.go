@@ -66,6 +66,7 @@ const (
 	IdleTagStays
 	LateTagURL
 	WorkerPortProbed
+	LabelMatchesProjectNumber
 
 	// AllSwitches has every switch on.
 	AllSwitches Switches = 1<<iota - 1
@@ -131,6 +132,7 @@ var switchNames = []namedSwitch{
 	{"idle-tag-stays", IdleTagStays},
 	{"late-tag-url", LateTagURL},
 	{"worker-port-probed", WorkerPortProbed},
+	{"label-matches-project-number", LabelMatchesProjectNumber},
 }
 
 // Set turns on the switches in a comma-separated list of names. The name "all"

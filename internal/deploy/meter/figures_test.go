@@ -32,8 +32,8 @@ func TestWhichPointsBelongToAStep(t *testing.T) {
 		"whole periods":              {time.Hour, 120, 120, counts{count(-60, 0, 1), count(0, 60, 10), count(60, 120, 100)}, 110, 2, 1},
 		"one across the start":       {time.Hour, 90, 90, counts{count(-30, 30, 1), count(30, 90, 10)}, 10, 1, 1},
 		"a long step waits for more": {time.Hour, 5, 0, counts{count(-55, 5, 10)}, 0, 0, 10},
-		"a short one cannot":         {time.Second, 5, 5, counts{count(-15, -5, 1), count(-5, 5, 10)}, 10, 1, 1},
-		"until it has a period":      {time.Second, 15, 15, counts{count(-5, 5, 1), count(5, 15, 10)}, 10, 1, 1},
+		"a short one cannot":         {time.Second, 5, 5, counts{count(-115, -55, 1), count(-55, 5, 10)}, 10, 1, 1},
+		"until it has a period":      {time.Second, 65, 65, counts{count(-55, 5, 1), count(5, 65, 10)}, 10, 1, 1},
 		"a zero shows nothing":       {time.Hour, 120, 60, counts{count(0, 60, 10), count(60, 120, 0)}, 10, 1, 0},
 		"long before":                {time.Hour, 60, 0, counts{count(-300, -240, 1), count(-240, -180, 10)}, 0, 0, 10},
 	} {
@@ -47,6 +47,23 @@ func TestWhichPointsBelongToAStep(t *testing.T) {
 		}
 		if got := a.stepOf(s); got != want {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+}
+
+func TestPeriodsLastAMinute(t *testing.T) {
+	short, long := &Subject{Spec: canary.Spec{Hold: time.Second}, Since: began}, &Subject{Spec: canary.Spec{Hold: time.Hour}, Since: began}
+	for name, c := range map[string]struct {
+		subjects []*Subject
+		end      int
+	}{
+		"a long step":                       {[]*Subject{long}, 5},
+		"a short one has its own period":    {[]*Subject{short}, 60},
+		"a short one shares that of others": {[]*Subject{short, long}, 5},
+	} {
+		a := sample{taken: second(5), subjects: c.subjects}
+		if q := a.query(); q.Period != time.Minute || !q.End.Equal(second(c.end)) {
+			t.Errorf("%s: got periods of %v up to %v", name, q.Period, q.End)
 		}
 	}
 }

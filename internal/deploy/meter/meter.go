@@ -72,7 +72,7 @@ func (m *Meter) Watch(s *Subject) (stop func()) {
 }
 
 // Read returns the figures of a subject that is watched. They come from a query that is at most maxAge old.
-// In the first seconds of a short step they may include requests from before it.
+// In the first minute of a short step they may include requests from before it.
 func (m *Meter) Read(ctx context.Context, s *Subject, maxAge time.Duration) (verdict.Step, error) {
 	latest := m.sampleFor(ctx, s, maxAge)
 	select {
@@ -132,27 +132,25 @@ func (a *sample) fetch(ctx context.Context, client *monitoring.Client) error {
 
 // query covers each subject's step, and the time before it that shows how busy the service was.
 func (a *sample) query() monitoring.Query {
-	q := monitoring.Query{Project: a.subjects[0].Project, Start: a.taken, End: a.taken, Period: time.Minute}
+	q := monitoring.Query{Project: a.subjects[0].Project, Start: a.taken, End: a.taken, Period: period}
 	for _, s := range a.subjects {
 		q.Revisions = append(q.Revisions, s.named(s.Revision), s.named(s.Stable))
 		if start := s.Since.Add(-canary.MetricsLag); start.Before(q.Start) {
 			q.Start = start
 		}
-		if s.Spec.Hold < canary.MetricsLag {
-			q.Period = shortestPeriod
-		}
 	}
 	if s := a.subjects[0]; len(a.subjects) == 1 && s.isYoung(a.taken) {
-		q.End = s.Since.Add(shortestPeriod) // periods count back from the end, so one begins with the step
+		q.End = s.Since.Add(period) // periods count back from the end, so one begins with the step
 	}
 	return q
 }
 
-const shortestPeriod = 10 * time.Second
+// period is the shortest that Cloud Monitoring documents.
+const period = time.Minute
 
 // isYoung reports whether the step is too short to wait for a whole period, and has not had one by the time.
 func (s *Subject) isYoung(at time.Time) bool {
-	return s.Spec.Hold < canary.MetricsLag && at.Sub(s.Since) < shortestPeriod
+	return s.Spec.Hold < canary.MetricsLag && at.Sub(s.Since) < period
 }
 
 func (s *Subject) named(revision string) monitoring.Revision {

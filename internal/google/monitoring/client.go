@@ -68,7 +68,8 @@ func (q Query) parameters(metric string, labels ...string) url.Values {
 
 func (q Query) filter(metric string) string {
 	// A project's metrics scope may hold other projects, whose revisions can have the same names.
-	filter := fmt.Sprintf(`metric.type=%q AND resource.type="cloud_run_revision" AND resource.labels.project_id=%q`, metric, q.Project)
+	// The project selector takes an ID or a number, whereas the label project_id holds only the ID.
+	filter := fmt.Sprintf(`metric.type=%q AND resource.type="cloud_run_revision" AND project=%q`, metric, q.Project)
 	names := map[string]bool{}
 	for _, revision := range q.Revisions {
 		names[strconv.Quote(revision.Name)] = true
