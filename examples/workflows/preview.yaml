@@ -3,7 +3,10 @@ name: runcue preview
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize, closed]
+    types: [opened, reopened, synchronize]
+  # Unlike pull_request, this also runs if there is a merge conflict. It must never check out the pull request's code.
+  pull_request_target:
+    types: [closed]
 
 permissions:
   contents: read

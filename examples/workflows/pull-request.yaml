@@ -62,9 +62,18 @@ jobs:
           RUN: ${{ github.server_url }}/${{ github.repository }}/actions/runs/${{ github.run_id }}
         run: |
           touch "$RUNNER_TEMP/plan.md"
+          marker="<!-- runcue plan: $FLEET -->"
           {
+            printf '%s\n\n' "$marker"
             if [ "$PLANNED" != success ]; then
               printf '**runcue could not plan %s.** [The log](%s) says why.\n\n' "$COMMIT" "$RUN"
             fi
             cat "$RUNNER_TEMP/plan.md"
-          } | gh pr comment "$NUMBER" --edit-last --create-if-none --body-file -
+          } > "$RUNNER_TEMP/comment.md"
+          own='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARKER))) | .id'
+          id=$(MARKER="$marker" gh api --paginate "repos/$GH_REPO/issues/$NUMBER/comments" --jq "$own")
+          if [ -n "$id" ]; then
+            gh api --silent --method PATCH "repos/$GH_REPO/issues/comments/${id##*$'\n'}" --field "body=@$RUNNER_TEMP/comment.md"
+          else
+            gh pr comment "$NUMBER" --body-file "$RUNNER_TEMP/comment.md"
+          fi
