@@ -43,6 +43,7 @@ var questions = []question{
 	{about: emulator.LateExecution, makes: aJob, ask: askLateExecution},
 
 	// Canaries and rollbacks.
+	{about: emulator.LabelMatchesProjectNumber, makes: aService, ask: askLabelMatchesProjectNumber},
 	{about: emulator.TrafficClearsFailure, makes: aService, ask: askTrafficClearsFailure},
 	{about: emulator.IdleRevisionStarts, makes: aService, ask: askIdleRevisionStarts},
 	{about: emulator.LateTagURL, makes: aService, ask: askLateTagURL},
@@ -77,6 +78,7 @@ var questions = []question{
 	{about: emulator.FillMedium, makes: aJob, ask: askFillMedium},
 	{about: emulator.FillNetwork, makes: aJob, ask: askFillNetwork},
 	{about: emulator.OmitEgress, makes: aJob, ask: askOmitEgress},
+	{about: emulator.WorkerPortProbed, makes: aJob, ask: askWorkerPortProbed},
 
 	// Cloud Scheduler.
 	{about: emulator.OmittedScheduleFieldsKept, makes: aSchedule, ask: askOmittedScheduleFieldsKept},

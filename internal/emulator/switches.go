@@ -65,6 +65,8 @@ const (
 	PinnedTagDropped
 	IdleTagStays
 	LateTagURL
+	WorkerPortProbed
+	LabelMatchesProjectNumber
 
 	// AllSwitches has every switch on.
 	AllSwitches Switches = 1<<iota - 1
@@ -129,6 +131,8 @@ var switchNames = []namedSwitch{
 	{"pinned-tag-dropped", PinnedTagDropped},
 	{"idle-tag-stays", IdleTagStays},
 	{"late-tag-url", LateTagURL},
+	{"worker-port-probed", WorkerPortProbed},
+	{"label-matches-project-number", LabelMatchesProjectNumber},
 }
 
 // Set turns on the switches in a comma-separated list of names. The name "all"

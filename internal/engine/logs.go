@@ -11,16 +11,17 @@ import (
 	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/google/logging"
 	"github.com/runcue/runcue/internal/google/transport"
-	"github.com/runcue/runcue/internal/secret"
 )
 
 // Logging allows a project 60 calls a minute, shared by all its readers.
 const (
 	failuresWithLogs = 3
 	logLines         = 20
-	logTries         = 3
-	logTime          = 4 * time.Second
+	logTime          = 15 * time.Second
 )
+
+// logPauses holds the pause before each read of a failure's lines.
+var logPauses = []time.Duration{0, time.Second, 4 * time.Second}
 
 // AddLogLines fills in the last lines of the first few failures. What cannot be read soon is left out.
 func (p *Proposal) AddLogLines(ctx context.Context, results []apply.Result) {
@@ -37,7 +38,7 @@ func (p *Proposal) AddLogLines(ctx context.Context, results []apply.Result) {
 	failures := slices.Concat(crashes, others)
 	var fetches sync.WaitGroup
 	for _, r := range failures[:min(len(failures), failuresWithLogs)] {
-		secrets := append(change.SecretsOf(p.options.Credentials, r.Step.Spec.After, r.Step.Live), change.SecretsIn(r.Step.Changes)...)
+		secrets := slices.Concat(p.secrets(), change.SecretsIn(r.Step.Changes), change.SecretsOf(nil, r.Step.Spec.After, r.Step.Live))
 		fetches.Go(func() { r.LogLines = p.conn.tail(ctx, *r.Log, r.Error, secrets) })
 	}
 	fetches.Wait()
@@ -48,19 +49,28 @@ func containerHasRun(reason string) bool {
 	return strings.Contains(reason, "failed to start") || strings.Contains(reason, "exit code")
 }
 
-// tail reads the last lines of a failure, and hides the secrets in them. Lines take a moment
-// to arrive, so it asks again if the reason for the failure says that a container has run.
+// isLastLine reports whether the line is Cloud Run's own report of a container's end.
+func isLastLine(line string) bool {
+	return strings.HasPrefix(line, "Container called exit") || strings.HasPrefix(line, "Container terminated")
+}
+
+// tail reads the last lines of a failure, and hides the secrets in them. Lines take a moment to arrive. So if the
+// reason for the failure says that a container has run, it asks again until the log shows the container's end.
 func (c connection) tail(ctx context.Context, source logging.Source, reason string, secrets []string) []string {
 	ctx, cancel := context.WithTimeout(ctx, logTime)
 	defer cancel()
-	for try := range logTries {
-		if try > 0 && transport.Sleep(ctx, time.Second) != nil {
+	var lines []string
+	for _, pause := range logPauses {
+		if transport.Sleep(ctx, pause) != nil {
 			break
 		}
-		lines, err := c.logs.Tail(ctx, source, logLines)
-		if len(lines) > 0 || err != nil || !containerHasRun(reason) {
-			return secret.HideIn(lines, secrets)
+		read, err := c.logs.Tail(ctx, source, logLines)
+		if len(read) >= len(lines) {
+			lines = read
+		}
+		if err != nil || !containerHasRun(reason) || slices.ContainsFunc(lines, isLastLine) {
+			break
 		}
 	}
-	return nil
+	return change.HideIn(lines, secrets)
 }

@@ -64,7 +64,6 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 		}
 	}
 	r.searchForMovedResources(ctx, c)
-	o.Credentials = c.from.source.Credentials()
 	c.diags = append(c.diags, r.pinImages(ctx, c)...)
 	if c.diags.HasErrors() {
 		return nil, c.diags
@@ -78,7 +77,7 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 		return nil, withError(c.diags, err)
 	}
 	diags := slices.Concat(c.diags, p.Diagnostics, r.warnOfUnseen(p, o), checkCreates(c.fleet, p))
-	return c.proposal(p, o, conn), diags
+	return c.proposal(p, o, r), diags
 }
 
 // checkPrune refuses to prune where "not in the configuration" does not mean "unwanted".

@@ -1,7 +1,10 @@
 package kind
 
 import (
+	"path"
+	"regexp"
 	"slices"
+	"strings"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -48,10 +51,10 @@ func Ingress(w Workload) *runpb.Container {
 	return nil
 }
 
-// Main returns the container that the others are there for: the Ingress, or else
-// the only one that no other depends on. It is nil if there is no such container.
+// Main returns the container that the others are there for, or nil if that is unclear. In a service
+// it is the Ingress. Otherwise it is the only one that no other depends on.
 func Main(w Workload) *runpb.Container {
-	if c := Ingress(w); c != nil {
+	if c := Ingress(w); c != nil && takesRequests(w) {
 		return c
 	}
 	var awaited []string
@@ -63,4 +66,35 @@ func Main(w Workload) *runpb.Container {
 		return nil
 	}
 	return last[0]
+}
+
+var sidecarWord = regexp.MustCompile(`proxy|collector|otel|agent|sidecar|exporter|fluent|envoy|nginx`)
+
+// LikelyMain returns Main, or else the container that looks least like a sidecar. It is a guess, so
+// it may decide what is shown, but not what is written. It is nil only if there are no containers.
+func LikelyMain(w Workload) *runpb.Container {
+	if main := Main(w); main != nil || len(w.GetContainers()) == 0 {
+		return main
+	}
+	signs := func(c *runpb.Container) (n int) {
+		if sidecarWord.MatchString(c.GetName() + " " + path.Base(c.GetImage())) {
+			n += 2
+		}
+		if len(c.GetPorts()) > 0 || c.GetStartupProbe() != nil {
+			n++
+		}
+		return n
+	}
+	return slices.MinFunc(w.GetContainers(), func(a, b *runpb.Container) int { return signs(a) - signs(b) })
+}
+
+// takesRequests reports whether the workload is a service's. In a job or a pool, a port is as likely to be a sidecar's.
+func takesRequests(w Workload) bool {
+	switch w := w.(type) {
+	case *runpb.RevisionTemplate:
+		return true
+	case *runpb.Revision:
+		return !strings.Contains(w.GetName(), "/"+WorkerPool.Collection+"/")
+	}
+	return false
 }

@@ -29,7 +29,7 @@ func MakeDestroy(in Input) *Plan {
 			p.result.Omissions = append(p.result.Omissions, r.Key+" exists without the label of fleet "+in.Fleet.Name+", so it is not deleted")
 		}
 	}
-	return p.finish()
+	return p.result
 }
 
 // planDeletions finds the orphans, and returns the steps that delete those that may go, callers first.

@@ -30,7 +30,6 @@ type Options struct {
 	Prune         bool          // delete the resources that have left the configuration
 	PruneRegions  []string      // regions to prune besides those of the configuration
 	IgnoreDigests bool          // under pinImages, compare images by their tags, because none has been looked up
-	Credentials   []string      // values to hide wherever they occur
 	SkipRun       []string      // keys of migrations that are left as they are if a run is due
 	NoTraffic     bool          // pause each new revision of a serving service at 0%
 	SkipCanary    bool          // give each new revision its traffic at once

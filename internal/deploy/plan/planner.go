@@ -9,7 +9,6 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/callers"
-	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/release"
@@ -43,7 +42,7 @@ func Make(in Input) *Plan {
 	p.checkUnselected()
 	p.warnOfMovedResources()
 	p.result.Steps = append(p.result.Steps, deletions...)
-	return p.finish()
+	return p.result
 }
 
 func newPlanner(in Input) *planner {
@@ -98,14 +97,6 @@ func (p *planner) order() {
 	if p.IAMDelay > 0 {
 		p.planIAMDelays()
 	}
-}
-
-// finish hides the credentials in the plan, and returns it.
-func (p *planner) finish() *Plan {
-	for _, step := range p.result.Steps {
-		change.Hide(step.Changes, p.Credentials)
-	}
-	return p.result
 }
 
 // These rules report a dependency that is not selected.

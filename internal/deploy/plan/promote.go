@@ -47,7 +47,7 @@ func MakePromotion(in Input, promotion release.Promotion) *Plan {
 	}
 	p.keepGrantsInUse(nil)
 	p.order()
-	return p.finish()
+	return p.result
 }
 
 func (p *planner) planPromotion(r *fleet.Resource, promotion *release.Promotion) {

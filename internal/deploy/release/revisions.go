@@ -64,10 +64,4 @@ func DescribeRevision(live kind.Root, state rollout.State, revision *runpb.Revis
 	return r
 }
 
-// mainImage returns the image of the first container if it is unclear which is the main one.
-func mainImage(w kind.Workload) string {
-	if images := rollout.ImagesOf(w); len(images) > 0 {
-		return images[0].Reference
-	}
-	return ""
-}
+func mainImage(w kind.Workload) string { return kind.LikelyMain(w).GetImage() }
