@@ -9,7 +9,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/runcue-ci/$(GOLANGCI_LINT)-$(ACT
 export PATH := $(TOOLS):$(PATH)
 
 # The quick race run covers the packages that start goroutines, and a sample of the engine's tests and of the scripts.
-CONCURRENT := ./internal/deploy/apply ./internal/deploy/dispatch ./internal/deploy/meter \
+CONCURRENT := ./internal/deploy/apply ./internal/deploy/dispatch ./internal/deploy/metrics \
 	./internal/emulator ./internal/google/... ./internal/report
 SAMPLE := apply_|canary_(cycle|good|interrupted)|last_undoes|prune_leftovers|run_exactly|schedule_race
 
@@ -54,17 +54,17 @@ test:
 race-sample:
 	go test -race $(CONCURRENT)
 	go test -race ./internal/engine -run 'TwoApplies|Interrupted|Outage|LostAnswer'
-	go test -race ./internal/simulation -histories 8
+	go test -race ./internal/testing/simulation -histories 8
 	go test -race ./cmd/runcue -run 'TestScripts/^($(SAMPLE))'
 
 variants:
-	go test -tags exhaustive -timeout 30m ./internal/scripttest
+	go test -tags exhaustive -timeout 30m ./internal/testing/scripttest
 
 conformance:
-	go test -tags exhaustive ./internal/conformance
+	go test -tags exhaustive ./internal/testing/conformance
 
 simulate:
-	go test -timeout 0 ./internal/simulation -first-seed $(FIRST_SEED) -histories $(HISTORIES)
+	go test -timeout 0 ./internal/testing/simulation -first-seed $(FIRST_SEED) -histories $(HISTORIES)
 
 race:
 	go test -race -tags exhaustive -timeout 60m ./...

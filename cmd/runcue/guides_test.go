@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
 	"github.com/rogpeppe/go-internal/txtar"
-	"github.com/runcue/runcue/internal/scripttest"
+
+	"github.com/runcue/runcue/internal/testing/scripttest"
 )
 
 // TestGuides runs the README and each guide as a script, against the emulator. It reads these parts of a page, in order:

@@ -33,7 +33,7 @@ func output(t *testing.T, args ...string) string {
 
 // TestImportsPointOneWay holds the packages to the table in the architecture page.
 func TestImportsPointOneWay(t *testing.T) {
-	table, _, _ := strings.Cut(readDoc(t, "docs/architecture.md"), "\n## Why")
+	_, table, _ := strings.Cut(readDoc(t, "docs/architecture.md"), "\n## Packages")
 	layers := map[string]int{}
 	for layer, row := range regexp.MustCompile("(?m)^\\| `[^|]*").FindAllString(table, -1) {
 		for _, name := range regexp.MustCompile(`[\w/]+`).FindAllString(row, -1) {

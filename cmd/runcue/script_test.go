@@ -6,7 +6,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/runcue/runcue/internal/scripttest"
+	"github.com/runcue/runcue/internal/testing/scripttest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")

@@ -52,7 +52,7 @@ func (o *destroyOptions) run(ctx context.Context, c *console, paths []string) er
 		return err
 	}
 	if len(proposal.Plan.Orphans) > 0 {
-		report.Stays(c.stderr, proposal.Plan, c.errStyle)
+		report.NotDestroyed(c.stderr, proposal.Plan, c.errStyle)
 		return exitFailure
 	}
 	return nil

@@ -83,8 +83,8 @@ func (l *List) Notef(rule string, pos Pos, service, format string, args ...any) 
 // MaxRepeats is how many findings of one rule a resource gets. Locating each of thousands would take quadratic time.
 const MaxRepeats = 20
 
-// Admits reports whether a resource's nth finding of a rule is to be added. It adds a note for the first that is not.
-func (l *List) Admits(n int, rule, service string) bool {
+// HasRoomFor reports whether a resource's nth finding of a rule is to be added. It adds a note for the first that is not.
+func (l *List) HasRoomFor(n int, rule, service string) bool {
 	if n == MaxRepeats+1 {
 		l.Notef(rule, Pos{}, service, "only the first %d findings of this kind are shown", MaxRepeats)
 	}

@@ -112,7 +112,8 @@ func (s *service) checkToken(token string) error {
 	admitsAll := func(b *iampb.Binding) bool {
 		return b.GetRole() == "roles/run.invoker" && slices.Contains(b.GetMembers(), "allUsers")
 	}
-	public := s.stored().GetInvokerIamDisabled() || slices.ContainsFunc(s.resource.policy.GetBindings(), admitsAll)
+	oldest := s.emulator.enforcedPolicies(s.resource.address.name())[0]
+	public := s.stored().GetInvokerIamDisabled() || slices.ContainsFunc(oldest.GetBindings(), admitsAll)
 	switch {
 	case public || !s.emulator.config.RequireIDTokens:
 		return nil

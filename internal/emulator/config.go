@@ -30,6 +30,8 @@ type Config struct {
 	// ExecutionFor, if set, gives how long an execution runs once it has started; otherwise that is
 	// the rollout time of its job. It gets the job's full name, and must not call the emulator.
 	ExecutionFor func(job string) time.Duration
+	// IAMDelay is how long a new IAM policy takes to be enforced. A read returns it at once.
+	IAMDelay time.Duration
 	// PageSize is the most items on a page of a list. Zero means DefaultPageSize.
 	PageSize int
 	// ReadQuota and WriteQuota are the calls allowed in any 60 seconds for each
@@ -64,6 +66,7 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.Lookup("project-number").DefValue = "" // Not "(default [])" in the help.
 	flags.DurationVar(&c.Latency, "latency", c.Latency, "`TIME` that each call takes")
 	flags.DurationVar(&c.Rollout, "rollout", c.Rollout, "`TIME` that each rollout and each execution takes")
+	flags.DurationVar(&c.IAMDelay, "iam-delay", c.IAMDelay, "`TIME` that a new IAM policy takes to be enforced")
 	flags.IntVar(&c.PageSize, "page-size", c.pageSize(), "at most `N` items on a page of a list")
 	flags.IntVar(&c.ReadQuota, "read-quota", c.ReadQuota, "allow `N` reads a minute for each project and region")
 	flags.IntVar(&c.WriteQuota, "write-quota", c.WriteQuota, "allow `N` writes a minute for each project and region")
@@ -82,6 +85,7 @@ func (c *Config) Check() error {
 	}{
 		{"latency", int64(c.Latency)},
 		{"rollout", int64(c.Rollout)},
+		{"iam-delay", int64(c.IAMDelay)},
 		{"page-size", int64(c.PageSize)},
 		{"read-quota", int64(c.ReadQuota)},
 		{"write-quota", int64(c.WriteQuota)},

@@ -83,6 +83,18 @@ func (e *Emulator) Policy(name string) *iampb.Policy {
 	return proto.CloneOf(e.policyOf(name))
 }
 
+// EnforcedPolicies gives copies of the policies that a request may be checked against
+// now: those that were replaced within Config.IAMDelay, oldest first, and then the stored one.
+func (e *Emulator) EnforcedPolicies(name string) []*iampb.Policy {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	policies := e.enforcedPolicies(name)
+	for i, policy := range policies {
+		policies[i] = proto.CloneOf(policy)
+	}
+	return policies
+}
+
 // Put creates or replaces the service of that name, as an outsider's update
 // without a mask would. The rollout takes its usual time.
 func (e *Emulator) Put(service *runpb.Service) error {

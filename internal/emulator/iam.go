@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"google.golang.org/grpc/codes"
@@ -55,9 +56,31 @@ func (e *Emulator) setPolicy(call *Call, request *iampb.SetIamPolicyRequest) (*i
 		return nil, status.Error(codes.FailedPrecondition,
 			"One or more users named in the policy do not belong to a permitted customer, perhaps due to an organization policy.")
 	}
+	r.replacedPolicies = append(r.stillEnforced(), replacedPolicy{current, time.Now().Add(e.config.IAMDelay)})
 	r.policy = normalPolicy(sent)
 	r.policy.Etag = binary.BigEndian.AppendUint64(nil, uint64(e.tick().UnixMicro()))
 	return r.policy, nil
+}
+
+// A replacedPolicy is a policy that has been overwritten, and the time until which it may still be enforced.
+type replacedPolicy struct {
+	policy *iampb.Policy
+	until  time.Time
+}
+
+func (r *resource) stillEnforced() []replacedPolicy {
+	return slices.DeleteFunc(slices.Clone(r.replacedPolicies), func(p replacedPolicy) bool { return !time.Now().Before(p.until) })
+}
+
+// enforcedPolicies returns each policy that a request may be checked against now, oldest first. The last is the stored one.
+func (e *Emulator) enforcedPolicies(name string) []*iampb.Policy {
+	var policies []*iampb.Policy
+	if r := e.resources[name]; r != nil {
+		for _, replaced := range r.stillEnforced() {
+			policies = append(policies, replaced.policy)
+		}
+	}
+	return append(policies, e.policyOf(name))
 }
 
 func validatePolicy(policy *iampb.Policy) error {

@@ -25,6 +25,8 @@ type resource struct {
 	view      message     // the whole resource, as a client sees it
 	revisions []*revision // oldest first
 	policy    *iampb.Policy
+	// replacedPolicies holds the earlier policies that may still be enforced, oldest first.
+	replacedPolicies []replacedPolicy
 
 	waiting []*operation // the operations that end with the rollout in progress
 	timer   *time.Timer  // ends that rollout

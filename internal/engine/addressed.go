@@ -42,7 +42,7 @@ func fromFullNames(names []string) compiled {
 			return compiled{diags: withError(nil, fmt.Errorf("give either keys or full names, but %q is no full name", name))}
 		}
 		f.Resources = append(f.Resources, &fleet.Resource{
-			Key: name, Address: addr.Address{ID: id, StandIn: true}, Written: id.Kind.New(), Unconfigured: true, Source: nowhere{},
+			Key: name, Address: addr.Address{ID: id, NumberIsPlaceholder: true}, Written: id.Kind.New(), Unconfigured: true, Source: nowhere{},
 		})
 	}
 	return compiled{from: loaded{selection: Selection{Only: names}}, fleet: f, graph: graph.Build(f), selected: f.Keys()}

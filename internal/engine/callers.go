@@ -23,7 +23,7 @@ func (r *reading) glance(ctx context.Context, f *fleet.Fleet, extraRegions []str
 	}
 	r.glanced = true
 	locations := f.Locations(extraRegions)
-	r.inventory.Glance(ctx, projectsOf(locations), locations)
+	r.inventory.ListBestEffort(ctx, projectsOf(locations), locations)
 }
 
 // listProjects is glance, but with --prune it fails unless it sees services, and each
@@ -81,7 +81,7 @@ func (r *reading) searchCallers(ctx context.Context, locations []addr.Location) 
 	if err := r.inventory.Search(ctx, locations); err != nil {
 		return nil, err
 	}
-	unseen = slices.Clone(r.inventory.Unseen)
+	unseen = slices.Clone(r.inventory.Unreachable)
 	for _, project := range r.inventory.Partial {
 		whole := addr.Location{Project: project, Region: addr.AllRegions}
 		if !slices.Contains(unseen, whole) {

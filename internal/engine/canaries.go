@@ -16,7 +16,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/canaries"
-	"github.com/runcue/runcue/internal/deploy/meter"
+	"github.com/runcue/runcue/internal/deploy/metrics"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/status"
 	"github.com/runcue/runcue/internal/diag"
@@ -72,8 +72,8 @@ func (p *Proposal) tryToken(ctx context.Context, step *plan.Step) error {
 // tryMetrics fails if the project's metrics are refused. An answer that is only incomplete may be whole by the time that it counts.
 func (p *Proposal) tryMetrics(ctx context.Context, step *plan.Step) error {
 	serving := traffic.LatestReady(step.Live)
-	subject := &meter.Subject{Location: step.ID.Location, Spec: step.Rollout.Spec, Revision: serving, Stable: serving, Since: time.Now()}
-	_, err := meter.New(p.conn.metrics).ReadAlone(ctx, subject)
+	subject := &metrics.Subject{Location: step.ID.Location, Spec: step.Rollout.Spec, Revision: serving, Stable: serving, Since: time.Now()}
+	_, err := metrics.NewReader(p.conn.metrics).ReadAlone(ctx, subject)
 	if errors.Is(err, monitoring.ErrIncomplete) {
 		return nil
 	}
@@ -95,7 +95,8 @@ func (p *Proposal) check(ctx context.Context, id addr.ID, url, audience string) 
 	case err != nil || code/100 == 2:
 		return err
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return fmt.Errorf("%w: it answered %d %s, so the deployer may lack run.routes.invoke", canaries.ErrNotChecked, code, http.StatusText(code))
+		return fmt.Errorf("%w: it answered %d %s, so the deployer may lack run.routes.invoke",
+			canaries.ErrNotChecked, code, http.StatusText(code))
 	}
 	return fmt.Errorf("it answered %d %s", code, http.StatusText(code))
 }
@@ -104,11 +105,11 @@ func (p *Proposal) check(ctx context.Context, id addr.ID, url, audience string) 
 func (c connection) addFigures(ctx context.Context, statuses []status.Status) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	m := meter.New(c.metrics)
-	subjects := map[*status.Canary]*meter.Subject{}
+	m := metrics.NewReader(c.metrics)
+	subjects := map[*status.Canary]*metrics.Subject{}
 	for _, s := range statuses {
 		if canary := s.Canary; canary != nil && canary.Share > 0 && canary.Spec.ReadsMetrics() {
-			subjects[canary] = &meter.Subject{
+			subjects[canary] = &metrics.Subject{
 				Location: s.ID.Location, Spec: canary.Spec, Revision: canary.Revision, Stable: canary.Stable, Percent: canary.Share,
 				Since: time.Now().Add(-min(time.Since(canary.Since), canary.Spec.Hold)),
 			}
@@ -117,7 +118,7 @@ func (c connection) addFigures(ctx context.Context, statuses []status.Status) {
 	}
 	for canary, subject := range subjects {
 		if figures, err := m.Read(ctx, subject, time.Minute); err == nil {
-			canary.Figures = &figures
+			canary.Metrics = &figures
 		}
 	}
 }

@@ -99,7 +99,7 @@ func (l loaded) evaluate(numbers map[string]string) (*fleet.Fleet, diag.List) {
 	if !diags.HasErrors() || l.need == needRules || l.need == needFleet {
 		return f, diags
 	}
-	salvaged := l.source.Salvage(numbers)
+	salvaged := l.source.CompilePartially(numbers)
 	if salvaged == nil || !l.canUse(salvaged) {
 		return f, diags
 	}
@@ -123,7 +123,7 @@ func (c compiled) excuseUnselected(findings diag.List) diag.List {
 	if len(c.from.selection.Only) == 0 || !findings.HasErrors() {
 		return findings
 	}
-	concernsSelected := rules.Concerning(c.fleet, c.graph, c.selected)
+	concernsSelected := rules.SelectionFilter(c.fleet, c.graph, c.selected)
 	return asWarnings(findings, func(d diag.Diagnostic) bool { return !concernsSelected(d) })
 }
 

@@ -98,7 +98,7 @@ func (c compiled) numbersInPayloads() map[string][]string {
 func knownNumbers(f *fleet.Fleet) map[string]string {
 	numbers := declaredNumbers(f)
 	for _, e := range f.External {
-		if !e.StandIn {
+		if !e.NumberIsPlaceholder {
 			numbers[e.Project] = e.Number
 		}
 	}

@@ -39,7 +39,7 @@ func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions
 	if err != nil {
 		return nil, withError(diags, err)
 	}
-	omitted := importer.Omitted{Unseen: len(diags) > 0} // each is about a kind that could not be listed
+	omitted := importer.Omitted{MayBeMore: len(diags) > 0} // each is about a kind that could not be listed
 	originals, omitted.Known = selectOriginals(originals, only, &diags)
 	if diags.HasErrors() {
 		return nil, diags
@@ -130,7 +130,7 @@ func ImportFiles(files []string, stdin io.Reader, scope meaning.Scope, only []st
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	f, more := importer.Import(originals, importer.Omitted{Known: others, Unseen: true}, scope, nil)
+	f, more := importer.Import(originals, importer.Omitted{Known: others, MayBeMore: true}, scope, nil)
 	return f, append(diags, more...)
 }
 

@@ -42,7 +42,7 @@ func (r *reading) numbersFromURLs(f *fleet.Fleet) (learnt map[string]string, con
 		delete(live, a.Project) // once for each project is enough
 		switch {
 		case number == "":
-		case a.StandIn:
+		case a.NumberIsPlaceholder:
 			learnt[a.Project] = number
 		case a.Number != number:
 			contradictions.Errorf("project-number", locateNumber(f, source), "",
@@ -72,7 +72,7 @@ func locateNumber(f *fleet.Fleet, service fleet.Locator) diag.Pos {
 func (r *reading) missingNumbers(c compiled) []string {
 	standIns := map[string][]*fleet.Resource{} // by name
 	for _, res := range c.fleet.Resources {
-		if res.StandIn {
+		if res.NumberIsPlaceholder {
 			standIns[res.Name] = append(standIns[res.Name], res)
 		}
 	}
@@ -82,7 +82,7 @@ func (r *reading) missingNumbers(c compiled) []string {
 		projects = append(projects, needed[key]...)
 		if len(standIns) > 0 {
 			res := c.fleet.Resource(key)
-			if res.StandIn && res.Kind == kind.Service && len(res.Schedules) > 0 { // they call its URL
+			if res.NumberIsPlaceholder && res.Kind == kind.Service && len(res.Schedules) > 0 { // they call its URL
 				projects = append(projects, res.Project)
 			}
 			projects = append(projects, projectsOfLiteralURLs(res, standIns)...)
@@ -116,7 +116,7 @@ func (r *reading) projectsOfDefaultAccounts(c compiled, res *fleet.Resource) []s
 		return nil
 	}
 	var projects []string
-	for _, key := range c.graph.Holders(res.Key) {
+	for _, key := range c.graph.Referrers(res.Key) {
 		caller := c.fleet.Resource(key)
 		if access.Account(caller, r.get(caller)) == "" {
 			projects = append(projects, caller.Project)

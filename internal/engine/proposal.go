@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/change"
-	"github.com/runcue/runcue/internal/deploy/meter"
+	"github.com/runcue/runcue/internal/deploy/metrics"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -59,7 +59,7 @@ func (p *Proposal) Close() { p.conn.close() }
 func (p *Proposal) Apply(ctx context.Context, o apply.Options) []apply.Result {
 	o.Version = p.options.Version
 	o.Callers = p.readCallers
-	o.Meter, o.Check = meter.New(p.conn.metrics), p.check
+	o.Metrics, o.Check = metrics.NewReader(p.conn.metrics), p.check
 	return apply.Run(ctx, p.conn.client, p.Plan, o)
 }
 

@@ -109,7 +109,7 @@ func (e *Execution) Await(ctx context.Context) (*runpb.Execution, error) {
 // LogLines returns the last lines of the execution's log, as far as they can be read.
 func (e *Execution) LogLines(ctx context.Context, ended *runpb.Execution) []string {
 	source := logging.Source{Resource: e.job, Execution: e.Name, Since: ended.GetCreateTime().AsTime()}
-	return e.conn.tail(ctx, source, readiness.Setback(e.Name, ended), e.secrets)
+	return e.conn.tail(ctx, source, readiness.ExecutionFailure(e.Name, ended), e.secrets)
 }
 
 // Close ends the connection.

@@ -15,10 +15,10 @@ import (
 
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/emulator"
-	"github.com/runcue/runcue/internal/emulatortest"
 	"github.com/runcue/runcue/internal/engine"
 	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/google/transport"
+	"github.com/runcue/runcue/internal/testing/emulatortest"
 )
 
 // A simulation is an emulator behind an in-memory connection, so that it and

@@ -75,7 +75,7 @@ func declaredNumbers(f *fleet.Fleet) map[string]string {
 	numbers := map[string]string{}
 	if f != nil {
 		for _, s := range f.Resources {
-			if !s.StandIn {
+			if !s.NumberIsPlaceholder {
 				numbers[s.Project] = s.Number
 			}
 		}

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/runcue/runcue/internal/deploy/analysis"
 	"github.com/runcue/runcue/internal/deploy/canaries"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/deploy/status"
-	"github.com/runcue/runcue/internal/deploy/verdict"
 )
 
 // course says what a step does with its canary, as in "canary: check /ready, then 100%".
@@ -47,8 +47,8 @@ func stepsOf(step *plan.Step) []int32 {
 // holdText fits the live view, as in "10%, 4m12s left: 120 requests, 0.8% errors".
 func holdText(h canaries.Hold) string {
 	text := fmt.Sprintf("%d%%, %s", h.Percent, timeLeft(h.End))
-	if h.Figures != nil {
-		text += ": " + strings.NewReplacer(" requests", " req", " errors", " 5xx").Replace(h.Figures.String())
+	if h.Metrics != nil {
+		text += ": " + strings.NewReplacer(" requests", " req", " errors", " 5xx").Replace(h.Metrics.String())
 	}
 	return text
 }
@@ -74,8 +74,8 @@ func canaryNote(key string, c *status.Canary) string {
 	default:
 		text = fmt.Sprintf("%s has a canary, %s, at %d%%, %s", key, revision, c.Share, timeLeft(c.End()))
 	}
-	if c.Figures != nil {
-		text += fmt.Sprintf(": %v; %s has %v", c.Figures.Canary, c.Stable, c.Figures.Stable)
+	if c.Metrics != nil {
+		text += fmt.Sprintf(": %v; %s has %v", c.Metrics.Canary, c.Stable, c.Metrics.Stable)
 	}
 	return text
 }
@@ -89,7 +89,7 @@ type (
 		Stable        string             `json:"stable"`
 		Reason        string             `json:"reason,omitempty"`
 		HoldEnd       time.Time          `json:"holdEnd,omitzero"`
-		Figures       *figuresJSON       `json:"figures,omitempty"`
+		Metrics       *figuresJSON       `json:"figures,omitempty"`
 		StableFigures *figuresJSON       `json:"stableFigures,omitempty"`
 	}
 	figuresJSON struct {
@@ -108,12 +108,12 @@ func canaryOf(s status.Status) *canaryJSON {
 	if c.State == status.Running && c.Share > 0 {
 		j.HoldEnd = c.End()
 	}
-	if c.Figures != nil {
-		j.Figures, j.StableFigures = figuresOf(c.Figures.Canary), figuresOf(c.Figures.Stable)
+	if c.Metrics != nil {
+		j.Metrics, j.StableFigures = figuresOf(c.Metrics.Canary), figuresOf(c.Metrics.Stable)
 	}
 	return j
 }
 
-func figuresOf(f verdict.Figures) *figuresJSON {
+func figuresOf(f analysis.Metrics) *figuresJSON {
 	return &figuresJSON{f.Requests, f.Errors, f.P99.Milliseconds()}
 }

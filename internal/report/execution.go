@@ -15,6 +15,6 @@ func Execution(w io.Writer, name string, e *runpb.Execution, logLines []string, 
 		fmt.Fprintf(w, "execution %s %s\n", Plain(name), style.green("succeeded"))
 		return
 	}
-	fmt.Fprintln(w, style.red(Plain(readiness.Setback(name, e))))
+	fmt.Fprintln(w, style.red(Plain(readiness.ExecutionFailure(name, e))))
 	writeLog(w, e.GetLogUri(), logLines)
 }

@@ -130,8 +130,8 @@ func leftover(p *plan.Plan, l prune.Orphan) string {
 	return fmt.Sprintf("%s%s in %s/%s %s: %s", l.ID.Name, kindAside(l.ID.Kind), l.ID.Project, l.ID.Region, fate, l.Reason)
 }
 
-// Stays writes what destroy has had to leave, after all that it has deleted.
-func Stays(w io.Writer, p *plan.Plan, style Style) {
+// NotDestroyed writes what destroy has had to leave, after all that it has deleted.
+func NotDestroyed(w io.Writer, p *plan.Plan, style Style) {
 	for _, l := range p.Orphans {
 		fmt.Fprintln(w, style.red(Plain(leftover(p, l))))
 	}

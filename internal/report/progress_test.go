@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/plan"
@@ -94,8 +95,8 @@ func TestAThrottledStepIsNotShownAsRollingOut(t *testing.T) {
 // After a move between regions, the new service and the deletion of the old one have one key.
 func TestStepsThatShareAKeyAreShownApart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		create, caller := &plan.Step{Key: "api", Action: plan.Create}, &plan.Step{Key: "web", Action: plan.Update}
-		deletion := &plan.Step{Key: "api", Action: plan.Delete}
+		create, caller := stepOf("api", plan.Create), stepOf("web", plan.Update)
+		deletion := stepOf("api", plan.Delete)
 		var s screen
 		v := NewProgress(&s, &plan.Plan{Steps: []*plan.Step{create, caller, deletion}}, Style{Terminal: true})
 		v.Waiting(caller, waitFor(create))
@@ -107,4 +108,8 @@ func TestStepsThatShareAKeyAreShownApart(t *testing.T) {
 			t.Errorf("got:\n%s", got)
 		}
 	})
+}
+
+func stepOf(key string, action plan.Action) *plan.Step {
+	return &plan.Step{Key: key, Action: action, Live: kind.Service.Absent()}
 }

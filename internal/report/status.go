@@ -129,8 +129,8 @@ func statusNotes(statuses []status.Status, style Style) string {
 		if driftCell(s) == "yes" {
 			note(style.yellow, "%s has drifted: %s", s.Key, diag.Abridge(s.Drift, 3))
 		}
-		if s.Pin != "" {
-			note(style.yellow, "%s is rolled back to %s", s.Key, s.Pin)
+		if s.RolledBackTo != "" {
+			note(style.yellow, "%s is rolled back to %s", s.Key, s.RolledBackTo)
 		}
 		if s.Blocked != "" {
 			note(style.yellow, "%s is blocked: %s", s.Key, s.Blocked)

@@ -124,7 +124,7 @@ func StatusJSON(w io.Writer, statuses []status.Status, diags diag.List) error {
 		j := statusJSON{
 			Key: s.Key, Name: s.ID.FullName(), State: stateCell(s), Ready: stateCell(s) == "ready", Error: s.Failure(), Traffic: splitOf(s),
 			Image: s.Image, Canary: canaryOf(s),
-			IdleImage: s.IdleImage, RolledBackTo: s.Pin, LastModifier: s.Live.GetLastModifier(), Client: s.Live.GetClient(),
+			IdleImage: s.IdleImage, RolledBackTo: s.RolledBackTo, LastModifier: s.Live.GetLastModifier(), Client: s.Live.GetClient(),
 			UpdateTime: timeOf(s.Live.GetUpdateTime()), Instances: instancesOf(s), LastExecution: lastExecutionOf(s), RunDue: s.RunDue,
 			Schedules: schedulesOf(s), Drifted: len(s.Drift) > 0, Drift: s.Drift, Public: s.Public,
 		}

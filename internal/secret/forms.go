@@ -69,7 +69,7 @@ var passwordFlags = []form{
 	newForm(`\b(?:mysql\w*|mariadb[\w-]*|mongo\w*|cqlsh|cypher-shell|rabbitmqadmin|login|7z)`+otherArgs+`-p\s*`+shellWord, "-p"),
 	newForm(`\bsshpass\s+(?:-v\s+)?-p\s*`+shellWord+`|(?:^|\s)-p([a-zA-Z]+\d[^\s="']*)(?:\s|$)`, "-p"),
 	newForm(`\b(?:redis|valkey|keydb)-(?:cli|benchmark)`+otherArgs+`-a\s*`+shellWord, "-a"),
-	newForm(`\b(?:sqlcmd|bcp|mosquitto_\w+|zip|unzip)`+otherArgs+`-P\s*`+shellWord, "-P"),
+	newForm(`\b(?:sqlcmd|bcp|mosquitto_\w+|zip|unzip)`+otherArgs+`-P\s*`+shellWord, "-P"), //nolint:misspell // the MQTT broker's name
 	newForm(`\bldap\w+`+otherArgs+`-w\s*`+shellWord, "-w"),
 	newForm(`\b(?:sqlplus|expdp|impdp)`+otherArgs+`\w+/([^\s@]+)`, "sqlplus", "pdp"),
 	// A user and a password in one argument, as curl and smbclient take them.

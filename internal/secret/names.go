@@ -51,12 +51,12 @@ var (
 
 // byName reports whether the name makes the value a possible credential.
 func byName(name, value string) bool {
-	return namesSecret(name) && !Evident(name, value) && !isSetting(words(name), value)
+	return namesSecret(name) && !IsHarmless(name, value) && !isSetting(words(name), value)
 }
 
-// Evident reports whether the value is evidently no credential: it is empty, a boolean, a number or a reference.
+// IsHarmless reports whether the value is evidently no credential: it is empty, a boolean, a number or a reference.
 // Three digits or more are no number if the name is that of the credential itself, as DB_PASSWORD is and TOKEN_TTL is not.
-func Evident(name, value string) bool {
+func IsHarmless(name, value string) bool {
 	if digits.MatchString(value) {
 		return !endsInSecret(words(name)) || quantityName.MatchString(words(name))
 	}

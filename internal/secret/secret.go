@@ -22,7 +22,7 @@ func Likely(name, value string) bool {
 
 // Possible reports whether the value could be a credential. It errs towards yes, and suits an error message.
 func Possible(name, value string) bool {
-	return InValue(value) || namesSecret(name) && !Evident(name, value)
+	return InValue(value) || namesSecret(name) && !IsHarmless(name, value)
 }
 
 // InValue reports whether the text holds a credential of a well-known form, whatever it is called.

@@ -20,8 +20,8 @@ const (
 type Address struct {
 	ID
 	Number string
-	// StandIn is set when the number is not known and Number is made up.
-	StandIn bool
+	// NumberIsPlaceholder is set when the number is not known and Number is made up.
+	NumberIsPlaceholder bool
 }
 
 // Label returns what stands before the first dot of the deterministic URL's host.

@@ -73,7 +73,7 @@ type Exposure int
 
 // The exposures, from the least to the most.
 const (
-	Shielded        Exposure = iota // by its ingress or by IAP
+	Restricted      Exposure = iota // by its ingress or by IAP
 	ViaLoadBalancer                 // but not at its run.app URL
 	Direct
 )
@@ -83,7 +83,7 @@ func ExposureOf(service kind.Root) Exposure {
 	s := kind.AsService(service)
 	switch ingress := ingressWidths[s.GetIngress()]; {
 	case s.GetIapEnabled() || ingress < internalAndLoadBalancer:
-		return Shielded
+		return Restricted
 	case s.GetDefaultUriDisabled() || ingress < allTraffic:
 		return ViaLoadBalancer
 	}
@@ -93,5 +93,5 @@ func ExposureOf(service kind.Root) Exposure {
 // IsOpenToPublic reports whether anyone on the internet can call the service.
 func IsOpenToPublic(service kind.Root, policy *iampb.Policy) bool {
 	allowsAnyone := kind.AsService(service).GetInvokerIamDisabled() || len(PublicMembers(policy)) > 0
-	return allowsAnyone && ExposureOf(service) != Shielded
+	return allowsAnyone && ExposureOf(service) != Restricted
 }

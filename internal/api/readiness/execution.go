@@ -14,7 +14,7 @@ type ExecutionState string
 
 // The states, spelt as the reports spell them.
 const (
-	Vanished  ExecutionState = "missing" // it was deleted, or never appeared
+	NotFound  ExecutionState = "missing" // it was deleted, or never appeared
 	Running   ExecutionState = "running" // or waiting to
 	Succeeded ExecutionState = "succeeded"
 	Failed    ExecutionState = "failed"
@@ -26,7 +26,7 @@ const (
 func OfExecution(e *runpb.Execution) ExecutionState {
 	switch completed := find(e.GetConditions(), "Completed"); {
 	case e == nil:
-		return Vanished
+		return NotFound
 	case completed.GetState() == runpb.Condition_CONDITION_SUCCEEDED:
 		return Succeeded
 	case completed.GetState() != runpb.Condition_CONDITION_FAILED:
@@ -50,15 +50,15 @@ func OfLastExecution(job *runpb.Job) ExecutionState {
 	case status == runpb.ExecutionReference_EXECUTION_CANCELLED:
 		return Cancelled
 	case last.GetDeleteTime() != nil:
-		return Vanished
+		return NotFound
 	}
 	return Running
 }
 
-// Setback says how the named execution has ended, if that was not well. It takes nil for one that does not exist.
-func Setback(name string, e *runpb.Execution) string {
+// ExecutionFailure says how the named execution has ended, if that was not well. It takes nil for one that does not exist.
+func ExecutionFailure(name string, e *runpb.Execution) string {
 	switch OfExecution(e) {
-	case Vanished:
+	case NotFound:
 		return "execution " + name + " does not exist, so it is not known to have succeeded"
 	case Cancelled:
 		return "execution " + name + " was cancelled"

@@ -58,7 +58,7 @@ func (t Target) hasHost(host string) bool {
 
 // mayBeIn takes a project's ID or number. The Scheduler job is in the target's project, so an unknown number is most likely that one's.
 func (t Target) mayBeIn(project string) bool {
-	return project == t.Project || project == t.Number || addr.IsNumber(project) && (t.StandIn || t.Number == "")
+	return project == t.Project || project == t.Number || addr.IsNumber(project) && (t.NumberIsPlaceholder || t.Number == "")
 }
 
 func (t Target) isRunBy(form *regexp.Regexp, uri string) bool {

@@ -67,7 +67,7 @@ func TestNumbers(t *testing.T) {
 	} {
 		var got []string
 		for _, s := range mustCompile(t, source, test.learnt).Resources {
-			got = append(got, fmt.Sprint(kind.AsService(s.Written).GetDescription(), " ", s.StandIn))
+			got = append(got, fmt.Sprint(kind.AsService(s.Written).GetDescription(), " ", s.NumberIsPlaceholder))
 		}
 		if diff := cmp.Diff(test.want, got); diff != "" {
 			t.Errorf("with %v (-want +got):\n%s", test.learnt, diff)

@@ -44,7 +44,7 @@ func (d *decoder) shouldReport(severity diag.Severity, rule string) bool {
 		d.findings = map[string]int{}
 	}
 	d.findings[string(severity)+rule]++
-	return d.reader.purpose == compiling && d.reader.diags.Admits(d.findings[string(severity)+rule], rule, d.key)
+	return d.reader.purpose == compiling && d.reader.diags.HasRoomFor(d.findings[string(severity)+rule], rule, d.key)
 }
 
 // isTooLong fails a list or a struct of a resource once it has more entries than any that Cloud Run accepts.

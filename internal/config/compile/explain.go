@@ -37,7 +37,7 @@ func (r *reader) explain(err error) {
 		// Undefined references have no path, and each is cheap to describe. Refused fields are folded later.
 		if len(f.path) > 0 && found[group] > diag.MaxRepeats {
 			if rule, _ := classify(group[1]); rule != checkUnknownField {
-				r.diags.Admits(found[group], rule, key)
+				r.diags.HasRoomFor(found[group], rule, key)
 			}
 			continue
 		}

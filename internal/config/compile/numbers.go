@@ -71,7 +71,7 @@ func numbersOf(f *fleet.Fleet) (numbers, standIns map[string]string) {
 	numbers, standIns = map[string]string{}, map[string]string{}
 	note := func(a addr.Address) {
 		numbers[a.Project] = a.Number
-		if a.StandIn {
+		if a.NumberIsPlaceholder {
 			standIns[a.Number] = a.Project
 		}
 	}

@@ -95,7 +95,7 @@ func (r *reader) settleNumbers(declared map[string]declaredNumber, learnt map[st
 			r.numbers[project] = standIn(len(standIns))
 			standIns[project] = true
 		}
-		e.address.Number, e.address.StandIn = r.numbers[project], standIns[project]
+		e.address.Number, e.address.NumberIsPlaceholder = r.numbers[project], standIns[project]
 	}
 }
 

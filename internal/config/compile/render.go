@@ -70,7 +70,7 @@ var (
 // isHarmlessFlag reports whether the text is a quoted flag that has no value, or one that is evidently no credential.
 func isHarmlessFlag(text string) bool {
 	m := longFlag.FindStringSubmatch(text)
-	return m != nil && secret.Evident(m[1], m[2])
+	return m != nil && secret.IsHarmless(m[1], m[2])
 }
 
 func showable(text, name string) string {

@@ -106,8 +106,8 @@ func (g *Graph) SelfRefs(key string) []Ref { return g.nodes[key].self }
 // RefersToSelf reports whether the service holds its own host.
 func (g *Graph) RefersToSelf(key string) bool { return len(g.SelfRefs(key)) > 0 }
 
-// Holders returns all that hold the service's URL: its Callers, and then itself if it does.
-func (g *Graph) Holders(key string) []string {
+// Referrers returns all that hold the service's URL: its Callers, and then itself if it does.
+func (g *Graph) Referrers(key string) []string {
 	if g.RefersToSelf(key) {
 		return append(slices.Clone(g.Callers(key)), key)
 	}

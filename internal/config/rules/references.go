@@ -50,7 +50,7 @@ func urlLength(s *subject) {
 			if ref.Tag != "" {
 				url, label = a.TagURL(ref.Tag), a.TagLabel(ref.Tag)
 			}
-			if len(label) > addr.LongestLabel && !a.StandIn {
+			if len(label) > addr.LongestLabel && !a.NumberIsPlaceholder {
 				s.reportf(ref.Path, "%q will have no URL %s: its first label has %d characters, and DNS allows 63", key, url, len(label))
 			}
 		}
@@ -103,7 +103,7 @@ func (s *subject) account() string {
 
 // shownNumber is the project number for a message.
 func (s *subject) shownNumber() string {
-	if s.StandIn {
+	if s.NumberIsPlaceholder {
 		return "PROJECT_NUMBER"
 	}
 	return s.Number
@@ -122,7 +122,7 @@ func callerNotInvoker(s *subject) {
 		account := s.account()
 		admits := func(member string) bool {
 			// Without the project number, any default account may be this one.
-			unsure := s.StandIn && isDefaultAccount(account) && isDefaultAccount(member)
+			unsure := s.NumberIsPlaceholder && isDefaultAccount(account) && isDefaultAccount(member)
 			return unsure || iam.IsPublic(member) || iam.Same(member, "serviceAccount:"+account)
 		}
 		if account != "" && !slices.ContainsFunc(callee.Invokers, admits) {
@@ -149,7 +149,7 @@ func iapInvoker(s *subject, svc *runpb.Service) {
 	agent := "serviceAccount:service-" + s.shownNumber() + domain
 	admits := func(member string) bool {
 		// Without the project number, any project's agent may be this one.
-		return iam.IsPublic(member) || member == agent || s.StandIn && strings.HasSuffix(member, domain)
+		return iam.IsPublic(member) || member == agent || s.NumberIsPlaceholder && strings.HasSuffix(member, domain)
 	}
 	if !slices.ContainsFunc(s.Invokers, admits) {
 		s.reportf(at("iapEnabled"), "IAP cannot reach the service unless its agent may call it; add invokers: [%q]", agent)

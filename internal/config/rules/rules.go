@@ -182,7 +182,7 @@ func (s *subject) reportf(path fieldpath.Path, format string, args ...any) {
 // reportAs is reportf for a rule that is less sure in some cases.
 func (s *subject) reportAs(l level, path fieldpath.Path, format string, args ...any) {
 	s.findings[l]++
-	if !s.found.Admits(s.findings[l], s.rule.id, s.Key) {
+	if !s.found.HasRoomFor(s.findings[l], s.rule.id, s.Key) {
 		return
 	}
 	add := s.found.Errorf

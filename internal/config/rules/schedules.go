@@ -174,7 +174,7 @@ func scheduleUnreachable(s *subject, each scheduled) {
 	case svc.GetIngress() == runpb.IngressTraffic_INGRESS_TRAFFIC_NONE:
 		s.reportf(each.at(), "the schedule %s cannot reach a service with INGRESS_TRAFFIC_NONE; "+
 			"use INGRESS_TRAFFIC_INTERNAL_ONLY, which allows Scheduler", show(each.Name))
-	case len(label) > addr.LongestLabel && !s.StandIn:
+	case len(label) > addr.LongestLabel && !s.NumberIsPlaceholder:
 		s.reportf(each.at(), "the schedule %s will have no URL to call: %s has more than the 63 characters that DNS allows",
 			show(each.Name), label)
 	}

@@ -10,10 +10,10 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Concerning returns a test of whether a finding bears on deploying the resources
+// SelectionFilter returns a test of whether a finding bears on deploying the resources
 // with the sorted keys. That is any finding about them or the whole fleet, and
 // one that names another resource for a fault that the two share.
-func Concerning(f *fleet.Fleet, g *graph.Graph, keys []string) func(diag.Diagnostic) bool {
+func SelectionFilter(f *fleet.Fleet, g *graph.Graph, keys []string) func(diag.Diagnostic) bool {
 	type finding struct{ rule, key string }
 	shared := map[finding]bool{}
 	named := map[string]bool{"": true}

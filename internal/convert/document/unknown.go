@@ -37,7 +37,7 @@ func (d *Decoder) unknown(parent, n *Node, message protoreflect.MessageDescripto
 	for i := range names {
 		names[i] = message.Fields().Get(i).JSONName()
 	}
-	d.Drop(n, "%q is not a field that runcue knows in this place, and is left out%s", n.Name, diag.Propose(Misspelt(n.Name, names)))
+	d.Drop(n, "%q is not a field that runcue knows in this place, and is left out%s", n.Name, diag.Propose(LikelyTypoOf(n.Name, names)))
 }
 
 // isForServicesOnly reports whether the message is the workload of a job or a pool, and the name is a field of a service's.
@@ -46,9 +46,9 @@ func isForServicesOnly(name string, message protoreflect.MessageDescriptor) bool
 	return isWorker && new(runpb.RevisionTemplate).ProtoReflect().Descriptor().Fields().ByJSONName(name) != nil
 }
 
-// Misspelt returns the name that the word misses by one letter, or by two that are swapped, or else "".
+// LikelyTypoOf returns the name that the word misses by one letter, or by two that are swapped, or else "".
 // A looser match would often be another setting, as egress is to ingress.
-func Misspelt(word string, names []string) string {
+func LikelyTypoOf(word string, names []string) string {
 	name := diag.Closest(word, names)
 	a, b := diag.Fold(word), diag.Fold(name)
 	distance := levenshtein.ComputeDistance(a, b)

@@ -13,8 +13,8 @@ import (
 // Omitted is what exists beside the originals, and stays out of the import.
 type Omitted struct {
 	Known []Original
-	// Unseen is set if there may be more, as beside a file, or of a kind that could not be listed.
-	Unseen bool
+	// MayBeMore is set if there may be more, as beside a file, or of a kind that could not be listed.
+	MayBeMore bool
 }
 
 func (s Original) fleetName() string { return s.Root.GetLabels()[meaning.FleetLabel] }
@@ -49,7 +49,7 @@ func (f *Fleet) nameFleet(omitted Omitted, diags *diag.List) {
 			name, diag.Abridge(rest, mostNames))
 		return
 	}
-	if omitted.Unseen {
+	if omitted.MayBeMore {
 		diags.Warnf(rulePartial, diag.Pos{}, "",
 			"if the fleet %q has more than this, --prune would delete the rest; then change fleet, and apply with --take-over", name)
 	}

@@ -51,7 +51,7 @@ func (all SchedulerJobs) byCallee() map[string][]schedulerJob {
 
 func (s *resource) target() schedule.Target {
 	return schedule.Target{
-		Address: addr.Address{ID: s.ID, Number: s.number, StandIn: s.number == ""},
+		Address: addr.Address{ID: s.ID, Number: s.number, NumberIsPlaceholder: s.number == ""},
 		URLs:    s.urls(), Account: kind.WorkloadOf(s.spec).GetServiceAccount(),
 	}
 }

@@ -84,7 +84,7 @@ var longNames = map[string]string{
 // unknownField reports a field that no row takes where it stands.
 func (r *reader) unknownField(n *document.Node, siblings []string) {
 	name := diag.Fold(n.Name)
-	hint := diag.Propose(document.Misspelt(n.Name, siblings))
+	hint := diag.Propose(document.LikelyTypoOf(n.Name, siblings))
 	switch {
 	case n.IsInert() || r.switchesOffServiceSetting(n):
 	case slices.Contains(unsupported, n.Name):
@@ -133,7 +133,7 @@ func intendedKey(name string, keys []string) string {
 	for i, key := range keys {
 		names[i] = withoutNamespace(key)
 	}
-	if i := slices.Index(names, document.Misspelt(cmp.Or(longNames[name], name), names)); i >= 0 {
+	if i := slices.Index(names, document.LikelyTypoOf(cmp.Or(longNames[name], name), names)); i >= 0 {
 		return keys[i]
 	}
 	return ""

@@ -14,7 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/callers"
 	"github.com/runcue/runcue/internal/deploy/canaries"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
-	"github.com/runcue/runcue/internal/deploy/meter"
+	"github.com/runcue/runcue/internal/deploy/metrics"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/google/transport"
@@ -25,9 +25,9 @@ type Options struct {
 	Parallelism int           // rollouts in flight
 	Timeout     time.Duration // for each rollout
 	Version     string        // runcue's own, for clientVersion
-	// Meter and Check are used only by canaries.
-	Meter *meter.Meter
-	Check canaries.Checker
+	// Metrics and Check are used only by canaries.
+	Metrics *metrics.Reader
+	Check   canaries.Checker
 	// Callers reads again who refers to whose URL. It is called before a revocation or a deletion.
 	Callers func(context.Context) (*callers.Index, error)
 	// Observer, if it is set, is told what happens, from any goroutine.

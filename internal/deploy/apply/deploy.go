@@ -98,7 +98,7 @@ func (t *task) shift(ctx context.Context, step *plan.Step) error {
 	}
 	r := t.runner
 	c := canaries.Canary{
-		Options: canaries.Options{Client: r.client, Meter: r.Meter, Check: r.Check, Timeout: r.Timeout, Version: r.Version},
+		Options: canaries.Options{Client: r.client, Metrics: r.Metrics, Check: r.Check, Timeout: r.Timeout, Version: r.Version},
 		Step:    step, Group: t.group, Live: t.settled,
 		Doing: t.doing, Holding: func(h canaries.Hold) { r.Observer.Holding(t.approved, h) },
 	}

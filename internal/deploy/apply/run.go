@@ -122,7 +122,7 @@ func (t *task) awaitOwnExecution(ctx context.Context, writeErr error) (readiness
 	case execution == nil && readiness.Of(t.settled).Failed():
 		return state, writer.RolloutError(readiness.Reason(t.settled))
 	case state != readiness.Succeeded:
-		t.execution.err, t.result.LogURL = errors.New(readiness.Setback(attempt.Execution, execution)), execution.GetLogUri()
+		t.execution.err, t.result.LogURL = errors.New(readiness.ExecutionFailure(attempt.Execution, execution)), execution.GetLogUri()
 		t.result.Log = &logging.Source{Resource: t.approved.ID, Execution: attempt.Execution, Since: execution.GetCreateTime().AsTime()}
 	}
 	return state, nil

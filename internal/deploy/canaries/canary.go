@@ -13,11 +13,11 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
-	"github.com/runcue/runcue/internal/deploy/meter"
+	"github.com/runcue/runcue/internal/deploy/analysis"
+	"github.com/runcue/runcue/internal/deploy/metrics"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
-	"github.com/runcue/runcue/internal/deploy/verdict"
 	"github.com/runcue/runcue/internal/deploy/writer"
 	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/google/transport"
@@ -46,9 +46,9 @@ func (e failedError) Error() string { return string(e) }
 
 // Options are what all the canaries of one apply share.
 type Options struct {
-	Client *cloudrun.Client
-	Meter  *meter.Meter
-	Check  Checker
+	Client  *cloudrun.Client
+	Metrics *metrics.Reader
+	Check   Checker
 	// Timeout limits each rollout, and the wait for a result after a step's hold.
 	Timeout time.Duration
 	Version string
@@ -58,8 +58,8 @@ type Options struct {
 type Hold struct {
 	Percent int32
 	End     time.Time
-	// Figures is nil until the metrics have been read.
-	Figures *verdict.Figures
+	// Metrics is nil until the metrics have been read.
+	Metrics *analysis.Metrics
 }
 
 // A Canary carries out the rollout action of one step, whose own write has rolled out.

@@ -87,7 +87,8 @@ func (g *Group) Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// Stop tells the others that the member has ended with the error. If it is inconclusive they keep their traffic, and otherwise they go back.
+// Stop tells the others that the member has ended with the error.
+// If it is inconclusive they keep their traffic, and otherwise they go back.
 func (g *Group) Stop(key string, err error) {
 	if _, inconclusive := errors.AsType[InconclusiveError](err); inconclusive {
 		g.cancel(InconclusiveError(key + ", which is on a cycle with it, is held"))

@@ -9,10 +9,10 @@ import (
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/traffic"
-	"github.com/runcue/runcue/internal/deploy/meter"
+	"github.com/runcue/runcue/internal/deploy/analysis"
+	"github.com/runcue/runcue/internal/deploy/metrics"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/release"
-	"github.com/runcue/runcue/internal/deploy/verdict"
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
@@ -52,9 +52,11 @@ func (c *Canary) watch(ctx context.Context, percent int32, since time.Time) erro
 	// A resumed step is judged on its last hold only. The server's clock may be ahead of this one.
 	since = now.Add(-min(max(now.Sub(since), 0), spec.Hold))
 	end, maxAge := since.Add(spec.Hold), min(spec.Hold/10, 30*time.Second)
-	subject := &meter.Subject{Location: c.Step.ID.Location, Spec: spec, Revision: c.revision, Stable: c.stable, Percent: percent, Since: since}
+	subject := &metrics.Subject{
+		Location: c.Step.ID.Location, Spec: spec, Revision: c.revision, Stable: c.stable, Percent: percent, Since: since,
+	}
 	if spec.ReadsMetrics() {
-		defer c.Meter.Watch(subject)()
+		defer c.Metrics.Watch(subject)()
 	}
 	c.Holding(Hold{Percent: percent, End: end})
 	for lastRead := now; ; {
@@ -103,22 +105,22 @@ func (c *Canary) checkInterference(ctx context.Context) error {
 
 // analyze reads metrics that are at most maxAge old. It fails if they show that the canary has
 // failed. Otherwise it returns the canary's number of requests, and why the step is inconclusive, if it is.
-func (c *Canary) analyze(ctx context.Context, s *meter.Subject, end time.Time, maxAge time.Duration) (int64, string, error) {
+func (c *Canary) analyze(ctx context.Context, s *metrics.Subject, end time.Time, maxAge time.Duration) (int64, string, error) {
 	if !s.Spec.ReadsMetrics() {
 		return 0, "", nil
 	}
-	step, err := c.Meter.Read(ctx, s, maxAge)
-	if err == nil && verdict.Breach(s.Spec, step) != "" {
+	step, err := c.Metrics.Read(ctx, s, maxAge)
+	if err == nil && analysis.Failure(s.Spec, step) != "" {
 		// A shared query may include good requests from before the step, which could hide that the stable revision is just as bad now.
-		step, err = c.Meter.ReadAlone(ctx, s)
+		step, err = c.Metrics.ReadAlone(ctx, s)
 	}
 	if err != nil {
 		return 0, "the metrics cannot be read: " + err.Error(), context.Cause(ctx)
 	}
-	c.Holding(Hold{Percent: s.Percent, End: end, Figures: &step.Canary})
-	if failure := verdict.Breach(s.Spec, step); failure != "" {
+	c.Holding(Hold{Percent: s.Percent, End: end, Metrics: &step.Canary})
+	if failure := analysis.Failure(s.Spec, step); failure != "" {
 		return 0, "", failedError(fmt.Sprintf("at %d%%, %s: %s has %v, and %s has %v",
 			s.Percent, failure, c.revision, step.Canary, c.stable, step.Stable))
 	}
-	return step.Canary.Requests, verdict.Doubt(s.Spec, step), nil
+	return step.Canary.Requests, analysis.Inconclusive(s.Spec, step), nil
 }

@@ -39,7 +39,7 @@ func withSecrets(name string, v meaning.Value) side {
 
 // whollySecret hides all of a text, unless it is evidently no credential.
 func whollySecret(name string, v meaning.Value) side {
-	if v.Type != meaning.Text || secret.Evident(name, v.Texts[0]) {
+	if v.Type != meaning.Text || secret.IsHarmless(name, v.Texts[0]) {
 		return side{Value: v}
 	}
 	return side{v, [][]secret.Span{allOf(v.Texts[0])}}
@@ -86,7 +86,7 @@ func occursByChance(text string, span secret.Span) bool {
 	switch {
 	case len(part) >= shortestPart:
 		return false
-	case secret.Evident("", part):
+	case secret.IsHarmless("", part):
 		return true
 	case len(part) < shortestWord:
 		return part != text

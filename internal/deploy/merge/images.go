@@ -34,7 +34,8 @@ func ImagesToResolve(r *fleet.Resource, live kind.Root) map[string]string {
 	return images
 }
 
-// setImages lets --image and the options override unmanaged. Under pinImages, an image keeps its live spelling while its digest is the same.
+// setImages lets --image and the options override unmanaged.
+// Under pinImages, an image keeps its live spelling while its digest is the same.
 func (m *Result) setImages(r snapshot.Resource, o Options) {
 	if len(r.Replaced)+len(o.Images) > 0 {
 		m.Spec = proto.CloneOf(m.Spec) // it shares each unmanaged container with the live spec

@@ -103,13 +103,15 @@ func Decide(in Input) Result {
 			r.Notes = []string{"records that execution " + stored.Execution + " has succeeded"}
 		}
 		if relation == Reverted && in.ChangesTemplate {
-			r.Warnings = []string{fmt.Sprintf(`it goes back to what has run before, so it is updated but does not run; "runcue run %s" runs it`, in.Key)}
+			r.Warnings = []string{
+				fmt.Sprintf(`it goes back to what has run before, so it is updated but does not run; "runcue run %s" runs it`, in.Key),
+			}
 		}
 		return r
 	case progress == readiness.Running:
 		due.Cause = NotFinished
 	default:
-		due.Cause, due.LastFailure = LastRunFailed, readiness.Setback(stored.Execution, in.Lookup.Execution)
+		due.Cause, due.LastFailure = LastRunFailed, readiness.ExecutionFailure(stored.Execution, in.Lookup.Execution)
 		r.Warnings = []string{due.LastFailure}
 	}
 	if progress == readiness.Running {
@@ -128,7 +130,7 @@ func (in Input) progressOf(run Run) readiness.ExecutionState {
 	case run.Succeeded:
 		return readiness.Succeeded
 	case run.Execution == "":
-		return readiness.Vanished
+		return readiness.NotFound
 	case run.isLatestSuccessOf(in.Job):
 		return readiness.Succeeded
 	case run.Execution != in.Lookup.Name, in.Lookup.Execution == nil && in.Lookup.MayAppear:

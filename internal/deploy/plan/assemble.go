@@ -21,10 +21,10 @@ func (in *intent) newStep(live kind.Root) *Step {
 	r := in.config
 	step := IdleStep(r.Key, r.ID, live)
 	step.DependsOn, step.Planners = in.Graph.DependsOn(r.Key), Planners{Again: in.again, SecondWrite: in.secondWrite}
-	if !r.StandIn {
+	if !r.NumberIsPlaceholder {
 		step.Spec.ProjectNumber = r.Number
 	}
-	if !r.StandIn && len(in.Graph.Holders(r.Key)) > 0 {
+	if !r.NumberIsPlaceholder && len(in.Graph.Referrers(r.Key)) > 0 {
 		step.Spec.ReferredURL = r.URL()
 	}
 	return step

@@ -21,7 +21,7 @@ func (p *planner) allowedCallers(r *fleet.Resource) map[string][]*fleet.Resource
 	if !r.AllowCallers {
 		return nil
 	}
-	return access.ByMember(p.Fleet, p.Graph.Holders(r.Key), p.Live)
+	return access.ByMember(p.Fleet, p.Graph.Referrers(r.Key), p.Live)
 }
 
 // cyclePeers returns the members of the service's callers that roll out together with it.

@@ -43,7 +43,8 @@ func (p *planner) planIAMDelays() {
 func (p *planner) noteOwnDelays(step *Step) {
 	widens := kind.Exists(step.Live) && kind.Exists(step.Spec.After) && len(iam.Widened(step.Live, step.Spec.After)) > 0
 	if widens && (len(step.Access.RevokedBeforeWidening()) > 0 || p.Now.Before(record.Of(step.Live).RevokedAt.Add(p.IAMDelay))) {
-		step.Notes = append(step.Notes, fmt.Sprintf("widens its access only %v after the last revocation, when that has taken effect", p.IAMDelay))
+		step.Notes = append(step.Notes,
+			fmt.Sprintf("widens its access only %v after the last revocation, when that has taken effect", p.IAMDelay))
 	}
 	if step.Attachments.SwitchesMember && len(step.Access.Grant) > 0 {
 		step.Notes = append(step.Notes, fmt.Sprintf("waits %v for the new grant to take effect, before switching to that account", p.IAMDelay))
@@ -59,7 +60,7 @@ func (p *planner) delayCallersOf(callee *Node) {
 	}
 	becomesPublic := slices.ContainsFunc(service.Access.Grant, iam.IsPublic)
 	var first []string
-	for member, resources := range access.ByMember(p.Fleet, p.Graph.Holders(service.Key), p.Live) {
+	for member, resources := range access.ByMember(p.Fleet, p.Graph.Referrers(service.Key), p.Live) {
 		for _, r := range resources {
 			caller, onCycle := p.steps[r.Key], p.groupOf[r.Key] == p.groupOf[service.Key]
 			needsGrant := granted.Has(member) || becomesPublic && !onCycle && !allowed.Has(member)

@@ -53,7 +53,8 @@ func orderLines(nodes []*Node) []string {
 				names = append(names, awaitedBy(earlier)...)
 			}
 		}
-		if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > 1 { // one digest stands for them all, so that long chains stay cheap
+		names = slices.Compact(slices.Sorted(slices.Values(names)))
+		if len(names) > 1 { // one digest stands for them all, so that long chains stay cheap
 			names = []string{meaning.Digest(names)}
 		}
 		awaited[n] = names

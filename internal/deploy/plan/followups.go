@@ -17,7 +17,8 @@ import (
 
 // This file plans the writes that follow a step's own. None of them creates a revision.
 
-// EditRecord returns a step that changes only the record of s's resource. The edit is applied to the record as it is at the time of the write.
+// EditRecord returns a step that changes only the record of s's resource.
+// The edit is applied to the record as it is at the time of the write.
 func (s *Step) EditRecord(version string, edit func(record.Record) record.Record) *Step {
 	var plan Planner
 	plan = func(live kind.Root) (*Step, error) {

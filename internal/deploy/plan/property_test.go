@@ -21,6 +21,7 @@ import (
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/emulator"
 	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/google/transport"
@@ -226,7 +227,7 @@ func TestEveryFieldCounts(t *testing.T) {
 	for seed := range uint64(8) {
 		w, g := newWorld(t, 0), newGenerator(seed, 1, map[protoreflect.FullName]bool{})
 		original := g.service()
-		s := &fleet.Resource{Key: "web", Address: address, Written: original}
+		s := &fleet.Resource{Key: "web", Address: address, Written: original, Source: nowhere{}}
 		original.Traffic = []*runpb.TrafficTarget{traffic.Target(traffic.Latest, 100, "ours")}
 		w.apply(s)
 		original.Traffic = append(original.Traffic, traffic.Target(addr.ShortName(w.live().GetLatestReadyRevision()), 0, "first"))
@@ -244,7 +245,11 @@ func TestEveryFieldCounts(t *testing.T) {
 				}
 			})
 			// A target's type says no more than whether it has a revision.
-			if !noChange.MatchString(path) && !strings.HasSuffix(path, "/type") && len(planFor(&changed, live).Steps[0].Changes) == 0 {
+			if noChange.MatchString(path) || strings.HasSuffix(path, "/type") {
+				continue
+			}
+			// A revision that has not been read makes the engine read it, and plan again.
+			if p := planFor(&changed, live); len(p.Missing.Revisions) == 0 && len(p.Steps[0].Changes) == 0 {
 				t.Errorf("seed %d: changing %s plans nothing", seed, path)
 			}
 		}
@@ -275,3 +280,8 @@ func alter(g *generator, in protoreflect.Message, fd protoreflect.FieldDescripto
 	}
 	return nil
 }
+
+// nowhere is the source of a resource that no CUE file declares.
+type nowhere struct{}
+
+func (nowhere) Locate(fieldpath.Path) diag.Pos { return diag.Pos{} }

@@ -30,7 +30,7 @@ func TestJobRecordings(t *testing.T) {
 			request, live := readJob(t, dir, "request.json"), readJob(t, dir, "response.json")
 			id, _ := addr.ParseID(live.GetName())
 			request.Name = ""
-			f := &fleet.Fleet{Resources: []*fleet.Resource{{Key: "it", Address: addr.Address{ID: id, StandIn: true}, Written: request}}}
+			f := &fleet.Fleet{Resources: []*fleet.Resource{{Key: "it", Address: addr.Address{ID: id, NumberIsPlaceholder: true}, Written: request}}}
 			in := plan.Input{Fleet: f, Graph: graph.Build(f), Selected: f.Keys()}
 			in.Live.Resources = map[addr.ID]kind.Root{id: live}
 

@@ -30,7 +30,7 @@ func TestRecordings(t *testing.T) {
 			id, _ := addr.ParseID(live.GetName())
 			request.Name = ""
 			step := planFor(&fleet.Resource{
-				Key: "it", Address: addr.Address{ID: id, StandIn: true}, Written: request,
+				Key: "it", Address: addr.Address{ID: id, NumberIsPlaceholder: true}, Written: request,
 				Zeros: fieldpath.Set{fieldpath.Of("template.containers.*.resources.cpuIdle")}, // as the API reads a request
 			}, live).Steps[0]
 

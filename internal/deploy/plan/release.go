@@ -16,7 +16,9 @@ import (
 // assignRelease gives the steps their release. That is the last one if they only finish it, and
 // otherwise a new one. Two applies that start from the same reads choose the same ID.
 func (p *planner) assignRelease(deletes bool) {
-	keys := slices.DeleteFunc(slices.Clone(p.Selected), func(key string) bool { return p.steps[key] == nil || !p.steps[key].isPartOfRelease() })
+	keys := slices.DeleteFunc(slices.Clone(p.Selected), func(key string) bool {
+		return p.steps[key] == nil || !p.steps[key].isPartOfRelease()
+	})
 	if len(keys) == 0 && deletes {
 		keys = p.chooseWhereToStoreRelease()
 	}

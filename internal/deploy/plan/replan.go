@@ -13,7 +13,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Apply reads a resource again before each write, and plans the step again. This file checks that the result stays within what was approved.
+// Apply reads a resource again before each write, and plans the step again.
+// This file checks that the result stays within what was approved.
 
 // ErrDeleted is the answer of a Planner whose resource no longer exists.
 var ErrDeleted = errors.New("it was deleted")

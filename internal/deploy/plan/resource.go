@@ -111,7 +111,7 @@ func (in *intent) decide(review release.Review, read *snapshot.Reader) (p parts,
 	if widened := iam.Widened(r.Spec, configured); len(widened) > 0 && r.Exists() {
 		policy = read.Policy(r.ID)
 		if p.rollout.AwaitsPromotion() {
-			p.template, p.deferred = p.template.deferring(r, widened...), pathStrings(widened)
+			p.template, p.deferred = p.deferring(r, widened...), pathStrings(widened)
 		}
 	}
 	p.after = p.setTraffic()
@@ -183,7 +183,8 @@ func (in *intent) decideRun(r snapshot.Resource, t template) *migration.Result {
 	}))
 }
 
-// UnconfirmedRun returns the name of a migration's last execution if its success is not recorded, and otherwise "". A plan needs to read it.
+// UnconfirmedRun returns the name of a migration's last execution if its success is not recorded, and otherwise "".
+// A plan needs to read it.
 func UnconfirmedRun(r *fleet.Resource, live kind.Root) string {
 	if r.RunOn != fleet.OnChange {
 		return ""

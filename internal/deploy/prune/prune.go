@@ -127,7 +127,7 @@ func mayBeAt(a addr.Address, id addr.ID, live kind.Root) bool {
 	case addr.IsNumber(a.Project) == addr.IsNumber(id.Project):
 		return a.Project == id.Project
 	}
-	return a.StandIn || number == "" || a.Number == number
+	return a.NumberIsPlaceholder || number == "" || a.Number == number
 }
 
 // whyKept says why an orphan is not deleted, whoever calls it. It returns "" if it may go.

@@ -211,7 +211,8 @@ func (v Review) whyRejected(t rollout.Template) string {
 	case m.Image.Reference == "":
 		return fmt.Sprintf("this template was rolled back%s. Deploy a fix, or %s.", when(m.Rejection), allow)
 	}
-	return fmt.Sprintf("image %s was rolled back%s. Deploy a fix, %s, or %s.", m.Image.Reference, when(m.Rejection), v.howToRevert(m.Image), allow)
+	return fmt.Sprintf("image %s was rolled back%s. Deploy a fix, %s, or %s.",
+		m.Image.Reference, when(m.Rejection), v.howToRevert(m.Image), allow)
 }
 
 func when(r rollout.Rejection) string {

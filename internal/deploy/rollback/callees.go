@@ -69,7 +69,7 @@ func serviceAt(host string, f *fleet.Fleet, caller *plan.Step) (addr.ID, bool) {
 		return a.ID, true
 	}
 	for _, s := range f.Resources {
-		if s.Number == a.Number && !s.StandIn {
+		if s.Number == a.Number && !s.NumberIsPlaceholder {
 			a.Project = s.Project
 			return a.ID, true
 		}

@@ -147,7 +147,8 @@ func (r reroute) withoutFailedTags(wanted map[string]string, live kind.Root) (ta
 		if serving[tag] != "" {
 			tags[tag], fate = serving[tag], "stays on "+serving[tag]
 		}
-		warnings = append(warnings, fmt.Sprintf("tag %s is meant for a revision that has failed, which would stop the rollback: it %s", tag, fate))
+		warnings = append(warnings,
+			fmt.Sprintf("tag %s is meant for a revision that has failed, which would stop the rollback: it %s", tag, fate))
 	}
 	return tags, warnings
 }

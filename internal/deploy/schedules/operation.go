@@ -115,7 +115,8 @@ func (o operation) setPaused(ctx context.Context, live *schedulerpb.Job, pause b
 func (o operation) placeholder() *schedulerpb.Job {
 	job := o.wanted.Job(o.target, nil)
 	job.Schedule = "0 0 29 2 *" // the rarest time that Scheduler accepts
-	job.Target = &schedulerpb.Job_HttpTarget{HttpTarget: &schedulerpb.HttpTarget{Uri: o.placeholderURI(), HttpMethod: schedulerpb.HttpMethod_GET}}
+	target := &schedulerpb.HttpTarget{Uri: o.placeholderURI(), HttpMethod: schedulerpb.HttpMethod_GET}
+	job.Target = &schedulerpb.Job_HttpTarget{HttpTarget: target}
 	return job
 }
 

@@ -87,7 +87,9 @@ func planRemoval(o operation, live *schedulerpb.Job, recorded record.Attachment)
 			meaning.Difference{Path: fieldpath.Of("id"), Before: o.shownID()},
 		)
 	case live != nil:
-		c.Warnings = []string{fmt.Sprintf("the Scheduler job %s no longer points at this %s, so it is not deleted", o.id.Name, o.target.Kind.Noun)}
+		c.Warnings = []string{
+			fmt.Sprintf("the Scheduler job %s no longer points at this %s, so it is not deleted", o.id.Name, o.target.Kind.Noun),
+		}
 	}
 	return c
 }

@@ -43,7 +43,7 @@ func (r Resource) Exists() bool { return kind.Exists(r.Live) }
 
 // ScopeOf returns the scope of a resource. If the address has only a placeholder for the project number, the live URL may give it.
 func ScopeOf(a addr.Address, live kind.Root) meaning.Scope {
-	if a.StandIn {
+	if a.NumberIsPlaceholder {
 		a.Number = traffic.ProjectNumber(a.ID, live)
 	}
 	return meaning.Scope{Project: a.Project, Number: a.Number, Region: a.Region}

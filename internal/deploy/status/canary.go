@@ -9,8 +9,8 @@ import (
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/analysis"
 	"github.com/runcue/runcue/internal/deploy/rollout"
-	"github.com/runcue/runcue/internal/deploy/verdict"
 )
 
 // A Canary is a revision that runcue has deployed, and that has not been promoted.
@@ -25,8 +25,8 @@ type Canary struct {
 	Share int32
 	// Since is when it got that share.
 	Since time.Time
-	// Figures is for the caller to fill in.
-	Figures *verdict.Step
+	// Metrics is for the caller to fill in.
+	Metrics *analysis.Step
 }
 
 // A CanaryState says what the next apply does with a canary.

@@ -33,19 +33,19 @@ type Status struct {
 	// not the template's. It is as it was sent if the record knows that, and otherwise as the revision shows it.
 	Image string
 	// IdleImage is the template's image, if its revision has no share of the traffic.
-	IdleImage string
-	Pin       string // the revision that a rollback pinned
-	Canary    *Canary
+	IdleImage    string
+	RolledBackTo string // the revision that a rollback pinned
+	Canary       *Canary
 	// Blocked says why apply would not write the configured template, if it is rejected.
 	Blocked string
 	// Public says whether anyone on the internet can call a service. It is nil if the policy could not be read.
 	Public *bool
 	// Drift holds the paths that an apply would change, and those of undeclared public members beside declared access.
 	Drift []string
-	// RunDue is set if the next apply would run the job. Setback says how its last run has failed, if that is why.
-	RunDue    bool
-	Setback   string
-	Schedules []Schedule
+	// RunDue is set if the next apply would run the job. ExecutionFailure says how its last run has failed, if that is why.
+	RunDue           bool
+	ExecutionFailure string
+	Schedules        []Schedule
 	// Refused is set if no apply would touch the resource, so that Drift says nothing.
 	Refused bool
 	// Conflicts is set if that is because of the live resource, and not because its configuration is missing or has a mistake.
@@ -60,10 +60,10 @@ type Schedule struct {
 
 // Failure returns why the resource's last rollout has failed, or its last run for a change, or else "".
 func (s Status) Failure() string {
-	if s.Setback == "" && s.State.Failed() {
+	if s.ExecutionFailure == "" && s.State.Failed() {
 		return readiness.Reason(s.Live)
 	}
-	return s.Setback
+	return s.ExecutionFailure
 }
 
 // Healthy reports whether the resource exists, and has no Failure.
@@ -112,7 +112,7 @@ func Of(in plan.Input, p *plan.Plan) []Status {
 			statuses[i].Blocked = step.Rollout.Reason
 		}
 		if step.Run != nil {
-			statuses[i].RunDue, statuses[i].Setback = step.Run.Cause != migration.NotFinished, step.Run.LastFailure
+			statuses[i].RunDue, statuses[i].ExecutionFailure = step.Run.Cause != migration.NotFinished, step.Run.LastFailure
 		}
 		if step.Action == plan.Update || step.Rollout.Action != rollout.Done {
 			for _, c := range step.Changes {
@@ -144,7 +144,7 @@ func describe(r *fleet.Resource, in plan.Input) Status {
 	state := record.Of(live).Rollout
 	s.Canary = canaryOf(r, live, state)
 	if state.RolledBack && split[state.Stable] > 0 {
-		s.Pin = state.Stable
+		s.RolledBackTo = state.Stable
 	}
 	if revision, older := olderServing(id, live); older {
 		s.Image = kind.LikelyMain(read.Revisions[revision]).GetImage()

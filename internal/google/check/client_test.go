@@ -14,8 +14,8 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/emulator"
-	"github.com/runcue/runcue/internal/emulatortest"
 	"github.com/runcue/runcue/internal/google/check"
+	"github.com/runcue/runcue/internal/testing/emulatortest"
 )
 
 const (

@@ -59,7 +59,7 @@ func (c *Client) AwaitExecution(ctx context.Context, job addr.ID, name string, g
 			return nil, err
 		case state == readiness.Running:
 			grace = 0
-		case state != readiness.Vanished || time.Since(pace.start) >= grace:
+		case state != readiness.NotFound || time.Since(pace.start) >= grace:
 			return execution, nil
 		}
 		if err := pace.wait(ctx); err != nil {

@@ -29,10 +29,10 @@ type Inventory struct {
 	Resources map[addr.ID]kind.Root
 	// Unlisted holds the collections that the caller may not list, with the refusal.
 	Unlisted map[addr.Collection]error
-	// Partial holds the projects whose services Glance could not list in all regions at once.
+	// Partial holds the projects whose services ListBestEffort could not list in all regions at once.
 	Partial []string
-	// Unseen holds the locations that Search could not list.
-	Unseen []addr.Location
+	// Unreachable holds the locations that Search could not list.
+	Unreachable []addr.Location
 
 	client *Client
 	mu     sync.Mutex
@@ -51,10 +51,10 @@ func (c *Client) NewInventory() *Inventory {
 	}
 }
 
-// Glance looks for whatever there is, and takes no failure for an error: List and Read then try again.
+// ListBestEffort looks for whatever there is, and takes no failure for an error: List and Read then try again.
 // It lists the services of each project in all regions at once, which is not a documented call.
 // Other kinds have no such call, so it lists those in the locations.
-func (v *Inventory) Glance(ctx context.Context, projects []string, locations []addr.Location) {
+func (v *Inventory) ListBestEffort(ctx context.Context, projects []string, locations []addr.Location) {
 	collections := v.unasked(otherKindsIn(locations))
 	for _, project := range projects {
 		collections = append(collections, servicesIn(addr.Location{Project: project, Region: addr.AllRegions}))
@@ -79,7 +79,7 @@ func (v *Inventory) Glance(ctx context.Context, projects []string, locations []a
 }
 
 // Sweep lists the jobs and pools of the projects in every region, since no call lists them in all regions at once. Cloud Run
-// refuses a region that a project may not use, so a refusal is ignored. A region that fails in another way goes into Unseen.
+// refuses a region that a project may not use, so a refusal is ignored. A region that fails in another way goes into Unreachable.
 func (v *Inventory) Sweep(ctx context.Context, projects []string) {
 	regions := slices.Clone(addr.Regions)
 	for id := range v.Resources { // a service may be in a region that is newer than the list
@@ -102,8 +102,8 @@ func (v *Inventory) Sweep(ctx context.Context, projects []string) {
 			delete(v.askedCollections, c) // whoever needs this collection asks again, and gets the error
 		}
 		isRefused := transport.Denied(err) || transport.Is(err, codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition)
-		if err != nil && !isRefused && !slices.Contains(v.Unseen, c.Location) {
-			v.Unseen = append(v.Unseen, c.Location)
+		if err != nil && !isRefused && !slices.Contains(v.Unreachable, c.Location) {
+			v.Unreachable = append(v.Unreachable, c.Location)
 		}
 		return nil
 	})
@@ -167,7 +167,7 @@ func (v *Inventory) List(ctx context.Context, collections []addr.Collection) err
 
 // Search looks for more resources: in the locations, of which a region may be
 // addr.AllRegions, and in each region that a listing of all called unreachable. Real
-// listings always have a few of those, so what cannot be listed goes into Unseen,
+// listings always have a few of those, so what cannot be listed goes into Unreachable,
 // and only the end of ctx is an error. Jobs and pools that the caller may not list go into Unlisted.
 func (v *Inventory) Search(ctx context.Context, locations []addr.Location) error {
 	// First, list the services of each new project at once. A second inventory keeps a failure out of Partial.
@@ -178,7 +178,7 @@ func (v *Inventory) Search(ctx context.Context, locations []addr.Location) error
 		}
 	}
 	others := v.client.NewInventory()
-	others.Glance(ctx, slices.Sorted(maps.Keys(projects)), nil)
+	others.ListBestEffort(ctx, slices.Sorted(maps.Keys(projects)), nil)
 	maps.Copy(v.Resources, others.Resources)
 
 	// Next, list one by one what those listings left out.
@@ -197,8 +197,8 @@ func (v *Inventory) Search(ctx context.Context, locations []addr.Location) error
 			v.add(c.Project, found)
 		case c.Kind != kind.Service && transport.Is(err, codes.PermissionDenied):
 			v.Unlisted[c] = err
-		case !slices.Contains(v.Unseen, c.Location):
-			v.Unseen = append(v.Unseen, c.Location)
+		case !slices.Contains(v.Unreachable, c.Location):
+			v.Unreachable = append(v.Unreachable, c.Location)
 		}
 		return nil
 	})

@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/runcue/runcue/internal/emulator"
-	"github.com/runcue/runcue/internal/emulatortest"
 	"github.com/runcue/runcue/internal/google/monitoring"
+	"github.com/runcue/runcue/internal/testing/emulatortest"
 )
 
 const services = "projects/acme/locations/us-east1/services/"

@@ -12,8 +12,8 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/emulator"
-	"github.com/runcue/runcue/internal/emulatortest"
 	"github.com/runcue/runcue/internal/google/registry"
+	"github.com/runcue/runcue/internal/testing/emulatortest"
 )
 
 const image = "us-docker.pkg.dev/acme/apps/web:1"

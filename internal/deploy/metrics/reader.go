@@ -1,6 +1,6 @@
-// Package meter reads the figures of canaries from Cloud Monitoring. All that are watched in a project
+// Package metrics reads the figures of canaries from Cloud Monitoring. All that are watched in a project
 // share one query for each metric, so the number of queries does not grow with the fleet.
-package meter
+package metrics
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/canary"
-	"github.com/runcue/runcue/internal/deploy/verdict"
+	"github.com/runcue/runcue/internal/deploy/analysis"
 	"github.com/runcue/runcue/internal/google/monitoring"
 )
 
@@ -25,15 +25,15 @@ type Subject struct {
 	Since            time.Time
 }
 
-// A Meter is safe for concurrent use.
-type Meter struct {
+// A Reader is safe for concurrent use.
+type Reader struct {
 	client *monitoring.Client
 
 	mu       sync.Mutex
 	projects map[string]*project
 }
 
-// A project holds the subjects that share their queries. Its fields are under the Meter's lock.
+// A project holds the subjects that share their queries. Its fields are under the Reader's lock.
 type project struct {
 	subjects []*Subject
 	latest   *sample
@@ -50,13 +50,13 @@ type sample struct {
 	err       error
 }
 
-// New returns a meter that watches nothing yet.
-func New(client *monitoring.Client) *Meter {
-	return &Meter{client: client, projects: map[string]*project{}}
+// NewReader returns a meter that watches nothing yet.
+func NewReader(client *monitoring.Client) *Reader {
+	return &Reader{client: client, projects: map[string]*project{}}
 }
 
 // Watch makes the subject a part of its project's queries, until stop is called.
-func (m *Meter) Watch(s *Subject) (stop func()) {
+func (m *Reader) Watch(s *Subject) (stop func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.projects[s.Project] == nil {
@@ -73,18 +73,18 @@ func (m *Meter) Watch(s *Subject) (stop func()) {
 
 // Read returns the figures of a subject that is watched. They come from a query that is at most maxAge old.
 // In the first minute of a short step they may include requests from before it.
-func (m *Meter) Read(ctx context.Context, s *Subject, maxAge time.Duration) (verdict.Step, error) {
+func (m *Reader) Read(ctx context.Context, s *Subject, maxAge time.Duration) (analysis.Step, error) {
 	latest := m.sampleFor(ctx, s, maxAge)
 	select {
 	case <-latest.done:
 		return latest.stepOf(s), latest.err
 	case <-ctx.Done():
-		return verdict.Step{}, context.Cause(ctx)
+		return analysis.Step{}, context.Cause(ctx)
 	}
 }
 
 // ReadAlone is Read with a query of its own, which counts no request from before the step. The subject need not be watched.
-func (m *Meter) ReadAlone(ctx context.Context, s *Subject) (verdict.Step, error) {
+func (m *Reader) ReadAlone(ctx context.Context, s *Subject) (analysis.Step, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTime)
 	defer cancel()
 	own := &sample{taken: time.Now(), subjects: []*Subject{s}}
@@ -96,7 +96,7 @@ func (m *Meter) ReadAlone(ctx context.Context, s *Subject) (verdict.Step, error)
 const queryTime = 30 * time.Second
 
 // sampleFor returns the project's latest sample, and first starts a new one if that does not do.
-func (m *Meter) sampleFor(ctx context.Context, s *Subject, maxAge time.Duration) *sample {
+func (m *Reader) sampleFor(ctx context.Context, s *Subject, maxAge time.Duration) *sample {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	p := m.projects[s.Project]

@@ -67,13 +67,24 @@ func (w *world) members(name string) []string {
 	return members
 }
 
+// enforcedMembers returns the members of every policy that may still be enforced, since IAM is not instant.
+func (w *world) enforcedMembers(name string) []string {
+	var members []string
+	for _, policy := range w.cloud.EnforcedPolicies(resource(name)) {
+		for _, binding := range policy.GetBindings() {
+			members = append(members, binding.GetMembers()...)
+		}
+	}
+	return members
+}
+
 // accessOf leaves out the members that runcue does not answer for. A service that has never served admits no one.
 func (h *history) accessOf(name string) access {
 	live := h.cloud.Service(resource(name))
 	if isService(name) && len(live.GetTrafficStatuses()) == 0 {
 		return access{}
 	}
-	members := slices.DeleteFunc(h.members(name), func(member string) bool { return h.isForeign(name, member) })
+	members := slices.DeleteFunc(h.enforcedMembers(name), func(member string) bool { return h.isForeign(name, member) })
 	if !isService(name) {
 		return access{gates{ingress: runpb.IngressTraffic_INGRESS_TRAFFIC_ALL}, members}
 	}
@@ -89,7 +100,7 @@ func (h *history) allowedAccess(commands []command) map[string][]access {
 		// Every configuration keeps a grant of allowCallers while it is in use.
 		kept := h.grantsInUse(name)
 		if live := h.cloud.Service(resource(name)); live != nil && len(live.GetTrafficStatuses()) == 0 {
-			allowed[name] = []access{{gatesOf(live), h.members(name)}}
+			allowed[name] = []access{{gatesOf(live), h.enforcedMembers(name)}}
 		}
 		for _, c := range commands {
 			switch s, present := c.config[name]; {
@@ -167,10 +178,10 @@ func (c config) withCallersOnCycle(name string, a access) access {
 // A grant that only a schedule has asked for goes with that schedule, whoever else has used it.
 func (h *history) grantsInUse(name string) []string {
 	granted := h.members(name)
-	var stored struct{ Callers, Schedulers []string }
+	var stored struct{ Callers, AttachmentMembers []string }
 	_ = json.Unmarshal([]byte(h.record(name)), &stored) // without a record, no grant is a schedule's
 	return slices.DeleteFunc(h.callersOf(name), func(member string) bool {
-		onlyForSchedule := slices.Contains(stored.Schedulers, member) && !slices.Contains(stored.Callers, member)
+		onlyForSchedule := slices.Contains(stored.AttachmentMembers, member) && !slices.Contains(stored.Callers, member)
 		return !slices.Contains(granted, member) || onlyForSchedule
 	})
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/runcue/runcue/internal/emulatortest"
+	"github.com/runcue/runcue/internal/testing/emulatortest"
 )
 
 func TestScripts(t *testing.T) {

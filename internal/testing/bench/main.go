@@ -3,7 +3,7 @@
 // Bench measures runcue on a generated fleet, beside stock cue and OpenTofu, and
 // prints the figures and their targets as Markdown. Run it from the repository:
 //
-//	go run ./internal/bench [--rows vet,plan] [--services 1000]
+//	go run ./internal/testing/bench [--rows vet,plan] [--services 1000]
 //
 // Every tool talks to an emulator in this process. OpenTofu runs only in a network
 // namespace that has nothing but loopback, because its provider calls Google's

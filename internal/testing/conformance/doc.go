@@ -2,7 +2,7 @@
 //
 // TestProject is the conformance run, and does nothing unless it is given a project and a region:
 //
-//	go test ./internal/conformance -run TestProject -v -timeout 30m -project PROJECT -region REGION
+//	go test ./internal/testing/conformance -run TestProject -v -timeout 30m -project PROJECT -region REGION
 //
 // The run asks one question for each switch of the emulator, through Google's clients and without the planner. A question
 // has a resource of its own, named for its switch, and a probe that acts on that resource alone. Meanwhile the runcue

@@ -1,4 +1,4 @@
-package verdict_test
+package analysis_test
 
 import (
 	"flag"
@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/runcue/runcue/internal/deploy/verdict"
+	"github.com/runcue/runcue/internal/deploy/analysis"
 )
 
 var releases = flag.Int("releases", 1000, "how many releases to simulate for each case")
@@ -45,7 +45,7 @@ func (s service) simulate(steps ...int32) rates {
 func (s service) step(random *rand.Rand, percent int32) (failed, passed bool) {
 	spec := limits
 	spec.MaxLatency, spec.MinRequests = nil, 1
-	step := verdict.Step{Percent: percent}
+	step := analysis.Step{Percent: percent}
 	for poll := 1; poll <= pollsInHold+pollsAfterHold; poll++ {
 		requests := int64(s.requests / pollsInHold)
 		toCanary := binomial(random, requests, float64(percent)/100)
@@ -53,10 +53,10 @@ func (s service) step(random *rand.Rand, percent int32) (failed, passed bool) {
 		step.Canary.Errors += binomial(random, toCanary, s.canaryRate)
 		step.Stable.Requests += requests - toCanary
 		step.Stable.Errors += binomial(random, requests-toCanary, s.stableRate)
-		if verdict.Breach(spec, step) != "" {
+		if analysis.Failure(spec, step) != "" {
 			return true, false
 		}
-		if poll >= pollsInHold && verdict.Doubt(spec, step) == "" {
+		if poll >= pollsInHold && analysis.Inconclusive(spec, step) == "" {
 			return false, true
 		}
 	}
@@ -103,8 +103,8 @@ func TestACanaryOverItsLimitNeverPassesOnFewRequests(t *testing.T) {
 	for requests := int64(1); requests < 20; requests++ {
 		for errors := int64(1); errors <= requests; errors++ {
 			for _, stable := range []int64{0, 1, 9 * requests, 100_000} {
-				step := verdict.Step{Percent: 10, Canary: failing(errors, requests), Stable: failing(stable/200, stable)}
-				if verdict.Breach(limits, step) == "" && verdict.Doubt(limits, step) == "" {
+				step := analysis.Step{Percent: 10, Canary: failing(errors, requests), Stable: failing(stable/200, stable)}
+				if analysis.Failure(limits, step) == "" && analysis.Inconclusive(limits, step) == "" {
 					t.Errorf("%+v passes", step)
 				}
 			}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/runcue/runcue/internal/emulatortest"
+	"github.com/runcue/runcue/internal/testing/emulatortest"
 )
 
 // Params sets up what every script has: $EXAMPLES, $RELEASES, $RUNCUE_TEST_DATA with the condition [data], the commands of

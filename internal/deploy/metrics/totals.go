@@ -1,4 +1,4 @@
-package meter
+package metrics
 
 import (
 	"cmp"
@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/api/canary"
-	"github.com/runcue/runcue/internal/deploy/verdict"
+	"github.com/runcue/runcue/internal/deploy/analysis"
 	"github.com/runcue/runcue/internal/google/monitoring"
 )
 
 // stepOf adds up the points of a subject's two revisions.
-func (a *sample) stepOf(s *Subject) verdict.Step {
-	step := verdict.Step{Percent: s.Percent, Age: a.taken.Sub(s.Since), Canary: a.figures(s, s.Revision), Stable: a.figures(s, s.Stable)}
+func (a *sample) stepOf(s *Subject) analysis.Step {
+	step := analysis.Step{Percent: s.Percent, Age: a.taken.Sub(s.Since), Canary: a.figures(s, s.Revision), Stable: a.figures(s, s.Stable)}
 	for _, c := range slices.Concat(a.counts[s.named(s.Revision)], a.counts[s.named(s.Stable)]) {
 		switch {
 		case c.Requests == 0:
@@ -32,8 +32,8 @@ func (a *sample) isDuring(s *Subject, start, end time.Time) bool {
 	return !start.Before(s.Since) || end.After(s.Since) && s.isYoung(a.taken)
 }
 
-func (a *sample) figures(s *Subject, revision string) verdict.Figures {
-	var f verdict.Figures
+func (a *sample) figures(s *Subject, revision string) analysis.Metrics {
+	var f analysis.Metrics
 	for _, c := range a.counts[s.named(revision)] {
 		if a.isDuring(s, c.Start, c.End) {
 			f.Requests += c.Requests

@@ -16,8 +16,9 @@ type snapshot struct {
 	access      map[string]access
 	grantsInUse map[string][]string
 	// shutOut holds the schedules whose accounts cannot invoke their targets.
-	shutOut []string
-	runs    int
+	shutOut   []string
+	schedules []string
+	runs      int
 }
 
 // A root is a live service, job or pool. It holds a nil pointer if there is none.
@@ -60,6 +61,7 @@ func (h *history) snapshot() snapshot {
 	s := snapshot{
 		roots: map[string]root{}, revisions: map[string]int{}, serving: map[string][]*runpb.Revision{},
 		access: map[string]access{}, grantsInUse: map[string][]string{}, shutOut: h.shutOutSchedules(), runs: len(h.noteRuns()),
+		schedules: h.cloud.ScheduleNames(),
 	}
 	for _, name := range h.roster {
 		s.roots[name] = h.root(name)

@@ -1,11 +1,11 @@
-package meter
+package metrics
 
 import (
 	"testing"
 	"time"
 
 	"github.com/runcue/runcue/internal/api/canary"
-	"github.com/runcue/runcue/internal/deploy/verdict"
+	"github.com/runcue/runcue/internal/deploy/analysis"
 	"github.com/runcue/runcue/internal/google/monitoring"
 )
 
@@ -41,9 +41,9 @@ func TestWhichPointsBelongToAStep(t *testing.T) {
 		a := sample{taken: second(c.age), counts: map[monitoring.Revision]counts{
 			s.named("new"): c.points, {Region: "elsewhere", Name: "old"}: c.points,
 		}}
-		want := verdict.Step{
+		want := analysis.Step{
 			Age: second(c.age).Sub(began), Shown: second(c.shown).Sub(began), Usual: c.usual,
-			Canary: verdict.Figures{Requests: c.requests, Errors: c.errors},
+			Canary: analysis.Metrics{Requests: c.requests, Errors: c.errors},
 		}
 		if got := a.stepOf(s); got != want {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
@@ -93,7 +93,7 @@ func TestLatencyFigures(t *testing.T) {
 			points = append(points, monitoring.Latency{Start: second(60 * i), End: second(60 * (i + 1)), Buckets: buckets})
 		}
 		a := sample{taken: second(300), latencies: map[monitoring.Revision][]monitoring.Latency{s.named("new"): points}}
-		if got := a.stepOf(s).Canary; got != (verdict.Figures{Timed: c.timed, Slow: c.slow, P99: c.p99}) {
+		if got := a.stepOf(s).Canary; got != (analysis.Metrics{Timed: c.timed, Slow: c.slow, P99: c.p99}) {
 			t.Errorf("%s: got %#v, want %d timed, %d slow and a p99 of %v", name, got, c.timed, c.slow, c.p99)
 		}
 	}

@@ -124,7 +124,7 @@ func (h *history) checkNoScheduleIsStranded(outcomes []outcome) {
 func (h *history) checkNoPauseIsStranded(outcomes []outcome) {
 	for _, fullName := range h.ownSchedules() {
 		_, byHand := h.pausedByHand.Load(fullName)
-		declared := regexp.MustCompile("/" + path.Base(fullName) + `":\{[^}]*"declaresPause":true`)
+		declared := regexp.MustCompile("/" + path.Base(fullName) + `":\{[^}]*"declares":\["paused"`)
 		switch {
 		case byHand, !isPaused(h.cloud.Schedule(fullName)), declared.MatchString(h.record(targetOf(fullName))):
 		case killedInRace(outcomes):
@@ -142,20 +142,25 @@ func (h *history) shutOutSchedules() []string {
 	})
 }
 
-// checkSchedulesKeepAccess allows for a gate that is to open: an account that has left loses its access before that.
-func (h *history) checkSchedulesKeepAccess(o outcome, before snapshot) {
+func (h *history) checkSchedulesKeepAccess(before snapshot) {
 	for _, fullName := range h.shutOutSchedules() {
-		target := targetOf(fullName)
-		if !slices.Contains(before.shutOut, fullName) && !o.config[target].gates.opens(before.access[target].gates) {
-			h.violated("a schedule keeps its access", "%s cannot invoke %s", path.Base(fullName), target)
+		if !slices.Contains(before.shutOut, fullName) {
+			h.violated("a schedule keeps its access", "%s cannot invoke %s", path.Base(fullName), targetOf(fullName))
 		}
 	}
 }
 
-// opens reports whether any one gate is wider than it was.
-func (g gates) opens(was gates) bool {
-	return slices.Index(ingresses, g.ingress) > slices.Index(ingresses, was.ingress) ||
-		was.iap && !g.iap || was.noURL && !g.noURL || !was.unchecked && g.unchecked
+// checkNewPausedSchedulesCannotFire looks at the schedules that the configuration declares as paused, and that did not exist before.
+func (h *history) checkNewPausedSchedulesCannotFire(c config, before snapshot) {
+	for name, s := range c {
+		for fullName, declared := range s.schedulesOf(name) {
+			live := h.cloud.Schedule(fullName)
+			isNew := live != nil && !slices.Contains(before.schedules, fullName)
+			if isNew && declared.paused == "true" && !isPaused(live) && !strings.Contains(live.GetHttpTarget().GetUri(), ".invalid/") {
+				h.violated("a new paused schedule cannot fire", "%s can", path.Base(fullName))
+			}
+		}
+	}
 }
 
 // forgetDeletedSchedules ends the pause of each, since one that is made again starts afresh.

@@ -74,8 +74,8 @@ func wantScrubbed(t *testing.T, dir string, words ...string) {
 func wantRecordingTestsToPass(t *testing.T, dir string) {
 	t.Helper()
 	for _, c := range []struct{ pkg, run, cases string }{
-		{"../deploy/plan", "Recordings", "*"},
-		{"../emulator", "JobRecordings", "job-*-create"},
+		{"../../deploy/plan", "Recordings", "*"},
+		{"../../emulator", "JobRecordings", "job-*-create"},
 	} {
 		cmd := exec.CommandContext(t.Context(), "go", "test", c.pkg, "-run", c.run, "-v", "-count=1", "-vet=off")
 		cmd.Env = append(os.Environ(), "RUNCUE_TEST_DATA="+dir)

@@ -20,9 +20,9 @@ import (
 	"github.com/runcue/runcue/internal/deploy/rollback"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/emulator"
-	"github.com/runcue/runcue/internal/emulatortest"
 	"github.com/runcue/runcue/internal/engine"
 	"github.com/runcue/runcue/internal/google/transport"
+	"github.com/runcue/runcue/internal/testing/emulatortest"
 )
 
 const (
@@ -30,6 +30,8 @@ const (
 	rollout = 300 * time.Millisecond
 	// execution is how long a job runs.
 	execution = 400 * time.Millisecond
+	// iamDelay is longer than the rest between two episodes, so a command can start before the last one's revocations are enforced.
+	iamDelay = 3 * time.Second
 )
 
 // A world is the emulator of one history, and what has happened to it.
@@ -40,6 +42,7 @@ type world struct {
 	dir      string
 	start    time.Time
 	seed     uint64
+	iamDelay time.Duration
 	// declareNumbers says whether the CUE has projectNumber.
 	declareNumbers bool
 	// afterCall is run whenever one of runcue's calls has ended.
@@ -54,11 +57,11 @@ func newWorld(t *testing.T, config emulator.Config) *world {
 	config.Latency, config.Rollout, config.ProjectNumbers = latency, rollout, projectNumbers
 	config.ExecutionFor = func(string) time.Duration { return execution }
 	w := &world{t: t, cloud: emulator.New(config), listener: emulatortest.NewListener(), dir: t.TempDir(), start: time.Now()}
-	w.seed = config.Seed
+	w.seed, w.iamDelay = config.Seed, config.IAMDelay
 	go func() { _ = w.cloud.Serve(w.listener) }() // it returns nil at Close
 	t.Cleanup(w.cloud.Close)
 	w.cloud.Break(emulator.CrashingImage, "crash")
-	w.logf("switches %q, fault rate %v", config.Switches, config.FaultRate)
+	w.logf("switches %q, fault rate %v, IAM delay %v", config.Switches, config.FaultRate, config.IAMDelay)
 	return w
 }
 
@@ -111,6 +114,7 @@ func (w *world) request(c command, afterCall func(transport.Call)) engine.Reques
 		w.t.Error(err)
 	}
 	r := engine.Request{Options: c.options}
+	r.IAMDelay = w.iamDelay
 	r.Config.Paths, r.Selection.Only = []string{file}, c.only
 	r.Target.Options = transport.Options{
 		Endpoint: "grpc://127.0.0.1:1", Trace: afterCall, JitterSeed: w.jitterSeed(c),

@@ -14,11 +14,11 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Salvage returns what is certain of a package that does not compile, for a
+// CompilePartially returns what is certain of a package that does not compile, for a
 // command that must work in an incident. A resource with a mistake is in the fleet
 // if its address is certain, with little else, and its key stays in Uncompiled.
 // The fleet is nil if a mistake could move any resource to another place.
-func (s *Source) Salvage(numbers map[string]string) (f *fleet.Fleet) {
+func (s *Source) CompilePartially(numbers map[string]string) (f *fleet.Fleet) {
 	s.opts.guard(new(diag.List), func() {
 		for _, instance := range append(s.instance.Dependencies(), s.instance) {
 			restore := allowUnusedImports(instance)

@@ -1,5 +1,5 @@
-// Package verdict judges one step of a canary, from the figures of its revision and of the stable one. It is pure.
-package verdict
+// Package analysis judges one step of a canary, from the figures of its revision and of the stable one. It is pure.
+package analysis
 
 import (
 	"fmt"
@@ -24,8 +24,8 @@ const (
 	conspicuous = 20
 )
 
-// Figures are what the metrics say of one revision during one step.
-type Figures struct {
+// Metrics are what the metrics say of one revision during one step.
+type Metrics struct {
 	Requests, Errors int64
 	// Timed counts the requests whose latency is known, and Slow those of them that took longer than the limit.
 	Timed, Slow int64
@@ -33,9 +33,9 @@ type Figures struct {
 }
 
 // ErrorPercent is 0 if there are no requests.
-func (f Figures) ErrorPercent() float64 { return 100 * float64(f.Errors) / float64(max(1, f.Requests)) }
+func (f Metrics) ErrorPercent() float64 { return 100 * float64(f.Errors) / float64(max(1, f.Requests)) }
 
-func (f Figures) String() string {
+func (f Metrics) String() string {
 	text := fmt.Sprintf("%d requests, %.3g%% errors", f.Requests, f.ErrorPercent())
 	if f.Timed > 0 {
 		text += fmt.Sprintf(", p99 %v", f.P99.Round(time.Millisecond))
@@ -50,13 +50,13 @@ type Step struct {
 	Age time.Duration
 	// Shown is how much of the step the metrics cover: up to the end of the last period in which either revision had a request.
 	Shown          time.Duration
-	Canary, Stable Figures
+	Canary, Stable Metrics
 	// Usual is how many requests the service had in the canary.MetricsLag before the step.
 	Usual int64
 }
 
-// Breach says which limit the canary has broken, or returns "".
-func Breach(spec canary.Spec, s Step) string {
+// Failure says which limit the canary has broken, or returns "".
+func Failure(spec canary.Spec, s Step) string {
 	c, stable := s.Canary, s.Stable
 	if isOverErrorLimit(spec, c) && c.isWorseThan(stable, significance) {
 		return fmt.Sprintf("errors are over maxErrorPercent %g", *spec.MaxErrorPercent)
@@ -67,16 +67,16 @@ func Breach(spec canary.Spec, s Step) string {
 	return ""
 }
 
-func isOverErrorLimit(spec canary.Spec, f Figures) bool {
+func isOverErrorLimit(spec canary.Spec, f Metrics) bool {
 	return spec.MaxErrorPercent != nil && f.ErrorPercent() > *spec.MaxErrorPercent
 }
 
-func isOverLatencyLimit(spec canary.Spec, f Figures) bool {
+func isOverLatencyLimit(spec canary.Spec, f Metrics) bool {
 	return spec.MaxLatency != nil && f.P99 > *spec.MaxLatency
 }
 
 // isWorseThan reports whether f has a clearly higher error rate than the other revision, at the significance level.
-func (f Figures) isWorseThan(other Figures, level float64) bool {
+func (f Metrics) isWorseThan(other Metrics, level float64) bool {
 	if other.Requests == 0 { // there is no outage to excuse the errors
 		other.Requests = f.Requests
 	}
@@ -88,7 +88,7 @@ func (f Figures) isWorseThan(other Figures, level float64) bool {
 
 // fisher is Fisher's exact test, one-sided. It returns the probability that a gets
 // at least its errors, if the errors of both revisions fall on their requests at random.
-func fisher(a, b Figures) float64 {
+func fisher(a, b Metrics) float64 {
 	errors, requests := a.Errors+b.Errors, a.Requests+b.Requests
 	var p float64
 	for k := a.Errors; k <= min(errors, a.Requests); k++ {
@@ -108,8 +108,8 @@ func logChoose(n, k int64) float64 {
 	return logFactorial(n) - logFactorial(k) - logFactorial(n-k)
 }
 
-// Doubt says why the figures are not enough to pass the step, or returns "".
-func Doubt(spec canary.Spec, s Step) string {
+// Inconclusive says why the figures are not enough to pass the step, or returns "".
+func Inconclusive(spec canary.Spec, s Step) string {
 	share := float64(s.Percent) / 100
 	wasBusy := float64(s.Usual)*share >= conspicuous
 	overErrors := isOverErrorLimit(spec, s.Canary)

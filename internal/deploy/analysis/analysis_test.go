@@ -1,4 +1,4 @@
-package verdict_test
+package analysis_test
 
 import (
 	"strings"
@@ -6,19 +6,19 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/api/canary"
-	"github.com/runcue/runcue/internal/deploy/verdict"
+	"github.com/runcue/runcue/internal/deploy/analysis"
 )
 
 const ms = time.Millisecond
 
 var limits = canary.Spec{Hold: 5 * time.Minute, MaxErrorPercent: new(1.0), MaxLatency: new(800 * ms)}
 
-func failing(errors, requests int64) verdict.Figures {
-	return verdict.Figures{Requests: requests, Errors: errors, Timed: requests}
+func failing(errors, requests int64) analysis.Metrics {
+	return analysis.Metrics{Requests: requests, Errors: errors, Timed: requests}
 }
 
-func taking(p99 time.Duration, slow int64) verdict.Figures {
-	return verdict.Figures{Requests: 1000, Timed: 1000, Slow: slow, P99: p99}
+func taking(p99 time.Duration, slow int64) analysis.Metrics {
+	return analysis.Metrics{Requests: 1000, Timed: 1000, Slow: slow, P99: p99}
 }
 
 // wantReason wants a reason that has the part, or none if that is empty.
@@ -32,7 +32,7 @@ func wantReason(t *testing.T, name, got, part string) {
 func TestBreach(t *testing.T) {
 	for name, c := range map[string]struct {
 		spec           canary.Spec
-		canary, stable verdict.Figures
+		canary, stable analysis.Metrics
 		want           string
 	}{
 		"no requests":              {limits, failing(0, 0), failing(0, 0), ""},
@@ -56,7 +56,7 @@ func TestBreach(t *testing.T) {
 		"both slow":                {limits, taking(3000*ms, 1000), taking(2000*ms, 1000), ""},
 		"slower than a slow other": {limits, taking(3001*ms, 1000), taking(2000*ms, 1000), "latency"},
 	} {
-		wantReason(t, name, verdict.Breach(c.spec, verdict.Step{Percent: 10, Canary: c.canary, Stable: c.stable}), c.want)
+		wantReason(t, name, analysis.Failure(c.spec, analysis.Step{Percent: 10, Canary: c.canary, Stable: c.stable}), c.want)
 	}
 }
 
@@ -65,27 +65,27 @@ func TestDoubt(t *testing.T) {
 	hundred, short := canary.Spec{MinRequests: 100}, canary.Spec{Hold: minute}
 	for name, c := range map[string]struct {
 		spec canary.Spec
-		step verdict.Step
+		step analysis.Step
 		want string
 	}{
-		"a quiet service":        {limits, verdict.Step{Age: 5 * minute, Usual: 199}, ""},
-		"too few requests":       {hundred, verdict.Step{Canary: failing(0, 99)}, "it has had 99 requests, and minRequests is 100"},
-		"just enough":            {hundred, verdict.Step{Canary: failing(0, 100)}, ""},
-		"none by chance":         {limits, verdict.Step{Stable: failing(0, 179)}, ""},
-		"none where 20 are due":  {limits, verdict.Step{Stable: failing(0, 180)}, "no request for it, but 180"},
-		"nothing shown yet":      {limits, verdict.Step{Age: 5 * minute, Usual: 200}, "late"},
-		"a sliver shown":         {limits, verdict.Step{Age: 5 * minute, Usual: 200, Shown: minute, Canary: failing(2, 10)}, "late"},
-		"two minutes shown":      {limits, verdict.Step{Age: 5 * minute, Usual: 200, Shown: 2 * minute, Canary: failing(0, 10)}, ""},
-		"half of a short hold":   {short, verdict.Step{Age: minute, Usual: 200, Shown: minute / 2, Canary: failing(0, 10)}, ""},
-		"silent past any lag":    {limits, verdict.Step{Age: 9 * minute, Usual: 200}, ""},
-		"no evidence":            {canary.Spec{MinRequests: 1}, verdict.Step{}, "it has had no requests"},
-		"over with few requests": {limits, verdict.Step{Canary: failing(1, 19), Stable: failing(0, 171)}, "too few requests to be sure"},
-		"slow with few requests": {limits, verdict.Step{Canary: verdict.Figures{Requests: 3, Timed: 3, Slow: 3, P99: minute}}, "too few"},
-		"over, and suspicious":   {limits, verdict.Step{Canary: failing(2, 20), Stable: failing(0, 180)}, "too few requests to be sure"},
-		"over by chance":         {limits, verdict.Step{Canary: failing(1, 50), Stable: failing(0, 450)}, ""},
-		"counts without latency": {limits, verdict.Step{Canary: verdict.Figures{Requests: 20}}, "no latency"},
+		"a quiet service":        {limits, analysis.Step{Age: 5 * minute, Usual: 199}, ""},
+		"too few requests":       {hundred, analysis.Step{Canary: failing(0, 99)}, "it has had 99 requests, and minRequests is 100"},
+		"just enough":            {hundred, analysis.Step{Canary: failing(0, 100)}, ""},
+		"none by chance":         {limits, analysis.Step{Stable: failing(0, 179)}, ""},
+		"none where 20 are due":  {limits, analysis.Step{Stable: failing(0, 180)}, "no request for it, but 180"},
+		"nothing shown yet":      {limits, analysis.Step{Age: 5 * minute, Usual: 200}, "late"},
+		"a sliver shown":         {limits, analysis.Step{Age: 5 * minute, Usual: 200, Shown: minute, Canary: failing(2, 10)}, "late"},
+		"two minutes shown":      {limits, analysis.Step{Age: 5 * minute, Usual: 200, Shown: 2 * minute, Canary: failing(0, 10)}, ""},
+		"half of a short hold":   {short, analysis.Step{Age: minute, Usual: 200, Shown: minute / 2, Canary: failing(0, 10)}, ""},
+		"silent past any lag":    {limits, analysis.Step{Age: 9 * minute, Usual: 200}, ""},
+		"no evidence":            {canary.Spec{MinRequests: 1}, analysis.Step{}, "it has had no requests"},
+		"over with few requests": {limits, analysis.Step{Canary: failing(1, 19), Stable: failing(0, 171)}, "too few requests to be sure"},
+		"slow with few requests": {limits, analysis.Step{Canary: analysis.Metrics{Requests: 3, Timed: 3, Slow: 3, P99: minute}}, "too few"},
+		"over, and suspicious":   {limits, analysis.Step{Canary: failing(2, 20), Stable: failing(0, 180)}, "too few requests to be sure"},
+		"over by chance":         {limits, analysis.Step{Canary: failing(1, 50), Stable: failing(0, 450)}, ""},
+		"counts without latency": {limits, analysis.Step{Canary: analysis.Metrics{Requests: 20}}, "no latency"},
 	} {
 		c.step.Percent = 10
-		wantReason(t, name, verdict.Doubt(c.spec, c.step), c.want)
+		wantReason(t, name, analysis.Inconclusive(c.spec, c.step), c.want)
 	}
 }

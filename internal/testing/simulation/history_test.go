@@ -79,15 +79,17 @@ func runHistory(t *testing.T, seed uint64) {
 		d.drawCanaries()
 	}
 	switches := emulator.Switches(d.Uint64()&d.Uint64()) & emulator.AllSwitches
+	cloud := emulator.Config{Switches: switches, Seed: seed, FaultRate: pick(d, 0, 0, 0.1), IAMDelay: pick(d, 0, iamDelay)}
 	h := &history{
-		world: newWorld(t, emulator.Config{Switches: switches, Seed: seed, FaultRate: pick(d, 0, 0, 0.1)}),
+		world: newWorld(t, cloud),
 		dice:  d, configs: []config{d.newConfig()}, shares: shareLog{byRevision: map[string]share{}},
 		served:          servedLog{revisions: map[string]*servedRevision{}, lastWhole: map[string]string{}, pausedByUser: map[string]bool{}},
 		racesAreSafe:    switches&(emulator.UnmaskedEtagIgnored|emulator.MaskedEtagIgnored) == 0,
 		listsAllRegions: switches&emulator.NoWildcardLocation == 0,
 	}
-	h.cloud.SetHook(func(context.Context, emulator.Call) error {
+	h.cloud.SetHook(func(_ context.Context, call emulator.Call) error {
 		h.noteTraffic(byRuncue)
+		h.checkNoRunningJobIsDeleted(call)
 		return nil
 	})
 	h.declareNumbers = d.chance(0.9)
@@ -107,6 +109,9 @@ func runHistory(t *testing.T, seed uint64) {
 		default:
 			pick(d, h.change, h.change, h.change, h.race, h.incident, h.meddle)()
 		}
+	}
+	if !t.Failed() && d.chance(0.3) {
+		pick(d, h.widenWithUndeclaredPublicMember, h.removeScheduleWithEarlierGrant, h.pruneRunningJob)()
 	}
 	if !t.Failed() && d.chance(0.3) {
 		h.undoRelease()
@@ -257,6 +262,7 @@ func (h *history) episode(commands ...command) []outcome {
 		}
 		if len(commands) == 1 && c.rollback == nil { // a rollback restores the grants that its target needs
 			h.checkCanariesOpenNothing(c.config, before)
+			h.checkNewPausedSchedulesCannotFire(c.config, before)
 		}
 	}
 	alone := len(commands) == 1 && h.during == nil
@@ -324,7 +330,7 @@ func (h *history) checkAtRest(outcomes []outcome, before snapshot) {
 	h.checkFailuresOpenNothing(o, before)
 	h.checkCanariesOpenNothing(o.config, before)
 	h.checkCallersKeepAccess(before)
-	h.checkSchedulesKeepAccess(o, before)
+	h.checkSchedulesKeepAccess(before)
 	for _, r := range o.results {
 		if r.OK() && o.promotion == nil && r.Step.Action != plan.Delete && r.Step.Key != h.overruled &&
 			!slices.Contains(o.options.SkipRun, r.Step.Key) {

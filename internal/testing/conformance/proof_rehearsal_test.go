@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/runcue/runcue/internal/emulator"
-	"github.com/runcue/runcue/internal/emulatortest"
 	"github.com/runcue/runcue/internal/google/transport"
+	"github.com/runcue/runcue/internal/testing/emulatortest"
 )
 
 const (

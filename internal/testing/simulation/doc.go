@@ -6,6 +6,6 @@
 // emulator's switches. It runs through Google's client on a simulated clock. The
 // checks look only at the emulator, and share no code with the planner.
 //
-//	go test ./internal/simulation -histories 20000 -timeout 0
-//	go test ./internal/simulation -first-seed 1234 -histories 1 -v
+//	go test ./internal/testing/simulation -histories 20000 -timeout 0
+//	go test ./internal/testing/simulation -first-seed 1234 -histories 1 -v
 package simulation
