@@ -68,7 +68,8 @@ func (r *resource) renderRevision(rev *revision) *runpb.Revision {
 		"advancedFilter": {`resource.labels.revision_name="` + rev.id + `"`},
 	}
 	view := &runpb.Revision{
-		Name: name, Uid: uuid(name), Generation: 1, Service: r.address.id, Creator: rev.creator, LaunchStage: r.spec.GetLaunchStage(),
+		Name: name, Uid: uuid(r.metadata.uid + name), Generation: 1, Service: r.address.id,
+		Creator: rev.creator, LaunchStage: r.spec.GetLaunchStage(),
 		CreateTime: rev.created, UpdateTime: rev.created, Etag: etagOf(name, rev.created),
 		LogUri:      "https://console.cloud.google.com/logs/viewer?" + query.Encode(),
 		Reconciling: true,

@@ -14,6 +14,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/convert/knative"
@@ -106,8 +108,10 @@ func knownNumbers(f *fleet.Fleet) map[string]string {
 }
 
 func exportDocument(s *fleet.Resource, format ExportFormat, numbers map[string]string, diags *diag.List) (*document.Node, error) {
+	payload := s.Payload()
+	meaning.Scope{Project: s.Project}.ExpandAccount(kind.WorkloadOf(payload))
 	if format != ExportKnative {
-		return document.FromMessage(s.Payload())
+		return document.FromMessage(payload)
 	}
 	for _, own := range []struct {
 		field   string
@@ -128,7 +132,6 @@ func exportDocument(s *fleet.Resource, format ExportFormat, numbers map[string]s
 			diags.Warnf(ruleExportKnative, pos, s.Key, "Knative YAML has no place for %s; %s", own.field, own.instead)
 		}
 	}
-	payload := s.Payload()
 	unnumbered := knative.NumberSecrets(payload, s.Project, numbers)
 	doc, losses, err := knative.Encode(s.ID, payload)
 	for _, loss := range slices.Concat(unnumbered, losses) {

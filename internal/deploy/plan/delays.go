@@ -64,7 +64,9 @@ func (p *planner) delayCallersOf(callee *Node) {
 		for _, r := range resources {
 			caller, onCycle := p.steps[r.Key], p.groupOf[r.Key] == p.groupOf[service.Key]
 			needsGrant := granted.Has(member) || becomesPublic && !onCycle && !allowed.Has(member)
-			if caller == nil || !needsGrant || !caller.startsCalling() || onCycle && !canGrantFirst(callee, member) {
+			// A migration that the service itself depends on goes first, although it has the service's URL.
+			canWait := onCycle && canGrantFirst(callee, member) || !onCycle && slices.Contains(p.Graph.DependsOn(r.Key), service.Key)
+			if caller == nil || !needsGrant || !canWait || !caller.startsCalling() {
 				continue
 			}
 			caller.Access.AwaitGrantsOn = append(caller.Access.AwaitGrantsOn, service.ID)

@@ -325,7 +325,7 @@ func (c config) mended() config {
 		if s.canary.check {
 			s.gates = gates{ingress: runpb.IngressTraffic_INGRESS_TRAFFIC_ALL, unchecked: s.gates.unchecked}
 		}
-		if s.gates.noURL {
+		if s.gates.noURL || s.gates.iap {
 			s.schedules = [2]schedule{}
 		}
 		mended[name] = s

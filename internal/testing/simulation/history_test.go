@@ -256,6 +256,7 @@ func (h *history) episode(commands ...command) []outcome {
 	h.afterCall = func(c command, call transport.Call) {
 		h.checkAccess(meanwhile)
 		h.checkRunComesFirst(c, call, len(commands) > 1)
+		h.noteInheritedPause(c.config, call)
 		h.forgetDeletedSchedules()
 		if len(commands) == 1 {
 			h.checkNoScheduleIsStranded(nil)

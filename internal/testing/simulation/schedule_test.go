@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
+
+	"github.com/runcue/runcue/internal/google/transport"
 )
 
 // A schedule is what a configuration says of one. It is absent without a cron, and any other empty field is not declared.
@@ -159,6 +161,23 @@ func (h *history) checkNewPausedSchedulesCannotFire(c config, before snapshot) {
 			if isNew && declared.paused == "true" && !isPaused(live) && !strings.Contains(live.GetHttpTarget().GetUri(), ".invalid/") {
 				h.violated("a new paused schedule cannot fire", "%s can", path.Base(fullName))
 			}
+		}
+	}
+}
+
+// noteInheritedPause counts a pause as one by hand, if the schedule replaces one of the same target that was paused by hand.
+func (h *history) noteInheritedPause(c config, call transport.Call) {
+	if call.Method != "PauseSchedule" {
+		return
+	}
+	target := targetOf(call.Resource)
+	declared := c[target].schedulesOf(target)
+	for _, former := range h.cloud.ScheduleNames() {
+		_, byHand := h.pausedByHand.Load(former)
+		_, stays := declared[former]
+		isPausedUnasked := declared[call.Resource].paused == "" && isPaused(h.cloud.Schedule(call.Resource))
+		if byHand && !stays && targetOf(former) == target && isPausedUnasked {
+			h.pausedByHand.Store(call.Resource, true)
 		}
 	}
 }

@@ -148,6 +148,11 @@ func (w *world) run(c command, planned func(*plan.Plan)) outcome {
 	w.logf("%s starts: only %v, %+v, rollback %+v, promotion %v\n%s", c.name, c.only, c.options, c.rollback, c.promotion, c.config.cue(false))
 	ctx, kill := context.WithCancelCause(w.t.Context())
 	defer kill(nil)
+	watchdog := time.AfterFunc(24*time.Hour, func() {
+		w.violated("every command ends", "%s hangs", c.name)
+		kill(errors.New("hung"))
+	})
+	defer watchdog.Stop()
 	var calls atomic.Int32
 	request := w.request(c, func(call transport.Call) {
 		if !strings.HasPrefix(call.Method, "Get") && !strings.HasPrefix(call.Method, "List") && call.Method != "WaitOperation" {
