@@ -1,5 +1,4 @@
-// Package addr says where a resource is: its project, region and name, and for
-// a service the hosts that follow from those.
+// Package addr identifies resources by project, region and name, and derives a service's hosts and URLs from its address.
 package addr
 
 import (
@@ -10,13 +9,13 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// A Location is a project and a region: the unit of quota.
+// A Location is a project and a region. API quotas apply per location.
 type Location struct {
 	Project string
 	Region  string
 }
 
-// Two names stand in a region's place without being one.
+// These special values can appear in place of a region.
 const (
 	AllRegions = "-"      // in a listing, every region of a project
 	Global     = "global" // where multi-region services live
@@ -50,7 +49,7 @@ func (l Location) Describe() string {
 // Parent returns the resource name, "projects/P/locations/R".
 func (l Location) Parent() string { return "projects/" + l.Project + "/locations/" + l.Region }
 
-// A Collection is the resources of one kind in one location: the unit of listing.
+// A Collection is the resources of one kind in one location. One List request covers one collection.
 type Collection struct {
 	Kind *kind.Kind
 	Location
@@ -72,7 +71,7 @@ func (id ID) Collection() Collection { return Collection{id.Kind, id.Location} }
 // Compare orders IDs by their full names.
 func Compare(a, b ID) int { return strings.Compare(a.FullName(), b.FullName()) }
 
-// ParseID reads the full name of a resource of any kind.
+// ParseID parses the full name of a resource of any kind.
 func ParseID(fullName string) (ID, bool) {
 	s := strings.Split(fullName, "/")
 	if len(s) != 6 || s[0] != "projects" || s[2] != "locations" {
@@ -86,7 +85,7 @@ func ParseID(fullName string) (ID, bool) {
 	return ID{}, false
 }
 
-// ShortName returns the last segment of a full name, or "" for none.
+// ShortName returns the last segment of a full name, or "" if the name is empty.
 func ShortName(fullName string) string {
 	if fullName == "" {
 		return ""
@@ -94,7 +93,7 @@ func ShortName(fullName string) string {
 	return path.Base(fullName)
 }
 
-// An execution that a token starts is named JOB-TOKEN, in at most 63 characters.
+// An execution started by an execution token is named JOB-TOKEN. That name is limited to 63 characters.
 const (
 	TokenLength         = 10
 	LongestJobWithToken = 63 - len("-") - TokenLength

@@ -7,16 +7,16 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// What a service's hosts are made of.
+// The parts and limits of a service's host name.
 const (
 	Domain       = ".run.app"
 	TagSeparator = "---" // between a traffic tag and the rest of its host
-	LongestLabel = 63    // DNS allows no more before the first dot
-	// LongestNameWithTag is how many characters a service's name and one of its tags may have together.
+	LongestLabel = 63    // the maximum length of a DNS label
+	// LongestNameWithTag is the maximum combined length of a service's name and a traffic tag.
 	LongestNameWithTag = 46
 )
 
-// An Address is an ID with the project number, which is all that a service's URL needs.
+// An Address is an ID plus the project number. It is enough to compute a service's URL.
 type Address struct {
 	ID
 	Number string
@@ -24,7 +24,7 @@ type Address struct {
 	NumberIsPlaceholder bool
 }
 
-// Label returns what stands before the first dot of the deterministic URL's host.
+// Label returns the first DNS label of the deterministic URL's host.
 func (a Address) Label() string { return a.Name + "-" + a.Number }
 
 // Host returns the host of the deterministic URL.
@@ -33,7 +33,7 @@ func (a Address) Host() string { return a.Label() + "." + a.Region + Domain }
 // URL returns the deterministic URL.
 func (a Address) URL() string { return "https://" + a.Host() }
 
-// TagLabel returns what stands before the first dot of a traffic tag's host.
+// TagLabel returns the first DNS label of a traffic tag's host.
 func (a Address) TagLabel(tag string) string { return tag + TagSeparator + a.Label() }
 
 // TagURL returns the deterministic URL of a traffic tag.
@@ -41,7 +41,7 @@ func (a Address) TagURL(tag string) string { return "https://" + tag + TagSepara
 
 var hostForm = regexp.MustCompile(`^([^.]+)-(\d+)\.([^.]+)\.run\.app$`)
 
-// ParseHost reads the host of a deterministic URL, which gives all of an address but the project's ID.
+// ParseHost parses the host of a deterministic URL. The host does not contain the project ID, so Project is left empty.
 func ParseHost(host string) (Address, bool) {
 	m := hostForm.FindStringSubmatch(host)
 	if m == nil {
@@ -50,8 +50,7 @@ func ParseHost(host string) (Address, bool) {
 	return Address{ID: ID{kind.Service, Location{Region: m[3]}, m[1]}, Number: m[2]}, true
 }
 
-// NumberIn returns the project number in the service's deterministic URL, or ""
-// if that is not among the URLs.
+// NumberIn looks for the service's deterministic URL in urls and returns its project number, or "" if there is no such URL.
 func (id ID) NumberIn(urls []string) string {
 	for _, url := range urls {
 		a, ok := ParseHost(strings.TrimPrefix(url, "https://"))

@@ -1,6 +1,6 @@
 package addr
 
-// Regions are Cloud Run's, as of October 2026.
+// Regions lists the Cloud Run regions as of October 2026.
 var Regions = []string{
 	"africa-south1", "asia-east1", "asia-east2", "asia-northeast1", "asia-northeast2", "asia-northeast3",
 	"asia-south1", "asia-south2", "asia-southeast1", "asia-southeast2", "asia-southeast3",

@@ -1,4 +1,4 @@
-// Package canary holds what a service declares about the way in which its new revisions get their traffic.
+// Package canary defines a service's canary settings, which describe how traffic shifts to a new revision in steps.
 package canary
 
 import "time"
@@ -16,22 +16,23 @@ const MetricsLag = 4 * time.Minute
 
 // A Spec is a service's `canary` field, with its defaults filled in.
 type Spec struct {
-	// Steps holds the percentages before 100.
+	// Steps lists the traffic percentage of each step, excluding the final 100.
 	Steps []int32
 	Hold  time.Duration
-	// CheckPath is empty if there is no check.
+	// CheckPath is the path of the HTTP check, or empty if there is no check.
 	CheckPath string
-	// MaxErrorPercent is nil only without steps, and 100 is no limit. MaxLatency is nil if there is no such limit.
+	// MaxErrorPercent can be nil only if there are no steps. A value of 100 disables the limit.
+	// MaxLatency is nil if latency is not limited.
 	MaxErrorPercent *float64
 	MaxLatency      *time.Duration
 	MinRequests     int32
 	Tag             string
 }
 
-// Default returns the Spec of `canary: {}`: the revision is started under the tag, and then gets all the traffic.
+// Default returns the Spec of `canary: {}`. The new revision starts under the tag with no traffic, and then gets all of it.
 func Default() Spec { return Spec{Hold: DefaultHold, Tag: DefaultTag} }
 
-// ReadsMetrics reports whether a step's verdict rests on Cloud Monitoring.
+// ReadsMetrics reports whether the analysis of a step needs metrics from Cloud Monitoring.
 func (s Spec) ReadsMetrics() bool {
 	return s.MaxErrorPercent != nil && *s.MaxErrorPercent < 100 || s.MaxLatency != nil || s.MinRequests > 0
 }

@@ -1,9 +1,8 @@
-// Package fieldpath names a place in a resource, as plans, diagnostics and
-// `unmanaged` do: JSON field names joined by dots.
+// Package fieldpath implements the paths that identify a field of a resource in plans, diagnostics and `unmanaged`.
+// A path is a sequence of JSON field names joined by dots.
 //
-// An item of a list is named by its name if it has one, and else by its index.
-// A segment that holds a dot stands in double quotes, and * matches any one
-// segment.
+// A list item is identified by its name, or by its index if it has no name.
+// A segment that contains a dot is written in double quotes. The segment * matches any single segment.
 package fieldpath
 
 import (
@@ -20,7 +19,7 @@ const Any = "*"
 // A Path is a sequence of field names, map keys and item names.
 type Path []string
 
-// Parse reads the dotted form.
+// Parse parses a path in dotted form.
 func Parse(text string) (Path, error) {
 	var p Path
 	for {
@@ -62,7 +61,7 @@ func cut(text string) (segment, rest string, err error) {
 // Of splits a dotted constant that has no quoted segment.
 func Of(text string) Path { return strings.Split(text, ".") }
 
-// String gives the dotted form, which Parse reads back.
+// String returns the dotted form, which Parse accepts.
 func (p Path) String() string {
 	var b strings.Builder
 	for i, segment := range p {
@@ -82,13 +81,13 @@ func needsQuotes(r rune) bool { return r == '.' || r == '"' || r == ' ' || !unic
 // Child returns p followed by the segments. It never shares memory with p.
 func (p Path) Child(segments ...string) Path { return slices.Concat(p, segments) }
 
-// Matches reports whether the pattern p names exactly q.
+// Matches reports whether the pattern p matches exactly q.
 func (p Path) Matches(q Path) bool { return len(p) == len(q) && p.Overlaps(q) }
 
-// Covers reports whether the pattern p names q or something that holds q.
+// Covers reports whether the pattern p matches q or an ancestor of q.
 func (p Path) Covers(q Path) bool { return len(p) <= len(q) && p.Overlaps(q) }
 
-// Overlaps reports whether the pattern p names q, or something above or below it.
+// Overlaps reports whether the pattern p matches q, an ancestor of q or a descendant of q.
 func (p Path) Overlaps(q Path) bool {
 	for i := range min(len(p), len(q)) {
 		if p[i] != Any && p[i] != q[i] {
@@ -98,7 +97,7 @@ func (p Path) Overlaps(q Path) bool {
 	return true
 }
 
-// Item gives the segment for an item of a list: its name, or else its index.
+// Item returns the segment for a list item: its name, or its index if the name is empty.
 func Item(name string, index int) string {
 	if name != "" {
 		return name
@@ -109,12 +108,12 @@ func Item(name string, index int) string {
 // A Set is a list of patterns.
 type Set []Path
 
-// Covers reports whether any pattern names q or something that holds q.
+// Covers reports whether any pattern matches q or an ancestor of q.
 func (s Set) Covers(q Path) bool {
 	return slices.ContainsFunc(s, func(p Path) bool { return p.Covers(q) })
 }
 
-// Overlaps reports whether any pattern names q, or something above or below it.
+// Overlaps reports whether any pattern matches q, an ancestor of q or a descendant of q.
 func (s Set) Overlaps(q Path) bool {
 	return slices.ContainsFunc(s, func(p Path) bool { return p.Overlaps(q) })
 }

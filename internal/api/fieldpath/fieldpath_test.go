@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestStringThenParseGivesThePath(t *testing.T) {
+func TestStringParseRoundTrip(t *testing.T) {
 	pieces := []string{"a", "B", ".", `"`, `\`, " ", "*", "é", "\n", "/", ""}
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 2000 {

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// These members stand for the public.
+// Granting a role to one of these members makes a resource public.
 const (
 	AllUsers              = "allUsers"
 	AllAuthenticatedUsers = "allAuthenticatedUsers"
@@ -18,7 +18,7 @@ func IsPublic(member string) bool { return member == AllUsers || member == AllAu
 
 const accountPrefix = "serviceAccount:"
 
-// AccountMember returns the member that stands for a service account.
+// AccountMember returns the IAM member for a service account's email.
 func AccountMember(email string) string { return accountPrefix + strings.ToLower(email) }
 
 // AccountOf returns the email of a service account, given its member.
@@ -32,7 +32,7 @@ func Canonical(member string) string {
 	return strings.ToLower(member)
 }
 
-// Same reports whether IAM treats the two members as one.
+// Same reports whether a and b are the same member to IAM.
 func Same(a, b string) bool { return strings.EqualFold(a, b) && Canonical(a) == Canonical(b) }
 
 // Has reports whether the list contains the member. Use a Set for repeated lookups.
@@ -58,12 +58,12 @@ func (s Set) Has(member string) bool {
 	return found
 }
 
-// Without returns the members that are not among the others.
+// Without returns the elements of members that are not in others.
 func Without(members, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(members), SetOf(others).Has)
 }
 
-// Among returns the members that are also among the others.
+// Among returns the elements of members that are also in others.
 func Among(members, others []string) []string {
 	set := SetOf(others)
 	return slices.DeleteFunc(slices.Clone(members), func(member string) bool { return !set.Has(member) })

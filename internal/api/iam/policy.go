@@ -23,8 +23,8 @@ func Invokers(policy *iampb.Policy) []string {
 	return members
 }
 
-// PublicMembers returns the public members that may invoke the resource. Several
-// roles allow that, and a custom role might, so only the viewer role does not count.
+// PublicMembers returns the public members that may be able to invoke the resource.
+// Several predefined roles allow invocation, and a custom role might too, so every role except the viewer role counts.
 func PublicMembers(policy *iampb.Policy) []string {
 	var members []string
 	for _, b := range policy.GetBindings() {
@@ -37,7 +37,7 @@ func PublicMembers(policy *iampb.Policy) []string {
 	return members
 }
 
-// AddInvokers grants the invoker role to the members, and returns those that did not have it.
+// AddInvokers grants the invoker role to the members, and returns the members that did not already have it.
 func AddInvokers(policy *iampb.Policy, members []string) []string {
 	missing := Without(members, Invokers(policy))
 	if len(missing) == 0 {
@@ -51,7 +51,7 @@ func AddInvokers(policy *iampb.Policy, members []string) []string {
 	return missing
 }
 
-// RemoveInvokers takes the invoker role from the members, and reports whether that changed the policy.
+// RemoveInvokers revokes the invoker role from the members, and reports whether the policy changed.
 func RemoveInvokers(policy *iampb.Policy, members []string) bool {
 	before := len(Invokers(policy))
 	for _, b := range policy.GetBindings() {

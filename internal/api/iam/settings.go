@@ -11,7 +11,7 @@ import (
 // A setting is a field of a service that decides who can reach it, in addition to its IAM policy.
 type setting struct {
 	path fieldpath.Path
-	// width is larger for a value that lets more callers through.
+	// width ranks the setting's value. A larger width allows more callers.
 	width func(*runpb.Service) int
 }
 
@@ -25,7 +25,7 @@ var settings = []setting{
 
 const internalOnly, internalAndLoadBalancer, allTraffic = 1, 2, 3
 
-// ingressWidths leaves out NONE, which therefore counts as the narrowest. So does any value that is newer than the client library.
+// ingressWidths omits NONE, so NONE ranks as the most restrictive. So does any value that is newer than the client library.
 var ingressWidths = map[runpb.IngressTraffic]int{
 	runpb.IngressTraffic_INGRESS_TRAFFIC_INTERNAL_ONLY:          internalOnly,
 	runpb.IngressTraffic_INGRESS_TRAFFIC_INTERNAL_LOAD_BALANCER: internalAndLoadBalancer,
@@ -49,7 +49,7 @@ func SettingPaths() fieldpath.Set {
 	return paths
 }
 
-// Widened returns the access settings that let more callers through in after than in before. Only a service has any.
+// Widened returns the access settings that allow more callers in after than in before. Only services have access settings.
 func Widened(before, after kind.Root) fieldpath.Set {
 	var widened fieldpath.Set
 	for _, s := range settings {
@@ -68,17 +68,17 @@ func BlocksInternet(service kind.Root) fieldpath.Path {
 	return nil
 }
 
-// An Exposure says how a request from the internet can get as far as a service's IAM check.
+// An Exposure describes how a request from the internet can reach a service's IAM check.
 type Exposure int
 
-// The exposures, from the least to the most.
+// The exposures, from least to most exposed.
 const (
-	Restricted      Exposure = iota // by its ingress or by IAP
-	ViaLoadBalancer                 // but not at its run.app URL
+	Restricted      Exposure = iota // blocked by the ingress setting or by IAP
+	ViaLoadBalancer                 // reachable through a load balancer, but not at the run.app URL
 	Direct
 )
 
-// ExposureOf returns the exposure that a service's access settings give it.
+// ExposureOf returns the exposure that results from a service's access settings.
 func ExposureOf(service kind.Root) Exposure {
 	s := kind.AsService(service)
 	switch ingress := ingressWidths[s.GetIngress()]; {

@@ -1,4 +1,4 @@
-// Package image takes the name of a container image apart. It does no I/O.
+// Package image parses and compares container image references. It does no I/O.
 package image
 
 import (
@@ -13,17 +13,18 @@ import (
 // A Reference is NAME[:TAG][@DIGEST], as it was written.
 type Reference struct{ Name, Tag, Digest string }
 
-// Parse splits any text. It does not check the parts.
+// Parse splits text into a name, a tag and a digest. It accepts any text and does not validate the parts.
 func Parse(text string) Reference {
 	var r Reference
 	r.Name, r.Digest, _ = strings.Cut(text, "@")
-	if colon := strings.LastIndexByte(r.Name, ':'); colon > strings.LastIndexByte(r.Name, '/') { // and so not before a port
+	// A colon before the last slash introduces a port.
+	if colon := strings.LastIndexByte(r.Name, ':'); colon > strings.LastIndexByte(r.Name, '/') {
 		r.Name, r.Tag = r.Name[:colon], r.Name[colon+1:]
 	}
 	return r
 }
 
-// IsValid reports whether the text can name an image, and has no gap such as an unset variable leaves.
+// IsValid reports whether text is a valid image reference with no empty part, such as an unset variable would leave.
 func IsValid(text string) bool {
 	_, err := name.ParseReference(text)
 	r := Parse(text)
@@ -55,16 +56,16 @@ func (r Reference) String() string {
 	return text
 }
 
-// WithTag returns the name and the digest, with the tag.
+// WithTag returns a copy of r with the given tag.
 func (r Reference) WithTag(tag string) Reference { return Reference{r.Name, tag, r.Digest} }
 
-// WithoutDigest returns the name and the tag.
+// WithoutDigest returns a copy of r without its digest.
 func (r Reference) WithoutDigest() Reference { return Reference{Name: r.Name, Tag: r.Tag} }
 
-// WithoutTag returns the name and the digest.
+// WithoutTag returns a copy of r without its tag.
 func (r Reference) WithoutTag() Reference { return Reference{Name: r.Name, Digest: r.Digest} }
 
-// Repository returns the name in its full form. Docker Hub's names can be written in several ways.
+// Repository returns the fully qualified repository name. It normalizes the several ways to write a Docker Hub name.
 func (r Reference) Repository() string {
 	if repository, err := name.NewRepository(r.Name); err == nil {
 		return repository.Name()
@@ -72,18 +73,18 @@ func (r Reference) Repository() string {
 	return r.Name
 }
 
-// SameName reports whether both are in one repository.
+// SameName reports whether r and other are in the same repository.
 func (r Reference) SameName(other Reference) bool {
 	return r.Name == other.Name || r.Repository() == other.Repository()
 }
 
-// SameBytes reports whether both have the same name and digest. A tag beside a digest means nothing to Cloud Run.
+// SameBytes reports whether r and other have the same repository and digest. Cloud Run ignores the tag when there is a digest.
 func (r Reference) SameBytes(other Reference) bool {
 	return r.Digest != "" && r.Digest == other.Digest && r.SameName(other)
 }
 
-// MayHaveTagOf reports whether r, which was read back, is the other's tag with or without a digest.
-// A server may drop the tag beside a digest.
+// MayHaveTagOf reports whether r, a reference read from the server, could have been written with other's repository and tag.
+// The server may drop the tag from a reference that has a digest, so such a reference matches any tag.
 func (r Reference) MayHaveTagOf(other Reference) bool {
 	return r.SameName(other) && (r.Tag == other.Tag || r.Tag == "" && r.Digest != "")
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/runcue/runcue/internal/api/fieldpath"
 )
 
-// NameField returns the field that names an item of a list, or nil if such items
-// go by position. A port's name is its protocol, and identifies nothing.
+// NameField returns the field that identifies a list item, or nil if items of this type are identified by index.
+// Ports are identified by index, because a port's name is its protocol.
 func NameField(item protoreflect.MessageDescriptor) protoreflect.FieldDescriptor {
 	if item.Name() == "ContainerPort" {
 		return nil
@@ -21,7 +21,7 @@ func NameField(item protoreflect.MessageDescriptor) protoreflect.FieldDescriptor
 	return item.Fields().ByName("name")
 }
 
-// Segment returns what stands for an item of a list in a path: its name, or else its index.
+// Segment returns the path segment of a list item: its name, or its index if it has no name.
 func Segment(item protoreflect.ProtoMessage, index int) string {
 	m, name := item.ProtoReflect(), ""
 	if fd := NameField(m.Descriptor()); fd != nil {
@@ -40,8 +40,8 @@ func Container(w Workload, segment string) *runpb.Container {
 	return nil
 }
 
-// Ingress returns the container that takes requests: the one with the port, or
-// the only one. It is nil if there is no such container.
+// Ingress returns the container that receives requests, which is the container with a port or the only container.
+// It returns nil if there is none.
 func Ingress(w Workload) *runpb.Container {
 	for _, c := range w.GetContainers() {
 		if len(c.GetPorts()) > 0 || len(w.GetContainers()) == 1 {
@@ -51,8 +51,8 @@ func Ingress(w Workload) *runpb.Container {
 	return nil
 }
 
-// Main returns the container that the others are there for, or nil if that is unclear. In a service
-// it is the Ingress. Otherwise it is the only one that no other depends on.
+// Main returns the application container, as opposed to the sidecars, or nil if that is ambiguous.
+// In a service it is the Ingress container. Otherwise it is the only container that no other container depends on.
 func Main(w Workload) *runpb.Container {
 	if c := Ingress(w); c != nil && takesRequests(w) {
 		return c
@@ -70,8 +70,8 @@ func Main(w Workload) *runpb.Container {
 
 var sidecarWord = regexp.MustCompile(`proxy|collector|otel|agent|sidecar|exporter|fluent|envoy|nginx`)
 
-// LikelyMain returns Main, or else the container that looks least like a sidecar. It is a guess, so
-// it may decide what is shown, but not what is written. It is nil only if there are no containers.
+// LikelyMain returns Main, or else the container that looks least like a sidecar.
+// The result is a guess, so use it only for display and never to decide a write. It is nil only if there are no containers.
 func LikelyMain(w Workload) *runpb.Container {
 	if main := Main(w); main != nil || len(w.GetContainers()) == 0 {
 		return main
@@ -88,7 +88,8 @@ func LikelyMain(w Workload) *runpb.Container {
 	return slices.MinFunc(w.GetContainers(), func(a, b *runpb.Container) int { return signs(a) - signs(b) })
 }
 
-// takesRequests reports whether the workload is a service's. In a job or a pool, a port is as likely to be a sidecar's.
+// takesRequests reports whether the workload belongs to a service.
+// In a job or a worker pool, a port does not identify the main container, because it is just as likely to belong to a sidecar.
 func takesRequests(w Workload) bool {
 	switch w := w.(type) {
 	case *runpb.RevisionTemplate:

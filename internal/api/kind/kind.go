@@ -1,8 +1,8 @@
-// Package kind describes the kinds of resource that runcue deploys: what each is
-// called, where its containers are, and which of its fields a configuration may hold.
+// Package kind describes the kinds of resource that runcue deploys: their names, where their containers are, and which
+// fields a configuration may set.
 //
-// Code that serves every kind takes a Root or a Workload, and asks the Kind for
-// paths. Only what is a service's own, such as traffic and URLs, names runpb.Service.
+// Code that handles every kind takes a Root or a Workload, and gets field paths from the Kind.
+// Only code for service-specific features, such as traffic and URLs, uses runpb.Service directly.
 package kind
 
 import (
@@ -14,37 +14,38 @@ import (
 	"github.com/runcue/runcue/internal/api/fieldpath"
 )
 
-// A Kind is one collection of the Run API. There is one value of each, so compare pointers.
+// A Kind is a resource type of the Cloud Run API. Each kind has a single value, so kinds can be compared by pointer.
 type Kind struct {
 	Noun       string // in messages
 	Collection string // in resource names, and as the field of a configuration
-	// OwnFields are runcue's fields, which a configuration writes beside the API's.
+	// OwnFields lists the fields that runcue adds to the API's fields in a configuration.
 	OwnFields []string
-	// HasCPUIdle is set if the kind's containers can be billed by the request.
+	// HasCPUIdle is set if the kind supports request-based billing.
 	HasCPUIdle bool
 
 	absent Root
-	// workload leads to the message that holds the containers.
+	// workload is the path of the message that contains the containers.
 	workload fieldpath.Path
 	// split is the field that divides the work between revisions, or "" if the kind has no revisions.
 	split string
-	// labeled leads to each message that has labels and annotations.
+	// labeled lists the paths of the messages that have labels and annotations.
 	labeled []fieldpath.Path
-	// stamps identify a write, and say nothing about the resource. Each has the reason why it is refused.
-	stamps map[protoreflect.FullName]string
-	// unsupported holds the other refused fields, with their reasons.
+	// writeMetadata lists the fields that describe a single write and not the resource.
+	// It maps each field to the reason why a configuration may not set it.
+	writeMetadata map[protoreflect.FullName]string
+	// unsupported maps the other fields that a configuration may not set to the reason.
 	unsupported map[protoreflect.FullName]string
 }
 
-// MultiRegionRefusal is why no service may span regions.
+// MultiRegionRefusal explains why multi-region services are not supported.
 const MultiRegionRefusal = "a multi-region service has no etag and ignores dry runs, so declare one service for each region"
 
 const (
-	v2          = "google.cloud.run.v2."
-	setByRuncue = "runcue records itself as the client on every write"
-	justRead    = "runcue sends the etag that it has just read"
-	usedOnce    = "a revision name can be used only once, so the next change would fail with a 409; Cloud Run names each revision"
-	startsARun  = `a token starts an execution, and runcue makes its own; declare runOn: "change", or use "runcue run"`
+	v2                   = "google.cloud.run.v2."
+	clientReason         = "runcue records itself as the client on every write"
+	etagReason           = "runcue sends the etag that it has just read"
+	revisionNameReason   = "a revision name can be used only once, so the next change would fail with a 409; Cloud Run names each revision"
+	executionTokenReason = `a token starts an execution, and runcue makes its own; declare runOn: "change", or use "runcue run"`
 )
 
 // Service is the kind of a Cloud Run service.
@@ -60,13 +61,13 @@ var Service = &Kind{
 	workload: fieldpath.Of("template"),
 	split:    "traffic",
 	labeled:  []fieldpath.Path{nil, fieldpath.Of("template")},
-	stamps: map[protoreflect.FullName]string{
-		v2 + "Service.etag":                    justRead,
-		v2 + "Service.client":                  setByRuncue,
-		v2 + "Service.client_version":          setByRuncue,
-		v2 + "RevisionTemplate.client":         setByRuncue,
-		v2 + "RevisionTemplate.client_version": setByRuncue,
-		v2 + "RevisionTemplate.revision":       usedOnce,
+	writeMetadata: map[protoreflect.FullName]string{
+		v2 + "Service.etag":                    etagReason,
+		v2 + "Service.client":                  clientReason,
+		v2 + "Service.client_version":          clientReason,
+		v2 + "RevisionTemplate.client":         clientReason,
+		v2 + "RevisionTemplate.client_version": clientReason,
+		v2 + "RevisionTemplate.revision":       revisionNameReason,
 	},
 	unsupported: map[protoreflect.FullName]string{v2 + "Service.multi_region_settings": MultiRegionRefusal},
 }
@@ -80,14 +81,14 @@ var Job = &Kind{
 	absent:   (*runpb.Job)(nil),
 	workload: fieldpath.Of("template.template"),
 	labeled:  []fieldpath.Path{nil, fieldpath.Of("template")},
-	stamps: map[protoreflect.FullName]string{
-		v2 + "Job.etag":                         justRead,
-		v2 + "Job.client":                       setByRuncue,
-		v2 + "Job.client_version":               setByRuncue,
-		v2 + "Job.start_execution_token":        startsARun,
-		v2 + "Job.run_execution_token":          startsARun,
-		v2 + "ExecutionTemplate.client":         setByRuncue,
-		v2 + "ExecutionTemplate.client_version": setByRuncue,
+	writeMetadata: map[protoreflect.FullName]string{
+		v2 + "Job.etag":                         etagReason,
+		v2 + "Job.client":                       clientReason,
+		v2 + "Job.client_version":               clientReason,
+		v2 + "Job.start_execution_token":        executionTokenReason,
+		v2 + "Job.run_execution_token":          executionTokenReason,
+		v2 + "ExecutionTemplate.client":         clientReason,
+		v2 + "ExecutionTemplate.client_version": clientReason,
 	},
 }
 
@@ -101,14 +102,14 @@ var WorkerPool = &Kind{
 	workload: fieldpath.Of("template"),
 	split:    "instanceSplits",
 	labeled:  []fieldpath.Path{nil, fieldpath.Of("template")},
-	stamps: map[protoreflect.FullName]string{
-		v2 + "WorkerPool.etag":                           justRead,
-		v2 + "WorkerPool.client":                         setByRuncue,
-		v2 + "WorkerPool.client_version":                 setByRuncue,
+	writeMetadata: map[protoreflect.FullName]string{
+		v2 + "WorkerPool.etag":                           etagReason,
+		v2 + "WorkerPool.client":                         clientReason,
+		v2 + "WorkerPool.client_version":                 clientReason,
 		v2 + "WorkerPool.custom_audiences":               "a worker pool takes no requests, so Cloud Run ignores it",
-		v2 + "WorkerPoolRevisionTemplate.client":         setByRuncue,
-		v2 + "WorkerPoolRevisionTemplate.client_version": setByRuncue,
-		v2 + "WorkerPoolRevisionTemplate.revision":       usedOnce,
+		v2 + "WorkerPoolRevisionTemplate.client":         clientReason,
+		v2 + "WorkerPoolRevisionTemplate.client_version": clientReason,
+		v2 + "WorkerPoolRevisionTemplate.revision":       revisionNameReason,
 	},
 }
 
@@ -130,7 +131,7 @@ func (k *Kind) Descriptor() protoreflect.MessageDescriptor {
 	return k.absent.ProtoReflect().Descriptor()
 }
 
-// Absent returns what stands for a resource of the kind that does not exist.
+// Absent returns the typed nil pointer that represents a nonexistent resource of this kind.
 func (k *Kind) Absent() Root { return k.absent }
 
 // New returns an empty resource of the kind.
@@ -144,11 +145,11 @@ func (k *Kind) ContainerPath(name string, rest ...string) fieldpath.Path {
 	return k.WorkloadPath("containers", name).Child(rest...)
 }
 
-// HasRevisions reports whether a change of the kind's template makes a revision.
+// HasRevisions reports whether changing the template of this kind creates a revision.
 func (k *Kind) HasRevisions() bool { return k.split != "" }
 
 // SplitPath returns the path of a service's traffic, or of a pool's instance splits. For a job it matches no field.
 func (k *Kind) SplitPath() fieldpath.Path { return fieldpath.Path{k.split} }
 
-// HasOwn reports whether the kind has that one of runcue's own fields.
+// HasOwn reports whether field is one of the kind's OwnFields.
 func (k *Kind) HasOwn(field string) bool { return slices.Contains(k.OwnFields, field) }

@@ -9,13 +9,13 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 )
 
-// The interfaces fit the API's other collections too, with no adapter.
+// The API's other resource types also implement these interfaces, with no adapter.
 var (
 	_ = []Root{(*runpb.Job)(nil), (*runpb.WorkerPool)(nil)}
 	_ = []Workload{(*runpb.TaskTemplate)(nil), (*runpb.WorkerPoolRevisionTemplate)(nil), (*runpb.Revision)(nil)}
 )
 
-func TestEachKindFitsItsDescriptor(t *testing.T) {
+func TestKindMatchesDescriptor(t *testing.T) {
 	for _, k := range All {
 		if Exists(k.Absent()) || !Exists(k.New()) || Of(k.Absent()) != k {
 			t.Errorf("%s: absent and new are mixed up", k.Noun)
@@ -26,9 +26,9 @@ func TestEachKindFitsItsDescriptor(t *testing.T) {
 	}
 }
 
-func TestEachKindRefusesRealFields(t *testing.T) {
+func TestRefusedFieldsExist(t *testing.T) {
 	for _, k := range All {
-		for _, refused := range []map[protoreflect.FullName]string{k.stamps, k.unsupported} {
+		for _, refused := range []map[protoreflect.FullName]string{k.writeMetadata, k.unsupported} {
 			for name := range refused {
 				if _, err := protoregistry.GlobalFiles.FindDescriptorByName(name); err != nil {
 					t.Errorf("%s refuses %s: %v", k.Noun, name, err)
@@ -43,7 +43,7 @@ func TestEachKindRefusesRealFields(t *testing.T) {
 	}
 }
 
-func TestAPortGoesByPosition(t *testing.T) {
+func TestPortIsIdentifiedByIndex(t *testing.T) {
 	if got := Segment(&runpb.ContainerPort{Name: "h2c"}, 0); got != "0" {
 		t.Errorf("a port is %q", got)
 	}

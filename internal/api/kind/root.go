@@ -12,10 +12,10 @@ import (
 	"github.com/runcue/runcue/internal/api/fieldpath"
 )
 
-// A Root is a whole resource of any kind: live, or as a spec.
+// A Root is a whole resource of any kind. It is either a live resource or a spec.
 //
-// A Root is nil only beside an error. A resource that does not exist is its kind's nil
-// pointer, which Kind.Absent gives and Exists detects. Every getter can be called on that.
+// A Root is a nil interface only when it is returned with an error. A resource that does not exist is a typed nil
+// pointer, which Kind.Absent returns and Exists detects. All getters are safe to call on that pointer.
 type Root interface {
 	proto.Message
 	labeled
@@ -34,7 +34,7 @@ type Root interface {
 	GetConditions() []*runpb.Condition
 }
 
-// A Workload is the part of a resource that says what runs. Like a Root, it may be a nil pointer.
+// A Workload is the part of a resource that describes what runs: containers, volumes and so on. Like a Root, it may be a nil pointer.
 type Workload interface {
 	proto.Message
 	GetContainers() []*runpb.Container
@@ -51,11 +51,11 @@ type labeled interface {
 	GetAnnotations() map[string]string
 }
 
-// Exists reports whether a Root or a Workload is more than a nil pointer.
+// Exists reports whether a Root or a Workload is a non-nil pointer.
 func Exists(m proto.Message) bool { return m.ProtoReflect().IsValid() }
 
-// AsService returns r as a service, or nil if it is of another kind. Traffic and
-// URLs read as empty on nil, which is the truth about any other kind.
+// AsService returns r as a service, or nil if it is of another kind.
+// The getters of a nil service return no traffic and no URLs, which is correct for the other kinds.
 func AsService(r Root) *runpb.Service {
 	svc, _ := r.(*runpb.Service)
 	return svc
@@ -73,12 +73,12 @@ func AsPool(r Root) *runpb.WorkerPool {
 	return pool
 }
 
-// RevisionName returns the name that another tool has given the template's revision, or "".
+// RevisionName returns the revision name that another tool has set in the template, or "".
 func RevisionName(r Root) string {
 	return cmp.Or(AsService(r).GetTemplate().GetRevision(), AsPool(r).GetTemplate().GetRevision())
 }
 
-// WorkloadOf returns the workload inside r, and not a copy.
+// WorkloadOf returns the workload inside r. It does not make a copy.
 func WorkloadOf(r Root) Workload { return descend(r, Of(r).workload).(Workload) }
 
 func descend(r Root, path fieldpath.Path) proto.Message {
@@ -93,7 +93,7 @@ func field(m protoreflect.Message, jsonName string) protoreflect.FieldDescriptor
 	return m.Descriptor().Fields().ByJSONName(jsonName)
 }
 
-// A Map is one map of labels or annotations. Entries is the resource's own map, and not a copy.
+// A Map is a map of labels or annotations, with its path. Entries is shared with the resource.
 type Map struct {
 	Path    fieldpath.Path
 	Entries map[string]string
@@ -116,21 +116,21 @@ func mapsNamed(r Root, name string, get func(labeled) map[string]string) []Map {
 	return found
 }
 
-// The generated messages have no setters, so these stand in for them. Each takes a field's JSON name.
+// The generated messages have no setters, so the following functions use reflection. Each takes a field's JSON name.
 
-// SetText sets a text field of a message that exists.
+// SetText sets a string field of a non-nil message.
 func SetText(message proto.Message, name, text string) {
 	m := message.ProtoReflect()
 	m.Set(field(m, name), protoreflect.ValueOfString(text))
 }
 
-// SetEntry sets one key of a map of texts, in a message that exists.
+// SetEntry sets one entry in a string map of a non-nil message.
 func SetEntry(message proto.Message, name, key, value string) {
 	m := message.ProtoReflect()
 	m.Mutable(field(m, name)).Map().Set(protoreflect.ValueOfString(key).MapKey(), protoreflect.ValueOfString(value))
 }
 
-// Clear clears a field of a message that exists.
+// Clear clears a field of a non-nil message.
 func Clear(message proto.Message, name string) {
 	m := message.ProtoReflect()
 	m.Clear(field(m, name))

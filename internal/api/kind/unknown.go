@@ -7,14 +7,14 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// JSONFields holds, by name, the fields of one message that REST has shown and that the client library does not know.
-// The message carries them as one unknown field, so they are copied and kept just as those from gRPC are.
+// JSONFields holds the fields of a message that a REST response contained but the client library does not know, by name.
+// They are stored in the message as a single unknown field, so they are copied and preserved like unknown fields from gRPC.
 type JSONFields map[string]json.RawMessage
 
 // jsonFieldsNumber is in the range that protobuf reserves, so no API uses it.
 const jsonFieldsNumber = protowire.FirstReservedNumber
 
-// JSONFieldsOf returns those that the message carries, or nil.
+// JSONFieldsOf returns the JSONFields stored in m, or nil.
 func JSONFieldsOf(m protoreflect.Message) JSONFields {
 	number, _, n := protowire.ConsumeTag(m.GetUnknown())
 	if number != jsonFieldsNumber {
@@ -22,11 +22,11 @@ func JSONFieldsOf(m protoreflect.Message) JSONFields {
 	}
 	encoded, _ := protowire.ConsumeBytes(m.GetUnknown()[n:])
 	var fields JSONFields
-	_ = json.Unmarshal(encoded, &fields) // StoreIn has encoded it
+	_ = json.Unmarshal(encoded, &fields) // StoreIn wrote valid JSON
 	return fields
 }
 
-// StoreIn makes the message carry the fields, if there are any.
+// StoreIn stores the fields in m. It does nothing if there are none.
 func (f JSONFields) StoreIn(m protoreflect.Message) {
 	if len(f) == 0 {
 		return

@@ -11,11 +11,11 @@ import (
 // Align renames each container of live to the path segment of its counterpart
 // in want, so that one path names the same container in both.
 //
-// Containers pair up by name. Of the rest, the two that take requests pair up.
-// An unnamed one then pairs with one of the same image, which the server or the
-// console may have named, and else with the next unnamed one.
+// Containers are first matched by name. Next, the two ingress containers are matched. An unnamed container in want is
+// then matched to a live container with the same image, because the server or the console may have named it. The
+// remaining unnamed containers are matched in order.
 //
-// It returns the former names by the new ones.
+// Align returns a map from each new name to the old name.
 func Align(live, want kind.Workload) map[string]string {
 	spare := slices.Clone(live.GetContainers())
 	pairs := map[int]*runpb.Container{}

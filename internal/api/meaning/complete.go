@@ -8,8 +8,8 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// Complete fills in what a configuration may leave out but the API refuses
-// to go without, and drops an empty vpcAccess, which it refuses too.
+// Complete fills in the fields that are optional in a configuration but required by the API.
+// It also removes an empty vpcAccess, which the API rejects.
 func Complete(w kind.Workload) {
 	for _, c := range w.GetContainers() {
 		for _, port := range c.GetPorts() {

@@ -10,17 +10,15 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// CopyPath makes dst hold what src holds wherever the pattern matches, which is
-// nothing where src holds nothing.
+// CopyPath copies the values that match the pattern from src to dst. A matching value that is unset in src is cleared in dst.
 //
-// A pattern that passes through an item of a list applies only if both have
-// that item: a new container keeps its own image. Afterwards dst may share
-// memory with src.
+// A pattern that passes through a list item applies only if both dst and src have that item.
+// For example, a new container keeps its own image. Afterwards dst may share memory with src.
 func CopyPath(dst, src kind.Root, pattern fieldpath.Path) {
 	copyPath(dst.ProtoReflect(), src.ProtoReflect(), pattern)
 }
 
-// Has reports whether spec holds anything where the pattern matches.
+// Has reports whether any value that matches the pattern is set in spec.
 func Has(spec kind.Root, pattern fieldpath.Path) bool { return has(spec.ProtoReflect(), pattern) }
 
 func matches(segment, name string) bool { return segment == fieldpath.Any || segment == name }
@@ -53,7 +51,7 @@ func fieldHas(fd protoreflect.FieldDescriptor, v protoreflect.Value, rest fieldp
 		return true
 	case fd.IsMap():
 		return len(rest) == 1 && (rest[0] == fieldpath.Any || v.Map().Has(protoreflect.ValueOfString(rest[0]).MapKey()))
-	case !holdsMessages(fd):
+	case !isMessageField(fd):
 		return false
 	case fd.IsList():
 		return slices.ContainsFunc(items(v.List()), func(it item) bool {
@@ -73,7 +71,7 @@ func copyPath(dst, src protoreflect.Message, pattern fieldpath.Path) {
 			dst.Clear(fd)
 		case fd.IsMap() && len(rest) == 1:
 			copyInMap(dst.Mutable(fd).Map(), src.Get(fd).Map(), rest[0])
-		case !holdsMessages(fd):
+		case !isMessageField(fd):
 		case fd.IsList():
 			copyInList(dst.Mutable(fd).List(), src.Get(fd).List(), rest)
 		default:
@@ -88,7 +86,7 @@ func copyInMessage(dst, src protoreflect.Message, fd protoreflect.FieldDescripto
 		if o := oneof(fd); !has(from, rest) || o != nil && dst.WhichOneof(o) != nil {
 			return
 		}
-		// A setting cannot stand alone: a probe's period needs the probe's action.
+		// Copy the oneof members too, because a setting may be invalid without them. For example, a probe's period needs the probe's action.
 		to := dst.Mutable(fd).Message()
 		for member := range fields(from) {
 			if oneof(member) != nil && from.Has(member) {
@@ -134,7 +132,7 @@ func copyInList(dst, src protoreflect.List, pattern fieldpath.Path) {
 		}
 	}
 	for i, it := range theirs {
-		// An item that goes by position, such as the port, is not a thing of its own.
+		// An unnamed item, such as the port, is only a group of settings. Add it to dst if it has a value that matches.
 		wanted := whole || kind.NameField(it.Descriptor()) == nil && has(it.Message, pattern[1:])
 		if wanted && matches(pattern[0], it.segment) && find(ours, it.segment) == nil {
 			insertBefore(dst, it, theirs[i+1:])
@@ -142,8 +140,8 @@ func copyInList(dst, src protoreflect.List, pattern fieldpath.Path) {
 	}
 }
 
-// insertBefore appends an item. An env var goes before the first of those that
-// followed it, since one of them may refer to it as $(NAME).
+// insertBefore adds an item to the list. An env var is inserted before the first of its followers, because a follower
+// may refer to it as $(NAME). Any other item is appended.
 func insertBefore(list protoreflect.List, added item, followers []item) {
 	all := items(list)
 	at := slices.IndexFunc(all, func(it item) bool { return find(followers, it.segment) != nil })

@@ -9,26 +9,26 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// cpuIdle chooses billing by the request, for the whole instance. Its absence has
-// two meanings: true in a container without resources, and false in one that has
-// them. So a memory limit alone would switch a service to instance billing.
+// cpuIdle selects request-based billing for the whole instance.
+// When it is omitted, the server treats it as true if the container has no resources field, and as false otherwise.
+// Setting only a memory limit would therefore switch a service to instance-based billing.
 
 // CPUIdlePath returns the path of a container's cpuIdle.
 func CPUIdlePath(k *kind.Kind, container string) fieldpath.Path {
 	return k.ContainerPath(container, "resources", "cpuIdle")
 }
 
-// CPUIdle returns the cpuIdle that the server reads in a container.
+// CPUIdle returns the container's effective cpuIdle, as the server interprets it.
 func CPUIdle(c *runpb.Container) bool {
 	return c.GetResources() == nil || c.GetResources().GetCpuIdle()
 }
 
-// ImpliedResources returns the resources that a container without any stands for.
+// ImpliedResources returns the resources value that is equivalent to omitting the field.
 func ImpliedResources(k *kind.Kind) *runpb.ResourceRequirements {
 	return &runpb.ResourceRequirements{CpuIdle: k.HasCPUIdle}
 }
 
-// HasGPU reports whether the workload asks for a GPU, which rules cpuIdle out.
+// HasGPU reports whether the workload requests a GPU. A workload with a GPU cannot use cpuIdle.
 func HasGPU(w kind.Workload) bool {
 	return w.GetNodeSelector().GetAccelerator() != "" || slices.ContainsFunc(w.GetContainers(), func(c *runpb.Container) bool {
 		gpus := c.GetResources().GetLimits()[GPULimit]
@@ -36,10 +36,10 @@ func HasGPU(w kind.Workload) bool {
 	})
 }
 
-// SettleCPUIdle sets cpuIdle on each container that has resources and does not decide it.
+// SettleCPUIdle sets cpuIdle on each container that has resources but no explicit cpuIdle.
 //
-// A container decides cpuIdle if it is true, or if decided covers its path.
-// The others follow the first that does, or else get true. With a GPU they get false.
+// A cpuIdle is explicit if it is true or if decided covers its path. The other containers copy the first explicit
+// value, or default to true. They get false if the workload has a GPU or the kind has no cpuIdle.
 func SettleCPUIdle(spec kind.Root, decided fieldpath.Set) {
 	k, w := kind.Of(spec), kind.WorkloadOf(spec)
 	var open, settled []*runpb.ResourceRequirements
@@ -61,7 +61,7 @@ func SettleCPUIdle(spec kind.Root, decided fieldpath.Set) {
 	}
 }
 
-// withoutUnpairedCPUIdle drops the differences in the cpuIdle of containers that come or go. Live must be aligned.
+// withoutUnpairedCPUIdle drops the cpuIdle differences of added and removed containers. Align must have been called on live.
 func withoutUnpairedCPUIdle(diffs []Difference, k *kind.Kind, live, want kind.Workload) []Difference {
 	pattern := CPUIdlePath(k, fieldpath.Any)
 	return slices.DeleteFunc(diffs, func(x Difference) bool {
@@ -73,8 +73,8 @@ func withoutUnpairedCPUIdle(diffs []Difference, k *kind.Kind, live, want kind.Wo
 	})
 }
 
-// cpuIdleOfNewContainers returns the cpuIdle that each container which live lacks is sent
-// with, unless all live containers have the same. Live must be aligned.
+// cpuIdleOfNewContainers returns a difference for the cpuIdle of each added container, unless every live container has the same value.
+// Align must have been called on live.
 func cpuIdleOfNewContainers(k *kind.Kind, live, want kind.Workload) []Difference {
 	var diffs []Difference
 	for i, c := range want.GetContainers() {
@@ -86,7 +86,7 @@ func cpuIdleOfNewContainers(k *kind.Kind, live, want kind.Workload) []Difference
 	return diffs
 }
 
-// impliedCPUIdle returns each cpuIdle that is false by being left out.
+// impliedCPUIdle returns a difference for each container whose cpuIdle is false, since a false value is not stored in the message.
 func impliedCPUIdle(k *kind.Kind, w kind.Workload) []Difference {
 	var diffs []Difference
 	for i, c := range w.GetContainers() {

@@ -10,8 +10,8 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// The server's fixed defaults. Those that vary with the project or the age of
-// the service, such as the maximum of instances, are deliberately not here.
+// The server's fixed defaults.
+// Defaults that depend on the project or on the age of the service, such as the maximum instance count, are deliberately omitted.
 const (
 	DefaultPort          = 8080
 	DefaultSecretVersion = "latest"
@@ -31,7 +31,7 @@ func probes(c *runpb.Container) []*runpb.Probe {
 	return []*runpb.Probe{c.GetStartupProbe(), c.GetLivenessProbe(), c.GetReadinessProbe()}
 }
 
-// probePort returns where a probe keeps its port, or nil if it has no action.
+// probePort returns a pointer to the probe's port, or nil if the probe has no action.
 func probePort(p *runpb.Probe) *int32 {
 	switch {
 	case p.GetHttpGet() != nil:
@@ -44,16 +44,15 @@ func probePort(p *runpb.Probe) *int32 {
 	return nil
 }
 
-// A pass visits each field that has a fixed default. Filling in and dropping
-// are the same pass, so the two cannot disagree.
+// A pass visits each field that has a fixed default. The same code fills in defaults and drops them, so the two cannot disagree.
 type pass int
 
 const (
-	fill pass = iota // sets what is unset
-	drop             // clears what equals its default
+	fill pass = iota // sets unset fields to their defaults
+	drop             // clears fields that equal their defaults
 )
 
-// rootDefaults holds, for each kind, the pass over the defaults that are its own.
+// rootDefaults maps each kind to the method that visits its kind-specific defaults.
 var rootDefaults = map[*kind.Kind]func(pass, kind.Root){kind.Service: pass.service, kind.Job: pass.job, kind.WorkerPool: pass.pool}
 
 func visit[T comparable](p pass, field *T, standard T) {
@@ -76,16 +75,16 @@ func visitMessage[M interface {
 	visit(p, field, standard)
 }
 
-// fillDefaults sets what the server would set. The result means the same.
+// fillDefaults fills in the server's defaults. This does not change the meaning of the spec.
 func fillDefaults(spec kind.Root) {
 	fill.root(spec)
-	fillSecretVersions(kind.WorkloadOf(spec)) // the API asks for a version, so none is ever dropped
+	fillSecretVersions(kind.WorkloadOf(spec)) // the API requires a version, so the drop pass has no counterpart
 }
 
-// DropDefaults clears whatever equals a fixed default of the server. The result
-// means the same, and what remains keeps its spelling.
+// DropDefaults clears every field that equals one of the server's fixed defaults.
+// This does not change the meaning of the spec, and the remaining values stay as they were written.
 func DropDefaults(spec kind.Root, s Scope) {
-	// A default may be spelt out in part, so it is first completed.
+	// A default message may be only partly written out. Complete it first so that it compares equal.
 	fillDefaults(spec)
 	drop.root(spec)
 	if w := kind.WorkloadOf(spec); kind.Exists(w) && s.sameAccount(w.GetServiceAccount(), "") {
@@ -115,7 +114,7 @@ func (p pass) network(v *runpb.VpcAccess) {
 		return
 	}
 	if v.GetConnector() == "" && len(v.GetNetworkInterfaces()) == 0 {
-		p = drop // it is as good as absent, so it gains no default
+		p = drop // without a connector or a network, vpcAccess has no effect and gets no defaults
 	}
 	visit(p, &v.Egress, runpb.VpcAccess_PRIVATE_RANGES_ONLY)
 	for _, n := range v.GetNetworkInterfaces() {
@@ -132,8 +131,8 @@ func (p pass) volume(v *runpb.Volume) {
 	}
 }
 
-// cloudSQL mounts a Cloud SQL volume where the server does, whatever path was
-// asked for. A mount is never dropped, since it says which container gets it.
+// cloudSQL sets the mount path of a Cloud SQL volume to the fixed path that the server always uses.
+// It never drops a mount, because the mount says which container gets the volume.
 func (p pass) cloudSQL(w kind.Workload) {
 	name, mounts := cloudSQLMounts(w)
 	for _, m := range mounts {
@@ -161,7 +160,8 @@ func cloudSQLMounts(w kind.Workload) (string, map[*runpb.Container]*runpb.Volume
 	return name, mounts
 }
 
-// ports covers a container's port, and the probes that follow it. The port's number is never dropped, since the API asks for it.
+// ports visits a container's port and the probe ports that default to it.
+// The port number is never dropped, because the API requires it.
 func (p pass) ports(c *runpb.Container) {
 	for _, port := range c.GetPorts() {
 		visit(p, &port.Name, defaultProtocol)
@@ -174,7 +174,7 @@ func (p pass) ports(c *runpb.Container) {
 	}
 }
 
-// portOf returns the port that a container's probes go to, unless they name another.
+// portOf returns the default port for a container's probes.
 func portOf(c *runpb.Container) int32 {
 	if ports := c.GetPorts(); len(ports) > 0 {
 		return cmp.Or(ports[0].GetContainerPort(), DefaultPort)
@@ -205,7 +205,7 @@ func (p pass) resources(k *kind.Kind, w kind.Workload, c *runpb.Container) {
 	if p == fill {
 		visitMessage(p, &c.Resources, ImpliedResources(k))
 	}
-	// Beside a sidecar, the server chooses the limits.
+	// With several containers, the server chooses the limits, so there are no fixed defaults.
 	if r := c.GetResources(); r != nil && len(w.GetContainers()) == 1 && fitsDefaults(r.GetLimits()) {
 		p.limits(r)
 	}
@@ -228,8 +228,8 @@ func (p pass) limits(r *runpb.ResourceRequirements) {
 	}
 }
 
-// fitsDefaults reports whether each of the limits could stand beside the
-// default of the other. If not, the server has to choose another value.
+// fitsDefaults reports whether the CPU limit is valid with the default memory, and the memory limit with the default CPU.
+// If not, the server has to choose another value for the omitted limit.
 func fitsDefaults(limits map[string]string) bool {
 	cpu, _ := Milli(limits["cpu"])
 	memory, _ := Milli(limits["memory"])

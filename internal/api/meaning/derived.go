@@ -9,9 +9,8 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// inheritDerived copies into want what the server works out from values that
-// want shares with live, by rules that are not published. The server would work
-// it out again, so leaving it out is no change.
+// inheritDerived copies server-derived values from live to want when the values they derive from are unchanged.
+// The server's rules for them are not published. It would derive the same values again, so omitting them is not a change.
 func inheritDerived(want, live kind.Workload) {
 	lives := live.GetVpcAccess().GetNetworkInterfaces()
 	for i, n := range want.GetVpcAccess().GetNetworkInterfaces() {
@@ -37,8 +36,8 @@ func inheritDerived(want, live kind.Workload) {
 	}
 }
 
-// InheritLimits gives a limit that is too large to go with the other's default
-// the live value of that other, as long as it stays the same. Live must be aligned.
+// InheritLimits handles a container that sets only one of the CPU and memory limits, to a value too large for the other's default.
+// If that limit is unchanged, InheritLimits copies the omitted limit from live. Align must have been called on live.
 func InheritLimits(want, live kind.Workload) {
 	for i, c := range want.GetContainers() {
 		to, from := c.GetResources().GetLimits(), kind.Container(live, kind.Segment(c, i)).GetResources().GetLimits()
@@ -50,14 +49,15 @@ func InheritLimits(want, live kind.Workload) {
 	}
 }
 
-// inheritStartupProbe covers a container with a port. In a service it gets a default probe, and in a job or a pool it may.
+// inheritStartupProbe copies the default startup probe from live to a container with a port.
+// The server always adds this probe in a service, and may add it in a job or a worker pool.
 func inheritStartupProbe(want, live *runpb.Container) {
 	if probe := defaultStartupProbe(portOf(want)); want.GetStartupProbe() == nil && proto.Equal(live.GetStartupProbe(), probe) {
 		want.StartupProbe = probe
 	}
 }
 
-// inheritProbePorts covers a sidecar, which has no port of its own to probe.
+// inheritProbePorts copies defaulted probe ports from live to a sidecar, which has no port of its own.
 func inheritProbePorts(want, live *runpb.Container, serving int32) {
 	for i, probe := range probes(want) {
 		port, livePort := probePort(probe), probePort(probes(live)[i])

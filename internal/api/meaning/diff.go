@@ -19,8 +19,8 @@ type Difference struct {
 	Before, After Value
 }
 
-// Diff returns what would change if want were written over live. Containers go
-// by want's names. Where a value falls back to a fixed default, that is shown.
+// Diff returns what would change if want were written over live. Paths use the container names of want.
+// If a value reverts to a fixed default, the difference shows that default.
 func Diff(live, want kind.Root, s Scope) []Difference {
 	live, want = Spec(live), Spec(want)
 	k, from, to := kind.Of(want), kind.WorkloadOf(live), kind.WorkloadOf(want)
@@ -55,8 +55,8 @@ func (s Scope) diffLeaves(before, after []leaf) []Difference {
 	return diffs
 }
 
-// Contents returns every value that spec declares, as differences from nothing. That
-// includes each false that is sent, and a cpuIdle that is false by being left out.
+// Contents returns every value that spec declares, as differences from an absent resource.
+// It includes each explicit false, and each cpuIdle that is false because it was omitted.
 func Contents(spec kind.Root) []Difference {
 	spec = Spec(spec)
 	k := kind.Of(spec)
@@ -70,7 +70,8 @@ func Contents(spec kind.Root) []Difference {
 	return sorted(diffs)
 }
 
-// Texts yields each single text that a user may declare in the resource, with its path. It is much cheaper than Contents.
+// Texts yields each user-declared string value in the resource, with its path. It skips lists of strings.
+// It is much cheaper than Contents.
 func Texts(r kind.Root) iter.Seq2[fieldpath.Path, string] {
 	return func(yield func(fieldpath.Path, string) bool) {
 		for _, l := range leaves(nil, nil, Spec(r).ProtoReflect()) {
@@ -98,9 +99,9 @@ func comparableLeaves(spec kind.Root) []leaf {
 	return leaves(nil, nil, spec.ProtoReflect())
 }
 
-// spellings lists the text fields that have several spellings of one meaning.
-// They go by their own names, whichever message holds them. An absent value is given as "".
-var spellings = map[protoreflect.Name]func(s Scope, a, b string) bool{
+// equivalences maps the string fields whose values can be written in several ways to a function that compares them.
+// The key is the field's name in any message. An absent value is passed as "".
+var equivalences = map[protoreflect.Name]func(s Scope, a, b string) bool{
 	"limits":          func(_ Scope, a, b string) bool { return sameQuantity(a, b) },
 	"size_limit":      func(_ Scope, a, b string) bool { return sameQuantity(a, b) },
 	"service_account": Scope.sameAccount,
@@ -108,7 +109,7 @@ var spellings = map[protoreflect.Name]func(s Scope, a, b string) bool{
 	"connector":       Scope.sameConnector,
 }
 
-// unordered lists the lists of text whose order means nothing.
+// unordered is the set of string list fields whose order does not matter.
 var unordered = map[protoreflect.FullName]bool{
 	"google.cloud.run.v2.CloudSqlInstance.instances": true,
 	"google.cloud.run.v2.Container.depends_on":       true,
@@ -116,7 +117,7 @@ var unordered = map[protoreflect.FullName]bool{
 
 // same compares two values of the leaf's field, either of which may be absent.
 func (s Scope) same(l leaf, live, want protoreflect.Value) bool {
-	if same, ok := spellings[l.field.Name()]; ok && !holdsMessages(l.field) && !inBuild(l.field) {
+	if same, ok := equivalences[l.field.Name()]; ok && !isMessageField(l.field) && !inBuild(l.field) {
 		a, _ := live.Interface().(string)
 		b, _ := want.Interface().(string)
 		return same(s, a, b)
@@ -137,11 +138,12 @@ func (s Scope) same(l leaf, live, want protoreflect.Value) bool {
 	return live.Equal(want)
 }
 
-// inBuild reports whether the field is one of a build's. Its service account is a resource name, with one spelling.
+// inBuild reports whether the field belongs to BuildConfig.
+// A build's service account is a resource name, which can be written in only one way.
 func inBuild(fd protoreflect.FieldDescriptor) bool { return fd.Parent().Name() == "BuildConfig" }
 
-// covers reports whether a declared stage allows for a needed one. The server
-// reads back the stage that the features in use need, not the one it was sent.
+// covers reports whether the declared launch stage allows the features of the needed stage.
+// The server returns the stage that the features in use need, not the stage that was sent.
 func covers(declared, needed api.LaunchStage) bool {
 	stages := []api.LaunchStage{api.LaunchStage_GA, api.LaunchStage_BETA, api.LaunchStage_ALPHA}
 	d, n := slices.Index(stages, declared), slices.Index(stages, needed)

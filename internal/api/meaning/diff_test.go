@@ -82,7 +82,7 @@ func TestDiff(t *testing.T) {
 		{"a stage that is not needed", `{"launchStage": "GA"}`, `{"launchStage": "BETA"}`, ""},
 		{"a stage that is needed", `{"launchStage": "BETA"}`, `{"launchStage": "GA"}`, `launchStage "BETA" "GA"`},
 		{"a zero that counts", `{}`, `{"scaling": {"manualInstanceCount": 0}}`, `scaling.manualInstanceCount  0`},
-		{"other clients' marks", `{"client": "gcloud", "template": {"revision": "r", "labels": {"client.knative.dev/nonce": "x"}}}`,
+		{"other clients' metadata", `{"client": "gcloud", "template": {"revision": "r", "labels": {"client.knative.dev/nonce": "x"}}}`,
 			`{"template": {}}`, ""},
 		{"traffic in another grouping", `{"traffic": [{"percent": 100, "tag": "t"}]}`,
 			`{"traffic": [{"tag": "t"}, {"percent": 60}, {"percent": 40}]}`, ""},
@@ -97,7 +97,7 @@ func TestDiff(t *testing.T) {
 	}
 }
 
-func TestContentsHoldsAllThatIsSent(t *testing.T) {
+func TestContentsIncludesEverySentValue(t *testing.T) {
 	for text, want := range map[string]string{
 		`C{"image": "i", "resources": {}}`:                    `template.containers.0.image "i", template.containers.0.resources.cpuIdle false`,
 		`C{"resources": {"cpuIdle": true}}`:                   `template.containers.0.resources.cpuIdle true`,

@@ -8,11 +8,12 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// Digest identifies the lines in 16 hex digits. Live records hold its results, so it must never change.
+// Digest returns a hash of the lines as 16 hex digits.
+// Records on live resources store these hashes, so the algorithm must never change.
 func Digest(lines []string) string {
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
 	return hex.EncodeToString(sum[:8])
 }
 
-// TemplateDigest identifies what a spec's template runs.
+// TemplateDigest returns the Digest of the spec's Fingerprint.
 func TemplateDigest(spec kind.Root, scope Scope) string { return Digest(Fingerprint(spec, scope)) }

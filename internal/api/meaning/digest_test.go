@@ -7,8 +7,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 )
 
-// Live jobs hold this digest. If it changes, every migration runs again after an upgrade, so never edit it to suit the code.
-func TestTheDigestOfARunStaysTheSame(t *testing.T) {
+// Live jobs store this digest. If it changes, every migration runs again after an upgrade, so never update the expected value.
+func TestRunDigestIsStable(t *testing.T) {
 	const stored = "a1726f6fb36e4154"
 	const text = `{"template": {"taskCount": 2, "template": {
 		"serviceAccount": "migrate", "maxRetries": 0, "timeout": "900s",

@@ -16,7 +16,7 @@ type envList struct {
 	vars []*runpb.EnvVar
 }
 
-// EnvPatterns returns where the kind has lists of env vars. A difference at such a path is one of order.
+// EnvPatterns returns the path patterns of the kind's env var lists. A difference at exactly such a path is a change of order.
 func EnvPatterns(k *kind.Kind) []fieldpath.Path {
 	return []fieldpath.Path{k.ContainerPath(fieldpath.Any, "env"), sandboxEnvPath(k, fieldpath.Any)}
 }
@@ -37,8 +37,8 @@ func envLists(spec kind.Root) []envList {
 	return lists
 }
 
-// diffEnvOrder returns a difference for each list of env vars whose order changes what
-// a $(NAME) expands to. Its values are the names concerned, in order. Live must be aligned.
+// diffEnvOrder returns a difference for each env var list whose new order changes how a $(NAME) reference expands.
+// The difference's values are the affected names, in order. Align must have been called on live.
 func diffEnvOrder(live, want kind.Root) []Difference {
 	var diffs []Difference
 	liveLists := envLists(live)
@@ -63,9 +63,9 @@ func diffEnvOrder(live, want kind.Root) []Difference {
 // variableReference matches $(NAME), or the $$ that escapes one.
 var variableReference = regexp.MustCompile(`\$\$|\$\(([^)]+)\)`)
 
-// reordered returns the names at both ends of each reference whose ends have changed places:
-// $(NAME) expands only if NAME stands earlier. Where an end is new there is no former order,
-// and the one to compare with is that by name, in which a plan lists the variables.
+// reordered returns the names of the variables whose order has changed in a way that affects a reference.
+// $(NAME) expands only if NAME is defined earlier in the list. If either variable is new, there is no previous order.
+// The order is then compared with alphabetical order, which is how a plan lists variables.
 func reordered(live, want []*runpb.EnvVar) map[string]bool {
 	moved := map[string]bool{}
 	was, now := positions(live), positions(want)
@@ -86,7 +86,7 @@ func reordered(live, want []*runpb.EnvVar) map[string]bool {
 	return moved
 }
 
-// positions counts from 1, so that 0 stands for a name that is not there.
+// positions maps each name to its position. Positions start at 1, so that 0 means the name is missing.
 func positions(vars []*runpb.EnvVar) map[string]int {
 	at := make(map[string]int, len(vars))
 	for i, e := range vars {

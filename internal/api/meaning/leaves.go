@@ -12,8 +12,8 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// A leaf is the smallest thing that can change: a scalar, a list of strings, an
-// entry of a map, an env var, or a message that counts even when empty.
+// A leaf is the smallest unit of a diff: a scalar, a list of strings, a map entry, an env var, or a message whose
+// presence matters even when it is empty.
 type leaf struct {
 	path  fieldpath.Path
 	field protoreflect.FieldDescriptor
@@ -31,13 +31,13 @@ func leaves(into []leaf, at fieldpath.Path, m protoreflect.Message) []leaf {
 		switch {
 		case fd.IsMap():
 			into = mapLeaves(into, path, fd, v.Map())
-		case holdsMessages(fd) && fd.IsList():
+		case isMessageField(fd) && fd.IsList():
 			for _, it := range items(v.List()) {
 				into = presentLeaves(into, path.Child(it.segment), fd, it.Message)
 			}
-		case holdsMessages(fd) && oneof(fd) != nil:
+		case isMessageField(fd) && oneof(fd) != nil:
 			into = presentLeaves(into, path, fd, v.Message())
-		case holdsMessages(fd):
+		case isMessageField(fd):
 			into = leaves(into, path, v.Message())
 		default:
 			into = append(into, leaf{path, fd, v})
@@ -46,12 +46,12 @@ func leaves(into []leaf, at fieldpath.Path, m protoreflect.Message) []leaf {
 	return into
 }
 
-// isFalse catches an optional boolean that is set to what its absence means.
+// isFalse reports whether v is a false boolean, which means the same as an unset one.
 func isFalse(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
 	return fd.Kind() == protoreflect.BoolKind && !v.Bool()
 }
 
-// clearFalse clears such booleans, which the server may or may not read back.
+// clearFalse clears optional booleans that are false, because the server may or may not return them.
 func clearFalse(m protoreflect.Message) {
 	m.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
 		for child := range children(fd, v) {
@@ -64,7 +64,7 @@ func clearFalse(m protoreflect.Message) {
 	})
 }
 
-// presentLeaves flattens a message whose mere presence has a meaning.
+// presentLeaves flattens a message whose presence matters even when it is empty.
 func presentLeaves(into []leaf, at fieldpath.Path, fd protoreflect.FieldDescriptor, m protoreflect.Message) []leaf {
 	if _, env := m.Interface().(*runpb.EnvVar); !env {
 		if more := leaves(into, at, m); len(more) > len(into) {
@@ -85,14 +85,14 @@ func mapLeaves(into []leaf, at fieldpath.Path, fd protoreflect.FieldDescriptor, 
 	return into
 }
 
-// dropEmpty clears the messages that say nothing, and booleans that are false.
+// dropEmpty clears empty messages whose presence does not matter, and false booleans.
 func dropEmpty(m protoreflect.Message) {
 	m.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
 		for child := range children(fd, v) {
 			dropEmpty(child)
 		}
-		// Empty resources switch cpuIdle off.
-		optional := holdsMessages(fd) && !fd.IsList() && oneof(fd) == nil && fd.Name() != "resources"
+		// Keep an empty resources message, because it turns cpuIdle off.
+		optional := isMessageField(fd) && !fd.IsList() && oneof(fd) == nil && fd.Name() != "resources"
 		if isFalse(fd, v) || optional && proto.Size(v.Message().Interface()) == 0 {
 			m.Clear(fd)
 		}

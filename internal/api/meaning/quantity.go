@@ -11,7 +11,7 @@ import (
 // GPULimit is the key of a container's GPU count in its limits.
 const GPULimit = "nvidia.com/gpu"
 
-// Sizes, in the thousandths that Milli gives.
+// Common quantities in thousandths, the unit that Milli returns.
 const (
 	OneCPU = 1000
 	Mi     = 1000 << 20
@@ -20,14 +20,14 @@ const (
 
 var quantityForm = regexp.MustCompile(`^(\+?(?:\d{1,20}\.?\d{0,20}|\.\d{1,20}))(?:([eE][+-]?\d{1,2})|([KMGTP]i|[mkMGTP]))?$`)
 
-// thousandths gives the size of each unit suffix.
+// thousandths maps each unit suffix to its size in thousandths.
 var thousandths = map[string]int64{
 	"m": 1, "": 1e3, "k": 1e6, "M": 1e9, "G": 1e12, "T": 1e15, "P": 1e18,
 	"Ki": 1e3 << 10, "Mi": Mi, "Gi": Gi, "Ti": 1e3 << 40, "Pi": 1e3 << 50,
 }
 
-// Milli reads a Kubernetes quantity such as "0.5", "1000m" or "512Mi" and gives
-// it in thousandths, rounded up. It fails on a negative or malformed one.
+// Milli parses a Kubernetes quantity such as "0.5", "1000m" or "512Mi" and returns it in thousandths, rounded up.
+// It returns false if the quantity is negative or malformed.
 func Milli(quantity string) (int64, bool) {
 	m := quantityForm.FindStringSubmatch(quantity)
 	if m == nil {
@@ -54,7 +54,7 @@ func sameQuantity(a, b string) bool {
 	return okA && okB && x == y
 }
 
-// TotalCPU returns the thousandths of a CPU that an instance gets.
+// TotalCPU returns the total CPU limit of an instance, in thousandths of a CPU.
 func TotalCPU(w kind.Workload) int64 {
 	var total int64
 	for _, c := range w.GetContainers() {

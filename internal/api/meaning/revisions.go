@@ -12,7 +12,7 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 )
 
-// This file holds what services and worker pools have, and jobs lack: revisions, and the split between them.
+// This file handles revisions and the split between them. Services and worker pools have these, and jobs do not.
 
 func (p pass) split(spec kind.Root) {
 	sameTarget := func(a, b *runpb.TrafficTarget) bool { return proto.Equal(a, b) }
@@ -28,8 +28,8 @@ func takeTraffic(spec kind.Root) []*runpb.TrafficTarget {
 	return targets
 }
 
-// DiffTraffic returns one difference, or none if the lists route alike. It leaves
-// out the tags that stay as they are, so that it does not depend on other people's tags.
+// DiffTraffic returns a single difference, or none if both lists route traffic the same way.
+// It omits unchanged tags, so that the result does not depend on tags that other tools manage.
 func DiffTraffic(k *kind.Kind, before, after []*runpb.TrafficTarget) []Difference {
 	from, to := traffic.RoutingOf(before), traffic.RoutingOf(after)
 	if from.Equal(to) {
@@ -44,7 +44,7 @@ func DiffTraffic(k *kind.Kind, before, after []*runpb.TrafficTarget) []Differenc
 	return []Difference{{k.SplitPath(), trafficValue(k, from.Targets()), trafficValue(k, to.Targets())}}
 }
 
-// trafficValue gives the whole list as one value.
+// trafficValue returns the whole traffic list as a single Value.
 func trafficValue(k *kind.Kind, targets []*runpb.TrafficTarget) Value {
 	encoded := make([]json.RawMessage, len(targets))
 	for i, t := range targets {
@@ -57,8 +57,8 @@ func trafficValue(k *kind.Kind, targets []*runpb.TrafficTarget) Value {
 	return Value{Type: Traffic, JSON: encode(encoded), Targets: targets}
 }
 
-// SpecOfRevision returns a spec with nothing but the template that the revision was made from, as far as it shows.
-// Its images are digests, and all its containers have names.
+// SpecOfRevision returns a spec that contains only the revision's template, as far as it can be recovered from the revision.
+// In a revision, images are resolved to digests and every container has a name.
 func SpecOfRevision(k *kind.Kind, revision *runpb.Revision) kind.Root {
 	spec := k.New()
 	to := spec.ProtoReflect().Mutable(k.Descriptor().Fields().ByJSONName(TemplatePath[0])).Message()

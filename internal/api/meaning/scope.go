@@ -7,8 +7,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// A Scope is where a resource lives, which gives short names their meaning.
-// Number is empty if the project number is not known.
+// A Scope is the project and region against which short names are resolved. Number is empty if the project number is not known.
 type Scope struct {
 	Project string
 	Number  string
@@ -18,8 +17,8 @@ type Scope struct {
 // DefaultAccountSuffix follows the project's number in the email of its default service account.
 const DefaultAccountSuffix = "-compute@developer.gserviceaccount.com"
 
-// Account returns the email of the service account that a template's
-// serviceAccount stands for, or "" if that takes a number that s lacks.
+// Account returns the email of the service account that a template's serviceAccount value refers to.
+// It returns "" for the default account if the project number is not known.
 func (s Scope) Account(written string) string {
 	switch {
 	case written == "" && s.Number == "":
@@ -36,7 +35,7 @@ func (s Scope) Account(written string) string {
 	return written + "@" + project + ".iam.gserviceaccount.com"
 }
 
-// ExpandAccount replaces the short name of a workload's service account with its email, which is what the API asks for.
+// ExpandAccount replaces the short name of a workload's service account with its email, which the API requires.
 func (s Scope) ExpandAccount(w kind.Workload) {
 	if account := w.GetServiceAccount(); account != "" && !addr.IsNumber(s.Project) {
 		kind.SetText(w, "serviceAccount", s.Account(account))
@@ -71,7 +70,7 @@ func (s Scope) sameAccount(a, b string) bool {
 	return strings.EqualFold(s.Account(a), s.Account(b))
 }
 
-// shorten cuts "projects/P/" and then the collection off a resource name in this project.
+// shorten removes the prefix "projects/P/COLLECTION/" from the name of a resource in this project.
 func (s Scope) shorten(name, collection string) string {
 	for _, project := range []string{s.Project, s.Number} {
 		if short, ok := strings.CutPrefix(name, "projects/"+project+"/"+collection+"/"); ok {
@@ -90,8 +89,7 @@ func (s Scope) sameConnector(a, b string) bool {
 	return s.shorten(a, collection) == s.shorten(b, collection)
 }
 
-// FullConnector returns a connector's full name. A short one can be read back,
-// but not written.
+// FullConnector returns a connector's full name. The API may return a short name, but does not accept one in a write.
 func (s Scope) FullConnector(name string) string {
 	if name == "" || strings.Contains(name, "/") {
 		return name

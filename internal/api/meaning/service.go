@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// This file holds what only a service has: its ingress and its port.
+// This file handles the defaults that are specific to services, such as ingress and the port.
 
 const defaultTimeout = 300 * time.Second
 
@@ -19,7 +19,7 @@ func (p pass) service(r kind.Root) {
 	visit(p, &svc.Ingress, runpb.IngressTraffic_INGRESS_TRAFFIC_ALL)
 	visit(p, &svc.LaunchStage, api.LaunchStage_GA)
 	if s := svc.GetScaling(); s.GetScalingMode() == runpb.ServiceScaling_AUTOMATIC {
-		s.ScalingMode = runpb.ServiceScaling_SCALING_MODE_UNSPECIFIED // not echoed reliably, so never filled
+		s.ScalingMode = runpb.ServiceScaling_SCALING_MODE_UNSPECIFIED // the server does not always return it, so never fill it in
 	}
 	p.split(svc)
 	if t := svc.GetTemplate(); t != nil {
@@ -39,7 +39,7 @@ func (p pass) ingressContainer(w kind.Workload) {
 	}
 	visitMessage(p, &c.StartupProbe, defaultStartupProbe(port))
 	p.ports(c)
-	// Beside a sidecar the port stays, since it says which container takes requests.
+	// With several containers, keep the port, because it identifies the ingress container.
 	isOnlyPort := len(w.GetContainers()) == 1 && len(c.GetPorts()) == 1
 	if p == drop && isOnlyPort && c.GetPorts()[0].GetName() == "" && port == DefaultPort {
 		c.Ports = nil

@@ -11,17 +11,16 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// The two marks that runcue stores on a live resource.
+// The keys of the ownership metadata that runcue stores on a live resource.
 const (
 	RecordAnnotation = "runcue-owned"
 	FleetLabel       = "runcue-fleet"
 )
 
-// ClientNamespace starts the keys of the labels and annotations that gcloud and the console leave for themselves.
+// ClientNamespace is the key prefix of the labels and annotations that gcloud and the console add for their own use.
 const ClientNamespace = "client.knative.dev/"
 
-// Reserved reports whether a label's or annotation's key is in one of the
-// namespaces that Cloud Run keeps for itself, and refuses in a write.
+// Reserved reports whether a label or annotation key is in a namespace that Cloud Run reserves. The API rejects such keys in a write.
 func Reserved(key string) bool {
 	namespace, _, _ := strings.Cut(key, "/")
 	return slices.Contains(reservedNamespaces, namespace)
@@ -29,8 +28,8 @@ func Reserved(key string) bool {
 
 var reservedNamespaces = []string{"run.googleapis.com", "cloud.googleapis.com", "serving.knative.dev", "autoscaling.knative.dev"}
 
-// Spec returns a copy of r with only what a user may declare. Fields that the
-// client library does not know are kept. An absent resource gives an empty spec.
+// Spec returns a copy of r with only the fields that a user may declare.
+// It keeps fields that the client library does not know. For an absent resource it returns an empty spec.
 func Spec[R kind.Root](r R) R {
 	if !kind.Exists(r) {
 		return kind.Of(r).New().(R)

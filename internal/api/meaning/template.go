@@ -11,20 +11,20 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// TemplatePath is where every kind has what its revisions or executions are made from.
+// TemplatePath is the path of the revision or execution template. It is the same for every kind.
 var TemplatePath = fieldpath.Of("template")
 
-// TemplateOf returns a spec that has nothing but r's template.
+// TemplateOf returns a spec that contains only r's template.
 func TemplateOf(r kind.Root) kind.Root {
 	spec := kind.Of(r).New()
 	CopyPath(spec, Spec(r), TemplatePath)
 	return spec
 }
 
-// Fingerprint describes what the template runs, in lines that stay the same however it is spelt.
-// It leaves out labels and annotations. It does not use the project's number, which only some commands know.
+// Fingerprint returns a canonical description of the template, as lines that do not depend on how values were written.
+// It omits labels and annotations. It does not use the project number, which only some commands know.
 //
-// Jobs store a digest of these lines, so a release that changes them runs every migration again.
+// Jobs store a digest of these lines, so a runcue version that changes them would run every migration again.
 func Fingerprint(r kind.Root, s Scope) []string {
 	spec := TemplateOf(r)
 	if w := kind.WorkloadOf(spec); len(w.GetContainers()) == 1 {
@@ -47,7 +47,7 @@ type Setting struct {
 // Settings returns the values of Fingerprint without the images, and an entry for the presence of each sidecar.
 // The keys are the paths, with "*" in place of the main container's name, since the server or the user may rename it.
 //
-// Records store hashes of these keys and values, so a release that changes them forgets what was rejected.
+// Records store hashes of these keys and values, so a runcue version that changes them would forget earlier rejections.
 func Settings(r kind.Root, s Scope) map[string]Setting {
 	k, spec := kind.Of(r), TemplateOf(r)
 	w := kind.WorkloadOf(spec)
@@ -73,7 +73,7 @@ func Settings(r kind.Root, s Scope) map[string]Setting {
 	return settings
 }
 
-// canonicalValues flattens a spec that has only a template, and modifies it on the way. It leaves out defaults, labels and annotations.
+// canonicalValues flattens a spec that has only a template, omitting defaults, labels and annotations. It modifies spec.
 func (s Scope) canonicalValues(spec kind.Root) []Setting {
 	s.Number = ""
 	for _, m := range kind.Maps(spec) {
@@ -90,7 +90,7 @@ func (s Scope) canonicalValues(spec kind.Root) []Setting {
 	return values
 }
 
-// canonical gives one spelling of the leaf's value, for all that Scope.same takes to be alike.
+// canonical returns the canonical form of the leaf's value. Values that Scope.same treats as equal have the same form.
 func (s Scope) canonical(l leaf) string {
 	v := l.typed()
 	switch name := l.field.Name(); {

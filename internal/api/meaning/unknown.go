@@ -7,11 +7,11 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// KeepUnknown copies into want the fields of live that are newer than the
-// client library, wherever want still has what holds them. Live must be aligned.
+// KeepUnknown copies the fields that the client library does not know from live to want.
+// It copies a field only if want still has the enclosing message. Align must have been called on live.
 func KeepUnknown(want, live kind.Root) {
 	if hasUnknown(kind.WorkloadOf(live).ProtoReflect()) {
-		fillDefaults(want) // a default probe or port may be what holds one
+		fillDefaults(want) // an unknown field may be inside a default probe or port
 	}
 	keepUnknown(want.ProtoReflect(), live.ProtoReflect())
 }
@@ -30,16 +30,16 @@ func hasUnknown(m protoreflect.Message) bool {
 func keepUnknown(dst, src protoreflect.Message) {
 	for fd := range fields(dst) {
 		if o := oneof(fd); o != nil && dst.Has(fd) && src.WhichOneof(o) == nil {
-			return // what is unknown may be the member that dst replaces
+			return // the unknown field may be a oneof member that dst replaces
 		}
 	}
 	dst.SetUnknown(src.GetUnknown())
 	src.Range(func(fd protoreflect.FieldDescriptor, v protoreflect.Value) bool {
 		switch {
-		case !holdsMessages(fd):
+		case !isMessageField(fd):
 		case fd.IsList():
 			keepUnknownInItems(dst.Get(fd).List(), v.List())
-		case dst.Has(fd) || oneof(fd) == nil && outlivesItsFields(fd, v.Message()):
+		case dst.Has(fd) || oneof(fd) == nil && keepForUnknownFields(fd, v.Message()):
 			keepUnknown(dst.Mutable(fd).Message(), v.Message())
 		}
 		return true
@@ -55,9 +55,9 @@ func keepUnknownInItems(dst, src protoreflect.List) {
 	}
 }
 
-// outlivesItsFields reports whether a message with unknown fields should stay
-// although none of its known ones is wanted. A probe that is removed should not.
-func outlivesItsFields(fd protoreflect.FieldDescriptor, m protoreflect.Message) bool {
+// keepForUnknownFields reports whether to keep a message for its unknown fields, although none of its known fields is wanted.
+// For example, scaling is kept, but a removed probe is not.
+func keepForUnknownFields(fd protoreflect.FieldDescriptor, m protoreflect.Message) bool {
 	unknown := len(m.GetUnknown())
 	return unknown > 0 && (fd.Name() == "scaling" || proto.Size(m.Interface()) == unknown)
 }

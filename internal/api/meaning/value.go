@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 )
 
-// A Type says what a Value holds.
+// A Type is the type of a Value.
 type Type int
 
 // The types.
@@ -22,15 +22,15 @@ const (
 	Absent    Type = iota
 	Text           // also an enum, a duration or a long integer, which JSON holds as text
 	File           // an inline source file that was given in base64
-	List           // of texts
+	List           // a list of strings
 	SecretRef      // an env var's reference to Secret Manager
 	Traffic
 	True
 	False
-	Other // a number, or a message that counts by being there
+	Other // a number, or a message whose presence matters
 )
 
-// A Value is one side of a difference.
+// A Value is the old or the new value in a Difference.
 type Value struct {
 	Type Type
 	// JSON is the API's form, and nil if the value is absent.
@@ -73,7 +73,7 @@ func otherValue[T any](v T) Value { return Value{Type: Other, JSON: encode(v)} }
 // Present reports whether there is a value.
 func (v Value) Present() bool { return v.Type != Absent }
 
-// typed gives the leaf as a Value, which is absent for the zero leaf.
+// typed converts the leaf to a Value. The zero leaf converts to an absent Value.
 func (l leaf) typed() Value {
 	switch v := l.value.Interface().(type) {
 	case nil:
@@ -103,7 +103,7 @@ func (l leaf) isSourceFile() bool {
 	return l.field.Parent().Name() == "SourceFile" && l.field.Name() == "content"
 }
 
-// text returns what a string or an env var holds, and "" for any other leaf.
+// text returns the value of a string or an env var, and "" for any other leaf.
 func (l leaf) text() string {
 	switch v := l.value.Interface().(type) {
 	case string:
@@ -118,7 +118,7 @@ func (l leaf) text() string {
 	return ""
 }
 
-// sourceValue decodes a source file that is in base64, or a credential in it could not be found and hidden.
+// sourceValue decodes a base64 source file, so that credentials in it can be detected and hidden.
 func sourceValue(text string) Value {
 	content, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
@@ -127,7 +127,7 @@ func sourceValue(text string) Value {
 	return Value{Type: File, JSON: encode(text), Texts: []string{string(content)}}
 }
 
-// messageValue gives an env var as its text, or else as its valueSource.
+// messageValue converts a message to a Value. An env var becomes its literal value or its valueSource.
 func messageValue(m proto.Message) Value {
 	switch m := m.(type) {
 	case *runpb.EnvVar:
@@ -153,8 +153,7 @@ func texts(list protoreflect.List) []string {
 	return all
 }
 
-// encode gives compact JSON that leaves <, > and & alone. What JSON cannot
-// hold, such as NaN, becomes null.
+// encode returns compact JSON without escaping <, > and &. A value that JSON cannot represent, such as NaN, becomes null.
 func encode[T any](v T) json.RawMessage {
 	var b bytes.Buffer
 	e := json.NewEncoder(&b)
@@ -165,7 +164,7 @@ func encode[T any](v T) json.RawMessage {
 	return bytes.TrimSpace(b.Bytes())
 }
 
-// encodeMessage passes through encode because protojson varies its white space.
+// encodeMessage returns the message as JSON. It compacts the output with encode, because protojson varies its white space.
 func encodeMessage(m proto.Message) json.RawMessage {
 	data, _ := protojson.Marshal(m) // on an error data is nil, which encodes as null
 	return encode(json.RawMessage(data))

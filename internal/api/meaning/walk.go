@@ -9,9 +9,9 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// holdsMessages reports whether a walk descends into the field. Well-known
-// types such as a duration are single values in JSON, and so they are here.
-func holdsMessages(fd protoreflect.FieldDescriptor) bool {
+// isMessageField reports whether a walk should descend into the field.
+// Well-known types such as Duration are treated as scalars, as they are in JSON.
+func isMessageField(fd protoreflect.FieldDescriptor) bool {
 	return fd.Message() != nil && !fd.IsMap() && fd.Message().ParentFile().Package() != "google.protobuf"
 }
 
@@ -19,7 +19,7 @@ func holdsMessages(fd protoreflect.FieldDescriptor) bool {
 func children(fd protoreflect.FieldDescriptor, v protoreflect.Value) iter.Seq[protoreflect.Message] {
 	return func(yield func(protoreflect.Message) bool) {
 		switch {
-		case !holdsMessages(fd):
+		case !isMessageField(fd):
 		case fd.IsList():
 			for i := range v.List().Len() {
 				if !yield(v.List().Get(i).Message()) {
@@ -38,8 +38,8 @@ type item struct {
 	protoreflect.Message
 }
 
-// items names the messages of a list. A name may repeat, as when a volume is
-// mounted twice; the second is then "name[2]".
+// items returns the messages of a list with their path segments. A name may repeat, as when a volume is mounted twice.
+// The second item's segment is then "name[2]".
 func items(list protoreflect.List) []item {
 	named := make([]item, list.Len())
 	seen := make(map[string]int, list.Len())

@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// This file holds the defaults of the kinds that take no requests: jobs and worker pools.
+// This file handles the defaults of jobs and worker pools, which receive no requests.
 
 // A job's fixed defaults.
 const (
@@ -37,7 +37,7 @@ func (p pass) job(r kind.Root) {
 	p.workerPorts(task)
 }
 
-// pool leaves the count of instances alone. Its default is for a new pool only, since autoscalers own it after that.
+// pool does not visit the instance count. That default applies only to a new pool, because an autoscaler owns the count afterwards.
 func (p pass) pool(r kind.Root) {
 	pool := kind.AsPool(r)
 	visit(p, &pool.LaunchStage, api.LaunchStage_GA)
@@ -45,8 +45,8 @@ func (p pass) pool(r kind.Root) {
 	p.workerPorts(pool.GetTemplate())
 }
 
-// workerPorts fills in what follows from a port, but never drops it. Earlier releases kept those values
-// in a job's Fingerprint, and dropping them now would run the job again.
+// workerPorts fills in the defaults that depend on a port, but does not drop them if the container has a port.
+// Earlier versions of runcue included those values in a job's Fingerprint, so dropping them now would run the job again.
 func (p pass) workerPorts(w kind.Workload) {
 	for _, c := range w.GetContainers() {
 		if p == fill || len(c.GetPorts()) == 0 {

@@ -9,20 +9,20 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 )
 
-// An ExecutionState is how far an execution of a job has got.
+// An ExecutionState is the state of a job's execution.
 type ExecutionState string
 
-// The states, spelt as the reports spell them.
+// The states. The values appear in reports.
 const (
 	NotFound  ExecutionState = "missing" // it was deleted, or never appeared
-	Running   ExecutionState = "running" // or waiting to
+	Running   ExecutionState = "running" // running or waiting to start
 	Succeeded ExecutionState = "succeeded"
 	Failed    ExecutionState = "failed"
 	Cancelled ExecutionState = "cancelled"
 )
 
-// OfExecution takes nil for an execution that does not exist. Only the condition
-// tells: one that is cancelled before it starts never gets a completion time.
+// OfExecution returns the state of e, which is nil for an execution that does not exist.
+// It uses the Completed condition, because an execution that is cancelled before it starts never gets a completion time.
 func OfExecution(e *runpb.Execution) ExecutionState {
 	switch completed := find(e.GetConditions(), "Completed"); {
 	case e == nil:
@@ -55,7 +55,7 @@ func OfLastExecution(job *runpb.Job) ExecutionState {
 	return Running
 }
 
-// ExecutionFailure says how the named execution has ended, if that was not well. It takes nil for one that does not exist.
+// ExecutionFailure describes why the named execution did not succeed. If the execution does not exist, e is nil.
 func ExecutionFailure(name string, e *runpb.Execution) string {
 	switch OfExecution(e) {
 	case NotFound:
@@ -66,8 +66,8 @@ func ExecutionFailure(name string, e *runpb.Execution) string {
 	return "execution " + name + " failed: " + cmp.Or(find(e.GetConditions(), "Completed").GetMessage(), noReason)
 }
 
-// TimeLimit returns how long an execution of the job can take: each round of
-// tasks may use all its attempts, and each attempt needs time to start.
+// TimeLimit returns the longest time that an execution of the job can take.
+// It assumes that each batch of parallel tasks uses all its retries, and allows startup time for each attempt.
 func TimeLimit(job *runpb.Job) time.Duration {
 	const startUp, longestDelay, year = 10 * time.Minute, 12 * time.Hour, 365 * 24 * time.Hour
 	execution, task := job.GetTemplate(), job.GetTemplate().GetTemplate()
@@ -83,7 +83,8 @@ func TimeLimit(job *runpb.Job) time.Duration {
 	return limit
 }
 
-// RunningExecution returns the short name of a job's latest execution if that has not ended, whoever started it. Otherwise it returns "".
+// RunningExecution returns the short name of a job's latest execution if it is still running, whoever started it.
+// Otherwise it returns "".
 func RunningExecution(job *runpb.Job) string {
 	if OfLastExecution(job) != Running {
 		return ""

@@ -1,4 +1,4 @@
-// Package readiness reads from a live resource how its last write went, and from an execution how that did.
+// Package readiness determines whether a live resource's last rollout succeeded, and whether a job's execution did.
 package readiness
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 )
 
-// A State is how far a resource has got with its last write.
+// A State is the state of the rollout of a resource's last write.
 type State int
 
 // The states.
@@ -21,15 +21,14 @@ const (
 	Ready
 	// RevisionFailed means that the newest revision never became ready, whether or not traffic was meant for it.
 	RevisionFailed
-	// WriteFailed means any other failure, as of traffic to a revision that does not exist.
+	// WriteFailed means any other failure, such as routing traffic to a revision that does not exist.
 	WriteFailed
 )
 
-// Failed reports whether the resource is at rest, and does not run what its spec says.
+// Failed reports whether the rollout has ended without reaching the state in the spec.
 func (s State) Failed() bool { return s == RevisionFailed || s == WriteFailed }
 
-// Of returns the state of a live resource. The observed generation is of no use
-// for that, since it catches up after a failure too.
+// Of returns the state of a live resource. It ignores observedGeneration, which also catches up after a failure.
 func Of(live kind.Root) State {
 	terminal := live.GetTerminalCondition().GetState()
 	revision := find(live.GetConditions(), "ConfigurationsReady").GetState()
@@ -42,7 +41,8 @@ func Of(live kind.Root) State {
 		return RevisionFailed
 	case terminal == runpb.Condition_CONDITION_SUCCEEDED:
 		return Ready
-	// The two names also differ while a good revision has no traffic, so they count only if the condition says nothing.
+	// The latest created and latest ready revisions also differ while a healthy revision has no traffic.
+	// So compare them only if the condition does not report success.
 	case revision != runpb.Condition_CONDITION_SUCCEEDED && traffic.Newest(live) != traffic.LatestReady(live):
 		return RevisionFailed
 	}
@@ -94,7 +94,7 @@ func Reason(live kind.Root) string {
 	return cmp.Or(reason, noReason)
 }
 
-// TrafficSince returns a time since which a live service's traffic has been as it is.
+// TrafficSince returns a time after which a live service's traffic has not changed.
 func TrafficSince(live kind.Root) time.Time {
 	written, arrived := live.GetUpdateTime().AsTime(), live.GetTerminalCondition().GetLastTransitionTime().AsTime()
 	if arrived.After(written) {

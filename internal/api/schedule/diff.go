@@ -14,8 +14,8 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 )
 
-// Diff returns what would change if want replaced live, at paths that are a schedule's own
-// fields. Either job may be nil. It says nothing of a pause, which is no part of a write.
+// Diff returns what would change if want replaced live. The paths are those of a schedule's fields in the configuration.
+// Either job may be nil. Diff ignores whether a job is paused, because pausing is a separate API call.
 func Diff(live, want *schedulerpb.Job, t Target) []meaning.Difference {
 	before, after := values(live, t), values(want, t)
 	all := maps.Clone(before)
@@ -23,14 +23,14 @@ func Diff(live, want *schedulerpb.Job, t Target) []meaning.Difference {
 	var diffs []meaning.Difference
 	for _, field := range slices.Sorted(maps.Keys(all)) {
 		if !bytes.Equal(before[field].JSON, after[field].JSON) {
-			// Only a header's name can hold a further dot.
+			// Split only at the first dot, because a header name may contain dots.
 			diffs = append(diffs, meaning.Difference{Path: strings.SplitN(field, ".", 2), Before: before[field], After: after[field]})
 		}
 	}
 	return diffs
 }
 
-// A flat holds values by their dotted paths, but for those at their defaults.
+// A flat maps dotted paths to values. It omits values that equal their defaults.
 type flat map[string]meaning.Value
 
 func (f flat) text(field, text string) {
@@ -79,7 +79,8 @@ func values(job *schedulerpb.Job, t Target) flat {
 	return f
 }
 
-// addDerived adds the values that follow from the target, wherever the request has others.
+// addDerived adds the values that runcue derives from the target, such as the URL and the audience, if the
+// request's values differ from them.
 func (f flat) addDerived(request *schedulerpb.HttpTarget, t Target) {
 	oauth, oidc := request.GetOauthToken(), request.GetOidcToken()
 	if t.Kind == kind.Job {

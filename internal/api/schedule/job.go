@@ -17,7 +17,7 @@ import (
 // DefaultDeadline is the attemptDeadline of a schedule that declares none.
 const DefaultDeadline = 3 * time.Minute
 
-// What Scheduler fills in.
+// The defaults that Cloud Scheduler fills in.
 const (
 	defaultUserAgent   = "Google-Cloud-Scheduler"
 	defaultMinBackoff  = 5 * time.Second
@@ -27,8 +27,8 @@ const (
 	defaultContentType = "application/octet-stream"
 )
 
-// Job returns the Scheduler job that carries the schedule out. Live is the one that
-// it replaces, or nil. Whatever a schedule cannot declare is kept from that.
+// Job returns the Scheduler job that implements the schedule. live is the job that it replaces, or nil.
+// Settings that a schedule cannot declare are copied from live.
 func (s Schedule) Job(t Target, live *schedulerpb.Job) *schedulerpb.Job {
 	job := &schedulerpb.Job{
 		Name: s.IDFor(t.ID).FullName(), Description: live.GetDescription(),
@@ -53,12 +53,13 @@ func (s Schedule) Job(t Target, live *schedulerpb.Job) *schedulerpb.Job {
 	return job
 }
 
-// runRequest keeps the live address, headers and body. The body may hold overrides, which only the same version of the API can read.
+// runRequest returns the request that runs a job. It keeps the live URI, headers and body.
+// The body may contain overrides that only the API version in the URI understands.
 func (s Schedule) runRequest(t Target, live *schedulerpb.HttpTarget) *schedulerpb.HttpTarget {
 	return &schedulerpb.HttpTarget{
 		Uri:        cmp.Or(live.GetUri(), "https://run.googleapis.com/v2/"+t.FullName()+":run"),
 		HttpMethod: schedulerpb.HttpMethod_POST,
-		Headers:    withUserAgent(chosenHeaders(live.GetHeaders()), live),
+		Headers:    withUserAgent(customHeaders(live.GetHeaders()), live),
 		Body:       live.GetBody(),
 		AuthorizationHeader: &schedulerpb.HttpTarget_OauthToken{
 			OauthToken: &schedulerpb.OAuthToken{ServiceAccountEmail: t.AccountOf(s), Scope: defaultScope},
@@ -66,12 +67,13 @@ func (s Schedule) runRequest(t Target, live *schedulerpb.HttpTarget) *schedulerp
 	}
 }
 
-// callRequest always names the audience. Scheduler would fill in the whole URI, and keep that when the path changes.
+// callRequest returns the request that calls a service. It always sets the audience.
+// Otherwise Scheduler would default it to the whole URI, and keep that value when the path changes.
 func (s Schedule) callRequest(t Target, live *schedulerpb.HttpTarget) *schedulerpb.HttpTarget {
 	return &schedulerpb.HttpTarget{
 		Uri:        t.URL() + cmp.Or(s.Path, "/"),
 		HttpMethod: schedulerpb.HttpMethod(schedulerpb.HttpMethod_value[cmp.Or(s.Method, http.MethodPost)]),
-		Headers:    withUserAgent(chosenHeaders(s.Headers), live),
+		Headers:    withUserAgent(customHeaders(s.Headers), live),
 		Body:       []byte(s.Body),
 		AuthorizationHeader: &schedulerpb.HttpTarget_OidcToken{
 			OidcToken: &schedulerpb.OidcToken{ServiceAccountEmail: t.AccountOf(s), Audience: t.URL()},
@@ -79,8 +81,8 @@ func (s Schedule) callRequest(t Target, live *schedulerpb.HttpTarget) *scheduler
 	}
 }
 
-// chosenHeaders returns a new map without the headers that Scheduler fills in.
-func chosenHeaders(headers map[string]string) map[string]string {
+// customHeaders returns a copy of headers without the headers that Scheduler fills in.
+func customHeaders(headers map[string]string) map[string]string {
 	chosen := map[string]string{}
 	for name, value := range headers {
 		name = http.CanonicalHeaderKey(name)
@@ -98,8 +100,8 @@ func withUserAgent(headers map[string]string, live *schedulerpb.HttpTarget) map[
 	return headers
 }
 
-// Read returns what a person would declare for a Scheduler job that points at the target:
-// no default, and no name, ID or region. Diff tells what of the job a schedule cannot say.
+// Read converts a Scheduler job that calls the target into the schedule that a user would declare.
+// It omits defaults, and the name, ID and region. Use Diff to find the job's settings that a schedule cannot express.
 func Read(job *schedulerpb.Job, t Target) Schedule {
 	request, retry := job.GetHttpTarget(), job.GetRetryConfig()
 	s := Schedule{
@@ -121,12 +123,12 @@ func Read(job *schedulerpb.Job, t Target) Schedule {
 	if t.Kind == kind.Service {
 		_, path := splitURI(request.GetUri())
 		s.Path, s.Method = unless(path, "/"), methodOf(request)
-		s.Headers, s.Body = chosenHeaders(request.GetHeaders()), string(request.GetBody())
+		s.Headers, s.Body = customHeaders(request.GetHeaders()), string(request.GetBody())
 	}
 	return s
 }
 
-// IsUTC reports whether the time zone is the default one. Scheduler's reference spells it "utc".
+// IsUTC reports whether zone is UTC, the default. Scheduler's documentation writes it as "utc".
 func IsUTC(zone string) bool {
 	return zone == "" || zone == "Etc/UTC" || strings.EqualFold(zone, "UTC")
 }
@@ -138,7 +140,7 @@ func unlessUTC(zone string) string {
 	return zone
 }
 
-// zoneToSend writes UTC in a spelling that the tz database has.
+// zoneToSend returns the time zone to send, replacing other forms of UTC with a name from the tz database.
 func zoneToSend(zone string) string {
 	if zone != "UTC" && IsUTC(zone) {
 		return "Etc/UTC"
@@ -154,7 +156,7 @@ func IsDefaultUserAgent(name, value string) bool {
 // IsPaused reports whether the Scheduler job is paused.
 func IsPaused(job *schedulerpb.Job) bool { return job.GetState() == schedulerpb.Job_PAUSED }
 
-// IsBroken reports whether the Scheduler job is in a state that only another update ends.
+// IsBroken reports whether the Scheduler job is in a failed state that only another update can clear.
 func IsBroken(job *schedulerpb.Job) bool {
 	return job.GetState() == schedulerpb.Job_UPDATE_FAILED || job.GetState() == schedulerpb.Job_DISABLED
 }
@@ -166,13 +168,13 @@ func methodOf(request *schedulerpb.HttpTarget) string {
 
 var originForm = regexp.MustCompile(`^[^/]*//[^/?]*`)
 
-// splitURI returns the scheme with the host, and all that follows, which starts with a slash.
+// splitURI splits a URI into its scheme and host, and the rest. The rest always starts with a slash.
 func splitURI(uri string) (origin, path string) {
 	origin = originForm.FindString(uri)
 	return origin, "/" + strings.TrimPrefix(uri[len(origin):], "/")
 }
 
-// unless returns the value, or the zero value in place of the default.
+// unless returns value, or the zero value if it equals standard.
 func unless[T comparable](value, standard T) T {
 	if value == standard {
 		return *new(T)

@@ -1,6 +1,5 @@
-// Package schedule knows how a schedule of a job or a service is written as a
-// Cloud Scheduler job, and what Scheduler fills in. It converts in both directions
-// and compares by meaning. It does no I/O.
+// Package schedule converts between runcue's schedules and Cloud Scheduler jobs, and compares jobs while ignoring Scheduler's defaults.
+// It does no I/O.
 package schedule
 
 import (
@@ -12,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 )
 
-// A Schedule runs a job or calls a service. A field at its zero value has its default.
+// A Schedule runs a job or calls a service. The zero value of a field means its default.
 type Schedule struct {
 	Name       string // its key under `schedules`
 	ID, Region string
@@ -24,7 +23,7 @@ type Schedule struct {
 	// Paused is nil unless it is declared.
 	Paused *bool
 
-	// Only the schedule of a service has these.
+	// These fields apply only to a service's schedule.
 	Path, Method, Body string
 	Headers            map[string]string
 }

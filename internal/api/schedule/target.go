@@ -17,9 +17,9 @@ import (
 // A Target is the job or the service that a schedule belongs to.
 type Target struct {
 	addr.Address
-	// URLs holds those that a live service shows, the legacy one among them.
+	// URLs lists the URLs of the live service, including the legacy URL.
 	URLs []string
-	// Account is the service account that it declares, or "".
+	// Account is the service account that the target declares, or "".
 	Account string
 }
 
@@ -28,7 +28,7 @@ func (t Target) AccountOf(s Schedule) string {
 	return meaning.Scope{Project: t.Project}.Account(cmp.Or(s.ServiceAccount, t.Account))
 }
 
-// runForms match the two addresses that run a job, those of the API's v2 and v1.
+// runForms match the URIs that run a job, in v2 and v1 of the API.
 var runForms = []*regexp.Regexp{
 	regexp.MustCompile(`^https://(?:[a-z0-9-]+-)?run\.googleapis\.com/v2/projects/(?P<project>[^/]+)/locations/(?P<region>[^/]+)` +
 		`/jobs/(?P<name>[^/]+):run$`),
@@ -56,7 +56,9 @@ func (t Target) hasHost(host string) bool {
 	return deterministic && a.Name == t.Name && a.Region == t.Region && t.mayBeIn(a.Number) || slices.Contains(t.URLs, "https://"+host)
 }
 
-// mayBeIn takes a project's ID or number. The Scheduler job is in the target's project, so an unknown number is most likely that one's.
+// mayBeIn reports whether the target could be in the project, given as an ID or a number.
+// If the target's project number is unknown, any number matches.
+// The Scheduler job is in the target's project, so the number most likely belongs to that project.
 func (t Target) mayBeIn(project string) bool {
 	return project == t.Project || project == t.Number || addr.IsNumber(project) && (t.NumberIsPlaceholder || t.Number == "")
 }

@@ -1,6 +1,5 @@
-// Package traffic knows where a service's requests go: as its spec asks, and as
-// the server has really routed them. A worker pool divides its instances in the same
-// way, without tags, and so has a routing too. A job serves nothing.
+// Package traffic describes how a service's requests are split between revisions, both as requested in the spec and as actually served.
+// A worker pool splits its instances in the same way, without tags, so it has a routing too. A job has no traffic.
 package traffic
 
 import (
@@ -11,7 +10,7 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 )
 
-// Latest stands for the latest ready revision where a revision's name is expected.
+// Latest is used in place of a revision name to mean the latest ready revision.
 const Latest = ""
 
 // Target returns a traffic target for a revision, or for Latest.
@@ -23,16 +22,16 @@ func Target(revision string, percent int32, tag string) *runpb.TrafficTarget {
 	return &runpb.TrafficTarget{Type: allocation, Revision: revision, Percent: percent, Tag: tag}
 }
 
-// AllToLatest returns the traffic of a service that says nothing about it.
+// AllToLatest returns the default traffic list, which sends all requests to the latest revision.
 func AllToLatest() []*runpb.TrafficTarget { return []*runpb.TrafficTarget{Target(Latest, 100, "")} }
 
-// A Routing is what a traffic list means, whatever its order and grouping.
+// A Routing is the normalized form of a traffic list. It does not depend on how the targets are ordered or grouped.
 type Routing struct {
 	Split Split
 	Tags  map[string]string // tag to revision
 }
 
-// RoutingOf reads a traffic list.
+// RoutingOf returns the routing of a traffic list. An empty list means AllToLatest.
 func RoutingOf(targets []*runpb.TrafficTarget) Routing {
 	if len(targets) == 0 {
 		targets = AllToLatest()
@@ -49,7 +48,7 @@ func RoutingOf(targets []*runpb.TrafficTarget) Routing {
 	return r
 }
 
-// Targets gives the routing as a traffic list: the largest share first, then the tags.
+// Targets returns the routing as a traffic list, with the largest share first and the tags last.
 func (r Routing) Targets() []*runpb.TrafficTarget {
 	var targets []*runpb.TrafficTarget
 	for revision, percent := range r.Split {
@@ -70,7 +69,7 @@ func (r Routing) Equal(other Routing) bool {
 	return maps.Equal(r.Split, other.Split) && maps.Equal(r.Tags, other.Tags)
 }
 
-// AsTargets gives the routing as the first of the lists that means it, or else as a new list.
+// AsTargets returns the first of the lists that is equivalent to r, or a new list if none is.
 func (r Routing) AsTargets(lists ...[]*runpb.TrafficTarget) []*runpb.TrafficTarget {
 	for _, list := range lists {
 		if len(list) > 0 && r.Equal(RoutingOf(list)) {

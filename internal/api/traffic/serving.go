@@ -10,11 +10,11 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// Wanted returns where a spec, or a live service's spec, says that requests should go.
+// Wanted returns the routing that a spec or a live service's traffic field requests.
 func Wanted(r kind.Root) Routing { return RoutingOf(TargetsOf(r)) }
 
-// Serving returns where a live service's requests really go. After a failed
-// rollout that is not what its traffic says. No revision in it is Latest.
+// Serving returns the routing that a live service actually uses. After a failed rollout, it differs from Wanted.
+// Latest is always resolved to a revision name.
 func Serving(live kind.Root) Routing {
 	r := Routing{Split{}, map[string]string{}}
 	for _, s := range statusesOf(live) {
@@ -32,20 +32,20 @@ func Serving(live kind.Root) Routing {
 // Serves reports whether a live service answers requests.
 func Serves(live kind.Root) bool { return len(Serving(live).Split) > 0 }
 
-// ServesLatest reports whether any of a live service's requests really follow the latest revision.
+// ServesLatest reports whether any of a live service's actual traffic is allocated to Latest.
 func ServesLatest(live kind.Root) bool {
 	return slices.ContainsFunc(statusesOf(live), func(s *runpb.TrafficTargetStatus) bool {
 		return s.GetType() == runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST && s.GetPercent() > 0
 	})
 }
 
-// Newest returns the short name of the revision that a live service made last,
-// or "". The latest ready revision is an older one while this has no traffic.
+// Newest returns the short name of a live service's latest created revision, or "".
+// While that revision has no traffic, the latest ready revision is an older one.
 func Newest(live kind.Root) string {
 	return addr.ShortName(cmp.Or(kind.AsService(live).GetLatestCreatedRevision(), kind.AsPool(live).GetLatestCreatedRevision()))
 }
 
-// LatestReady returns the short name of the revision that Latest stands for, or "".
+// LatestReady returns the short name of the latest ready revision, or "".
 func LatestReady(live kind.Root) string {
 	return addr.ShortName(cmp.Or(kind.AsService(live).GetLatestReadyRevision(), kind.AsPool(live).GetLatestReadyRevision()))
 }
@@ -55,7 +55,7 @@ func ProjectNumber(id addr.ID, live kind.Root) string {
 	return id.NumberIn(kind.AsService(live).GetUrls())
 }
 
-// URLs returns the deterministic URLs of a live service and of its tags, as far as they serve.
+// URLs returns the deterministic URLs of a live service and of its tags. It omits URLs that do not serve requests.
 func URLs(id addr.ID, live kind.Root) (url string, tags map[string]string) {
 	a := addr.Address{ID: id, Number: ProjectNumber(id, live)}
 	if a.Number == "" || !Serves(live) {
@@ -70,7 +70,7 @@ func URLs(id addr.ID, live kind.Root) (url string, tags map[string]string) {
 	return a.URL(), tags
 }
 
-// TagURL returns the URL of one of a live service's tags as the server gives it, or else the deterministic one, or "".
+// TagURL returns the URL that the server reports for a live service's tag. It falls back to the deterministic URL, and then to "".
 func TagURL(id addr.ID, live kind.Root, tag string) string {
 	for _, s := range statusesOf(live) {
 		if s.GetTag() == tag && s.GetUri() != "" {

@@ -2,13 +2,13 @@ package traffic
 
 import "cloud.google.com/go/run/apiv2/runpb"
 
-// A Split gives the percentage of each revision that has any.
+// A Split maps each revision that receives traffic to its percentage.
 type Split map[string]int32
 
-// AllTo returns the split in which one revision has it all.
+// AllTo returns the split that sends all traffic to one revision.
 func AllTo(revision string) Split { return Split{revision: 100} }
 
-// Targets gives the split as a traffic list, the largest share first.
+// Targets returns the split as a traffic list, with the largest share first.
 func (s Split) Targets() []*runpb.TrafficTarget { return Routing{Split: s}.Targets() }
 
 // Revisions returns the named revisions, sorted.

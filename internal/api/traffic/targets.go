@@ -6,7 +6,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// A pool's splits and a service's targets number their types alike, so one converts to the other.
+// The allocation type enums of instance splits and traffic targets use the same numbers, so they convert directly.
 
 // TargetsOf returns a service's traffic, or a pool's instance splits in the same form.
 func TargetsOf(r kind.Root) []*runpb.TrafficTarget {
@@ -31,7 +31,7 @@ func SetTargets(r kind.Root, targets []*runpb.TrafficTarget) {
 	}
 }
 
-// AsSplit gives a target as a worker pool has it.
+// AsSplit converts a traffic target to a worker pool's instance split.
 func AsSplit(t *runpb.TrafficTarget) *runpb.InstanceSplit {
 	return &runpb.InstanceSplit{Type: runpb.InstanceSplitAllocationType(t.GetType()), Revision: t.GetRevision(), Percent: t.GetPercent()}
 }
