@@ -12,7 +12,7 @@ type declaredNumber struct {
 	value  cue.Value
 }
 
-// readAddress settles all of the entry's address but the number.
+// readAddress reads the entry's address, except for the project number.
 func (e *entry) readAddress(defaults addr.Location, declared map[string]declaredNumber) {
 	location := e.location(e.value, defaults, declared)
 	e.address.ID = addr.ID{Kind: e.kind, Location: location, Name: e.key}
@@ -22,14 +22,14 @@ func (e *entry) readAddress(defaults addr.Location, declared map[string]declared
 	e.shortenName()
 }
 
-// override replaces the text by v's field of that name, if it has one.
+// override sets *text to the named field of v, if that field exists.
 func (d *decoder) override(v cue.Value, name string, text *string) {
 	if field := lookup(v, name); field.Exists() {
 		*text, _ = d.at(name).text(field)
 	}
 }
 
-// location reads the fields of v that override l, and notes a declared number.
+// location returns l overridden by the project and region of v. It adds any project number that v declares to declared.
 func (d *decoder) location(v cue.Value, l addr.Location, declared map[string]declaredNumber) addr.Location {
 	d.override(v, "project", &l.Project)
 	d.override(v, "region", &l.Region)
@@ -58,7 +58,7 @@ func (d *decoder) location(v cue.Value, l addr.Location, declared map[string]dec
 	return l
 }
 
-// requireLocation fails an entry that has no usable project or region.
+// requireLocation reports an error if the entry has no usable project or region.
 func (e *entry) requireLocation() {
 	for _, field := range []struct{ name, value string }{{"project", e.address.Project}, {"region", e.address.Region}} {
 		if field.value != "" || e.failed {
@@ -69,11 +69,11 @@ func (e *entry) requireLocation() {
 			at = lookup(e.reader.root, field.name)
 		}
 		if !at.Exists() {
-			// One line at the top level fixes them all, so they share one place.
-			if !e.reader.unplaced[field.name].Exists() {
-				e.reader.unplaced[field.name] = e.value
+			// One top-level field would fix every entry, so report all these errors at the same position.
+			if !e.reader.missingLocationAt[field.name].Exists() {
+				e.reader.missingLocationAt[field.name] = e.value
 			}
-			at = e.reader.unplaced[field.name]
+			at = e.reader.missingLocationAt[field.name]
 		} else if _, err := at.String(); err != nil { // reported where it is declared
 			e.failed = true
 			continue
@@ -83,8 +83,8 @@ func (e *entry) requireLocation() {
 	e.failed = e.failed || addr.SpansRegions(e.address.Region)
 }
 
-// shortenName takes the short name out of a full resource name, which is how
-// the API writes it. That never moves a resource to another project or region.
+// shortenName replaces a full resource name, as the API writes it, with the short name.
+// It reports an error if the full name has a different kind, project or region, so that the name cannot move the resource.
 func (e *entry) shortenName() {
 	id, full := addr.ParseID(e.address.Name)
 	if !full {
@@ -103,8 +103,8 @@ func (e *entry) shortenName() {
 	}
 }
 
-// derivedAddress returns what references to the entry see of its address, and what they should:
-// the host of a service, or the full name of any other resource.
+// derivedAddress returns the address that CUE derived for references to the entry, and the correct address.
+// The address is the host for a service, and the full name for any other resource.
 func (e *entry) derivedAddress() (got, want string, err error) {
 	if e.kind == kind.Service {
 		got, err = selectFrom(e.value, cue.Def("host")).String()
@@ -114,14 +114,14 @@ func (e *entry) derivedAddress() (got, want string, err error) {
 	return got, e.address.FullName(), err
 }
 
-// addressDiffers reports whether references to the entry saw another address than it has.
+// addressDiffers reports whether references to the entry evaluated to the wrong address.
 func (e *entry) addressDiffers() bool {
 	got, want, err := e.derivedAddress()
 	return !e.failed && err == nil && got != want
 }
 
-// checkDerived guards against conditions so entangled that CUE derived the
-// address before the name or region was final.
+// checkDerived reports an error if CUE derived the address before the name or region was final.
+// This can happen when conditions depend on each other.
 func (e *entry) checkDerived() {
 	if e.failed || e.reader.purpose == tracing {
 		return

@@ -25,8 +25,8 @@ var probes = []string{
 	`"5s"`, `"7"`, `1`, `0.5`, `true`, `null`, `{}`, `[]`, `["a"]`, `[1]`, `{a: "b"}`, `{a: 1}`, `{a: true}`, `99999999999`,
 }
 
-// samples returns bodies for a message that try each field, at any depth, with
-// good and bad values. Each message is gone through once.
+// samples returns CUE bodies for a message that set each field, at any depth, to valid and invalid values.
+// Each message type is visited once.
 func samples(message protoreflect.MessageDescriptor, seen map[protoreflect.FullName]bool) []string {
 	if seen[message.FullName()] {
 		return nil
@@ -54,11 +54,11 @@ func samples(message protoreflect.MessageDescriptor, seen map[protoreflect.FullN
 	return bodies
 }
 
-// asValues turns bodies for the field's message into values of the field, in the forms that it takes.
+// asValues converts bodies for the field's message to values of the field, in each form that the field accepts.
 func asValues(f kind.Field, bodies []string) []string {
 	var values []string
 	for i, body := range bodies {
-		// The two forms differ in the name alone, so other samples take turns.
+		// The two forms differ only in the name, so the other samples alternate between them.
 		both := !strings.Contains(body, ":") || strings.HasPrefix(body, "{name:") && !strings.Contains(body, ",")
 		if f.Keyed && (both || i%2 == 0) {
 			values = append(values, "{a: "+body+"}")
@@ -73,7 +73,7 @@ func asValues(f kind.Field, bodies []string) []string {
 	return values
 }
 
-// with returns a body that has the field, if it is named, and the other required ones.
+// with returns a body that sets the named field, if any, and the message's other required fields.
 func with(message protoreflect.MessageDescriptor, name, value string) string {
 	var fields []string
 	for _, f := range kind.Fields(message) {
@@ -99,9 +99,9 @@ func valid(f kind.Field) string {
 	return `"a"`
 }
 
-// verdicts says which bodies stock CUE accepts in a directory that init has
-// prepared, and which compile. With checkRules they must also pass the rules.
-func verdicts(t *testing.T, k *kind.Kind, bodies []string, checkRules bool) (stock, ours []bool) {
+// acceptedBy reports, for each body, whether standard CUE accepts it in a directory that init has prepared,
+// and whether runcue compiles it. If checkRules is set, it must also pass the rules.
+func acceptedBy(t *testing.T, k *kind.Kind, bodies []string, checkRules bool) (stock, ours []bool) {
 	t.Helper()
 	text := `project: "acme-prod", region: "europe-west1"` + "\n"
 	for i, body := range bodies {
@@ -131,7 +131,7 @@ func verdicts(t *testing.T, k *kind.Kind, bodies []string, checkRules bool) (sto
 
 func agree(t *testing.T, k *kind.Kind, bodies []string, checkRules bool) {
 	t.Helper()
-	stock, ours := verdicts(t, k, bodies, checkRules)
+	stock, ours := acceptedBy(t, k, bodies, checkRules)
 	for i, body := range bodies {
 		if stock[i] != ours[i] {
 			t.Errorf("%s: cue accepts: %v, runcue accepts: %v", body, stock[i], ours[i])
@@ -162,7 +162,7 @@ func TestSchemaAgreesOnShape(t *testing.T) {
 	), false)
 }
 
-// The messages that jobs and pools share with services have been gone through above.
+// The messages that jobs and pools share with services are covered above.
 func TestSchemaAgreesOnOtherKinds(t *testing.T) {
 	t.Parallel()
 	seen := map[protoreflect.FullName]bool{}
@@ -194,7 +194,7 @@ func TestSchemaAgreesOnSchedules(t *testing.T) {
 	agree(t, kind.Job, bodies, false)
 }
 
-// The schema's written limits are rules in runcue, with the same bounds.
+// Each hand-written limit in the schema has a runcue rule with the same bounds.
 func TestSchemaAgreesOnLimits(t *testing.T) {
 	var bodies []string
 	for field, values := range map[string][]int{
@@ -217,8 +217,8 @@ func TestSchemaAgreesOnLimits(t *testing.T) {
 	agree(t, kind.Service, bodies, true)
 }
 
-// Whatever compiles gives the same payload through the imported schema, through
-// a definition that extends it, and from that payload's own JSON.
+// A configuration that compiles must produce the same payload when it imports the schema, when it uses
+// a definition that extends the schema, and when it is rewritten as the payload's JSON.
 func TestEveryFormGivesTheSamePayload(t *testing.T) {
 	t.Parallel()
 	all := samples(kind.Service.Descriptor(), map[protoreflect.FullName]bool{})
@@ -265,9 +265,9 @@ func TestEveryFormGivesTheSamePayload(t *testing.T) {
 	}
 }
 
-// Where services name the schema, runcue may leave it out. The outcome must be
-// that of a helper which holds it, and with which it is always unified in.
-func TestSchemaLeftOutChangesNothing(t *testing.T) {
+// runcue may skip the schema when services refer to it directly. The result must be the same as when
+// they refer to it through a helper field, in which case it is always unified.
+func TestSkippingSchemaChangesNothing(t *testing.T) {
 	t.Parallel()
 	for _, body := range []string{
 		`{description: "text", template: containers: app: {ports: [{containerPort: 65535}], env: A: 1}}`,

@@ -24,14 +24,14 @@ import (
 const maxTotalBytes = 64 << 20
 
 var (
-	errNotRegular   = errors.New("not a regular file; CUE cannot be read from a pipe or a device, so save it to a file first")
-	errTotalBytes   = errors.New("with this file, the fleet's CUE is larger than 64 MiB; split the fleet")
-	errTooManyWords = errors.New("the fleet's CUE has more than 1,000,000 names and values; split the fleet, or remove what is not needed")
-	errLongNumber   = errors.New("this number has more than 1,000 digits; put it in quotes")
+	errNotRegular    = errors.New("not a regular file; CUE cannot be read from a pipe or a device, so save it to a file first")
+	errTotalBytes    = errors.New("with this file, the fleet's CUE is larger than 64 MiB; split the fleet")
+	errTooManyTokens = errors.New("the fleet's CUE has more than 1,000,000 names and values; split the fleet, or remove what is not needed")
+	errLongNumber    = errors.New("this number has more than 1,000 digits; put it in quotes")
 )
 
-// A budget keeps CUE's loader within the limits. The loader reads whole files of any size, so
-// the budget checks each file before the loader reaches it, starting from the file that imports it.
+// A budget enforces the size limits on CUE's loader.
+// The loader reads whole files of any size, so the budget checks each file in advance, while the file that imports it is being parsed.
 type budget struct {
 	files  *files
 	module Module
@@ -42,7 +42,7 @@ type budget struct {
 	counted  map[string]bool
 	bytes    int64
 	words    int
-	exceeded diag.List // the first limit that was passed
+	exceeded diag.List // the first limit that was exceeded
 }
 
 func newBudget(f *files) *budget {
@@ -73,7 +73,7 @@ func (b *budget) addFile(name string) {
 	}
 }
 
-// addPackage checks the CUE files of a directory and of those above it in the module, which are part of its package.
+// addPackage checks the CUE files in dir and in its parent directories within the module, which belong to the same package.
 func (b *budget) addPackage(dir string) {
 	for _, dir := range ancestors(dir) {
 		if b.dirs[dir] {
@@ -90,7 +90,7 @@ func (b *budget) addPackage(dir string) {
 	}
 }
 
-// addRoot checks the module of the fleet's directory, and the files that are named or else the whole package.
+// addRoot checks the module that contains dir and the named files. If wholePackage is set, it also checks the package in dir.
 func (b *budget) addRoot(dir string, names []string, wholePackage bool) {
 	b.addModule(FindModule(dir))
 	for _, name := range names {
@@ -107,15 +107,15 @@ func (b *budget) addModule(module Module) {
 	names, _ := cueFiles(filepath.Join(module.Root, "cue.mod")) // there may be none
 	for _, name := range names {
 		b.addFile(name)
-		content, _ := readFile(name) // addFile or the loader reports why not
-		b.addWords(name, content)
+		content, _ := readFile(name) // addFile or the loader reports the error
+		b.addTokens(name, content)
 	}
 }
 
-// addImports checks each directory of the module that an import of the file may mean.
+// addImports checks each directory in the module that one of the file's imports could resolve to.
 func (b *budget) addImports(file *ast.File) {
 	for spec := range file.ImportSpecs() {
-		text, _ := literal.Unquote(spec.Path.Value) // the parser has read it
+		text, _ := literal.Unquote(spec.Path.Value) // the parser has already validated it
 		path := ast.ParseImportPath(text).Path
 		dirs := []string{"cue.mod/gen/" + path, "cue.mod/pkg/" + path, "cue.mod/usr/" + path}
 		if inside, ok := strings.CutPrefix(path+"/", b.module.path+"/"); ok {
@@ -136,7 +136,7 @@ func (b *budget) addImports(file *ast.File) {
 	}
 }
 
-// addEmbedded checks the files that the file brings in with @embed. Evaluation reports mistakes in the attribute.
+// addEmbedded checks the files that the file includes with @embed. Errors in the attribute are reported later, by evaluation.
 func (b *budget) addEmbedded(file *ast.File) {
 	dir := filepath.Dir(file.Filename)
 	embeds, _ := embed.EmbeddedPaths(filepath.Base(file.Filename), file)
@@ -153,30 +153,30 @@ func (b *budget) addEmbedded(file *ast.File) {
 			count, line := document.CountValues(string(content), document.MaxValues-b.words)
 			b.words += count
 			if b.words > document.MaxValues {
-				b.refuse(name, line, errTooManyWords)
+				b.refuse(name, line, errTooManyTokens)
 			}
 		}
 	}
 }
 
-func (b *budget) addWords(name string, content []byte) {
+func (b *budget) addTokens(name string, content []byte) {
 	if b.counted[name] {
 		return
 	}
 	b.counted[name] = true
-	count, line, err := countWords(content, document.MaxValues-b.words)
+	count, line, err := countTokens(content, document.MaxValues-b.words)
 	b.words += count
 	if err != nil {
 		b.refuse(name, line, err)
 	}
 }
 
-// parse is the loader's ParseFile. It fails once a limit is passed, which keeps the loader from following the file's imports.
+// parse is the loader's ParseFile hook. It fails once a limit is exceeded, which stops the loader from following the file's imports.
 func (b *budget) parse(name string, source any, config parser.Config) (*ast.File, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if content, ok := source.([]byte); ok && b.exceeded == nil {
-		b.addWords(name, content)
+		b.addTokens(name, content)
 	}
 	if b.exceeded != nil {
 		return nil, errors.New(b.exceeded[0].Message)
@@ -193,12 +193,13 @@ func (b *budget) parse(name string, source any, config parser.Config) (*ast.File
 	return file, nil
 }
 
-// countWords counts the tokens of CUE source, except for separators and closing brackets. It stops at the line that passes a limit.
-func countWords(content []byte, limit int) (count, line int, err error) {
+// countTokens counts the tokens in CUE source, except for separators and closing brackets.
+// If a limit is exceeded, it stops and returns the line and an error.
+func countTokens(content []byte, limit int) (count, line int, err error) {
 	var s scanner.Scanner
 	s.Init(token.NewFile("", -1, len(content)), content, nil, scanner.ScanComments)
 	var depth int            // of parentheses
-	var interpolations []int // the depth at which each open one began
+	var interpolations []int // the depth at which each open interpolation began
 	for {
 		pos, kind, text := s.Scan()
 		switch kind {
@@ -223,12 +224,12 @@ func countWords(content []byte, limit int) (count, line int, err error) {
 		}
 		count++
 		if count > limit {
-			return count, pos.Line(), errTooManyWords
+			return count, pos.Line(), errTooManyTokens
 		}
 	}
 }
 
-// specialFiles returns the pipes and devices in a directory, and the links to such.
+// specialFiles returns the pipes, sockets and devices in a directory, including symbolic links to them.
 func specialFiles(dir string) []string {
 	entries, _ := os.ReadDir(dir) // the loader reports a directory that it cannot read
 	var names []string
@@ -244,7 +245,8 @@ func specialFiles(dir string) []string {
 	return names
 }
 
-// hideSpecialFiles makes a directory's pipes and devices look empty. The loader would read each to its end, even one meant for --data.
+// hideSpecialFiles overlays a directory's pipes and devices with empty files.
+// Otherwise the loader would consume each of them, even a pipe that is meant for --data.
 func hideSpecialFiles(dir string, overlay map[string]load.Source) {
 	for _, name := range specialFiles(dir) {
 		overlay[name] = load.FromString("\n")

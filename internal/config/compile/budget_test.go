@@ -14,7 +14,7 @@ const smallFleet = `project: "acme-prod", region: "europe-west1"
 services: a: template: containers: app: image: "gcr.io/acme/a:1"
 `
 
-// writeFiles fills a new working directory. Each of the sparse files has the size, and takes no space.
+// writeFiles writes the files to a new working directory. The sparse files have the given size but use no disk space.
 func writeFiles(t testing.TB, files map[string]string, size int64, sparse ...string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
@@ -102,7 +102,7 @@ func TestDevicesAreNotRead(t *testing.T) {
 	wantLoadError(t, "b.cue", "b.cue: error: not a regular file")
 }
 
-func TestCountWords(t *testing.T) {
+func TestCountTokens(t *testing.T) {
 	for source, want := range map[string]int{
 		`a: [1, 2]`:                     4,
 		`a: "1, 2, 3" // why`:           3,
@@ -111,7 +111,7 @@ func TestCountWords(t *testing.T) {
 		`)))`:                           0,
 		"a: \"\"\"\n\t1\n\t2\n\t\"\"\"": 2,
 	} {
-		if got, _, err := countWords([]byte(source), 100); got != want || err != nil {
+		if got, _, err := countTokens([]byte(source), 100); got != want || err != nil {
 			t.Errorf("%s: got %d and %v, want %d", source, got, err, want)
 		}
 	}

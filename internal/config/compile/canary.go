@@ -39,7 +39,7 @@ func (d *decoder) canary(v cue.Value) *canary.Spec {
 	})
 	if len(spec.Steps) > 0 {
 		spec.MaxErrorPercent = cmp.Or(spec.MaxErrorPercent, new(canary.DefaultMaxErrorPercent))
-		if !declaresMinRequests && spec.CheckPath == "" { // a step needs some evidence, and a check that has passed will do
+		if !declaresMinRequests && spec.CheckPath == "" { // a step needs evidence: a passed check or at least one request
 			spec.MinRequests = 1
 		}
 	}

@@ -1,7 +1,7 @@
 package compile
 
-// A Check is a kind of finding about a package's files or its shape. None can
-// be skipped, since the fleet would not mean what it says.
+// A Check is a category of diagnostic about a package's files or structure.
+// Unlike rules, checks cannot be skipped, because the compiled fleet would not match the configuration.
 type Check struct {
 	ID      string
 	Summary string

@@ -12,22 +12,23 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A definition closes every struct in it, so one that is meant as a template refuses each field that a resource adds.
-// This file reports all of those errors as one.
+// A definition closes every struct in it. If it is used as a template, it rejects every field that a resource adds.
+// This file merges those errors into one.
 
-// A definition is the name and the place of one of the user's definitions.
+// A definition is the name and position of one of the user's CUE definitions.
 type definition struct {
 	name string
 	pos  diag.Pos
 }
 
-// A refusal is a field that a definition does not allow.
-type refusal struct {
+// A disallowedField is a field that a closed definition does not allow.
+type disallowedField struct {
 	by    definition
 	field string
 }
 
-// closingDefinition returns the definition that declares the deepest of the values. It is zero if there is none in the root package.
+// closingDefinition returns the definition that declares the deepest value in trail.
+// It returns the zero definition if the root package has none.
 func (f *files) closingDefinition(trail []cue.Value) definition {
 	for _, v := range slices.Backward(trail) {
 		for _, c := range conjuncts(v) {
@@ -44,7 +45,7 @@ func (f *files) closingDefinition(trail []cue.Value) definition {
 	return definition{}
 }
 
-// definitionAt returns the innermost definition that holds the position.
+// definitionAt returns the innermost definition that encloses p.
 func (f *files) definitionAt(p token.Pos) definition {
 	for _, n := range slices.Backward(f.enclosing(p)) {
 		if field, ok := n.(*ast.Field); ok {
@@ -56,12 +57,12 @@ func (f *files) definitionAt(p token.Pos) definition {
 	return definition{}
 }
 
-// foldRefusals replaces the errors of each definition that refuses several fields by one error at the definition.
-func foldRefusals(diags diag.List, refusals map[diag.Diagnostic]refusal) diag.List {
+// mergeDisallowed merges the errors about all the fields that a definition does not allow into one error at the definition.
+func mergeDisallowed(diags diag.List, disallowed map[diag.Diagnostic]disallowedField) diag.List {
 	groups := map[definition]diag.List{}
 	var folded diag.List
 	for _, d := range diags.Sorted() {
-		if by := refusals[d].by; by.name != "" {
+		if by := disallowed[d].by; by.name != "" {
 			groups[by] = append(groups[by], d)
 		} else {
 			folded = append(folded, d)
@@ -75,7 +76,7 @@ func foldRefusals(diags diag.List, refusals map[diag.Diagnostic]refusal) diag.Li
 		var fields []string
 		seen := map[string]bool{}
 		for _, d := range group {
-			if field := refusals[d].field; !seen[field] {
+			if field := disallowed[d].field; !seen[field] {
 				seen[field] = true
 				fields = append(fields, field)
 			}

@@ -6,8 +6,8 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// A collection is a top-level field that holds entries by key. Each kind has
-// one, and one more holds the services that someone else deploys.
+// A collection is a top-level field that maps keys to entries.
+// There is one for each kind, and the external collection lists services that runcue does not deploy.
 const externalCollection = "external"
 
 var (
@@ -31,7 +31,7 @@ func deployedKind(collection string) *kind.Kind {
 	return nil
 }
 
-// kindIn returns the kind of a collection's entries, or nil if the field is no collection.
+// kindIn returns the kind of a collection's entries, or nil if the field is not a collection.
 func kindIn(collection string) *kind.Kind {
 	if collection == externalCollection {
 		return kind.Service

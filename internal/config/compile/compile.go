@@ -5,8 +5,8 @@
 // result is then read by walking the API's descriptors, which is several times
 // faster than unifying it with the schema and gives shorter messages.
 //
-// The package checks shape: names, types and completeness. It leaves values to
-// package rules, and it never calls Cloud Run.
+// The package checks structure: field names, types and completeness. Package rules checks the values.
+// This package never calls Cloud Run.
 package compile
 
 import (
@@ -26,8 +26,7 @@ type Options struct {
 	Data    []string      // each NAME=FILE, to fill the hidden field _NAME from JSON or YAML
 	Timeout time.Duration // for each call that loads or evaluates
 	Memory  int64         // in bytes
-	// Abort is called, on another goroutine, when a limit is passed. It should
-	// end the process. Without it there are no limits.
+	// Abort is called on another goroutine when a limit is exceeded. It should end the process. If it is nil, the limits are not enforced.
 	Abort func(diag.Diagnostic)
 }
 
@@ -41,18 +40,17 @@ type Source struct {
 	schema   *build.Instance // nil unless the package imports it
 	mode     schemaMode
 
-	refusals    map[diag.Diagnostic]refusal // the errors that come from a closed definition
-	missingData map[string]diag.Diagnostic  // by hidden field
-	credentials []string                    // those of the data files
-	redactor    *strings.Replacer           // hides them
+	disallowed  map[diag.Diagnostic]disallowedField // the errors that come from a closed definition
+	missingData map[string]diag.Diagnostic          // by hidden field
+	credentials []string                            // the credentials found in the data files
+	redactor    *strings.Replacer                   // hides the credentials
 }
 
-// Compile evaluates the package. Numbers maps project IDs to numbers that were
-// learnt elsewhere. A declared number outranks them, and a project with neither
-// gets a stand-in.
+// Compile evaluates the package. numbers maps project IDs to project numbers that were discovered elsewhere.
+// A number declared in the CUE overrides them, and a project with no known number gets a placeholder.
 //
-// It returns the resources that compiled along with the errors of all. The fleet
-// is nil only if nothing could be evaluated.
+// Compile returns the resources that compiled, and the diagnostics of all resources.
+// The fleet is nil only if nothing could be evaluated.
 func (s *Source) Compile(numbers map[string]string) (f *fleet.Fleet, diags diag.List) {
 	s.opts.guard(&diags, func() {
 		if s.mode != schemaAbsent {
@@ -63,17 +61,17 @@ func (s *Source) Compile(numbers map[string]string) (f *fleet.Fleet, diags diag.
 		f, r = s.compile(numbers, s.evaluate)
 		diags = r.diags
 	})
-	return f, s.Redact(foldRefusals(diags, s.refusals)).Sorted()
+	return f, s.Redact(mergeDisallowed(diags, s.disallowed)).Sorted()
 }
 
-// compile evaluates once, or twice if the first evaluation shows numbers that
-// the prelude could not know: one that only another service declares, or a second stand-in.
-func (s *Source) compile(learnt map[string]string, evaluate evaluator) (*fleet.Fleet, *reader) {
-	r := s.newReader(evaluate(learnt))
-	r.readAddresses(learnt)
+// compile evaluates the package. It evaluates a second time if the first pass reveals project numbers that the prelude
+// could not know, such as a number that only another service declares, or a second placeholder.
+func (s *Source) compile(discovered map[string]string, evaluate evaluator) (*fleet.Fleet, *reader) {
+	r := s.newReader(evaluate(discovered))
+	r.readAddresses(discovered)
 	if slices.ContainsFunc(r.entries, (*entry).addressDiffers) {
 		r = s.newReader(evaluate(r.numbers))
-		r.readAddresses(learnt)
+		r.readAddresses(discovered)
 	}
 	if !r.evaluated() {
 		return nil, r

@@ -21,7 +21,7 @@ import (
 
 const located = `project: "acme", region: "eu"` + "\n"
 
-// write saves a package of one file, whose first line is the text's, and returns its directory.
+// write saves the text as a one-file package, preserving its line numbers, and returns the directory.
 func write(t testing.TB, text string) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -58,19 +58,19 @@ func TestNumbers(t *testing.T) {
 		services: c: project: "told"
 	`))
 	for _, test := range []struct {
-		learnt map[string]string
-		want   []string
+		discovered map[string]string
+		want       []string
 	}{
 		{nil, []string{"a-000000000001.eu.run.app true", "b-000000000002.eu.run.app true", "c-77.eu.run.app false"}},
 		{map[string]string{"acme": "5", "told": "6"},
 			[]string{"a-5.eu.run.app false", "b-000000000001.eu.run.app true", "c-77.eu.run.app false"}},
 	} {
 		var got []string
-		for _, s := range mustCompile(t, source, test.learnt).Resources {
+		for _, s := range mustCompile(t, source, test.discovered).Resources {
 			got = append(got, fmt.Sprint(kind.AsService(s.Written).GetDescription(), " ", s.NumberIsPlaceholder))
 		}
 		if diff := cmp.Diff(test.want, got); diff != "" {
-			t.Errorf("with %v (-want +got):\n%s", test.learnt, diff)
+			t.Errorf("with %v (-want +got):\n%s", test.discovered, diff)
 		}
 	}
 }
@@ -101,7 +101,7 @@ func TestNeededNumbersSeesEveryUse(t *testing.T) {
 	}
 }
 
-// With many projects, each service is told of those that it needs and of no other.
+// With many projects, NeededNumbers returns exactly the projects that each service needs.
 func TestNeededNumbersAmongProjects(t *testing.T) {
 	uses := map[string]struct {
 		body string
@@ -132,18 +132,18 @@ func TestNeededNumbersAmongProjects(t *testing.T) {
 	}
 }
 
-func TestNeededNumbersFindsOneBehindAnother(t *testing.T) {
+func TestNeededNumbersHiddenByAnotherNumber(t *testing.T) {
 	source := mustLoad(t, write(t, `import "encoding/base64"`+"\n"+located+`
 		external: {a: project: "a", b: project: "b"}
 		services: s: description: base64.Encode(null, external.a.#url + external.b.#url)
 	`))
-	learnt := map[string]string{}
+	discovered := map[string]string{}
 	for range 2 {
-		for _, project := range source.NeededNumbers(mustCompile(t, source, learnt))["s"] {
-			learnt[project] = "7"
+		for _, project := range source.NeededNumbers(mustCompile(t, source, discovered))["s"] {
+			discovered[project] = "7"
 		}
 	}
-	if diff := cmp.Diff(map[string]string{"a": "7", "b": "7"}, learnt); diff != "" {
+	if diff := cmp.Diff(map[string]string{"a": "7", "b": "7"}, discovered); diff != "" {
 		t.Errorf("numbers asked for (-want +got):\n%s", diff)
 	}
 }
@@ -220,15 +220,15 @@ _memory: "2Gi"
 	}
 }
 
-func TestUncompiledServicesLeaveTheRest(t *testing.T) {
+func TestOtherServicesCompileDespiteErrors(t *testing.T) {
 	f, diags := mustLoad(t, write(t, located+`services: {a: description: 1 & 2, b: {}, c: description: string, d: nope: 1}`)).Compile(nil)
 	if !slices.Equal(f.Keys(), []string{"b"}) || !slices.Equal(f.Uncompiled, []string{"a", "c", "d"}) || len(diags) != 3 {
 		t.Errorf("compiled %v, uncompiled %v, diagnostics %v", f.Keys(), f.Uncompiled, diags)
 	}
 }
 
-// However name, region and project come about, and in whatever order they are
-// declared, a reference sees the host that the service is deployed under.
+// A reference must evaluate to the host of the deployed service, regardless of how and in which order
+// its name, region and project are declared.
 func TestHostFollowsTheAddress(t *testing.T) {
 	ways := []string{
 		`services: %[1]q: %[2]s: %[3]q`,
@@ -276,7 +276,7 @@ func TestHostFollowsTheAddress(t *testing.T) {
 	}
 }
 
-// Any input gives a fleet or one-line errors under a listed ID.
+// Any input must produce either a fleet or one-line errors whose IDs are listed in Checks.
 func FuzzCompile(f *testing.F) {
 	for _, seed := range []string{
 		`services: a: template: containers: app: {image: "i", env: {A: 1, B: secret: "s"}, ports: [{containerPort: 80}]}`,

@@ -32,7 +32,8 @@ func isYAML(path string) bool {
 	return extension == ".yaml" || extension == ".yml"
 }
 
-// splitPaths tells the package's paths from the data files beside them. Data files alone are not a package.
+// splitPaths separates the CUE paths from the data files.
+// If there are only data files, it returns them as package paths, so that loading reports an error.
 func splitPaths(paths []string) (packagePaths, dataPaths []string) {
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -49,7 +50,7 @@ func splitPaths(paths []string) (packagePaths, dataPaths []string) {
 	return packagePaths, dataPaths
 }
 
-// readMerged reads the data files among the paths.
+// readMerged reads the data files that were given as path arguments, which are merged at the top level.
 func (l *loader) readMerged(paths []string) []dataFile {
 	var data []dataFile
 	for _, path := range paths {
@@ -62,7 +63,7 @@ func (l *loader) readMerged(paths []string) []dataFile {
 	return data
 }
 
-// checkTopLevel reports the first sign that a document is not part of a fleet.
+// checkTopLevel reports an error if a document is not a mapping of a fleet's top-level fields. It stops at the first error.
 func (l *loader) checkTopLevel(doc *document.Node) {
 	const useFlag = "; to use other data in the CUE, pass the file with --data NAME=FILE"
 	if !doc.Is(document.Map) {
@@ -105,7 +106,7 @@ func (l *loader) readNamed(flags []string) []dataFile {
 // maxDocuments bounds the documents of a data file, which CUE merges in quadratic time.
 const maxDocuments = 1000
 
-// readData reads a file with the limits and the messages of import.
+// readData reads a data file, with the same limits and error messages as the import command.
 func (l *loader) readData(path, field string) dataFile {
 	data := dataFile{filename: l.files.absolute(path), field: field}
 	file, err := os.Open(data.filename)
@@ -121,7 +122,7 @@ func (l *loader) readData(path, field string) dataFile {
 		d.Rule = checkSyntax
 		l.diags = append(l.diags, d)
 	}
-	if len(docs) == 0 && !diags.HasErrors() { // as a failed command leaves it
+	if len(docs) == 0 && !diags.HasErrors() { // a failed command often leaves an empty file
 		l.diags.Errorf(checkLoad, whole, "", "the file holds no document; check the command that wrote it, or write {} for no data")
 	}
 	if len(docs) > maxDocuments {
@@ -137,7 +138,7 @@ func (l *loader) readData(path, field string) dataFile {
 	return data
 }
 
-// checkDeclared makes sure that the package declares each field that --data fills.
+// checkDeclared reports an error for each --data field that the package does not declare.
 func (l *loader) checkDeclared(data []dataFile, declared map[string][]*ast.Field) {
 	var names []string
 	for field := range declared {
@@ -171,12 +172,12 @@ func hiddenFields(instance *build.Instance) map[string][]*ast.Field {
 	return declared
 }
 
-// addData makes the data files part of the package, and so of every evaluation.
+// addData adds the data files to the package, so that every evaluation includes them.
 func (l *loader) addData(s *Source, data []dataFile) {
 	declared := hiddenFields(s.instance)
 	l.checkDeclared(data, declared)
 	for _, file := range data {
-		s.instance.Files = append(s.instance.Files, file.syntax(s.instance.PkgName, l.files.respelled))
+		s.instance.Files = append(s.instance.Files, file.syntax(s.instance.PkgName, l.files.originalText))
 		l.files.addData(file)
 		delete(declared, file.field)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// vetData compiles a service whose fields are the data, and returns all that is reported.
+// vetData compiles a service whose fields come from the data, and returns the diagnostics.
 func vetData(t *testing.T, name, content string) diag.List {
 	t.Helper()
 	t.Chdir(t.TempDir())
@@ -29,7 +29,7 @@ services: a: _in & {template: containers: app: image: "gcr.io/acme/a:1"}`
 	return append(diags, found...)
 }
 
-func TestDataFilesAreReadAsImportReadsThem(t *testing.T) {
+func TestDataFilesParseLikeImport(t *testing.T) {
 	const (
 		text      = "{\n  \"labels\": {\"a\": \"é\"},\n  \"description\": 5\n}\n"
 		wrongType = ":3:3: error: a: description must be a string"

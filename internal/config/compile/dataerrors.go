@@ -13,14 +13,14 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// This file words the errors about data that was not given, or that lacks a field.
+// This file builds the errors for --data input that is missing or lacks a field.
 
-// missingData returns an error, by label, for each of the hidden fields that
-// only waits for data. It counts only if something needs that data.
+// missingData returns an error for each hidden field that is only a placeholder for --data, keyed by label.
+// The error is reported only if something uses the field.
 func (f *files) missingData(declared map[string][]*ast.Field) map[string]diag.Diagnostic {
 	missing := map[string]diag.Diagnostic{}
 	for label, fields := range declared {
-		if slices.ContainsFunc(fields, saysSomething) {
+		if slices.ContainsFunc(fields, hasValueOrAttribute) {
 			continue
 		}
 		missing[label] = diag.Diagnostic{
@@ -31,8 +31,8 @@ func (f *files) missingData(declared map[string][]*ast.Field) map[string]diag.Di
 	return missing
 }
 
-// saysSomething is false for a field that has no attribute and is _, {...} or [...].
-func saysSomething(field *ast.Field) bool {
+// hasValueOrAttribute reports whether the field has an attribute, or a value other than _, {...} or [...].
+func hasValueOrAttribute(field *ast.Field) bool {
 	var only ast.Node
 	switch value := field.Value.(type) {
 	case *ast.Ident:
@@ -50,8 +50,8 @@ func saysSomething(field *ast.Field) bool {
 	return !isOpen || len(field.Attrs) > 0
 }
 
-// missingDataBehind returns the error for data that was not given, if the places or
-// the field lead to it. That is one mistake, however many fields it leaves incomplete.
+// missingDataBehind returns the error for missing --data input, if the field or an expression at one of the positions
+// depends on that input. The user then sees one error, however many fields are incomplete.
 func (r *reader) missingDataBehind(places []token.Pos, field cue.Value) (diag.Diagnostic, bool) {
 	if len(r.source.missingData) == 0 {
 		return diag.Diagnostic{}, false
@@ -71,7 +71,7 @@ func (r *reader) missingDataBehind(places []token.Pos, field cue.Value) (diag.Di
 	return diag.Diagnostic{}, false
 }
 
-// absentFromData returns the error for a reference, at one of the places, to a field that a data file does not have.
+// absentFromData returns an error if one of the positions refers to a field that a data file does not have.
 func (r *reader) absentFromData(places []token.Pos) (diag.Diagnostic, bool) {
 	for _, p := range places {
 		chain := referenceAt(r.files.enclosing(p))

@@ -11,11 +11,11 @@ import (
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
-// syntax gives the data as a file of the package, with the data's own lines and
-// columns. Each document is one more declaration, so all of them must agree.
-// It adds to respelled the numbers and booleans that CUE would not write as they were typed.
-func (d dataFile) syntax(packageName string, respelled map[token.Pos]string) *ast.File {
-	c := dataConverter{file: d.tokenFile(), isYAML: !strings.EqualFold(filepath.Ext(d.filename), ".json"), respelled: respelled}
+// syntax converts the data to a CUE file of the package, preserving its lines and columns.
+// Each document becomes a separate declaration, so the documents must unify.
+// For each number or boolean that CUE would format differently, syntax records the source text in originalText.
+func (d dataFile) syntax(packageName string, originalText map[token.Pos]string) *ast.File {
+	c := dataConverter{file: d.tokenFile(), isYAML: !strings.EqualFold(filepath.Ext(d.filename), ".json"), originalText: originalText}
 	file := &ast.File{Filename: d.filename}
 	if packageName != "" && packageName != "_" {
 		file.Decls = append(file.Decls, &ast.Package{Name: ast.NewIdent(packageName)})
@@ -32,8 +32,8 @@ func (d dataFile) syntax(packageName string, respelled map[token.Pos]string) *as
 	return file
 }
 
-// tokenFile returns a table of lines in which each node has a place. CUE counts
-// in offsets, which nodes do not have, so each line is as long as its last column.
+// tokenFile returns a line table that covers the position of every node. CUE positions are byte offsets, but nodes have
+// only lines and columns. So each line is given the length of its largest column.
 func (d dataFile) tokenFile() *token.File {
 	var widths []int
 	for n := range document.ListOf(d.docs...).All() {
@@ -55,10 +55,10 @@ func (d dataFile) tokenFile() *token.File {
 }
 
 type dataConverter struct {
-	file       *token.File
-	lineStarts []int
-	isYAML     bool
-	respelled  map[token.Pos]string
+	file         *token.File
+	lineStarts   []int
+	isYAML       bool
+	originalText map[token.Pos]string
 }
 
 func (c dataConverter) pos(n *document.Node) token.Pos {
@@ -91,7 +91,7 @@ func (c dataConverter) expr(n *document.Node) ast.Expr {
 	case document.Literal:
 		kind, value := c.literal(n.Text)
 		if kind != token.STRING && (value != n.Text || strings.HasPrefix(value, "0o")) {
-			c.respelled[at] = n.Text
+			c.originalText[at] = n.Text
 		}
 		return &ast.BasicLit{ValuePos: at, Kind: kind, Value: value}
 	default:
@@ -102,12 +102,12 @@ func (c dataConverter) expr(n *document.Node) ast.Expr {
 var (
 	integerText  = regexp.MustCompile(`^(0|-?[1-9]\d*|0o[0-7]+)$`)
 	fractionText = regexp.MustCompile(`^-?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?$`)
-	// hashText matches a commit's short hash that YAML takes for a number.
+	// hashText matches a short commit hash that YAML parses as a number.
 	hashText = regexp.MustCompile(`^\d+e\d+$`)
 )
 
-// literal spells a number or a boolean for CUE. What YAML calls a number, but
-// would lose its meaning as one, stays text: 007, +15555550123, 0x1F, 1_000, 1234e56 and .inf.
+// literal converts a number or a boolean to a CUE literal. A YAML number that would lose its meaning as a number stays
+// a string. Examples are 007, +15555550123, 0x1F, 1_000, 1234e56 and .inf.
 func (c dataConverter) literal(text string) (token.Token, string) {
 	switch {
 	case strings.EqualFold(text, "true"):

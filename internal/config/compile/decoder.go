@@ -15,9 +15,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A decoder reads the values of one entry, or of the top level, and reports
-// those of the wrong type. It passes in silence over a value that CUE itself
-// finds wrong or incomplete, which validation reports.
+// A decoder reads the values of one entry, or of the top level, and reports values of the wrong type.
+// It silently skips values that CUE finds invalid or incomplete, because validation reports those.
 type decoder struct {
 	reader *reader
 	kind   *kind.Kind // nil at the top level
@@ -29,7 +28,7 @@ type decoder struct {
 	findings map[string]int
 }
 
-// at moves the decoder to a path.
+// at sets the decoder's current path.
 func (d *decoder) at(path ...string) *decoder {
 	d.path = append(d.path[:0], path...)
 	return d
@@ -38,7 +37,7 @@ func (d *decoder) at(path ...string) *decoder {
 func (d *decoder) push(segment string) { d.path = append(d.path, segment) }
 func (d *decoder) pop()                { d.path = d.path[:len(d.path)-1] }
 
-// shouldReport counts a finding, and reports whether it is to be shown.
+// shouldReport counts a diagnostic and reports whether it should be shown.
 func (d *decoder) shouldReport(severity diag.Severity, rule string) bool {
 	if d.findings == nil {
 		d.findings = map[string]int{}
@@ -47,7 +46,7 @@ func (d *decoder) shouldReport(severity diag.Severity, rule string) bool {
 	return d.reader.purpose == compiling && d.reader.diags.HasRoomFor(d.findings[string(severity)+rule], rule, d.key)
 }
 
-// isTooLong fails a list or a struct of a resource once it has more entries than any that Cloud Run accepts.
+// isTooLong reports whether a list or a struct in a resource has more entries than Cloud Run could accept. If so, it records an error.
 func (d *decoder) isTooLong(v cue.Value, entries int) bool {
 	if d.kind == nil || entries <= document.MaxEntries {
 		return false
@@ -63,7 +62,7 @@ func (d *decoder) fail(rule string, v cue.Value, format string, args ...any) {
 	}
 	files := d.reader.files
 	at := files.declaration(v)
-	if rule == checkType || rule == checkEnum || rule == checkNumber { // the value is at fault, and not its field
+	if rule == checkType || rule == checkEnum || rule == checkNumber { // the error is in the value, so point at the data file that supplied it
 		at = cmp.Or(files.dataOrigin(v), at)
 	}
 	d.reader.diags.Errorf(rule, files.pos(at), d.key, format, args...)
@@ -75,7 +74,7 @@ func (d *decoder) warn(rule string, v cue.Value, format string, args ...any) {
 	}
 }
 
-// want returns v's default, and whether that is of one of the types.
+// want returns v's default value and reports whether it has one of the given types. If it has another type, want records an error.
 func (d *decoder) want(v cue.Value, types cue.Kind, description string) (cue.Value, bool) {
 	value, _ := v.Default()
 	switch got := value.Kind(); {
@@ -131,8 +130,8 @@ func (d *decoder) scalarText(v cue.Value, types cue.Kind, description string) (s
 		d.checkInterpolation(v, text)
 		return text, true
 	}
-	if files := d.reader.files; len(files.respelled) > 0 {
-		if typed, ok := files.respelled[files.dataOrigin(v)]; ok {
+	if files := d.reader.files; len(files.originalText) > 0 {
+		if typed, ok := files.originalText[files.dataOrigin(v)]; ok {
 			return typed, true
 		}
 	}
@@ -156,7 +155,7 @@ func (d *decoder) boolean(v cue.Value) (value, ok bool) {
 	return value, ok
 }
 
-// structFields yields the regular fields of a struct, even if some hold errors.
+// structFields yields the regular fields of a struct, even if some contain errors.
 func (d *decoder) structFields(v cue.Value) iter.Seq2[string, cue.Value] {
 	return func(yield func(string, cue.Value) bool) {
 		value, ok := d.want(v, cue.StructKind, "a struct")
@@ -166,7 +165,7 @@ func (d *decoder) structFields(v cue.Value) iter.Seq2[string, cue.Value] {
 		isEnv := len(d.path) > 0 && d.path[len(d.path)-1] == "env"
 		fields, _ := value.Fields(cue.Hidden(isEnv))
 		for n := 1; fields.Next() && !d.isTooLong(v, n); n++ {
-			if label := fields.Selector(); !label.IsString() { // hidden, or the index of a list that holds an error
+			if label := fields.Selector(); !label.IsString() { // a hidden field, or an index of a list that contains an error
 				d.warnIfVariable(label.String(), fields.Value())
 			} else if !yield(label.Unquoted(), fields.Value()) {
 				return
@@ -177,7 +176,7 @@ func (d *decoder) structFields(v cue.Value) iter.Seq2[string, cue.Value] {
 
 var hiddenVariable = regexp.MustCompile(`^_+[A-Z][A-Z0-9_]*$`)
 
-// warnIfVariable warns of an env var such as _JAVA_OPTIONS, which CUE takes for a helper.
+// warnIfVariable warns about an env var such as _JAVA_OPTIONS, which CUE treats as a hidden field.
 func (d *decoder) warnIfVariable(label string, v cue.Value) {
 	if hiddenVariable.MatchString(label) {
 		d.warn(checkHiddenEnv, v,
@@ -185,7 +184,7 @@ func (d *decoder) warnIfVariable(label string, v cue.Value) {
 	}
 }
 
-// items yields the items of a list, with the decoder at each one's index.
+// items yields the items of a list. During each yield, the decoder's path ends with the item's index.
 func (d *decoder) items(v cue.Value) iter.Seq[cue.Value] {
 	return func(yield func(cue.Value) bool) {
 		list, ok := d.want(v, cue.ListKind, "a list")
@@ -201,8 +200,8 @@ func (d *decoder) items(v cue.Value) iter.Seq[cue.Value] {
 	}
 }
 
-// set reads a list of strings, or a map from string to boolean, whose true keys
-// it sorts. The result is never nil.
+// set reads a list of strings or a map from string to boolean. For a map, it returns the sorted keys whose value is true.
+// The result is never nil.
 func (d *decoder) set(v cue.Value) []string {
 	members := []string{}
 	v, ok := d.want(v, cue.ListKind|cue.StructKind, "a list of strings or {ITEM: true}")

@@ -11,12 +11,12 @@ import (
 	"cuelang.org/go/cue/token"
 )
 
-// An empty tag may be meant, as a suffix is. So it is named only where it does harm.
+// An empty -t tag may be intentional, for example as a name suffix. So it is reported only where it causes an error.
 
-const fillTag = "give it a value, and check that the shell variable behind it is set"
+const emptyTagFix = "give it a value, and check that the shell variable behind it is set"
 
-// emptyTagAmong returns a tag that -t sets to nothing and that a helper of one
-// of the names receives, and where. The tag is "" if there is none.
+// emptyTagAmong looks for a tag that -t sets to "" and that one of the named helper fields receives.
+// It returns the tag and the field's position, or "" if there is none.
 func (r *reader) emptyTagAmong(names []string) (string, token.Pos) {
 	for _, setting := range r.source.opts.Tags {
 		tag, value, hasValue := strings.Cut(setting, "=")
@@ -35,24 +35,24 @@ func (r *reader) emptyTagAmong(names []string) (string, token.Pos) {
 	return "", token.NoPos
 }
 
-// emptyTagAdvice names an empty tag that one of an error's places declares or refers to, or returns "".
+// emptyTagAdvice returns a hint about an empty tag that is declared or referenced at one of an error's positions, or "".
 func (r *reader) emptyTagAdvice(places []token.Pos) string {
 	for _, p := range places {
 		if tag, _ := r.emptyTagAmong(r.files.namesAt(p)); tag != "" {
-			return fmt.Sprintf("; -t %s= is empty: %s", tag, fillTag)
+			return fmt.Sprintf("; -t %s= is empty: %s", tag, emptyTagFix)
 		}
 	}
 	return ""
 }
 
-// These match an image and a service's name from which a part is missing.
+// These patterns match an image or a service name with a missing part.
 var (
 	gapInImage = regexp.MustCompile(`^[/:@]|[/:@]$|[/:@][/:@]|:[-.]`)
 	gapInName  = regexp.MustCompile(`^-|-$`)
 )
 
-// checkGap fails a value that an empty tag has left a gap in. The error is the
-// tag's, and so is one line however many services it breaks.
+// checkGap reports an error if an empty tag has left part of the value missing.
+// The error points at the tag, so it appears once however many services are affected.
 func (d *decoder) checkGap(v cue.Value, gap *regexp.Regexp) {
 	r := d.reader
 	if len(r.source.opts.Tags) == 0 {
@@ -63,6 +63,6 @@ func (d *decoder) checkGap(v cue.Value, gap *regexp.Regexp) {
 	}
 	if tag, at := r.emptyTagAmong(r.files.namesBehind(v)); tag != "" {
 		d.failed = true
-		r.diags.Errorf(checkIncomplete, r.files.pos(at), "", "-t %s= is empty, which leaves a gap in an image or a name; %s", tag, fillTag)
+		r.diags.Errorf(checkIncomplete, r.files.pos(at), "", "-t %s= is empty, which leaves a gap in an image or a name; %s", tag, emptyTagFix)
 	}
 }

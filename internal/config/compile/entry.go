@@ -18,7 +18,7 @@ type entry struct {
 	decoder
 	collection string
 	value      cue.Value
-	invalid    error // what CUE finds wrong with it, once it is validated
+	invalid    error // the result of CUE's validation, set by validate
 	address    addr.Address
 }
 
@@ -95,7 +95,7 @@ func (e *entry) readResource() *fleet.Resource {
 		}
 	}
 	if r.RunOn == fleet.OnChange {
-		retryNever(kind.AsJob(r.Written))
+		disableRetries(kind.AsJob(r.Written))
 	}
 	r.Zeros = slices.SortedFunc(slices.Values(e.zeros), slices.Compare[fieldpath.Path])
 	e.checkDerived()

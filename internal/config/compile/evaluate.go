@@ -10,7 +10,7 @@ import (
 	"cuelang.org/go/cue/parser"
 )
 
-// An evaluator gives the package's value, with the project numbers in the prelude.
+// An evaluator evaluates the package with the given project numbers in the prelude.
 type evaluator func(numbers map[string]string) cue.Value
 
 func (s *Source) evaluate(numbers map[string]string) cue.Value {
@@ -32,17 +32,18 @@ func (s *Source) build(ctx *cue.Context, numbers map[string]string) cue.Value {
 	return ctx.BuildInstance(&instance)
 }
 
-// parse makes the compiler's own CUE a file of the user's package. Its lines keep their numbers.
+// parse parses CUE that the compiler generates as a file of the user's package.
+// The package clause goes on the first line, so line numbers do not change.
 func (s *Source) parse(filename, text string) *ast.File {
 	if name := s.instance.PkgName; name != "" && name != "_" {
 		text = "package " + name + ", " + text
 	}
 	file, err := parser.ParseFile(filename, text, parser.Version(defaultLanguage))
 	if err != nil {
-		panic(err) // it is fixed text and quoted strings
+		panic(err) // unreachable: the text consists of constants and quoted strings
 	}
 	return file
 }
 
-// quote gives a string as a CUE literal.
+// quote returns text as a CUE string literal.
 func quote(text string) string { return literal.String.Quote(text) }

@@ -16,25 +16,26 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A fault is everything that CUE says about one field.
-type fault struct {
+// An errorGroup is all of CUE's errors for one field.
+type errorGroup struct {
 	path   fieldpath.Path // from the root
 	errors []cueerrors.Error
-	// alternatives is set if the errors are those of a disjunction's branches.
+	// alternatives is set if the errors come from the branches of a disjunction.
 	alternatives bool
 }
 
-// explain reports CUE's errors, one line for each field.
+// explain converts CUE's errors to diagnostics, one for each field.
 func (r *reader) explain(err error) {
 	if r.purpose == tracing {
 		return
 	}
-	found := map[[2]string]int{} // by resource and wording
-	for _, f := range faults(err) {
+	found := map[[2]string]int{} // counts by resource key and message format
+	for _, f := range groupErrors(err) {
 		key, _, _ := r.scopeOf(f.path[:min(len(f.path), 2)])
 		group := [2]string{key, format(f.errors[0])}
 		found[group]++
-		// Undefined references have no path, and each is cheap to describe. Refused fields are folded later.
+		// Limit repeated errors. Undefined references have no path and are cheap to describe, so they are exempt.
+		// Errors about disallowed fields are merged later.
 		if len(f.path) > 0 && found[group] > diag.MaxRepeats {
 			if rule, _ := classify(group[1]); rule != checkUnknownField {
 				r.diags.HasRoomFor(found[group], rule, key)
@@ -42,7 +43,7 @@ func (r *reader) explain(err error) {
 			continue
 		}
 		d := r.describe(f)
-		// A helper's error comes again from each service that uses the helper.
+		// An error in a helper field is repeated for each service that uses the helper. Report it once.
 		if helper := f.path.String(); d.Service == "" && helper != "" && d.Rule == checkConflict {
 			if r.explained[helper] {
 				continue
@@ -53,11 +54,11 @@ func (r *reader) explain(err error) {
 	}
 }
 
-// faults groups errors by field. Where every branch of a disjunction failed, it
-// keeps only the deepest errors: those of the branch that was meant.
-func faults(err error) []*fault {
-	var all []*fault
-	byPlace := map[string]*fault{}
+// groupErrors groups errors by field. If every branch of a disjunction failed, it keeps only the deepest errors, which
+// most likely belong to the branch that the user intended.
+func groupErrors(err error) []*errorGroup {
+	var all []*errorGroup
+	byPlace := map[string]*errorGroup{}
 	for _, e := range cueerrors.Errors(err) {
 		if format(e) == "invalid interpolation" && e.Position().Filename() == preludeName {
 			continue // a name, project or region of the wrong type, which the decoder reports
@@ -69,7 +70,7 @@ func faults(err error) []*fault {
 		}
 		f := byPlace[place]
 		if f == nil {
-			f = &fault{path: path}
+			f = &errorGroup{path: path}
 			byPlace[place] = f
 			all = append(all, f)
 		}
@@ -84,16 +85,16 @@ func faults(err error) []*fault {
 			hasDeeper[f.path[:n].String()] = true
 		}
 	}
-	all = slices.DeleteFunc(all, func(f *fault) bool { return f.errors == nil || f.alternatives && hasDeeper[f.path.String()] })
+	all = slices.DeleteFunc(all, func(f *errorGroup) bool { return f.errors == nil || f.alternatives && hasDeeper[f.path.String()] })
 	return onePerList(all)
 }
 
-// isHeading reports whether the error only announces those of a disjunction's branches.
+// isHeading reports whether the error is only the heading for the errors of a disjunction's branches.
 func isHeading(e cueerrors.Error) bool {
 	return strings.Contains(format(e), "errors in empty disjunction")
 }
 
-// pathOf takes the quotes off CUE's labels.
+// pathOf converts CUE's labels to a path, removing their quotes.
 func pathOf(labels []string) fieldpath.Path {
 	path := slices.Clone(labels)
 	for i, label := range path {
@@ -109,8 +110,8 @@ const (
 	oneForm   = "; a list and a struct do not merge, so use the same form in both places"
 )
 
-// wordings gives the rule and the advice for CUE's errors, by a part of their text. The first match counts.
-var wordings = []struct{ text, rule, advice string }{
+// errorClasses maps a substring of a CUE error to its rule and advice. The first match wins.
+var errorClasses = []struct{ text, rule, advice string }{
 	{"field is required but not present", checkMissingField, ""},
 	{"field not allowed", checkUnknownField, ""},
 	{"mismatched types list and struct", checkConflict, oneForm},
@@ -131,7 +132,7 @@ var wordings = []struct{ text, rule, advice string }{
 	{"unresolved disjunction", checkIncomplete, giveValue},
 }
 
-func (r *reader) describe(f *fault) diag.Diagnostic {
+func (r *reader) describe(f *errorGroup) diag.Diagnostic {
 	key, scope, path := r.scopeOf(f.path)
 	d := diag.Diagnostic{Severity: diag.Error, Service: key}
 	if at, rule, message := r.badReference(f.errors[0]); rule != "" {
@@ -146,7 +147,7 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 	if d.Service == "" && len(path) > 0 && strings.HasPrefix(path[0], "_") {
 		if declared := r.files.within(places, path[0]); len(declared) > 0 {
 			inData := slices.DeleteFunc(places, func(p token.Pos) bool { return !r.files.isData(p) })
-			places = slices.Concat(declared, inData) // and not every use of the helper
+			places = slices.Concat(declared, inData) // omit the places that only use the helper
 		}
 	}
 	trail, _ := descend(scope, path)
@@ -174,14 +175,14 @@ func (r *reader) describe(f *fault) diag.Diagnostic {
 	others := r.otherLines(places, d.Pos)
 	d.Message = message + others + cmp.Or(r.emptyTagAdvice(places), r.mergeAdvice(f, trail, places, others != ""), advice)
 	if isRefused {
-		r.source.refusals[d] = refusal{r.files.closingDefinition(trail[:min(len(trail), len(path))]), path.String()}
+		r.source.disallowed[d] = disallowedField{r.files.closingDefinition(trail[:min(len(trail), len(path))]), path.String()}
 	}
 	return d
 }
 
 // classify returns the rule and the advice for one of CUE's messages.
 func classify(message string) (rule, advice string) {
-	for _, w := range wordings {
+	for _, w := range errorClasses {
 		if strings.Contains(message, w.text) {
 			return w.rule, w.advice
 		}
@@ -189,8 +190,8 @@ func classify(message string) (rule, advice string) {
 	return checkEvaluation, ""
 }
 
-// rootCause returns the mistake elsewhere that leaves a field without a value, if there is one.
-// Nearest is that field if it exists, and else the deepest value on the way to it.
+// rootCause returns the error elsewhere that leaves a field without a value, if there is one.
+// nearest is the field's value if the field exists, and otherwise its deepest existing ancestor.
 func (r *reader) rootCause(rule string, places []token.Pos, nearest cue.Value, fieldExists bool) (diag.Diagnostic, bool) {
 	if rule != checkIncomplete && rule != checkReference {
 		return diag.Diagnostic{}, false
@@ -210,7 +211,8 @@ func (r *reader) rootCause(rule string, places []token.Pos, nearest cue.Value, f
 	return diag.Diagnostic{}, false
 }
 
-// scopeOf splits a path from the root at the entry that it leads into, if any.
+// scopeOf splits a path from the root into an entry's key, the entry's value, and the rest of the path.
+// For a path outside any entry, the key is "" and the scope is the root.
 func (r *reader) scopeOf(path fieldpath.Path) (key string, scope cue.Value, rest fieldpath.Path) {
 	if len(path) >= 2 && kindIn(path[0]) != nil {
 		return path[1], lookup(lookup(r.root, path[0]), path[1]), path[2:]
@@ -218,8 +220,8 @@ func (r *reader) scopeOf(path fieldpath.Path) (key string, scope cue.Value, rest
 	return "", r.root, path
 }
 
-// blame picks the place for an error, given the values that lead to its field
-// and the places that CUE names. Data that is refused comes first, then the service's own line, then a template's.
+// blame chooses the position for an error, given the values along its path and the positions that CUE reports.
+// It prefers a rejected value in a data file, then the resource's own declaration, then a template.
 func (r *reader) blame(d diag.Diagnostic, trail []cue.Value, fieldExists bool, places []token.Pos) token.Pos {
 	own := slices.IndexFunc(places, r.files.isOwn)
 	inData := slices.IndexFunc(places, r.files.isData)
@@ -229,22 +231,22 @@ func (r *reader) blame(d diag.Diagnostic, trail []cue.Value, fieldExists bool, p
 	case len(places) > 0 && d.Service == "":
 		return places[max(own, 0)]
 	case d.Rule == checkConflict && r.templatesDisagree(places):
-		return places[0] // whatever the service says
+		return places[0] // the templates conflict regardless of the resource
 	case own >= 0 && (!fieldExists || d.Rule == checkIncomplete || d.Rule == checkEvaluation):
 		return places[own]
 	}
 	return r.files.nearestOwn(trail)
 }
 
-// templatesDisagree reports whether the places of a conflict are all in a collection's pattern, such as `services: [...]:`.
+// templatesDisagree reports whether all positions of a conflict are in a collection's pattern constraint, such as `services: [...]:`.
 func (r *reader) templatesDisagree(places []token.Pos) bool {
-	holdsAll := func(k *kind.Kind) bool { return len(r.files.within(places, k.Collection, anyLabel)) == len(places) }
-	return len(places) > 1 && slices.ContainsFunc(kind.All, holdsAll)
+	containsAll := func(k *kind.Kind) bool { return len(r.files.within(places, k.Collection, anyLabel)) == len(places) }
+	return len(places) > 1 && slices.ContainsFunc(kind.All, containsAll)
 }
 
-// summarize words a fault. Of a disjunction's errors it prefers a violated bound
-// to the mere fact that the value is not the default.
-func summarize(f *fault, name string) string {
+// summarize returns the message for an error group.
+// For a disjunction, it prefers an error about a violated bound to an error that only says the value differs from the default.
+func summarize(f *errorGroup, name string) string {
 	if !f.alternatives {
 		return render(f.errors[0], name)
 	}
@@ -271,7 +273,7 @@ func summarize(f *fault, name string) string {
 	return render(cause(f.errors[0]), name)
 }
 
-// unknownToAPI words the error if the path's last field is not the API's, or returns "".
+// unknownToAPI returns an error message if the path names a field that the API does not have. Otherwise it returns "".
 func unknownToAPI(k *kind.Kind, path fieldpath.Path) string {
 	message := k.Descriptor()
 	for i := 0; message != nil && i < len(path); i++ {
@@ -290,10 +292,10 @@ func unknownToAPI(k *kind.Kind, path fieldpath.Path) string {
 	return ""
 }
 
-// maxLines bounds how many other lines a message names.
+// maxLines limits how many related lines a message lists.
 const maxLines = 3
 
-// otherLines names the other lines that had a part in an error, such as a policy's.
+// otherLines returns a message suffix that lists the other lines involved in an error, such as a policy's constraint.
 func (r *reader) otherLines(places []token.Pos, at diag.Pos) string {
 	var lines []string
 	for _, p := range places {

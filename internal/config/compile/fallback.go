@@ -7,8 +7,9 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// checkFallbacks warns of a reference such as services.typo in one alternative of a disjunction. CUE drops that
-// alternative without an error. A key that the package declares under a condition may be missing on purpose.
+// checkFallbacks warns about a reference such as services.typo in one alternative of a disjunction, because CUE
+// silently drops that alternative. It skips keys that appear elsewhere in the package, since a conditionally declared
+// key may be missing on purpose.
 func (r *reader) checkFallbacks() {
 	for _, reference := range r.files.alternatives() {
 		chain := selectors(reference)
@@ -21,7 +22,7 @@ func (r *reader) checkFallbacks() {
 	}
 }
 
-// findAlternatives returns the references of the form COLLECTION.KEY that stand in a disjunction.
+// findAlternatives returns the references of the form COLLECTION.KEY that appear in a disjunction.
 func findAlternatives(files []*ast.File) []*ast.SelectorExpr {
 	var found []*ast.SelectorExpr
 	note := func(n ast.Node) bool {
@@ -42,7 +43,7 @@ func findAlternatives(files []*ast.File) []*ast.SelectorExpr {
 	return found
 }
 
-// namesCollection reports whether the expression is a top-level field such as services, and no nearer field of that name.
+// namesCollection reports whether e refers to a top-level collection such as services, and not to an inner field that shadows it.
 func namesCollection(e ast.Expr) bool {
 	ident, ok := e.(*ast.Ident)
 	if !ok || kindIn(ident.Name) == nil {
@@ -52,7 +53,8 @@ func namesCollection(e ast.Expr) bool {
 	return inFile || ident.Scope == nil
 }
 
-// findLabels returns the labels and the string literals of the files, from which a comprehension may make keys.
+// findLabels returns the labels and string literals in the files.
+// Literals are included because a comprehension may turn them into keys.
 func findLabels(files []*ast.File) map[string]bool {
 	found := map[string]bool{}
 	var visit func(ast.Node) bool

@@ -19,25 +19,24 @@ import (
 	"github.com/runcue/runcue/schema"
 )
 
-// files knows what a position in the user's files means: how to print it, and
-// whether it belongs to one service or to something that many share.
+// files interprets positions in the user's files.
+// It formats them, and tells whether a position is in one resource's declaration or in code that several resources share.
 type files struct {
 	workDir string
-	module  string               // the root, from which CUE names embedded data
+	module  string               // the module root; CUE names embedded files relative to it
 	syntax  map[string]*ast.File // the root package's files
-	// shared gives, for each of those files, the sorted spans of its patterns,
-	// definitions and hidden fields.
+	// shared maps each of those files to the sorted spans of its pattern constraints, definitions and hidden fields.
 	shared  map[string]func() []span
 	helpers func() map[string][]ast.Node // see findHelpers
-	lines   map[string][]string          // of the files that lineAt has read
+	lines   map[string][]string          // caches the files that lineAt has read
 
 	alternatives func() []*ast.SelectorExpr // see findAlternatives
 	labels       func() map[string]bool     // see findLabels
 
-	// respelled holds the text of each number or boolean in a data file that CUE would write another way.
-	respelled  map[token.Pos]string
-	dataFiles  map[string]bool   // by absolute name
-	dataFields map[string]string // the file that fills each hidden field, as it is printed
+	// originalText holds the source text of each number or boolean in a data file that CUE would format differently.
+	originalText map[token.Pos]string
+	dataFiles    map[string]bool   // by absolute name
+	dataFields   map[string]string // the display name of the file that fills each hidden field
 }
 
 // readFile returns a file's content as CUE's loader sees it, without a byte order mark.
@@ -58,17 +57,17 @@ func readFile(name string) ([]byte, error) {
 type span struct{ start, end int }
 
 func newFiles() *files {
-	workDir, _ := os.Getwd() // without it, names stay as they are
+	workDir, _ := os.Getwd() // on error, file names are not shortened
 	return &files{
 		workDir: workDir, syntax: map[string]*ast.File{}, shared: map[string]func() []span{}, lines: map[string][]string{},
-		dataFiles: map[string]bool{}, dataFields: map[string]string{}, respelled: map[token.Pos]string{},
+		dataFiles: map[string]bool{}, dataFields: map[string]string{}, originalText: map[token.Pos]string{},
 	}
 }
 
 // setPackage records the root package's files.
 func (f *files) setPackage(instance *build.Instance) {
 	f.module = instance.Root
-	written := instance.Files // data files join them later
+	written := instance.Files // data files are appended later
 	f.helpers = sync.OnceValue(func() map[string][]ast.Node { return findHelpers(written) })
 	f.alternatives = sync.OnceValue(func() []*ast.SelectorExpr { return findAlternatives(written) })
 	f.labels = sync.OnceValue(func() map[string]bool { return findLabels(written) })
@@ -78,7 +77,8 @@ func (f *files) setPackage(instance *build.Instance) {
 	}
 }
 
-// addData records a data file. One that is merged holds resources' own declarations, and one in a hidden field is shared.
+// addData records a data file. A file that is merged at the top level counts as the resources' own declarations.
+// A file that fills a hidden field counts as shared.
 func (f *files) addData(file dataFile) {
 	f.dataFiles[file.filename] = true
 	if file.field == "" {
@@ -97,7 +97,7 @@ func (f *files) absolute(name string) string {
 	return filepath.Join(f.workDir, name)
 }
 
-// relative shortens a name, unless the way there leads through the root directory.
+// relative returns name relative to the working directory, unless the relative path would go through the root directory.
 func (f *files) relative(name string) string {
 	short, err := filepath.Rel(f.workDir, name)
 	if err != nil || strings.HasSuffix(short, name) {
@@ -117,19 +117,18 @@ func (f *files) pos(p token.Pos) diag.Pos {
 	return diag.Pos{File: f.relative(position.Filename), Line: position.Line, Column: position.Column}
 }
 
-// isUsers reports whether the position is in a file of the user's, and not in
-// the prelude, the schema or one of CUE's own packages.
-func isUsers(p token.Pos) bool {
+// inUserFile reports whether the position is in one of the user's files, and not in the prelude, the schema or CUE's standard library.
+func inUserFile(p token.Pos) bool {
 	name := p.Filename()
 	if extension := filepath.Ext(name); extension != ".cue" {
-		return extension != "" || filepath.IsAbs(name) // a data file, or one that @embed brought in
+		return extension != "" || filepath.IsAbs(name) // a data file or an @embed file
 	}
 	return filepath.IsAbs(name) && !strings.HasSuffix(filepath.ToSlash(filepath.Dir(name)), "/"+schema.ImportPath)
 }
 
-// userPositions returns the places in the user's files that led to an error.
+// userPositions returns the positions of an error that are in the user's files.
 func userPositions(err error) []token.Pos {
-	return slices.DeleteFunc(cueerrors.Positions(err), func(p token.Pos) bool { return !isUsers(p) })
+	return slices.DeleteFunc(cueerrors.Positions(err), func(p token.Pos) bool { return !inUserFile(p) })
 }
 
 // isOwn reports whether the position is in a resource's own declaration, and not
@@ -174,14 +173,13 @@ func isShared(n ast.Node) bool {
 	return false
 }
 
-// isHelper reports whether the label is that of a hidden field or a definition.
+// isHelper reports whether the label names a helper, which is a hidden field or a definition.
 func isHelper(label ast.Label) bool {
 	ident, ok := label.(*ast.Ident)
 	return ok && (strings.HasPrefix(ident.Name, "_") || strings.HasPrefix(ident.Name, "#"))
 }
 
-// labelsAt returns the labels of the fields that hold the position, outermost
-// first, with anyLabel for a pattern.
+// labelsAt returns the labels of the fields that enclose p, outermost first. A pattern constraint's label is anyLabel.
 func (f *files) labelsAt(p token.Pos) []string {
 	var labels []string
 	for _, n := range f.enclosing(p) {
@@ -198,7 +196,7 @@ func (f *files) labelsAt(p token.Pos) []string {
 
 const anyLabel = "[_]"
 
-// within returns those of the places that stand in the top-level field at the path.
+// within returns the positions that are inside the field at path, which starts at the top level.
 func (f *files) within(places []token.Pos, path ...string) []token.Pos {
 	return slices.DeleteFunc(slices.Clone(places), func(p token.Pos) bool {
 		labels := f.labelsAt(p)
@@ -206,7 +204,7 @@ func (f *files) within(places []token.Pos, path ...string) []token.Pos {
 	})
 }
 
-// enclosing returns the nodes that hold the position, outermost first.
+// enclosing returns the nodes that contain p, outermost first.
 func (f *files) enclosing(p token.Pos) []ast.Node {
 	file := f.syntax[p.Filename()]
 	if file == nil {
@@ -228,7 +226,7 @@ func (f *files) enclosing(p token.Pos) []ast.Node {
 		default:
 			return true
 		}
-		// A file or a struct may declare thousands of services.
+		// Use binary search, because a file or a struct may declare thousands of services.
 		if i := sort.Search(len(decls), func(i int) bool { return p.Offset() < decls[i].End().Offset() }); i < len(decls) {
 			ast.Walk(decls[i], visit, nil)
 		}

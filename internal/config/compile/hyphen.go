@@ -13,8 +13,8 @@ var (
 	bareLabel     = regexp.MustCompile(`(?:^|[\s{,:])(\w+(?:[-./]\w+)+)[?!]?\s*$`)
 )
 
-// hyphenHint recognises services.my-api.#url at p, or returns "". CUE reads
-// that as a subtraction, which fails in one of several ways, so the text is the best guide.
+// hyphenHint returns a hint if the source at p looks like services.my-api.#url, and otherwise "". CUE parses that as a
+// subtraction, which can fail in several ways, so matching the source text is more reliable than matching the error.
 func (f *files) hyphenHint(p token.Pos) string {
 	line, column := f.lineAt(p), p.Column()-1
 	for _, m := range hyphenatedKey.FindAllStringSubmatchIndex(line, -1) {
@@ -25,7 +25,7 @@ func (f *files) hyphenHint(p token.Pos) string {
 	return ""
 }
 
-// labelHint recognises a name such as my-api before the colon at p, or returns "".
+// labelHint returns a hint if the colon at p follows an unquoted label such as my-api, and otherwise "".
 func (f *files) labelHint(p token.Pos) string {
 	line, column := f.lineAt(p), p.Column()-1
 	if column < 0 || column >= len(line) || !strings.HasPrefix(strings.TrimLeft(line[column:], "?!"), ":") {
@@ -42,7 +42,7 @@ func (f *files) labelHint(p token.Pos) string {
 func (f *files) lineAt(p token.Pos) string {
 	lines, known := f.lines[p.Filename()]
 	if !known {
-		content, _ := readFile(p.Filename()) // it serves only for hints
+		content, _ := readFile(p.Filename()) // used only for hints, so errors do not matter
 		lines = strings.Split(string(content), "\n")
 		f.lines[p.Filename()] = lines
 	}

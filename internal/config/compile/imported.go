@@ -16,25 +16,25 @@ import (
 	"github.com/runcue/runcue/schema"
 )
 
-// A schemaMode says what part the schema has in an evaluation.
+// A schemaMode says how an evaluation uses the schema.
 type schemaMode int
 
 const (
 	schemaAbsent  schemaMode = iota // the package does not import it
-	schemaSkipped                   // so far, it adds nothing to the decoder's checks
+	schemaSkipped                   // imported but not unified, because the decoder's checks cover it so far
 	schemaUnified
 )
 
 // compileWithSchema compiles a package that imports the schema.
 //
-// Unifying the schema in triples the time. Where it is applied to whole services
-// alone, it checks what the decoder checks anyway, so it is left out at first.
-// That result stands if it satisfies the schema. If not, the schema is unified in,
-// since it may refuse a value or rule out the alternative that was at fault.
+// Unifying with the schema triples the evaluation time. If the schema is applied only to whole resources,
+// it checks the same things as the decoder, so the first attempt skips it. That result is used if it
+// satisfies the schema. Otherwise the package is evaluated again with the schema, which may reject a value
+// or eliminate the alternative that caused the error.
 func (s *Source) compileWithSchema(numbers map[string]string) (*fleet.Fleet, diag.List) {
 	if s.mode == schemaSkipped {
 		f, r := s.compile(numbers, s.evaluate)
-		if f != nil && !slices.ContainsFunc(r.diags, schemaMayMend) && s.withinLimits(r.integers) {
+		if f != nil && !slices.ContainsFunc(r.diags, schemaMayFix) && s.withinLimits(r.integers) {
 			return f, r.diags
 		}
 		s.mode = schemaUnified
@@ -48,16 +48,16 @@ func (s *Source) compileWithSchema(numbers map[string]string) (*fleet.Fleet, dia
 	return f, r.diags
 }
 
-// schemaMayMend is false for a reference to nothing, since the schema adds no field.
-func schemaMayMend(d diag.Diagnostic) bool {
+// schemaMayFix reports whether unifying with the schema could remove the error.
+// It cannot fix an undefined reference, because the schema adds no fields.
+func schemaMayFix(d diag.Diagnostic) bool {
 	return d.Severity == diag.Error && d.Rule != checkReference
 }
 
-// evaluateForMessages evaluates as if the schema allowed everything. The
-// schema turns one mistake into a cascade of failed alternatives, whereas
-// without it the mistake reaches the decoder, which can name the fix.
+// evaluateForMessages evaluates as if the schema allowed everything. The schema turns one error into a cascade of
+// failed alternatives. Without it, the error reaches the decoder, which can suggest a fix.
 func (s *Source) evaluateForMessages(numbers map[string]string) cue.Value {
-	// A user's definition that extends the schema would now close over its own few fields.
+	// Open all definitions. Otherwise a user's definition that extends the schema would allow only the few fields that it adds.
 	return s.buildWithOpenSchema(cuecontext.New(cuecontext.CUE_DEBUG("opendef")), numbers)
 }
 
@@ -79,8 +79,8 @@ func (s *Source) buildWithOpenSchema(ctx *cue.Context, numbers map[string]string
 	return s.build(ctx, numbers)
 }
 
-// prefer returns the better diagnostics, and the others only for resources that compiled
-// without the schema. An error in a template is reported through the resources that use it.
+// prefer returns the better diagnostics, plus those of others that concern resources that compiled without the schema.
+// An error in a template is reported through the resources that use it.
 func prefer(better diag.List, uncompiled []string, others diag.List) diag.List {
 	explained := map[string]bool{}
 	for _, d := range better {
@@ -94,14 +94,14 @@ func prefer(better diag.List, uncompiled []string, others diag.List) diag.List {
 	return append(better, slices.DeleteFunc(others, func(d diag.Diagnostic) bool { return explained[d.Service] })...)
 }
 
-// An integer is a value that some service gives to a field.
+// An integer is a value that some resource assigns to an integer field.
 type integer struct {
 	field protoreflect.FieldDescriptor
 	value int64
 }
 
 // withinLimits reports whether the schema allows each of the integers.
-// Their bounds are all that it checks and the decoder does not.
+// Integer bounds are the only thing that the schema checks and the decoder does not.
 func (s *Source) withinLimits(integers map[integer]bool) bool {
 	definitions := cuecontext.New().BuildInstance(s.schema)
 	for i := range integers {
@@ -127,8 +127,9 @@ func isSchema(importPath string) bool {
 	return ast.ParseImportPath(importPath).Path == schema.ImportPath
 }
 
-// firstMode skips the schema if each use of it has the form `services: KEY: schema.#Service & ...`.
-// Any other use, such as a definition that extends it, can mean something else without it.
+// firstMode returns the initial schema mode.
+// The schema is skipped if every use of it has the form `services: KEY: schema.#Service & ...`.
+// Any other use, such as a definition that extends the schema, could evaluate differently without it.
 func firstMode(instance *build.Instance) schemaMode {
 	if importedSchema(instance) == nil {
 		return schemaAbsent
@@ -167,11 +168,11 @@ func namesSchema(e ast.Expr) bool {
 	if !ok {
 		return false
 	}
-	path, _ := literal.Unquote(spec.Path.Value) // the loader has read it
+	path, _ := literal.Unquote(spec.Path.Value) // the loader has already validated it
 	return isSchema(path)
 }
 
-// resourceSchemas counts the resources among a file's declarations that name their kind's definition.
+// resourceSchemas counts the resources in decls that are unified with the schema's definition for their kind.
 func resourceSchemas(decls []ast.Decl) (n int) {
 	for _, top := range fieldsIn(decls) {
 		k := declaredKind(top)
@@ -204,7 +205,7 @@ func fieldsIn(decls []ast.Decl) []*ast.Field {
 	return fields
 }
 
-// schemaConjuncts counts the operands of a & b & ... that are that definition of the schema.
+// schemaConjuncts counts the operands of a & b & ... that refer to the named schema definition.
 func schemaConjuncts(e ast.Expr, definition string) int {
 	switch e := e.(type) {
 	case *ast.BinaryExpr:

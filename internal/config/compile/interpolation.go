@@ -18,10 +18,9 @@ var (
 	helperPlaceholder = regexp.MustCompile(`\$\{(_\w+)((?:\.\w+)*)\}`)
 )
 
-// checkInterpolation reports a reference that is written as in another language,
-// and so stays text. Only ${services.KEY.#url} and its like are errors, since
-// nothing but runcue has such a name. A shell or an application may well expand
-// others, so those get a warning, and only if the fleet has what they name.
+// checkInterpolation reports a reference that uses another language's interpolation syntax, and so remains plain text.
+// Forms like ${services.KEY.#url} are errors, because only runcue has such names.
+// Other forms may be meant for a shell or the application. They get a warning, and only if the name exists in the fleet.
 func (d *decoder) checkInterpolation(v cue.Value, text string) {
 	const message = `%s holds %s as plain text; CUE interpolates only with \( ), so write "\(%s)"`
 	if strings.Contains(text, "${_") {

@@ -38,7 +38,7 @@ func cueFiles(dir string) ([]string, error) {
 	return names, err
 }
 
-// list returns the directory's CUE files, of which there must be some.
+// list returns the directory's CUE files, and reports an error if there are none.
 func (l *loader) list(dir string) []string {
 	names, err := cueFiles(dir)
 	if err != nil {
@@ -49,8 +49,8 @@ func (l *loader) list(dir string) []string {
 	return names
 }
 
-// checkPackage is checkFiles for a directory, where CUE would pass over a file
-// with no package clause, and its resources with it.
+// checkPackage is like checkFiles, but for the files of a directory.
+// It also reports files with no package clause, because CUE would silently skip them and their resources.
 func (l *loader) checkPackage(names []string) string {
 	packageName, unnamed := l.checkFiles(names)
 	for _, name := range unnamed {
@@ -60,8 +60,8 @@ func (l *loader) checkPackage(names []string) string {
 	return packageName
 }
 
-// checkFiles makes sure that the files are readable text of one package. It
-// returns that package's name, and the files that have no package clause.
+// checkFiles checks that the files are readable and belong to one package.
+// It returns the package's name, and the files that have no package clause.
 func (l *loader) checkFiles(names []string) (packageName string, unnamed []string) {
 	var first *ast.File
 	for _, name := range names {
@@ -107,16 +107,16 @@ func (l *loader) head(name string) *ast.File {
 	return file
 }
 
-// isUTF16 looks for a byte order mark, or the zero half of a first ASCII character.
+// isUTF16 reports whether content starts with a UTF-16 byte order mark or a UTF-16 ASCII character.
 func isUTF16(content []byte) bool {
 	return bytes.HasPrefix(content, []byte{0xFF, 0xFE}) || bytes.HasPrefix(content, []byte{0xFE, 0xFF}) ||
 		len(content) > 1 && (content[0] == 0) != (content[1] == 0)
 }
 
-// syntaxError reports the first error of a file. The rest mostly follow from it.
+// syntaxError reports the first syntax error in a file. Later errors are usually caused by the first.
 func (l *loader) syntaxError(err error) {
 	first := cueerrors.Errors(err)[0]
-	// The parser quotes the literal that it stumbled on, which may be a credential.
+	// Remove the literal that the parser quotes in its message, because it may be a credential.
 	message := quotedLiteral.ReplaceAllString(oneLine(first.Error()), "$1")
 	at := first.Position()
 	l.diags.Errorf(checkSyntax, l.files.pos(at), "", "%s", cmp.Or(l.files.labelHint(at), message+l.files.hyphenHint(at)+languageHint(message)))
@@ -134,14 +134,13 @@ func parseError(name string) error {
 	return nil
 }
 
-// checkSuffixes warns of each file that declares resources under a name that CUE
-// keeps for tests and tools, and so does not read.
+// checkSuffixes warns about each _test.cue or _tool.cue file that declares resources, because CUE does not load such files.
 func (l *loader) checkSuffixes(names []string) {
 	for _, name := range names {
 		if !strings.HasSuffix(name, "_test.cue") && !strings.HasSuffix(name, "_tool.cue") {
 			continue
 		}
-		content, _ := readFile(name) // what cannot be read or parsed declares nothing
+		content, _ := readFile(name) // an unreadable or invalid file is skipped below
 		file, _ := parseInModule(name, content)
 		if file == nil || slices.ContainsFunc(file.Decls, isIgnoreAttribute) {
 			continue
@@ -166,7 +165,7 @@ func declaredKind(decl ast.Decl) *kind.Kind {
 	return deployedKind(name)
 }
 
-// maxDepth bounds the search for subdirectories, which may be a whole repository.
+// maxDepth limits the search of subdirectories, which may contain a whole repository.
 const maxDepth = 3
 
 // checkSubdirectories warns of each subdirectory that looks like part of the fleet but is not.
@@ -175,7 +174,7 @@ func (l *loader) checkSubdirectories(dir string, instance *build.Instance) {
 	for _, imported := range instance.Dependencies() {
 		done[imported.Dir] = true
 	}
-	// What cannot be read is no part of the fleet, so errors do not count.
+	// Ignore errors, because an unreadable directory cannot be part of the fleet.
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, _ error) error {
 		name := filepath.Join(dir, path)
 		switch {
@@ -242,8 +241,7 @@ func receives(attribute *ast.Attribute, tag string) bool {
 	})
 }
 
-// PackageName returns the name of the user's package in a directory, or "" if
-// the directory has no CUE of the user's or does not exist.
+// PackageName returns the name of the user's package in dir. It returns "" if dir does not exist or has no user-written CUE files.
 func PackageName(dir string) (string, error) {
 	l := loader{files: newFiles()}
 	names, err := cueFiles(l.files.absolute(dir))

@@ -13,9 +13,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Load parses the package at the paths: one directory, or .cue files, and
-// any JSON or YAML files beside them. No path means the working directory.
-// The Source is nil if there is an error.
+// Load parses the package at the paths. The paths are one directory or a list of .cue files, plus any JSON or YAML files.
+// With no paths, Load uses the working directory. The Source is nil if there is an error.
 func Load(paths []string, opts Options) (source *Source, diags diag.List) {
 	if len(paths) == 0 {
 		paths = []string{"."}
@@ -59,7 +58,7 @@ func (l *loader) load(paths []string, opts Options) *Source {
 	if isDir {
 		packageName = l.checkPackage(names)
 	} else {
-		packageName, _ = l.checkFiles(names) // a file that is named needs no package clause
+		packageName, _ = l.checkFiles(names) // a file named on the command line needs no package clause
 	}
 	if l.diags.HasErrors() {
 		return nil
@@ -84,7 +83,7 @@ func (l *loader) load(paths []string, opts Options) *Source {
 	}
 	source := &Source{
 		opts: opts, path: paths[0], instance: instance, files: l.files,
-		schema: importedSchema(instance), mode: firstMode(instance), refusals: map[diag.Diagnostic]refusal{},
+		schema: importedSchema(instance), mode: firstMode(instance), disallowed: map[diag.Diagnostic]disallowedField{},
 	}
 	l.addData(source, data)
 	return source
@@ -123,9 +122,9 @@ func (l *loader) unreadable(name string, err error) {
 	l.diags.Errorf(checkLoad, diag.Pos{File: l.files.relative(name)}, "", "cannot read: %v", err)
 }
 
-// report adds the loader's errors, at the path if they have no place of their own.
+// report adds the loader's errors to the diagnostics. An error without a position is reported at path.
 func (l *loader) report(err error, names []string, path string) {
-	for _, name := range names { // the loader stops at the first syntax error, and wraps it in its own words
+	for _, name := range names { // parse again, because the loader stops at the first syntax error and rewords it
 		if err := parseError(name); err != nil {
 			l.syntaxError(err)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/config/compile"
 )
 
-// outcome saves the content and gives all that compiling it shows.
+// outcome saves and compiles the content, and returns the result and the diagnostics as text.
 func outcome(t *testing.T, content []byte) []string {
 	t.Helper()
 	t.Chdir(t.TempDir())
@@ -57,7 +57,7 @@ services: b: nope: 1
 	}
 }
 
-func TestUTF16IsNamed(t *testing.T) {
+func TestUTF16IsReported(t *testing.T) {
 	want := []string{filepath.Join("my fleet", "a b.cue") + ":1:1: error: the file is UTF-16; save it as UTF-8 [load]"}
 	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
 		for _, mark := range []string{"", "\uFEFF"} {

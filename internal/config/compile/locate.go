@@ -19,9 +19,9 @@ import (
 type locator struct {
 	files *files
 	value cue.Value
-	// top is where a resource's project and region come from if it has none.
+	// top is the root value, from which a resource inherits its project and region.
 	top cue.Value
-	// compiled gives the order of items that were written as a map. It may be nil.
+	// compiled supplies the order of list items that were written as a map. It may be nil.
 	compiled protoreflect.Message
 }
 
@@ -32,7 +32,7 @@ func (l locator) Locate(path fieldpath.Path) diag.Pos {
 		trail, complete = descend(l.top, path)
 	}
 	if complete {
-		isKey := len(path) > 0 && path[len(path)-1] == "name" // which may stand in the CUE, though its value does not
+		isKey := len(path) > 0 && path[len(path)-1] == "name" // a name may be a label in the CUE even if the value is in a data file
 		if p := l.files.dataOrigin(trail[len(trail)-1]); p.IsValid() && !isKey {
 			return l.files.pos(p)
 		}
@@ -43,8 +43,7 @@ func (l locator) Locate(path fieldpath.Path) diag.Pos {
 	return l.files.pos(l.files.nearestOwn(trail))
 }
 
-// named replaces each index in the path by the item's name, where it has one
-// that no earlier item has.
+// named replaces each list index in the path with the item's name, if the item has a name that no earlier item has.
 func named(m protoreflect.Message, path fieldpath.Path) fieldpath.Path {
 	if m == nil || len(path) < 2 {
 		return path
@@ -72,7 +71,7 @@ func named(m protoreflect.Message, path fieldpath.Path) fieldpath.Path {
 	return path
 }
 
-// descend returns the values along the path, as far as it leads, starting with v.
+// descend follows the path from v as far as it exists. It returns the values along the way, starting with v.
 func descend(v cue.Value, path fieldpath.Path) (trail []cue.Value, complete bool) {
 	trail = []cue.Value{v}
 	for i, segment := range path {
@@ -81,9 +80,9 @@ func descend(v cue.Value, path fieldpath.Path) (trail []cue.Value, complete bool
 		case next.Exists():
 			v = next
 			trail = append(trail, next)
-		case segment == "valueSource" || segment == "secretKeyRef": // the short form of env leaves these out
+		case segment == "valueSource" || segment == "secretKeyRef": // the short form of env omits these fields
 		default:
-			// It also leaves out value, and the map forms leave out name.
+			// The short form of env also omits value, and the map forms omit name.
 			return trail, i == len(path)-1 && (segment == "value" || segment == "name" && i > 0)
 		}
 	}
@@ -112,14 +111,14 @@ func child(v cue.Value, segment string) cue.Value {
 
 func lookup(v cue.Value, name string) cue.Value { return selectFrom(v, cue.Str(name)) }
 
-// selectFrom selects as a reference in CUE does: from the default, if there is one.
+// selectFrom selects a field or an item like a CUE reference does. If v has a default, it selects from the default.
 func selectFrom(v cue.Value, selector cue.Selector) cue.Value {
 	v, _ = v.Default()
 	return v.LookupPath(cue.MakePath(selector))
 }
 
-// nearestOwn returns where the resource itself declares the deepest of the
-// values, which is where a missing field would be added.
+// nearestOwn returns the position of the deepest value in trail that the resource itself declares.
+// That is where the user would add a missing field.
 func (f *files) nearestOwn(trail []cue.Value) token.Pos {
 	var fallback token.Pos
 	for _, v := range slices.Backward(trail) {
@@ -134,13 +133,13 @@ func (f *files) nearestOwn(trail []cue.Value) token.Pos {
 	return fallback
 }
 
-// declaration picks, among the places that declare a value, the resource's own,
-// or else the one that supplies the value and not just a constraint on it.
+// declaration returns the most useful of the positions that declare v.
+// It prefers the resource's own declaration, and then a declaration that supplies the value over a mere constraint.
 func (f *files) declaration(v cue.Value) token.Pos {
 	best, bestRank := token.NoPos, 0
 	for _, c := range conjuncts(v) {
 		p := c.Pos()
-		if !isUsers(p) {
+		if !inUserFile(p) {
 			continue
 		}
 		if rank := f.rank(c, p); rank > bestRank {
@@ -152,13 +151,14 @@ func (f *files) declaration(v cue.Value) token.Pos {
 
 func (f *files) declaredAt(v cue.Value) diag.Pos { return f.pos(f.declaration(v)) }
 
-// dataOrigin returns where a data file holds the scalar that v is, through any
-// references. It is not valid for a value that the CUE gives or computes.
+// dataOrigin returns the position in a data file that supplies the scalar v, following references.
+// It returns an invalid position if the value is written or computed in CUE.
 func (f *files) dataOrigin(v cue.Value) token.Pos {
 	if len(f.dataFiles) == 0 {
 		return token.NoPos
 	}
-	// The source of a value with one declaration is that declaration. With two, it is the literal that they came to.
+	// For a value with one declaration, Source returns that declaration.
+	// Unifying with _ adds a second, so that Source returns the resulting literal.
 	value, _ := v.Default()
 	literal, ok := value.FillPath(cue.Path{}, ast.NewIdent("_")).Source().(*ast.BasicLit)
 	if !ok || !f.isData(literal.Pos()) {
@@ -182,7 +182,7 @@ func (f *files) rank(conjunct cue.Value, p token.Pos) int {
 	return 1
 }
 
-// conjuncts returns what each declaration of a value says.
+// conjuncts returns the values of the separate declarations that were unified into v.
 func conjuncts(v cue.Value) []cue.Value {
 	if !isField(v) {
 		if op, operands := v.Expr(); op == cue.AndOp {
@@ -192,7 +192,7 @@ func conjuncts(v cue.Value) []cue.Value {
 	return []cue.Value{v}
 }
 
-// maxInputs bounds the search of inputs, since references may form a cycle.
+// maxInputs limits the search in inputs, because references may form a cycle.
 const maxInputs = 64
 
 // inputs yields a field, and then the fields that its expressions refer to, nearest first.

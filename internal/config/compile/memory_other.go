@@ -4,5 +4,5 @@ package compile
 
 import "math"
 
-// AvailableMemory knows of no limit on this system.
+// AvailableMemory returns math.MaxInt64, because the limit is not known on this system.
 func AvailableMemory() int64 { return math.MaxInt64 }

@@ -13,17 +13,20 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// This file advises those who expect a later declaration to replace or extend an
-// earlier one. In CUE, all the declarations of a field must agree.
+// This file builds advice for users who expect a later declaration to replace or extend an earlier one.
+// In CUE, all declarations of a field must agree.
 
-func (f *fault) says(text string) bool { return strings.HasPrefix(format(cause(f.errors[0])), text) }
+func (f *errorGroup) hasMessagePrefix(text string) bool {
+	return strings.HasPrefix(format(cause(f.errors[0])), text)
+}
 
-// list returns the path of the list whose declarations have other items, if that is the fault.
-func (f *fault) list() fieldpath.Path {
+// list returns the path of a list if the error is that its declarations have different items. Otherwise it returns nil.
+func (f *errorGroup) list() fieldpath.Path {
 	switch n := len(f.path); {
-	case f.says("incompatible list lengths"):
+	case f.hasMessagePrefix("incompatible list lengths"):
 		return f.path
-	case f.alternatives || !f.says("conflicting values %s and %s") || f.says("conflicting values %s and %s (mismatched"):
+	case f.alternatives || !f.hasMessagePrefix("conflicting values %s and %s"):
+	case f.hasMessagePrefix("conflicting values %s and %s (mismatched"):
 	case n > 1 && isIndex(f.path[n-1]):
 		return f.path[:n-1]
 	case n > 2 && isIndex(f.path[n-2]) && f.path[n-1] == "name":
@@ -32,10 +35,10 @@ func (f *fault) list() fieldpath.Path {
 	return nil
 }
 
-// onePerList keeps one fault of each list whose declarations have other items.
-// The remaining conflicts are between items that were never meant to be merged.
-func onePerList(all []*fault) []*fault {
-	kept := map[string]*fault{}
+// onePerList keeps a single error group for each list whose declarations have different items.
+// The other conflicts in such a list are between items that the user never meant to merge.
+func onePerList(all []*errorGroup) []*errorGroup {
+	kept := map[string]*errorGroup{}
 	for _, f := range all {
 		if list := f.list(); list != nil {
 			if other := kept[list.String()]; other == nil || len(f.path) < len(other.path) {
@@ -43,9 +46,9 @@ func onePerList(all []*fault) []*fault {
 			}
 		}
 	}
-	return slices.DeleteFunc(all, func(f *fault) bool {
+	return slices.DeleteFunc(all, func(f *errorGroup) bool {
 		for n := range f.path {
-			if first := kept[f.path[:n].String()]; first != nil && first != f && f.says("conflicting values") {
+			if first := kept[f.path[:n].String()]; first != nil && first != f && f.hasMessagePrefix("conflicting values") {
 				return true
 			}
 		}
@@ -53,10 +56,9 @@ func onePerList(all []*fault) []*fault {
 	})
 }
 
-// mergeAdvice says how to extend a shared list or override a shared value, or
-// returns "". The trail holds the values that lead to the fault's field.
-// Apart is set if the places are on more than one line.
-func (r *reader) mergeAdvice(f *fault, trail []cue.Value, places []token.Pos, apart bool) string {
+// mergeAdvice returns advice on how to extend a shared list or override a shared value, or "".
+// trail holds the values along the path to the field. apart is set if the positions are on more than one line.
+func (r *reader) mergeAdvice(f *errorGroup, trail []cue.Value, places []token.Pos, apart bool) string {
 	if list := f.list(); len(list) > 0 && (apart || len(list) == len(f.path)) {
 		return listAdvice(list)
 	}
@@ -67,7 +69,7 @@ func (r *reader) mergeAdvice(f *fault, trail []cue.Value, places []token.Pos, ap
 	_, _, path := r.scopeOf(f.path)
 	shared := slices.DeleteFunc(conjuncts(trail[len(trail)-1]), func(c cue.Value) bool { return !c.IsConcrete() || r.files.isOwn(c.Pos()) })
 	if len(shared) == 1 && len(trail) > len(path) {
-		example = fmt.Sprintf("*%s | %s", showable(fmt.Sprint(shared[0]), secretName(path, trail)), shared[0].Kind())
+		example = fmt.Sprintf("*%s | %s", displayValue(fmt.Sprint(shared[0]), secretName(path, trail)), shared[0].Kind())
 	}
 	return "; only a default can be overridden, so write the shared value as `" + example + "`"
 }
@@ -75,7 +77,7 @@ func (r *reader) mergeAdvice(f *fault, trail []cue.Value, places []token.Pos, ap
 func listAdvice(list fieldpath.Path) string {
 	const fact = "; lists merge item by item and never grow, so "
 	field := list[len(list)-1]
-	ofContainer := slices.Contains(list, "containers") // whose dependsOn is the API's, and only a list
+	ofContainer := slices.Contains(list, "containers") // a container's dependsOn is an API field and must be a list
 	isOwn := slices.ContainsFunc(kind.All, func(k *kind.Kind) bool { return k.HasOwn(field) })
 	switch {
 	case isOwn && !ofContainer:
@@ -86,8 +88,7 @@ func listAdvice(list fieldpath.Path) string {
 	return fact + "make the shared one a default, `*_shared | [...]`, and extend it with `list.Concat([_shared, [ITEM]])`"
 }
 
-// collidingDefaults returns the error for the field, or for one that it refers
-// to, whose declarations give different defaults.
+// collidingDefaults returns an error if the declarations of the field, or of a field that it refers to, have different defaults.
 func (r *reader) collidingDefaults(field cue.Value) (diag.Diagnostic, bool) {
 	for v := range inputs(field) {
 		if chosen, _ := v.Default(); chosen.IsConcrete() {
@@ -100,7 +101,7 @@ func (r *reader) collidingDefaults(field cue.Value) (diag.Diagnostic, bool) {
 		var defaults []cue.Value
 		var places []token.Pos
 		for _, c := range operands {
-			if value, ok := c.Default(); ok && value.IsConcrete() && isUsers(c.Pos()) && !slices.ContainsFunc(defaults, value.Equals) {
+			if value, ok := c.Default(); ok && value.IsConcrete() && inUserFile(c.Pos()) && !slices.ContainsFunc(defaults, value.Equals) {
 				defaults = append(defaults, value)
 				places = append(places, c.Pos())
 			}
@@ -125,6 +126,6 @@ func (r *reader) describeDefaults(field cue.Value, defaults []cue.Value, places 
 	return diag.Diagnostic{
 		Severity: diag.Error, Rule: checkIncomplete, Pos: pos, Service: key,
 		Message: fmt.Sprintf("%s: two defaults collide, %s and %s%s"+advice,
-			path, showable(fmt.Sprint(defaults[0]), name), showable(fmt.Sprint(defaults[1]), name), r.otherLines(places, pos)),
+			path, displayValue(fmt.Sprint(defaults[0]), name), displayValue(fmt.Sprint(defaults[1]), name), r.otherLines(places, pos)),
 	}
 }

@@ -29,7 +29,7 @@ func (d *decoder) message(m protoreflect.Message, v cue.Value) {
 	for name, value := range d.structFields(v) {
 		d.field(m, name, value)
 	}
-	if d.reader.diags[reported:].HasErrors() { // a misspelt field is not missing as well
+	if d.reader.diags[reported:].HasErrors() { // do not also report a misspelled field as missing
 		return
 	}
 	for _, f := range d.reader.fieldsOf(m.Descriptor()) {

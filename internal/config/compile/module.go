@@ -31,18 +31,18 @@ const (
 	defaultModule = "fleet.example"
 )
 
-// ModuleFile is the cue.mod/module.cue of a fleet that has none of its own.
+// ModuleFile is the content of the default cue.mod/module.cue.
 const ModuleFile = "module: \"" + defaultModule + "\"\nlanguage: version: \"" + defaultLanguage + "\"\n"
 
 // A Module is the CUE module that a package belongs to.
 type Module struct {
-	// Root is the nearest directory at or above the package that has a cue.mod, or else the package's own.
+	// Root is the nearest directory at or above the package that has a cue.mod. If there is none, it is the package's directory.
 	Root string
-	// Declared reports whether that cue.mod holds a module.cue that is not blank.
+	// Declared reports whether cue.mod contains a module.cue that is not blank.
 	Declared bool
 	// language is a valid semantic version.
 	language string
-	// path is what the import paths of its own packages start with.
+	// path is the module path, which is the import path prefix of the module's packages.
 	path string
 }
 
@@ -60,9 +60,9 @@ func FindModule(dir string) Module {
 	return Module{Root: dir, language: defaultLanguage, path: defaultModule}
 }
 
-// read takes the path and the language version from a module file. CUE's loader reports a file that lacks them.
+// read sets the module path and the language version from a module file. If they are missing, CUE's loader reports the error.
 func (m *Module) read(moduleFile []byte) {
-	if _, _, err := countWords(moduleFile, document.MaxValues); err != nil {
+	if _, _, err := countTokens(moduleFile, document.MaxValues); err != nil {
 		return
 	}
 	file := cuecontext.New().CompileBytes(moduleFile)
@@ -74,7 +74,7 @@ func (m *Module) read(moduleFile []byte) {
 	}
 }
 
-// ancestors returns the directory and all above it, nearest first.
+// ancestors returns dir and all its parent directories, nearest first.
 func ancestors(dir string) []string {
 	if parent := filepath.Dir(dir); parent != dir {
 		return append([]string{dir}, ancestors(parent)...)
@@ -115,14 +115,14 @@ func (m Module) SchemaFiles() map[string][]byte {
 
 // parseInModule parses the file with that absolute name in the language version of its module.
 func parseInModule(name string, content []byte) (*ast.File, error) {
-	if _, _, err := countWords(content, document.MaxValues); err != nil {
+	if _, _, err := countTokens(content, document.MaxValues); err != nil {
 		return nil, err
 	}
 	return parser.ParseFile(name, content, parser.Version(FindModule(filepath.Dir(name)).language))
 }
 
-// overlay makes the schema importable without touching the user's directory.
-// It hides what `runcue init` saved, which may be older than this binary.
+// overlay returns the loader overlay that makes the schema importable without writing to the user's directory.
+// It also hides the files that `runcue init` saved, which may be older than this binary.
 func overlay(module Module, dir, packageName string) map[string]load.Source {
 	sources := map[string]load.Source{}
 	hideSpecialFiles(dir, sources)
@@ -132,7 +132,7 @@ func overlay(module Module, dir, packageName string) map[string]load.Source {
 	for name, content := range module.SchemaFiles() {
 		sources[filepath.Join(module.Root, name)] = load.FromBytes(content)
 	}
-	for _, dir := range ancestors(dir) { // a package includes the files of its name further up the module
+	for _, dir := range ancestors(dir) { // a package includes files with the same package name in parent directories
 		if name := filepath.Join(dir, PreludeFile); IsSavedPrelude(name) {
 			sources[name] = load.FromString("package " + cmp.Or(packageName, "_"))
 		}
@@ -143,7 +143,7 @@ func overlay(module Module, dir, packageName string) map[string]load.Source {
 	return sources
 }
 
-// languageHint returns the fix for an error of CUE's that comes from the language version, or "".
+// languageHint returns a fix for a CUE error that is caused by the language version, or "".
 func languageHint(message string) string {
 	switch {
 	case strings.Contains(message, "old-style alias syntax"):

@@ -16,24 +16,23 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// NeededNumbers returns, for the key of each resource that depends on a stand-in
-// number, the projects concerned, sorted. It evaluates once more with those
-// numbers left open, so it sees through hashes and conditions.
+// NeededNumbers finds the resources that depend on a placeholder project number.
+// It maps each such resource's key to the sorted projects whose numbers it needs.
+// It evaluates the package again with those numbers left incomplete, so it also detects uses in hashes and conditions.
 //
-// It misses no resource, and names no project that is not needed. But one number
-// can hide the need for another, as in the hash of two URLs, so ask again once
-// those that it names are known.
+// The result includes every such resource, and no project that is not needed. However, one unknown number can hide the
+// need for another, as in a hash of two URLs. Call NeededNumbers again once the reported numbers are known.
 func (s *Source) NeededNumbers(f *fleet.Fleet) map[string][]string {
-	numbers, standIns := numbersOf(f)
+	numbers, placeholders := numbersOf(f)
 	needed := map[string][]string{}
-	if len(standIns) == 0 {
+	if len(placeholders) == 0 {
 		return needed
 	}
-	open := slices.Sorted(maps.Values(standIns))
+	open := slices.Sorted(maps.Values(placeholders))
 
 	var untraced []string
 	for key, blamed := range s.trace(f, numbers, open) {
-		projects := slices.Concat(blamed, hostedIn(f.Resource(key), standIns))
+		projects := slices.Concat(blamed, placeholderProjects(f.Resource(key), placeholders))
 		if len(open) == 1 {
 			projects = open
 		}
@@ -48,8 +47,8 @@ func (s *Source) NeededNumbers(f *fleet.Fleet) map[string][]string {
 	return needed
 }
 
-// traceEach tries the open projects one by one, for resources that changed without
-// an error to say why, as a test for _|_ makes them.
+// traceEach tries the unknown projects one at a time.
+// It is for resources that changed without an error that identifies the project, which happens when the CUE tests for _|_.
 func (s *Source) traceEach(f *fleet.Fleet, numbers map[string]string, open, keys []string, needed map[string][]string) {
 	for _, project := range open {
 		affected := s.trace(f, numbers, []string{project})
@@ -66,13 +65,13 @@ func (s *Source) traceEach(f *fleet.Fleet, numbers map[string]string, open, keys
 	}
 }
 
-// numbersOf returns the number of each of the fleet's projects, and the project of each stand-in.
-func numbersOf(f *fleet.Fleet) (numbers, standIns map[string]string) {
-	numbers, standIns = map[string]string{}, map[string]string{}
+// numbersOf returns a map from project to number, and a map from placeholder number to project.
+func numbersOf(f *fleet.Fleet) (numbers, placeholders map[string]string) {
+	numbers, placeholders = map[string]string{}, map[string]string{}
 	note := func(a addr.Address) {
 		numbers[a.Project] = a.Number
 		if a.NumberIsPlaceholder {
-			standIns[a.Number] = a.Project
+			placeholders[a.Number] = a.Project
 		}
 	}
 	for _, resource := range f.Resources {
@@ -81,11 +80,11 @@ func numbersOf(f *fleet.Fleet) (numbers, standIns map[string]string) {
 	for _, external := range f.External {
 		note(external.Address)
 	}
-	return numbers, standIns
+	return numbers, placeholders
 }
 
-// trace evaluates without the numbers of the open projects. It returns the keys
-// of the resources that then differ, each with the projects that its errors lead to.
+// trace evaluates the package without the numbers of the open projects.
+// It returns the keys of the resources that change as a result, each with the projects that its errors point to.
 func (s *Source) trace(f *fleet.Fleet, numbers map[string]string, open []string) map[string][]string {
 	table := maps.Clone(numbers)
 	for _, project := range open {
@@ -93,7 +92,7 @@ func (s *Source) trace(f *fleet.Fleet, numbers map[string]string, open []string)
 	}
 	lines := slices.Sorted(maps.Keys(table))
 
-	without := &fleet.Fleet{} // if nothing evaluates, everything needs a number
+	without := &fleet.Fleet{} // if evaluation fails, every resource counts as affected
 	var blamedByAll []string
 	blamed := map[string][]string{}
 	s.opts.guard(new(diag.List), func() {
@@ -122,7 +121,7 @@ func (s *Source) trace(f *fleet.Fleet, numbers map[string]string, open []string)
 	return affected
 }
 
-// projectsBehind returns the open projects whose lines in the table of numbers had a part in an error.
+// projectsBehind returns the open projects whose lines in the number table are among the error's positions.
 func projectsBehind(err error, lines, open []string) []string {
 	var projects []string
 	for _, e := range cueerrors.Errors(err) {
@@ -137,9 +136,9 @@ func projectsBehind(err error, lines, open []string) []string {
 
 var numberInHost = regexp.MustCompile(`-(\d+)\.`)
 
-// hostedIn returns the projects whose stand-ins show in the hosts that a resource holds.
-func hostedIn(resource *fleet.Resource, standIns map[string]string) []string {
-	wire, _ := proto.Marshal(resource.Written) // strings are written as they are, and CUE's are valid
+// placeholderProjects returns the projects whose placeholder numbers appear in host names in the resource.
+func placeholderProjects(resource *fleet.Resource, placeholders map[string]string) []string {
+	wire, _ := proto.Marshal(resource.Written) // the wire format contains strings verbatim; CUE's are valid UTF-8
 	texts := []string{string(wire)}
 	own := resource.Own
 	for _, field := range own.Texts() {
@@ -147,14 +146,14 @@ func hostedIn(resource *fleet.Resource, standIns map[string]string) []string {
 	}
 	var projects []string
 	for _, match := range numberInHost.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
-		if project, ok := standIns[match[1]]; ok {
+		if project, ok := placeholders[match[1]]; ok {
 			projects = append(projects, project)
 		}
 	}
 	return projects
 }
 
-// same reports whether two resources would be deployed alike.
+// same reports whether two resources would be deployed identically.
 func same(a, b *fleet.Resource) bool {
 	return a.ID == b.ID && proto.Equal(a.Written, b.Written) && slices.EqualFunc(a.Zeros, b.Zeros, slices.Equal) &&
 		reflect.DeepEqual(a.Own, b.Own)

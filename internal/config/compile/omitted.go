@@ -10,14 +10,14 @@ import (
 	"cuelang.org/go/cue/parser"
 )
 
-// OmittedFiles returns the names of the package's other files, if the user named only some
-// of them. Those files may declare resources, which then look as if they had left the fleet.
+// OmittedFiles returns the names of the package's remaining files, if the user named only some of them.
+// Those files may declare resources, which would then appear to have been removed from the fleet.
 func (s *Source) OmittedFiles() []string {
 	if info, err := os.Stat(s.path); err != nil || info.IsDir() || s.instance.PkgName == "" {
 		return nil
 	}
 	var omitted []string
-	entries, _ := os.ReadDir(filepath.Dir(s.path)) // the caller can only go by the files that can be read
+	entries, _ := os.ReadDir(filepath.Dir(s.path)) // best effort: only readable files can be reported
 	for _, entry := range entries {
 		path, _ := filepath.Abs(filepath.Join(filepath.Dir(s.path), entry.Name()))
 		isLoaded := slices.ContainsFunc(s.instance.BuildFiles, func(f *build.File) bool { return f.Filename == path })
@@ -39,7 +39,7 @@ func packageOfFile(path string) string {
 		return ""
 	}
 	defer file.Close()
-	parsed, _ := parser.ParseFile(path, io.LimitReader(file, headSize), parser.PackageClauseOnly) // a later mistake does not matter
+	parsed, _ := parser.ParseFile(path, io.LimitReader(file, headSize), parser.PackageClauseOnly) // errors after the clause do not matter
 	if parsed == nil {
 		return ""
 	}

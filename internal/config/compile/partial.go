@@ -14,10 +14,9 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// CompilePartially returns what is certain of a package that does not compile, for a
-// command that must work in an incident. A resource with a mistake is in the fleet
-// if its address is certain, with little else, and its key stays in Uncompiled.
-// The fleet is nil if a mistake could move any resource to another place.
+// CompilePartially returns the reliable parts of a package that does not compile. It is for commands that must work
+// during an incident. A resource with an error is included if its address is certain. It then has few other fields, and
+// its key also stays in Uncompiled. The fleet is nil if an error could change the address of any resource.
 func (s *Source) CompilePartially(numbers map[string]string) (f *fleet.Fleet) {
 	s.opts.guard(new(diag.List), func() {
 		for _, instance := range append(s.instance.Dependencies(), s.instance) {
@@ -31,7 +30,7 @@ func (s *Source) CompilePartially(numbers map[string]string) (f *fleet.Fleet) {
 			return
 		}
 		if r.root.Err() != nil && len(r.unsetTags())+len(s.missingData) > 0 {
-			return // CUE reports only the conflict, which may hide a condition on such a tag or such data
+			return // CUE reports only the conflict, which may hide a condition on an unset tag or missing data
 		}
 		f = compiled
 		if external := lookup(r.root, externalCollection); external.Exists() && isUndecided(external) {
@@ -39,7 +38,7 @@ func (s *Source) CompilePartially(numbers map[string]string) (f *fleet.Fleet) {
 		}
 		for _, e := range r.entries {
 			if e.failed && e.collection != externalCollection && e.hasCertainAddress() && r.isOnlyUseOfKey(e) {
-				f.Resources = append(f.Resources, e.salvage())
+				f.Resources = append(f.Resources, e.partialResource())
 			}
 		}
 		sortResources(f)
@@ -47,8 +46,8 @@ func (s *Source) CompilePartially(numbers map[string]string) (f *fleet.Fleet) {
 	return f
 }
 
-// salvage returns the entry's address, and those fields without a mistake that matter in an incident.
-func (e *entry) salvage() *fleet.Resource {
+// partialResource returns a resource with the entry's address and the error-free fields that matter during an incident.
+func (e *entry) partialResource() *fleet.Resource {
 	r := e.newResource()
 	r.RoutingIsCertain = true
 	for name, v := range e.structFields(e.value) {
@@ -56,8 +55,8 @@ func (e *entry) salvage() *fleet.Resource {
 		switch {
 		case slices.Contains(addressFields, name):
 		case e.kind.HasOwn(name):
-			d.at(name).salvageOwn(r, name, v)
-		case e.kind.Descriptor().Fields().ByJSONName(name) == nil: // it may be the routing, misspelt
+			d.at(name).partialOwnField(r, name, v)
+		case e.kind.Descriptor().Fields().ByJSONName(name) == nil: // the unknown field may be a misspelling of the traffic field
 			r.RoutingIsCertain = false
 		case e.kind.HasRevisions() && name == e.kind.SplitPath()[0]:
 			d.field(r.Written.ProtoReflect(), name, v)
@@ -67,8 +66,8 @@ func (e *entry) salvage() *fleet.Resource {
 	return r
 }
 
-// salvageOwn reads one of runcue's own fields, if it matters in an incident.
-func (d *decoder) salvageOwn(r *fleet.Resource, name string, v cue.Value) {
+// partialOwnField reads one of runcue's own fields, if it matters during an incident.
+func (d *decoder) partialOwnField(r *fleet.Resource, name string, v cue.Value) {
 	if !slices.Contains([]string{"dependsOn", "preventDelete", "unmanaged", "canary"}, name) {
 		return
 	}
@@ -84,16 +83,16 @@ func (d *decoder) salvageOwn(r *fleet.Resource, name string, v cue.Value) {
 	}
 }
 
-// hasRead reports whether the decoder has got all of the value.
+// hasRead reports whether v is concrete and was decoded without errors.
 func (d *decoder) hasRead(v cue.Value) bool {
 	return !d.failed && v.Validate(cue.Concrete(true)) == nil
 }
 
-// allowUnusedImports lets a package be evaluated with imports that it does not use, which change no value.
+// allowUnusedImports lets a package be evaluated despite unused imports, which do not affect any value.
 func allowUnusedImports(instance *build.Instance) (restore func()) {
 	all := instance.ResolutionErr
 	instance.ResolutionErr = nil
-	instance.Err = nil // the package loaded, so this is left from an earlier evaluation
+	instance.Err = nil // the package loaded, so any error here is from an earlier evaluation
 	for _, e := range cueerrors.Errors(all) {
 		if !strings.HasPrefix(format(e), "imported and not used") {
 			instance.ResolutionErr = cueerrors.Append(instance.ResolutionErr, e)
@@ -102,8 +101,9 @@ func allowUnusedImports(instance *build.Instance) (restore func()) {
 	return func() { instance.ResolutionErr = all }
 }
 
-// replaceUnresolved makes each name that is not in scope refer to an incomplete value, which fails only
-// what depends on it. As it stands, it stops the whole evaluation, and _ would pass for an empty template.
+// replaceUnresolved points each unresolved identifier at an incomplete value, so that only the fields that depend on it fail.
+// An unresolved identifier would stop the whole evaluation.
+// Replacing it with _ would not work, because _ looks like an empty template.
 func (s *Source) replaceUnresolved(root cue.Value) (restore func()) {
 	const unknown = "_runcueUnknown"
 	files := s.instance.Files

@@ -23,33 +23,33 @@ type reader struct {
 	purpose purpose
 
 	entries   []*entry          // by collection, then by key
-	numbers   map[string]string // by project, stand-ins included
-	pinImages bool              // the fleet's choice
+	numbers   map[string]string // by project, including placeholders
+	pinImages bool              // the fleet-level pinImages setting
 	fields    map[protoreflect.MessageDescriptor][]kind.Field
-	// integers holds the 32-bit ones that were read, for withinLimits.
+	// integers records the 32-bit integers that were read, for withinLimits.
 	integers map[integer]bool
 
-	diags     diag.List
-	explained map[string]bool                   // paths outside the entries whose conflict is reported
-	topLevel  func() map[string]cue.Value       // see findTopLevel
-	unsetTags func() map[string]diag.Diagnostic // see findUnsetTags
-	unplaced  map[string]cue.Value              // the first entry that lacks a project, or a region
-	keys      map[string][]string               // by collection, once a hint has needed them
-	keyHints  map[[2]string]string              // by collection and missing key
+	diags             diag.List
+	explained         map[string]bool                   // paths outside the entries whose conflict has been reported
+	topLevel          func() map[string]cue.Value       // see findTopLevel
+	unsetTags         func() map[string]diag.Diagnostic // see findUnsetTags
+	missingLocationAt map[string]cue.Value              // by field, the first entry that lacks a project or a region
+	keys              map[string][]string               // by collection; filled on demand for hints
+	keyHints          map[[2]string]string              // by collection and missing key
 }
 
-// A purpose is why an evaluation is read.
+// A purpose is the reason for reading an evaluation.
 type purpose int
 
 const (
 	compiling purpose = iota
-	tracing           // some numbers are left open, to see what fails; errors need no explanation
+	tracing           // some project numbers are left incomplete to see what fails; errors are not reported
 )
 
 func (s *Source) newReader(root cue.Value) *reader {
 	r := &reader{
 		source: s, files: s.files, root: root, fields: map[protoreflect.MessageDescriptor][]kind.Field{}, integers: map[integer]bool{},
-		explained: map[string]bool{}, unplaced: map[string]cue.Value{}, keys: map[string][]string{}, keyHints: map[[2]string]string{},
+		explained: map[string]bool{}, missingLocationAt: map[string]cue.Value{}, keys: map[string][]string{}, keyHints: map[[2]string]string{},
 	}
 	r.topLevel = sync.OnceValue(r.findTopLevel)
 	r.unsetTags = sync.OnceValue(r.findUnsetTags)
@@ -61,8 +61,8 @@ func (r *reader) evaluated() bool {
 	return lookup(r.root, kind.Service.Collection).Exists() // the prelude declares it
 }
 
-// readAddresses finds the entries and settles their addresses.
-func (r *reader) readAddresses(learnt map[string]string) {
+// readAddresses finds the entries and reads their addresses.
+func (r *reader) readAddresses(discovered map[string]string) {
 	if !r.evaluated() {
 		r.explain(r.root.Validate(cue.Concrete(true)))
 		return
@@ -79,30 +79,30 @@ func (r *reader) readAddresses(learnt map[string]string) {
 	for _, e := range r.entries {
 		e.readAddress(defaults, declared)
 	}
-	r.settleNumbers(declared, learnt)
+	r.assignNumbers(declared, discovered)
 }
 
-func (r *reader) settleNumbers(declared map[string]declaredNumber, learnt map[string]string) {
+func (r *reader) assignNumbers(declared map[string]declaredNumber, discovered map[string]string) {
 	r.numbers = map[string]string{}
-	maps.Copy(r.numbers, learnt)
+	maps.Copy(r.numbers, discovered)
 	for project, d := range declared {
 		r.numbers[project] = d.number
 	}
-	standIns := map[string]bool{}
+	placeholders := map[string]bool{}
 	for _, e := range r.entries {
 		project := e.address.Project
 		if r.numbers[project] == "" {
-			r.numbers[project] = standIn(len(standIns))
-			standIns[project] = true
+			r.numbers[project] = placeholder(len(placeholders))
+			placeholders[project] = true
 		}
-		e.address.Number, e.address.NumberIsPlaceholder = r.numbers[project], standIns[project]
+		e.address.Number, e.address.NumberIsPlaceholder = r.numbers[project], placeholders[project]
 	}
 }
 
 // readFleet decodes every entry.
 func (r *reader) readFleet() *fleet.Fleet {
 	f := &fleet.Fleet{Source: locator{files: r.files, value: r.root}}
-	// Walking alone would pass over an `if` that cannot be decided.
+	// Validate first, because walking the fields would silently skip an `if` that cannot be decided.
 	invalid := r.root.Validate(cue.Concrete(true))
 	r.explain(invalid)
 
@@ -124,7 +124,7 @@ func (r *reader) readFleet() *fleet.Fleet {
 	}
 	r.checkKeys()
 	for _, e := range r.entries {
-		if invalid != nil { // at the root, one entry's conflict hides another's incomplete value
+		if invalid != nil { // validating only the root lets one entry's conflict hide another's incomplete value
 			e.validate()
 		}
 		e.addTo(f)
@@ -144,7 +144,7 @@ func (r *reader) readFleet() *fleet.Fleet {
 	return f
 }
 
-// checkKeys fails each resource whose key one of an earlier kind has.
+// checkKeys reports each resource whose key is already used by a resource of another kind.
 func (r *reader) checkKeys() {
 	first := map[string]*entry{}
 	for _, e := range r.entries {
@@ -163,7 +163,7 @@ func sortResources(f *fleet.Fleet) {
 	slices.SortFunc(f.Resources, func(a, b *fleet.Resource) int { return cmp.Compare(a.Key, b.Key) })
 }
 
-// aboveResources returns the root and the kinds' collections. An undecided condition in one might add to any resource.
+// aboveResources returns the root and the collections. An undecided condition in one of them could add fields to any resource.
 func (r *reader) aboveResources() []cue.Value {
 	values := []cue.Value{r.root}
 	for _, k := range kind.All {

@@ -11,8 +11,8 @@ import (
 	"github.com/runcue/runcue/internal/secret"
 )
 
-// Redact hides the credentials of the data files in the messages. The field that
-// a value ends up in may have a name that says nothing of what the value is.
+// Redact hides the data files' credentials in the diagnostics.
+// It matches by value, because a credential may end up in a field whose name does not suggest a secret.
 func (s *Source) Redact(diags diag.List) diag.List {
 	redacted := slices.Clone(diags)
 	for i, d := range redacted {
@@ -21,8 +21,8 @@ func (s *Source) Redact(diags diag.List) diag.List {
 	return redacted
 }
 
-// mentionsCredential reports whether a value in one of the fault's errors holds a credential from a data file.
-func (s *Source) mentionsCredential(f *fault) bool {
+// mentionsCredential reports whether one of the group's errors contains a credential from a data file.
+func (s *Source) mentionsCredential(f *errorGroup) bool {
 	for _, e := range f.errors {
 		if text := cause(e).Error(); s.redactor.Replace(text) != text {
 			return true
@@ -31,7 +31,8 @@ func (s *Source) mentionsCredential(f *fault) bool {
 	return false
 }
 
-// minCredential is the length below which a text occurs in messages by chance, and is hidden only in quotes.
+// minCredential is the minimum length at which a credential is hidden everywhere.
+// A shorter one could match other text by chance, so it is hidden only where it is quoted.
 const minCredential = 6
 
 // Credentials returns the data files' values that are marked as sensitive, or look like credentials.
@@ -47,31 +48,31 @@ func credentialsIn(data []dataFile) []string {
 	return found.texts
 }
 
-// newRedactor returns a replacer that hides each of the credentials, however a message spells it.
+// newRedactor returns a replacer that hides each credential, including its quoted, escaped and truncated forms.
 func newRedactor(credentials []string) *strings.Replacer {
-	var spellings []string
+	var forms []string
 	for _, text := range credentials {
 		for _, quoted := range []string{quote(text), strconv.Quote(text)} {
-			spellings = append(spellings, quoted)
+			forms = append(forms, quoted)
 			if len(text) >= minCredential {
-				spellings = append(spellings, text, quoted[1:len(quoted)-1], quoted[1:min(len(quoted)-1, maxArgument)])
+				forms = append(forms, text, quoted[1:len(quoted)-1], quoted[1:min(len(quoted)-1, maxArgument)])
 			}
 		}
 	}
 	// The longest comes first, since one credential may start with another.
-	slices.SortFunc(spellings, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
 	var pairs []string
-	for _, spelling := range slices.Compact(spellings) {
-		pairs = append(pairs, spelling, secret.Hidden)
+	for _, form := range slices.Compact(forms) {
+		pairs = append(pairs, form, secret.Hidden)
 	}
 	return strings.NewReplacer(pairs...)
 }
 
 type credentialFinder struct{ texts []string }
 
-// search notes the credentials in a node that stands under the name.
+// search records the credentials in n, which is the value of a field with the given name.
 func (c *credentialFinder) search(n *document.Node, name string) {
-	if n.Get("sensitive").Scalar() == "true" { // an output of Terraform
+	if n.Get("sensitive").Scalar() == "true" { // a Terraform output
 		for inner := range n.Get("value").All() {
 			if inner.Scalar() != "" {
 				c.texts = append(c.texts, inner.Text)
@@ -94,8 +95,8 @@ func (c *credentialFinder) search(n *document.Node, name string) {
 }
 
 func (c *credentialFinder) searchText(text, name string) {
-	namesOne := name == "secret" // as in env: NAME: secret: "db-url"
-	if secret.Likely(name, text) && !namesOne {
+	isSecretName := name == "secret" // as in env: NAME: secret: "db-url"
+	if secret.Likely(name, text) && !isSecretName {
 		c.texts = append(c.texts, text)
 	}
 	for _, span := range secret.Find("", text) {

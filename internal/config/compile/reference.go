@@ -20,8 +20,7 @@ func isUnresolved(e cueerrors.Error) bool {
 	return strings.HasPrefix(format(e), "reference %q not found")
 }
 
-// badReference words an error about a reference to something that does not
-// exist, and says where the reference is. The rule is "" for any other error.
+// badReference returns the position, rule and message for an error about an undefined reference. For any other error, the rule is "".
 func (r *reader) badReference(e cueerrors.Error) (at token.Pos, rule, message string) {
 	e = cause(e)
 	places := userPositions(e)
@@ -32,7 +31,7 @@ func (r *reader) badReference(e cueerrors.Error) (at token.Pos, rule, message st
 		name := arguments(e, "")[0]
 		hint := cmp.Or(r.files.hyphenHint(places[0]), derivedHint(name, "services.KEY"))
 		return places[0], checkReference, fmt.Sprintf("reference %q not found%s", name, hint)
-	case text == "invalid interpolation": // over a default, CUE keeps only the position of the cause
+	case text == "invalid interpolation": // if the value has a default, CUE keeps only the position of the cause
 		places = places[1:]
 	case !strings.HasPrefix(text, "undefined field") && !strings.HasPrefix(text, "cannot reference optional field"):
 		return at, "", ""
@@ -48,7 +47,8 @@ func (r *reader) badReference(e cueerrors.Error) (at token.Pos, rule, message st
 	return at, "", ""
 }
 
-// undefined words the error for a field that was selected from the chain, if it concerns the fleet's own fields.
+// undefined returns the rule and message for the undefined field name, selected from chain.
+// The rule is "" unless the reference is to one of the fleet's own fields.
 func (r *reader) undefined(chain []string, name string, at token.Pos) (rule, message string) {
 	inCollection := len(chain) > 0 && kindIn(chain[0]) != nil
 	ofEntry := inCollection && len(chain) >= 2
@@ -79,7 +79,7 @@ func (r *reader) undefined(chain []string, name string, at token.Pos) (rule, mes
 	return "", ""
 }
 
-// derived gives the derived field for what people try first. Its keys are folded.
+// derived maps the names that users commonly try to the derived field that they want. Its keys are normalized with diag.Fold.
 var derived = map[string]string{
 	"url": "#url", "uri": "#url", "urls": "#url", "status": "#url", "address": "#url",
 	"host": "#host", "hostname": "#host", "tagurl": "#tagUrl", "tagurls": "#tagUrl", "taguri": "#tagUrl",
@@ -87,8 +87,8 @@ var derived = map[string]string{
 	"region": "#resolved.region", "location": "#resolved.region",
 }
 
-// keyHint proposes a key of the collection, or the same key in another. Its
-// work is kept, since every caller of a renamed service needs the same hint.
+// keyHint suggests a similar key in the collection, or the same key in another collection.
+// The result is cached, because every caller of a renamed service needs the same hint.
 func (r *reader) keyHint(collection, key string) string {
 	hint, known := r.keyHints[[2]string{collection, key}]
 	if known {
@@ -107,7 +107,7 @@ func (r *reader) keyHint(collection, key string) string {
 	return hint
 }
 
-// derivedHint proposes the derived field of a service that name stands for, or returns "".
+// derivedHint suggests the derived field of a service that the user probably meant by name, or returns "".
 func derivedHint(name, service string) string {
 	if field := derived[diag.Fold(strings.TrimPrefix(name, "#"))]; field != "" {
 		return "; did you mean " + service + "." + field + "?"
@@ -154,7 +154,7 @@ func selectors(e ast.Expr) []string {
 	return []string{"KEY"}
 }
 
-// selector writes collection.key, with the quotes that the key needs.
+// selector returns collection.key, quoting the key if necessary.
 func selector(collection, key string) string { return collection + "." + cue.Str(key).String() }
 
 func labels(v cue.Value) []string {

@@ -15,14 +15,14 @@ import (
 	"github.com/runcue/runcue/internal/secret"
 )
 
-// render gives CUE's own words for an error, on one line, without whole structs
-// and without what may be a credential in a field of that name.
+// render returns CUE's message for an error on one line.
+// It abbreviates structs, and hides values that may be credentials in a field with the given name.
 func render(err error, name string) string {
 	var parts []string
 	for err != nil {
-		e, ok := err.(cueerrors.Error) //nolint:errorlint // each link of the chain is worded by itself
+		e, ok := err.(cueerrors.Error) //nolint:errorlint // each error in the chain is formatted separately
 		if !ok {
-			parts = append(parts, showable(err.Error(), name))
+			parts = append(parts, displayValue(err.Error(), name))
 			break
 		}
 		text, args := e.Msg()
@@ -40,47 +40,47 @@ func render(err error, name string) string {
 	return oneLine(strings.Join(parts, ": "))
 }
 
-// verbatim prints as it is, whatever the verb.
+// verbatim is a string that prints unchanged with any formatting verb.
 type verbatim string
 
 func (v verbatim) Format(f fmt.State, _ rune) { fmt.Fprint(f, string(v)) }
 
 const maxArgument = 200
 
-var holdsLiteral = regexp.MustCompile(`^-?\d|["']`)
+var containsLiteral = regexp.MustCompile(`^-?\d|["']`)
 
-// arguments returns the values that an error mentions, as they may be shown.
+// arguments returns an error's format arguments in a form that is safe to display.
 func arguments(e cueerrors.Error, name string) []string {
 	_, args := e.Msg()
 	texts := make([]string, len(args))
 	for i, arg := range args {
 		texts[i] = fmt.Sprint(arg)
-		if _, isCount := arg.(int); !isCount { // the user's numbers have CUE's types
-			texts[i] = showable(texts[i], name)
+		if _, isCount := arg.(int); !isCount { // a Go int is CUE's own count; the user's numbers have CUE types
+			texts[i] = displayValue(texts[i], name)
 		}
 	}
 	return texts
 }
 
 var (
-	holdsList = regexp.MustCompile(`^\[|\[["']`)
-	longFlag  = regexp.MustCompile(`^"(--[a-z][a-z-]*)(?:=(.*))?"$`)
+	containsList = regexp.MustCompile(`^\[|\[["']`)
+	longFlag     = regexp.MustCompile(`^"(--[a-z][a-z-]*)(?:=(.*))?"$`)
 )
 
-// isHarmlessFlag reports whether the text is a quoted flag that has no value, or one that is evidently no credential.
+// isHarmlessFlag reports whether text is a quoted flag that has no value, or whose value is clearly not a credential.
 func isHarmlessFlag(text string) bool {
 	m := longFlag.FindStringSubmatch(text)
 	return m != nil && secret.IsHarmless(m[1], m[2])
 }
 
-func showable(text, name string) string {
+func displayValue(text, name string) string {
 	switch {
 	case strings.HasPrefix(text, "{") || !strings.HasPrefix(text, "[") && strings.Contains(text, "{") && strings.Contains(text, `:"`):
 		return "{...}"
-	case holdsList.MatchString(text):
+	case containsList.MatchString(text):
 		return "[...]"
 	case isHarmlessFlag(text):
-	case secret.Within(strings.Trim(text, `"`)) || holdsLiteral.MatchString(text) && secret.Possible(name, text):
+	case secret.Within(strings.Trim(text, `"`)) || containsLiteral.MatchString(text) && secret.Possible(name, text):
 		return secret.Hidden
 	case len(text) > maxArgument:
 		return strings.ToValidUTF8(text[:maxArgument], "") + "..."
@@ -88,8 +88,7 @@ func showable(text, name string) string {
 	return text
 }
 
-// secretName returns the name that tells whether the value at a path is
-// a credential. The trail holds the values along that path.
+// secretName returns the name to use when deciding whether the value at path is a credential. trail holds the values along the path.
 func secretName(path fieldpath.Path, trail []cue.Value) string {
 	switch n := len(path); {
 	case n == 0:
@@ -106,12 +105,12 @@ func secretName(path fieldpath.Path, trail []cue.Value) string {
 	return unknownName
 }
 
-// unknownName stands for a name that cannot be read, so that its value is hidden.
+// unknownName replaces a name that cannot be determined. It looks like a secret's name, so that the value is hidden.
 const unknownName = "SECRET"
 
-// mayBeCommandLine reports whether the path leads to a command line or an item of
-// one. A helper's list may become one. Only the flag before an item would say
-// what it is, and CUE's error does not have that.
+// mayBeCommandLine reports whether the path may lead to a command line or one of its arguments.
+// Any list in a helper field may become a command line.
+// Only the preceding flag would show whether an argument is a secret, and CUE's error does not include it.
 func mayBeCommandLine(path fieldpath.Path) bool {
 	inHelper := slices.ContainsFunc(path, func(label string) bool { return strings.HasPrefix(label, "_") || strings.HasPrefix(label, "#") })
 	return slices.Contains(path, "args") || slices.Contains(path, "command") || inHelper && isIndex(path[len(path)-1])

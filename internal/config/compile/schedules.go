@@ -13,13 +13,13 @@ import (
 	"github.com/runcue/runcue/internal/api/schedule"
 )
 
-// A fieldReader reads one field of a struct that is runcue's own, and so has no descriptor.
+// A fieldReader reads one field of a struct that runcue defines. Such a struct has no protobuf descriptor.
 type fieldReader struct {
 	name string
 	read func(cue.Value)
 }
 
-// ownStruct reads a struct that has no fields but those of the readers.
+// ownStruct reads a struct with the given field readers, and reports any other field as unknown.
 func (d *decoder) ownStruct(v cue.Value, readers []fieldReader) {
 	var names []string
 	for _, r := range readers {

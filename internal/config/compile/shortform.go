@@ -27,7 +27,7 @@ func (d *decoder) keyedList(list protoreflect.List, v cue.Value) {
 		nameField := kind.NameField(m.Descriptor())
 		m.Set(nameField, protoreflect.ValueOfString(name))
 		d.push(name)
-		if _, isEnv := m.Interface().(*runpb.EnvVar); !isEnv || !isNull(value) { // null leaves an env var out
+		if _, isEnv := m.Interface().(*runpb.EnvVar); !isEnv || !isNull(value) { // null omits an env var
 			d.keyedItem(m, value)
 			items = append(items, item{rank(m), name, m})
 		}
@@ -42,7 +42,7 @@ func (d *decoder) keyedList(list protoreflect.List, v cue.Value) {
 	}
 }
 
-// rank puts the container with the port before the other items of its list.
+// rank returns a sort key that puts the container with the port first.
 func rank(m protoreflect.Message) int {
 	if c, ok := m.Interface().(*runpb.Container); ok && len(c.GetPorts()) > 0 {
 		return 0
@@ -72,7 +72,7 @@ func (d *decoder) keyedItem(m protoreflect.Message, v cue.Value) {
 	}
 }
 
-// inferType gives a traffic target or an instance split the type that its revision implies.
+// inferType sets the type of a traffic target or an instance split, if it is omitted, based on whether it names a revision.
 func inferType(m proto.Message) {
 	switch m := m.(type) {
 	case *runpb.TrafficTarget:
@@ -82,8 +82,8 @@ func inferType(m proto.Message) {
 	}
 }
 
-// retryNever sets maxRetries to 0 unless it is declared. By default, Cloud Run would try a failing migration four times.
-func retryNever(job *runpb.Job) {
+// disableRetries sets maxRetries to 0 unless it is declared. By default, Cloud Run would try a failing migration four times.
+func disableRetries(job *runpb.Job) {
 	if task := job.GetTemplate().GetTemplate(); task != nil && task.Retries == nil {
 		task.Retries = &runpb.TaskTemplate_MaxRetries{}
 	}

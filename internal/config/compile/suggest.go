@@ -13,8 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// foreignFields gives the API's name for what Knative, gcloud and Terraform
-// call otherwise. Its keys are folded.
+// foreignFields maps field names from Knative, gcloud and Terraform to the API's names. Its keys are normalized with diag.Fold.
 var foreignFields = map[string]string{
 	"concurrency":          "maxInstanceRequestConcurrency",
 	"containerconcurrency": "maxInstanceRequestConcurrency",
@@ -50,15 +49,15 @@ var foreignFields = map[string]string{
 	"instances":            "manualInstanceCount",
 }
 
-// foreignValues does the same for enum values that their ending does not give away.
+// foreignValues is like foreignFields, for enum values that cannot be matched by their suffix.
 var foreignValues = map[string]string{
 	"internal":                      "INGRESS_TRAFFIC_INTERNAL_ONLY",
 	"internalandcloudloadbalancing": "INGRESS_TRAFFIC_INTERNAL_LOAD_BALANCER",
 	"all":                           "ALL_TRAFFIC",
 }
 
-// missingFromClient gives the path of each field that the v2 API has and Google's
-// client library for Go lacks. Its keys are folded.
+// missingFromClient maps each field that the v2 API has and Google's Go client library lacks to its path.
+// Its keys are normalized with diag.Fold.
 var missingFromClient = map[string]string{
 	"terminationgraceperiod":        "template.terminationGracePeriod",
 	"terminationgraceperiodseconds": "template.terminationGracePeriod",
@@ -66,7 +65,7 @@ var missingFromClient = map[string]string{
 	"successthreshold":              "readinessProbe.successThreshold",
 }
 
-// missingFromMessage is missingFromClient for names that the library does have in other messages.
+// missingFromMessage is like missingFromClient, for names that the library does have in other messages.
 var missingFromMessage = map[protoreflect.Name]map[string]string{
 	"Container": {"buildconfig": "a container's buildConfig"},
 	"WorkerPoolScaling": {
@@ -83,8 +82,8 @@ func suggestAmong(word string, names []string) string {
 	return diag.DidYouMean(word, names)
 }
 
-// unknownField words the error for a field that the message does not have. The
-// field may be misspelt, come from another tool, or stand at the wrong level.
+// unknownField returns the error message for a field that the message does not have.
+// The field may be misspelled, come from another tool, or be at the wrong level.
 func unknownField(k *kind.Kind, message protoreflect.MessageDescriptor, word string) string {
 	folded := diag.Fold(word)
 	if path := cmp.Or(missingFromClient[folded], missingFromMessage[message.Name()][folded]); path != "" {
@@ -124,7 +123,7 @@ func kindsWith(ownField string) string {
 	return strings.Join(nouns, " or ")
 }
 
-// maxListed is how many names a message may list and stay short.
+// maxListed is the maximum number of field names that an error message lists.
 const maxListed = 7
 
 // fieldNames returns the names that may be written in a message.

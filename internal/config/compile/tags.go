@@ -20,8 +20,8 @@ func (r *reader) findTopLevel() map[string]cue.Value {
 	return top
 }
 
-// findUnsetTags returns an error for each top-level field, by its label, that
-// has a tag and no value. It counts only if something needs that value.
+// findUnsetTags returns an error for each top-level field that has a @tag attribute and no value, keyed by label.
+// The error is reported only if something uses the field.
 func (r *reader) findUnsetTags() map[string]diag.Diagnostic {
 	unset := map[string]diag.Diagnostic{}
 	for label, field := range r.topLevel() {
@@ -38,8 +38,8 @@ func (r *reader) findUnsetTags() map[string]diag.Diagnostic {
 	return unset
 }
 
-// unsetTagAt returns the error for an unset tag that one of the places declares
-// or refers to. That is one mistake, however many fields it leaves incomplete.
+// unsetTagAt returns the error for an unset tag that is declared or referenced at one of the positions.
+// The user then sees one error, however many fields are incomplete.
 func (r *reader) unsetTagAt(places []token.Pos) (diag.Diagnostic, bool) {
 	for _, p := range places {
 		for _, name := range r.files.namesAt(p) {
@@ -51,8 +51,7 @@ func (r *reader) unsetTagAt(places []token.Pos) (diag.Diagnostic, bool) {
 	return diag.Diagnostic{}, false
 }
 
-// namesAt returns the top-level field that holds the position, and the
-// identifiers in the interpolation or condition there.
+// namesAt returns the name of the top-level field that contains p, and the hidden identifiers in the interpolation or condition at p.
 func (f *files) namesAt(p token.Pos) []string {
 	var names []string
 	if labels := f.labelsAt(p); labels != nil {
@@ -62,7 +61,7 @@ func (f *files) namesAt(p token.Pos) []string {
 		switch n.(type) {
 		case *ast.Interpolation, *ast.IfClause, *ast.Ident:
 			ast.Walk(n, func(n ast.Node) bool {
-				// A name without _, such as region, may well mean another field here.
+				// Skip names without _, such as region, because they may refer to an inner field.
 				if ident, ok := n.(*ast.Ident); ok && strings.HasPrefix(ident.Name, "_") {
 					names = append(names, ident.Name)
 				}
@@ -94,9 +93,8 @@ func findHelpers(files []*ast.File) map[string][]ast.Node {
 	return helpers
 }
 
-// namesBehind returns the names in a value's declarations, then those in the
-// helpers of these names, and so on. It reads the syntax, because CUE does not
-// tell what a default or a `let` refers to.
+// namesBehind returns the identifiers that v depends on: those in its declarations, those in the helpers that they name, and so on.
+// It reads the syntax, because CUE's API does not expose what a default or a `let` refers to.
 func (f *files) namesBehind(v cue.Value) []string {
 	var names []string
 	seen := map[string]bool{}

@@ -10,25 +10,24 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// The limits that hold where Options leaves them at zero.
+// The default limits, used when Options leaves them at zero.
 const (
 	DefaultTimeout       = time.Minute
 	DefaultMemory  int64 = 4 << 30
 )
 
-// maxStack is the last size from which a stack can double without the runtime's fatal overflow.
+// maxStack is the largest stack size that can still double without a fatal stack overflow.
 const maxStack = 256 << 20
 
-// guard runs work, which loads or evaluates CUE, under the watchdog, and turns
-// a panic in CUE into a diagnostic. CUE cannot be interrupted, which is why a
-// breach goes to Abort.
+// guard runs work, which loads or evaluates CUE, under the time and memory limits. It turns a panic in CUE into a diagnostic.
+// CUE cannot be interrupted, so guard calls Abort when a limit is exceeded.
 func (o Options) guard(diags *diag.List, work func()) {
 	if o.Abort != nil {
 		stop, stopped := make(chan struct{}), make(chan struct{})
 		go func() {
 			defer close(stopped)
-			if breach := o.watch(stop); breach != "" {
-				o.Abort(diag.Diagnostic{Severity: diag.Error, Rule: checkEvalLimit, Message: breach})
+			if exceeded := o.watch(stop); exceeded != "" {
+				o.Abort(diag.Diagnostic{Severity: diag.Error, Rule: checkEvalLimit, Message: exceeded})
 			}
 		}()
 		defer func() {
@@ -44,7 +43,7 @@ func (o Options) guard(diags *diag.List, work func()) {
 	work()
 }
 
-// watch returns the first limit that is breached, or "" once stop is closed.
+// watch returns a message about the first limit that is exceeded, or "" once stop is closed.
 func (o Options) watch(stop <-chan struct{}) string {
 	timeout, memory, raise := cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.Memory, DefaultMemory), "--eval-memory"
 	if available := AvailableMemory(); available < memory {

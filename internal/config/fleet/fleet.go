@@ -1,6 +1,5 @@
-// Package fleet is the compiled fleet as plain data: each resource's payload,
-// runcue's own fields, and where in the user's files they were written. It
-// knows nothing of CUE and nothing of what is live.
+// Package fleet represents a compiled fleet as plain data: each resource's payload, runcue's own fields, and their
+// positions in the user's files. It does not depend on CUE or on live state.
 package fleet
 
 import (
@@ -42,7 +41,7 @@ func (f *Fleet) Resource(key string) *Resource {
 	return f.Resources[i]
 }
 
-// Clone returns a fleet whose resources can be given other images.
+// Clone returns a copy of the fleet whose resources' images can be changed independently.
 func (f *Fleet) Clone() *Fleet {
 	clone := *f
 	clone.Resources = make([]*Resource, len(f.Resources))
@@ -66,25 +65,26 @@ type Resource struct {
 	Key string
 	addr.Address
 
-	// Written holds the API fields as the user wrote them, with the short forms
-	// spelt out and nothing added but what runOn implies. Its Name is empty. It must not be modified.
+	// Written holds the API fields as the user wrote them, with short forms expanded.
+	// Nothing is added except the settings that runOn implies. Its Name is empty. It must not be modified.
 	Written kind.Root
-	// Zeros lists the fields that were written but that Written cannot show,
-	// because their value is false, 0, "", an unspecified enum or an empty list.
+	// Zeros lists the fields that were explicitly set to false, 0, "", an unspecified enum or an empty list.
+	// Written cannot distinguish these from unset fields.
 	Zeros fieldpath.Set
 
 	Own
 
-	// CanaryUncompiled is set on a resource that was salvaged, if one of its mistakes is in its canary.
+	// CanaryUncompiled is set on a partially compiled resource whose canary field has an error.
 	CanaryUncompiled bool
 
-	// Replaced holds the configured image of each container, by its path segment, whose image a flag has set for this run.
+	// Replaced has an entry for each container whose image a flag has overridden for this run.
+	// It maps the container's path segment to the configured image.
 	Replaced map[string]string
-	// Pinned holds the path segment of each container whose image has been given its digest for this run.
+	// Pinned lists the path segments of the containers whose images were resolved to digests for this run.
 	Pinned []string
 	// Unconfigured is set if the user has given the resource's full name in place of a configuration. Only its address is known.
 	Unconfigured bool
-	// RoutingIsCertain is set on a resource that did not compile, if it has its traffic or instance splits even so.
+	// RoutingIsCertain is set on a partially compiled resource whose traffic or instance splits are known despite its errors.
 	RoutingIsCertain bool
 
 	Source Locator
@@ -96,8 +96,8 @@ func (r *Resource) SetImage(segment, image string) {
 	kind.Container(kind.WorkloadOf(r.Written), segment).Image = image
 }
 
-// Payload returns a new message with what the user wrote, the full resource
-// name, cpuIdle settled, and what meaning.Complete adds.
+// Payload returns a new message to send to the API.
+// It has the fields that the user wrote, the full resource name, an explicit cpuIdle, and the fields that meaning.Complete adds.
 func (r *Resource) Payload() kind.Root {
 	payload := proto.CloneOf(r.Written)
 	kind.SetText(payload, "name", r.FullName())
@@ -106,7 +106,7 @@ func (r *Resource) Payload() kind.Root {
 	return payload
 }
 
-// Target returns the resource as its schedules see it. The live one may be absent.
+// Target returns the resource as a target for its schedules. live may be absent.
 func (r *Resource) Target(live kind.Root) schedule.Target {
 	return schedule.Target{Address: r.Address, URLs: kind.AsService(live).GetUrls(), Account: kind.WorkloadOf(r.Written).GetServiceAccount()}
 }
@@ -118,12 +118,10 @@ type External struct {
 	Source Locator
 }
 
-// A Locator finds where a field was written. It does its work when asked, so
-// that a fleet without errors pays nothing for positions.
+// A Locator finds where a field was written. It computes positions on demand, so they cost nothing for a fleet without errors.
 type Locator interface {
-	// Locate returns the position of the field, or of the nearest field above it
-	// that the resource itself wrote. The empty path gives the resource. An item of
-	// a list may be named by its index in the compiled list, or by its name; an
-	// item of a list of strings, by its text.
+	// Locate returns the position of the field, or of its nearest ancestor that the resource itself declares.
+	// The empty path locates the resource. A list item may be identified by its name or by its index in the compiled list.
+	// An item in a list of strings may be identified by its text.
 	Locate(fieldpath.Path) diag.Pos
 }

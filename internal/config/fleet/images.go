@@ -65,9 +65,10 @@ func (r *Resource) slots() []slot {
 	return slots
 }
 
-// ChooseImages sets the images of the selected resources. A choice that names its container outranks one
-// that goes by the image's name. The latter also reaches the other jobs with runOn, to tell whether their run is due.
-// The former may name such a job if it is needed, which means that a selected resource depends on it.
+// ChooseImages applies the --image flags to the selected resources.
+// A choice that names a container overrides a choice that matches by image name.
+// A match by image name also applies to unselected jobs with runOn, so that the plan can tell whether they are due to run.
+// A choice may name such a job only if it is in needed, which means that a selected resource depends on it.
 func (f *Fleet) ChooseImages(choices []ImageChoice, selected, needed []string) error {
 	byName, byPlace := map[slot]string{}, map[slot]string{}
 	nameable := slices.DeleteFunc(slices.Clone(needed), func(key string) bool {
@@ -97,7 +98,7 @@ func (f *Fleet) ChooseImages(choices []ImageChoice, selected, needed []string) e
 	return nil
 }
 
-// slotsRunning returns the containers whose configured image has the name of the chosen one.
+// slotsRunning returns the containers whose configured image is in the same repository as the chosen image.
 func (f *Fleet) slotsRunning(c ImageChoice, selected []string) ([]slot, error) {
 	chosen := image.Parse(c.Image)
 	var slots []slot
@@ -119,12 +120,12 @@ func (f *Fleet) slotsRunning(c ImageChoice, selected []string) ([]slot, error) {
 	}
 	if !slices.ContainsFunc(slots, func(s slot) bool { return slices.Contains(selected, s.resource.Key) }) {
 		return nil, fmt.Errorf("--image %s matches no selected container; use KEY=IMAGE, or one of the names %s",
-			c.Image, diag.Abridge(slices.Sorted(maps.Keys(names)), mostChoices))
+			c.Image, diag.Abridge(slices.Sorted(maps.Keys(names)), maxChoicesShown))
 	}
 	return slots, nil
 }
 
-const mostChoices = 10
+const maxChoicesShown = 10
 
 // slotAt returns the one container that the choice names.
 func (f *Fleet) slotAt(c ImageChoice, selected []string) ([]slot, error) {
@@ -134,7 +135,7 @@ func (f *Fleet) slotAt(c ImageChoice, selected []string) ([]slot, error) {
 	}
 	if !slices.Contains(selected, key) {
 		return nil, fmt.Errorf("--image %s= names no selected resource%s", c.Where,
-			cmp.Or(diag.DidYouMean(key, selected), "; the keys are "+diag.Abridge(selected, mostChoices)))
+			cmp.Or(diag.DidYouMean(key, selected), "; the keys are "+diag.Abridge(selected, maxChoicesShown)))
 	}
 	r := f.Resource(key)
 	workload := kind.WorkloadOf(r.Written)
@@ -148,15 +149,16 @@ func (f *Fleet) slotAt(c ImageChoice, selected []string) ([]slot, error) {
 	return nil, fmt.Errorf("--image %s= does not name one container; use %s", c.Where, strings.Join(choices, " or "))
 }
 
-// ShareImages keeps --image KEY=IMAGE from passing a migration: one that the resource depends on, that has the same configured
-// image name, and that was given no image. If --skip-run names it, it gets the same image for its later run. Otherwise that is an error.
+// ShareImages prevents --image KEY=IMAGE from deploying a new image without its migration.
+// It looks for a migration job that the resource depends on, that has the same configured image name, and that was given no image.
+// If --skip-run names the job, the job gets the same image for its later run. Otherwise ShareImages returns an error.
 func (f *Fleet) ShareImages(dependants func(key string) []string, skipped []string) error {
 	for _, job := range f.Resources {
 		if job.RunOn == "" {
 			continue
 		}
 		for _, s := range job.slots() {
-			from, found := f.slotPassing(s, dependants)
+			from, found := f.slotBypassing(s, dependants)
 			switch {
 			case !found:
 			case slices.Contains(skipped, job.Key):
@@ -170,8 +172,9 @@ func (f *Fleet) ShareImages(dependants func(key string) []string, skipped []stri
 	return nil
 }
 
-// slotPassing returns a container that --image sets, and that would be deployed past the migration's main container.
-func (f *Fleet) slotPassing(migration slot, dependants func(key string) []string) (slot, bool) {
+// slotBypassing returns a container that would bypass the migration. Such a container depends on the migration and has
+// the same configured image name, but --image sets only its image and not the migration's.
+func (f *Fleet) slotBypassing(migration slot, dependants func(key string) []string) (slot, bool) {
 	w := kind.WorkloadOf(migration.resource.Written)
 	_, given := migration.resource.Replaced[migration.segment]
 	if main := kind.Main(w); given || main != nil && main != kind.Container(w, migration.segment) {

@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 )
 
-// This file says which of a resource's values the configuration decides.
+// This file determines which of a resource's values the configuration manages.
 
 // InvokersField is the field that lists IAM members. It is also the first segment of a member's path.
 const InvokersField = "invokers"
@@ -31,7 +31,7 @@ func (r *Resource) InheritsImage(container string) bool {
 	return !chosen && r.ImageIsUnmanaged(container)
 }
 
-// IsChosenImage reports whether the path is that of an image that --image has set.
+// IsChosenImage reports whether path is the path of an image that --image has set.
 func (r *Resource) IsChosenImage(path fieldpath.Path) bool {
 	for container := range r.Replaced {
 		if r.Kind.ContainerPath(container, "image").Matches(path) {

@@ -9,8 +9,8 @@ import (
 	"github.com/runcue/runcue/internal/api/schedule"
 )
 
-// Own holds runcue's own fields of a resource, which are never sent as they are.
-// It is compared and scanned whole, so it must stay plain data.
+// Own holds the fields that runcue adds to a resource. They are never sent to the API directly.
+// The struct is compared and scanned by reflection, so it must contain only plain data.
 type Own struct {
 	DependsOn []string
 	Unmanaged fieldpath.Set
@@ -19,20 +19,20 @@ type Own struct {
 	AllowCallers  bool
 	PreventDelete bool
 	SkipRules     []string
-	// PinImages is the resource's own choice, or else the fleet's.
+	// PinImages is the resource's setting, or the fleet's if the resource has none.
 	PinImages bool
 	RunOn     RunOn
 	Schedules []schedule.Schedule // sorted by name
 	Canary    *canary.Spec        // nil unless the field was written
 }
 
-// RunOn says when apply runs a job. The zero value is never.
+// RunOn says when apply runs a job. The zero value means never.
 type RunOn string
 
 // OnChange runs a job once for each change of its template.
 const OnChange RunOn = "change"
 
-// Texts returns all the strings in each field, by the name that a configuration gives the field.
+// Texts returns the strings in each field, keyed by the field's name in the configuration.
 func (o Own) Texts() map[string][]string {
 	texts := map[string][]string{}
 	for field, value := range reflect.ValueOf(o).Fields() {

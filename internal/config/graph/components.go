@@ -2,17 +2,16 @@ package graph
 
 import "slices"
 
-// Components returns the strongly connected components of the graph whose nodes
-// are keys and whose edges next gives. Edges to other nodes are ignored. Each
-// component is sorted and comes after all that it has an edge to.
+// Components returns the strongly connected components of a graph. keys lists the nodes, and next returns a node's successors.
+// Edges to other nodes are ignored. Each component is sorted, and comes after every component that it has an edge to.
 //
 // This is Tarjan's algorithm, with its own stack in place of recursion.
 func Components(keys []string, next func(string) []string) [][]string {
 	type vertex struct {
 		key        string
 		pending    []string // the edges not yet followed
-		order, low int      // when it was reached (0 until then), and the earliest open vertex that it reaches
-		closed     bool     // it is in a component
+		order, low int      // Tarjan's index (0 until visited) and lowlink
+		closed     bool     // already assigned to a component
 	}
 	vertices := make(map[string]*vertex, len(keys))
 	for _, key := range keys {

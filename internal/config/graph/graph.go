@@ -1,6 +1,5 @@
-// Package graph finds which resources of a fleet depend on which. It takes the
-// compiled fleet and gives edges with their reasons, cycle groups and an order.
-// It reports nothing: a cycle or an unknown key is for package rules.
+// Package graph finds the dependencies between a fleet's resources. It computes the edges with their reasons, the
+// cycles, and a deployment order. It reports no errors. Package rules reports cycles and unknown keys.
 package graph
 
 import (
@@ -15,10 +14,10 @@ import (
 	"github.com/runcue/runcue/internal/config/fleet"
 )
 
-// A Ref is one place where a resource holds a service's host.
+// A Ref is a field of a resource that refers to a service's host.
 type Ref struct {
 	Path fieldpath.Path
-	Tag  string // the traffic tag, if the host is a tag's
+	Tag  string // the traffic tag, if the host belongs to a tag
 }
 
 // An Edge says why the resource From needs the resource To.
@@ -31,7 +30,7 @@ type Edge struct {
 // A Graph holds the edges of one fleet. It is safe for concurrent use, and the
 // slices that it returns must not be modified.
 type Graph struct {
-	// dependants gives the reverse of DependsOn. Few commands need it, so it is made on demand.
+	// dependants returns the reverse of DependsOn. Few commands need it, so it is computed on demand.
 	dependants func() map[string][]string
 	keys       []string
 	nodes      map[string]node
@@ -65,8 +64,8 @@ func Build(f *fleet.Fleet) *Graph {
 	return g
 }
 
-// putJobsFirst breaks each cycle that passes through a job or a pool. Such a one
-// does not wait for a service that depends on it, merely because it holds its URL.
+// putJobsFirst breaks each cycle that passes through a job or a worker pool.
+// Within a cycle, a job or a pool waits only for its explicit dependsOn, and not for services whose URLs it merely references.
 func (g *Graph) putJobsFirst() {
 	for _, group := range g.Groups() {
 		for _, key := range group {
@@ -100,13 +99,13 @@ func (g *Graph) DependsOn(key string) []string { return g.nodes[key].dependsOn }
 // Callers returns the other resources that refer to the service's URL, sorted.
 func (g *Graph) Callers(key string) []string { return g.nodes[key].callers }
 
-// SelfRefs returns the places where the service holds its own host.
+// SelfRefs returns the fields in which the service refers to its own host.
 func (g *Graph) SelfRefs(key string) []Ref { return g.nodes[key].self }
 
-// RefersToSelf reports whether the service holds its own host.
+// RefersToSelf reports whether the service refers to its own host.
 func (g *Graph) RefersToSelf(key string) bool { return len(g.SelfRefs(key)) > 0 }
 
-// Referrers returns all that hold the service's URL: its Callers, and then itself if it does.
+// Referrers returns the service's Callers, followed by the service itself if it refers to its own URL.
 func (g *Graph) Referrers(key string) []string {
 	if g.RefersToSelf(key) {
 		return append(slices.Clone(g.Callers(key)), key)
@@ -114,14 +113,14 @@ func (g *Graph) Referrers(key string) []string {
 	return g.Callers(key)
 }
 
-// Groups returns every resource in exactly one sorted group: alone, or with the
-// others on its cycle. A group comes after all that it depends on.
+// Groups partitions the resources into sorted groups. A group is a single resource or a dependency cycle.
+// Each group comes after the groups that it depends on.
 func (g *Graph) Groups() [][]string { return Components(g.keys, g.DependsOn) }
 
-// Closure returns the keys and all that they depend on, directly or not, sorted.
+// Closure returns the keys and their transitive dependencies, sorted.
 func (g *Graph) Closure(keys []string) []string { return reachable(keys, g.DependsOn) }
 
-// Dependants returns the key and all that depends on it, directly or not, sorted.
+// Dependants returns the key and every resource that transitively depends on it, sorted.
 func (g *Graph) Dependants(key string) []string {
 	return reachable([]string{key}, func(key string) []string { return g.dependants()[key] })
 }
@@ -150,7 +149,7 @@ func reachable(keys []string, next func(string) []string) []string {
 	return slices.Sorted(maps.Keys(seen))
 }
 
-// A target is what an edge can end at. An external may share a service's key.
+// A target is the destination of an edge. An external service may have the same key as a service.
 type target struct {
 	key      string
 	external bool
@@ -158,7 +157,7 @@ type target struct {
 
 type targets struct{ byHost, byKey map[string]target }
 
-// index lets a service outrank an external that has the same host or key.
+// index indexes the fleet's targets by host and by key. A service overrides an external service with the same host or key.
 func index(f *fleet.Fleet) targets {
 	size := len(f.Resources) + len(f.External)
 	ts := targets{make(map[string]target, size), make(map[string]target, size)}
@@ -177,9 +176,9 @@ func index(f *fleet.Fleet) targets {
 	return ts
 }
 
-// resolve finds whose host is mentioned, and with which tag.
+// resolve returns the target and the traffic tag that a mention refers to.
 func (ts targets) resolve(m Mention) (t target, tag string, ok bool) {
-	// What looks like a tag may be the start of a name with three hyphens in it.
+	// The apparent tag may be the start of a service name that contains three hyphens.
 	if t, ok := ts.byHost[m.Tag+addr.TagSeparator+m.Host]; ok {
 		return t, "", true
 	}
@@ -187,7 +186,7 @@ func (ts targets) resolve(m Mention) (t target, tag string, ok bool) {
 	return t, m.Tag, ok
 }
 
-// link gathers the edges that leave s.
+// link builds the node for s, with its outgoing edges.
 func (ts targets) link(s *fleet.Resource) node {
 	edges := map[target]Edge{}
 	for _, m := range mentions(s.Written, s.Own) {

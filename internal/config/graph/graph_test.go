@@ -21,8 +21,8 @@ func address(name string) addr.Address {
 	return addr.Address{ID: addr.ID{Kind: kind.Service, Location: addr.Location{Project: "p", Region: "r1"}, Name: name}, Number: "1"}
 }
 
-// holding gives a payload with the values in the env vars V0, V1 and so on.
-func holding(values ...string) *runpb.Service {
+// withEnv returns a payload with the values in the env vars V0, V1 and so on.
+func withEnv(values ...string) *runpb.Service {
 	c := &runpb.Container{Name: "app"}
 	for i, v := range values {
 		c.Env = append(c.Env, &runpb.EnvVar{Name: fmt.Sprint("V", i), Values: &runpb.EnvVar_Value{Value: v}})
@@ -31,7 +31,7 @@ func holding(values ...string) *runpb.Service {
 }
 
 func service(key string, dependsOn []string, values ...string) *fleet.Resource {
-	return &fleet.Resource{Key: key, Address: address(key), Own: fleet.Own{DependsOn: dependsOn}, Written: holding(values...)}
+	return &fleet.Resource{Key: key, Address: address(key), Own: fleet.Own{DependsOn: dependsOn}, Written: withEnv(values...)}
 }
 
 func equal[T any](t *testing.T, what string, got, want T) {
@@ -70,7 +70,7 @@ func TestHostsInText(t *testing.T) {
 		"*.r1.run.app x..run.app run.app a.b.": "",
 	} {
 		var got []string
-		for _, m := range graph.Hosts(holding(text)) {
+		for _, m := range graph.Hosts(withEnv(text)) {
 			got = append(got, strings.TrimPrefix(m.Tag+"@"+m.Host, "@"))
 		}
 		equal(t, text, strings.Join(got, " "), want)
@@ -79,7 +79,7 @@ func TestHostsInText(t *testing.T) {
 
 func TestHostsReadsOnlyWritableFields(t *testing.T) {
 	url := address("api").URL()
-	svc := holding(url)
+	svc := withEnv(url)
 	svc.Uri, svc.Urls = url, []string{url}
 	svc.TrafficStatuses = []*runpb.TrafficTargetStatus{{Uri: url}}
 	svc.Annotations = map[string]string{"example.com/api": url}

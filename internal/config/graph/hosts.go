@@ -22,16 +22,15 @@ type Mention struct {
 	Path fieldpath.Path
 }
 
-// Hosts returns each run.app host, in the deterministic or the legacy form,
-// that the resource's writable fields hold, sorted by path.
+// Hosts returns the run.app hosts in the resource's writable fields, sorted by path. It finds both deterministic and legacy hosts.
 func Hosts(spec kind.Root) []Mention {
 	return mentions(spec, fleet.Own{})
 }
 
-// namesOnly lists the own fields that hold keys, paths, members or IDs. A host in one is not called.
+// namesOnly lists runcue's own fields that contain only keys, paths, members or IDs. A host in one of them is not a reference.
 var namesOnly = []string{"dependsOn", "unmanaged", "invokers", "skipRules"}
 
-// mentions is Hosts, with the hosts in runcue's own fields.
+// mentions is like Hosts, but also searches runcue's own fields.
 func mentions(spec kind.Root, own fleet.Own) []Mention {
 	w := walker{path: make(fieldpath.Path, 0, 16)}
 	w.message(spec.ProtoReflect())

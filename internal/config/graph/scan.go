@@ -33,9 +33,8 @@ func endsHost(r rune) bool {
 	return !inHost
 }
 
-// unescape undoes percent and backslash escapes, so that the last letters of
-// "%2F" or "\n" do not pass for the start of a host. Escapes nest, as in a
-// redirect URL inside a redirect URL.
+// unescape decodes percent and backslash escapes, so that the end of "%2F" or "\n" is not mistaken for the start of a host.
+// Escapes can nest, as in a redirect URL inside a redirect URL.
 func unescape(text string) string {
 	const maxDepth = 4
 	for range maxDepth {

@@ -54,8 +54,8 @@ func regionUnknown(s *subject) {
 	}
 }
 
-// reportSharedf reports on a field that resources may inherit from the fleet. An
-// inherited value is reported as the fleet's, and so only once.
+// reportSharedf reports a problem in a field that resources may inherit from the fleet.
+// An inherited value is reported once, for the fleet.
 func (s *subject) reportSharedf(field, format string, args ...any) {
 	path := fieldpath.Path{field}
 	if s.Source.Locate(path) == s.fleet.Source.Locate(path) {

@@ -70,8 +70,8 @@ func canaryCheck(s *subject, svc *runpb.Service, c *canary.Spec) {
 	if c.CheckPath == "" {
 		return
 	}
-	if gate := iam.BlocksInternet(svc); gate != nil {
-		s.reportf(at("canary.check"), "the check calls the tag's URL from outside, which %s forbids; use a startupProbe in its place", gate)
+	if setting := iam.BlocksInternet(svc); setting != nil {
+		s.reportf(at("canary.check"), "the check calls the tag's URL from outside, which %s forbids; use a startupProbe in its place", setting)
 	}
 	if !isRequestPath(c.CheckPath) {
 		s.reportf(at("canary.check.path"), `the path %s must start with "/" and be valid in a URL`, show(c.CheckPath))
@@ -88,7 +88,7 @@ func (s *subject) checkReservedPath(where fieldpath.Path, requestPath string) {
 	case path == "/eventlog" || path == "/healthz" || strings.HasPrefix(path, "/_ah/"):
 		s.reportf(where, `Cloud Run reserves %s, and answers it without the container; use a path such as "/ready"`, show(path))
 	case strings.HasSuffix(path, "z"):
-		s.reportAs(warns, where, `Cloud Run reserves some paths that end in z, and %s may be one; "/ready" is safe`, show(path))
+		s.reportAs(levelWarning, where, `Cloud Run reserves some paths that end in z, and %s may be one; "/ready" is safe`, show(path))
 	}
 }
 
@@ -103,7 +103,7 @@ func canaryInstances(s *subject, svc *runpb.Service, c *canary.Spec) {
 	}
 	for _, step := range c.Steps {
 		if smaller := int64(min(step, 100-step)); smaller > 0 && count*smaller < 100 {
-			s.reportAs(warns, where, "instances are divided by percent, so at the canary's step %d a revision may get none of the %d; "+
+			s.reportAs(levelWarning, where, "instances are divided by percent, so at the canary's step %d a revision may get none of the %d; "+
 				"that step takes %d instances", step, count, (100+smaller-1)/smaller)
 			return
 		}
@@ -116,7 +116,7 @@ func canaryHold(s *subject, _ *runpb.Service, c *canary.Spec) {
 	}
 }
 
-func canaryUnjudged(s *subject, _ *runpb.Service, c *canary.Spec) {
+func canaryLimitsWithoutSteps(s *subject, _ *runpb.Service, c *canary.Spec) {
 	if len(c.Steps) == 0 && c.ReadsMetrics() {
 		s.reportf(at("canary"), "there is no step for the limits to judge; declare steps, such as [10, 50]")
 	}

@@ -36,7 +36,7 @@ func (c container) at(format string, args ...any) fieldpath.Path {
 	return c.kind.ContainerPath(strconv.Itoa(c.index), at(format, args...)...)
 }
 
-// segment names the container as the user does.
+// segment returns the container's path segment: its name, or else its index.
 func (c container) segment() string { return kind.Segment(c.Container, c.index) }
 
 // in reports whether the user's patterns cover a field of the container.
@@ -90,7 +90,7 @@ func containerDependsOn(s *subject) {
 	}
 }
 
-// containerDependsProbe passes over the container with the port, which gets a default probe.
+// containerDependsProbe skips the container with the port, which gets a default probe.
 func containerDependsProbe(s *subject) {
 	for _, c := range s.containers {
 		probed := c.StartupProbe != nil || len(c.Ports) > 0 || c.in(s.Unmanaged, "startupProbe")
@@ -136,7 +136,7 @@ func port(s *subject, _ *runpb.Service) {
 		for i, p := range c.Ports {
 			n := p.ContainerPort
 			if c.in(s.Zeros, "ports", kind.Segment(p, i), "containerPort") {
-				n = 0 // as written: the payload has the default in its place
+				n = 0 // the user wrote 0, which the payload has replaced with the default
 			}
 			if n < 1 || n > maxPort {
 				s.reportf(c.at("ports.%d.containerPort", i), "containerPort must be 1 to 65535, not %d", n)
@@ -152,7 +152,7 @@ func argsCount(s *subject) {
 	s.atMost1000("args", "arguments", func(c container) int { return len(c.Args) })
 }
 
-// atMost1000 reports a list that has too many items over all containers, at the longest.
+// atMost1000 reports an error if a list field has more than 1000 items across all containers. The error points at the longest list.
 func (s *subject) atMost1000(field, noun string, length func(container) int) {
 	total := 0
 	for _, c := range s.containers {

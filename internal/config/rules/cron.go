@@ -13,7 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/api/schedule"
 )
 
-// This file checks when a schedule is due: its cron and its time zone.
+// This file checks a schedule's cron expression and time zone.
 
 // The parts of Scheduler's English forms, which are those of App Engine's cron.yaml.
 const (
@@ -36,12 +36,12 @@ var englishForm = sync.OnceValue(func() *regexp.Regexp {
 })
 
 var (
-	// looksEnglish matches text that was not meant as five fields.
+	// looksEnglish matches text that is meant as an English schedule and not as five cron fields.
 	looksEnglish = regexp.MustCompile(`^[a-z]+( |,|$)|^\d(st|nd|rd|th)\b| of |\d:\d`)
 	// datesForm matches "1,15 of jan,july 09:00". Its groups are the days and the months.
 	datesForm = regexp.MustCompile(`^([\d,]+) of ([a-z,]+) [\d:]+$`)
 	monthName = regexp.MustCompile(`([a-z]{3})[a-z]*`)
-	// seventhDay matches the 7 that Scheduler takes for Sunday, and the parser does not.
+	// seventhDay matches the weekday 7, which Scheduler accepts for Sunday but the parser rejects.
 	seventhDay = regexp.MustCompile(`(^|[,-])7\b`)
 	cronFields = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow)
 )
@@ -82,12 +82,13 @@ func englishCron(s *subject, each scheduled, text string) {
 	}
 }
 
-// isNeverDue searches from the start of a leap year, so that the result does not depend on today's date.
+// isNeverDue reports whether the schedule never fires.
+// It searches from the start of a leap year, so the result does not depend on today's date.
 func isNeverDue(parsed cron.Schedule) bool {
 	return parsed.Next(time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)).IsZero()
 }
 
-// zonePlaces gives the place that people usually mean by an abbreviation.
+// zonePlaces maps a time zone abbreviation to the location that users usually mean by it.
 var zonePlaces = map[string]string{
 	"EST": "America/New_York", "EDT": "America/New_York", "EST5EDT": "America/New_York",
 	"CST": "America/Chicago", "CDT": "America/Chicago", "CST6CDT": "America/Chicago",
@@ -108,7 +109,8 @@ func scheduleTimeZone(s *subject, each scheduled) {
 	case !known:
 		s.reportf(where, "timeZone must be a name in the tz database, such as %q, not %s", cmp.Or(place, "Europe/Paris"), show(zone))
 	case place != "":
-		s.reportAs(warns, where, "timeZone %s is an abbreviation, which may not follow your daylight saving time; name a place, such as %q",
+		s.reportAs(levelWarning, where,
+			"timeZone %s is an abbreviation, which may not follow your daylight saving time; name a place, such as %q",
 			show(zone), place)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/config/compile"
 )
 
-// The page's own text stands above the mark, and the tables below it.
+// The page is hand-written above the marker, and generated below it.
 func TestDocsListEveryRule(t *testing.T) {
 	const file, mark = "../../../docs/rules.md", "<!-- go test ./internal/config/rules -update writes the rest. -->"
 	page, err := os.ReadFile(file)
@@ -20,7 +20,7 @@ func TestDocsListEveryRule(t *testing.T) {
 	var b strings.Builder
 	b.WriteString(prose + mark + "\n")
 
-	levels := map[level]string{warns: "warning", fails: "error", guards: "error, always"}
+	levels := map[level]string{levelWarning: "warning", levelError: "error", levelRequired: "error, always"}
 	listed := map[string]bool{}
 	row := func(id string, cells ...string) {
 		if listed[id] {

@@ -18,7 +18,7 @@ var (
 	versionForm = regexp.MustCompile(`^[\w-]*$`)
 )
 
-// An envVar is an env var and its place.
+// An envVar is an env var with its container and index.
 type envVar struct {
 	*runpb.EnvVar
 	container *container
@@ -101,7 +101,7 @@ func envCredential(s *subject) {
 	}
 }
 
-// secretReference never shows the name, which may be the secret itself by mistake.
+// secretReference never shows a malformed secret name, because the user may have written the secret's value there.
 func secretReference(s *subject) {
 	const (
 		badName    = "a secret must be NAME or projects/PROJECT/secrets/NAME, of letters, digits, _ and -, with its version in a field of its own"

@@ -23,7 +23,7 @@ func (s *subject) hasGPU() bool {
 	return s.accelerator() != "" || slices.ContainsFunc(s.containers, container.hasGPU)
 }
 
-// isGen1 is false for a kind that has no choice of generation.
+// isGen1 reports whether the workload uses the first-generation environment. It is false for a kind without that setting.
 func (s *subject) isGen1() bool {
 	w, ok := s.workload.(interface {
 		GetExecutionEnvironment() runpb.ExecutionEnvironment
@@ -32,17 +32,17 @@ func (s *subject) isGen1() bool {
 }
 
 func gpu(s *subject) {
-	holders := 0
+	gpuContainers := 0
 	for _, c := range s.containers {
 		if !c.hasGPU() {
 			continue
 		}
-		holders++
+		gpuContainers++
 		for _, need := range []struct {
 			unmet bool
 			text  string
 		}{
-			{holders > 1, "only one container may have a GPU"},
+			{gpuContainers > 1, "only one container may have a GPU"},
 			{c.gpus.milli != 1000, "a container may have 1 GPU, not " + c.gpus.text},
 			{s.accelerator() == "",
 				fmt.Sprintf("a GPU needs its kind, as in %s: %q", strings.Join(s.inWorkload("nodeSelector.accelerator"), ": "), l4)},
@@ -56,7 +56,7 @@ func gpu(s *subject) {
 	}
 	zonal, ok := s.workload.(interface{ GetGpuZonalRedundancyDisabled() bool })
 	switch {
-	case holders > 0:
+	case gpuContainers > 0:
 	case s.accelerator() != "":
 		s.reportf(s.inWorkload("nodeSelector.accelerator"), `an accelerator needs a container with the limit %q: "1"`, meaning.GPULimit)
 	case ok && zonal.GetGpuZonalRedundancyDisabled():

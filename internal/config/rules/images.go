@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	// imageForm is stricter than package name, which takes an empty part of a path, or one that starts with a hyphen.
+	// imageForm is stricter than package name, which accepts a path component that is empty or starts with a hyphen.
 	imageForm = regexp.MustCompile(`^([a-zA-Z0-9-]+((\.[a-zA-Z0-9-]+)+(:\d+)?|:\d+)/)?` + // the registry
 		`[a-z0-9]+([._-]+[a-z0-9]+)*(/[a-z0-9]+([._-]+[a-z0-9]+)*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64}|@sha512:[0-9a-f]{128})?$`)
 
@@ -34,7 +34,7 @@ func (s *subject) repository(c container) repository {
 	})
 }
 
-// partsAfterProject counts the parts of a path in one of Google's registries that follow the project.
+// partsAfterProject returns the number of path components after the project, for an image in one of Google's registries.
 func (r repository) partsAfterProject() int {
 	parts := strings.Split(r.path, "/")
 	if strings.Contains(parts[0], ".") { // The project example.com:shop is written example.com/shop.

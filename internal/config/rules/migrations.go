@@ -6,13 +6,13 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// A migration is a job with runOn, and the resources whose order is settled: they depend on it, or it depends on them.
+// A migration is a job with runOn. ordered is the set of resources that depend on the job or that the job depends on.
 type migration struct {
 	key     string
 	ordered map[string]bool
 }
 
-// migrationOrder looks at main containers only, since a sidecar such as a database proxy says nothing about the schema.
+// migrationOrder checks only main containers, because a sidecar such as a database proxy does not depend on the database schema.
 func migrationOrder(s *subject) {
 	if s.migrations == nil {
 		s.findMigrations()
@@ -21,7 +21,7 @@ func migrationOrder(s *subject) {
 	if !found || len(s.migrations) == 0 || s.RunOn != "" {
 		return
 	}
-	// A fleet may have one migration for each region or tenant, so it is enough to follow one of them.
+	// A fleet may have one migration for each region or tenant, so being ordered with any one of them is enough.
 	candidates := s.migrations[s.repository(c)]
 	if len(candidates) > 0 && !slices.ContainsFunc(candidates, func(m migration) bool { return m.ordered[s.Key] }) {
 		s.reportf(c.at("image"), "it has the same image name as the migration %s, but may be deployed before that has run; add dependsOn: [%q]",

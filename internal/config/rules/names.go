@@ -8,8 +8,8 @@ import (
 	"github.com/runcue/runcue/internal/api/fieldpath"
 )
 
-// These rules check the names of other Google Cloud resources. They catch what cannot be
-// such a name, as a stand-in like MY_NETWORK cannot, and leave most lengths to the server.
+// These rules check the names of other Google Cloud resources.
+// They catch values that cannot be valid names, such as the placeholder MY_NETWORK, and leave most length checks to the server.
 
 const (
 	resourceID = `[a-z]([a-z0-9-]{0,61}[a-z0-9])?`
@@ -41,7 +41,8 @@ func serviceAccount(s *subject) {
 	}
 }
 
-// accountNeedsEmail reports short names that runcue cannot expand, since an account's email holds the project's ID and not its number.
+// accountNeedsEmail reports short account names when the project is given as a number.
+// runcue cannot expand them, because an account's email contains the project ID.
 func accountNeedsEmail(s *subject) {
 	if !addr.IsNumber(s.Project) {
 		return
@@ -100,7 +101,8 @@ func vpcNetwork(s *subject) {
 	}
 }
 
-// volumeTarget leaves a missing bucket to volume-bucket, and an instance without three parts to cloudsql.
+// volumeTarget checks bucket and Cloud SQL instance names.
+// The volume-bucket rule reports a missing bucket, and the cloudsql rule reports an instance name without three parts.
 func volumeTarget(s *subject) {
 	for i, v := range s.workload.GetVolumes() {
 		if bucket := v.GetGcs().GetBucket(); bucket != "" && !bucketForm.MatchString(bucket) {

@@ -14,7 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// item gives the path of an item of one of runcue's own lists, which may be written as sets.
+// item returns the path of an item in one of runcue's own lists. It uses the item's text, because the list may be written as a set.
 func item(list, text string) fieldpath.Path { return fieldpath.Path{list, text} }
 
 func skipRules(s *subject) {
@@ -27,7 +27,7 @@ func skipRules(s *subject) {
 		case r.id == "":
 			s.reportf(item("skipRules", id), "no rule that can be skipped is called %s%s", show(id),
 				diag.DidYouMean(id, mapped(rules, func(r rule) string { return r.id })))
-		case r.level == guards:
+		case r.level == levelRequired:
 			s.reportf(item("skipRules", id), "%q cannot be skipped, because runcue itself relies on it", id)
 		}
 	}
@@ -44,7 +44,8 @@ func dependsOnUnknown(s *subject) {
 	}
 }
 
-// unknownKey describes a key that no compiled resource has, or returns "" if it is declared all the same.
+// unknownKey returns the error message for a key that no compiled resource has.
+// It returns "" if the key belongs to an external service or to a resource that did not compile.
 func unknownKey(f *fleet.Fleet, key string) string {
 	others := slices.Concat(f.Uncompiled, mapped(f.External, func(e *fleet.External) string { return e.Key }))
 	if slices.Contains(others, key) {
@@ -107,7 +108,7 @@ func shortestCycle(component []string, next func(string) []string) []string {
 	return nil
 }
 
-func ownMark(s *subject) {
+func ownershipMetadata(s *subject) {
 	for _, m := range kind.Maps(s.root) {
 		for key := range m.Entries {
 			switch {
@@ -138,7 +139,7 @@ func invokerMember(s *subject) {
 	}
 }
 
-// repairMember guesses at what a malformed member stands for.
+// repairMember guesses which member the user meant by a malformed one.
 func repairMember(member string) string {
 	prefix, id, hasPrefix := strings.Cut(member, ":")
 	switch {

@@ -9,7 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/api/fieldpath"
 )
 
-// A probe is a probe that was written, with the limits of its kind in seconds.
+// A probe is a declared probe, with the limits in seconds for its type.
 type probe struct {
 	*runpb.Probe
 	container                       *container

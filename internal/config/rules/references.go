@@ -15,13 +15,14 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A callee is a service whose URL the subject holds, and the places where it does.
+// A callee is a service whose URL the subject references, with the fields that reference it.
 type callee struct {
 	*fleet.Resource
 	refs []graph.Ref
 }
 
-// callees includes the subject itself. Either end of a reference may skip a rule.
+// callees returns the services that the subject references, including itself.
+// It omits services that skip the current rule, because either end of a reference may skip it.
 func (s *subject) callees() []callee {
 	var found []callee
 	if refs := s.graph.SelfRefs(s.Key); len(refs) > 0 {
@@ -101,7 +102,7 @@ func (s *subject) account() string {
 	return meaning.Scope{Project: s.Project, Number: s.shownNumber()}.Account(s.workload.GetServiceAccount())
 }
 
-// shownNumber is the project number for a message.
+// shownNumber returns the project number to show in a message.
 func (s *subject) shownNumber() string {
 	if s.NumberIsPlaceholder {
 		return "PROJECT_NUMBER"
@@ -120,12 +121,12 @@ func callerNotInvoker(s *subject) {
 			continue
 		}
 		account := s.account()
-		admits := func(member string) bool {
+		allows := func(member string) bool {
 			// Without the project number, any default account may be this one.
 			unsure := s.NumberIsPlaceholder && isDefaultAccount(account) && isDefaultAccount(member)
 			return unsure || iam.IsPublic(member) || iam.Same(member, "serviceAccount:"+account)
 		}
-		if account != "" && !slices.ContainsFunc(callee.Invokers, admits) {
+		if account != "" && !slices.ContainsFunc(callee.Invokers, allows) {
 			s.reportf(callee.refs[0].Path, "the invokers of %q lack this caller; add %q to them, or set allowCallers there",
 				callee.Key, "serviceAccount:"+account)
 		}
@@ -147,11 +148,11 @@ func iapInvoker(s *subject, svc *runpb.Service) {
 	}
 	const domain = "@gcp-sa-iap.iam.gserviceaccount.com"
 	agent := "serviceAccount:service-" + s.shownNumber() + domain
-	admits := func(member string) bool {
+	allows := func(member string) bool {
 		// Without the project number, any project's agent may be this one.
 		return iam.IsPublic(member) || member == agent || s.NumberIsPlaceholder && strings.HasSuffix(member, domain)
 	}
-	if !slices.ContainsFunc(s.Invokers, admits) {
+	if !slices.ContainsFunc(s.Invokers, allows) {
 		s.reportf(at("iapEnabled"), "IAP cannot reach the service unless its agent may call it; add invokers: [%q]", agent)
 	}
 }

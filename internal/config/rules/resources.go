@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A quantity is a limit. It is not known if it is left to the server or malformed.
+// A quantity is a parsed resource limit. known is false if the limit is omitted or malformed.
 type quantity struct {
 	text  string
 	milli int64
@@ -78,12 +78,12 @@ func (c container) size() (size, bool) {
 	return size{}, false
 }
 
-// sizeLevel is lower with a GPU, since new kinds of GPU bring new sizes.
+// sizeLevel returns the level for an invalid CPU or memory size. With a GPU it is only a warning, because new GPU types add new sizes.
 func (s *subject) sizeLevel() level {
 	if s.hasGPU() {
-		return warns
+		return levelWarning
 	}
-	return fails
+	return levelError
 }
 
 func cpu(s *subject) {
@@ -111,7 +111,7 @@ func cpuMemory(s *subject) {
 	}
 }
 
-// cpuTotal leaves a lone container to the rule cpu.
+// cpuTotal checks only workloads with several containers. The cpu rule covers a single container.
 func cpuTotal(s *subject) {
 	if len(s.containers) < 2 || s.hasGPU() {
 		return

@@ -1,7 +1,6 @@
-// Package rules holds the offline checks of values: what Cloud Run would
-// reject, what it would accept but should not, and what only shows across a
-// fleet. It takes a compiled fleet and its graph and gives diagnostics. It does
-// no I/O, and never checks a value that was left to the server.
+// Package rules checks the values in a compiled fleet offline. It reports values that Cloud Run would reject, values
+// that it would accept but that are probably wrong, and problems that involve several resources. It does no I/O, and
+// never checks a value that is left to the server's default.
 package rules
 
 import (
@@ -35,8 +34,7 @@ func Check(f *fleet.Fleet, g *graph.Graph) diag.List {
 	return r.found.Sorted()
 }
 
-// CheckCreate returns the errors that hold only if the resource is to be created.
-// Check reports the same findings as warnings.
+// CheckCreate returns the errors that apply only when the resource is being created. Check reports the same findings as warnings.
 func CheckCreate(f *fleet.Fleet, s *fleet.Resource) diag.List {
 	r := &run{fleet: f}
 	r.subject(s).apply(createRules())
@@ -46,23 +44,23 @@ func CheckCreate(f *fleet.Fleet, s *fleet.Resource) diag.List {
 	return r.found
 }
 
-// CheckCanary returns the errors in a resource's canary that no other field has a part in.
+// CheckCanary returns the errors in a resource's canary settings that do not involve any other field.
 func CheckCanary(f *fleet.Fleet, s *fleet.Resource) diag.List {
 	r := &run{fleet: f}
 	r.subject(s).apply([]rule{find(canaryRules(), "canary-values")})
 	return r.found
 }
 
-// Summary returns one sentence on what the rule asks for, or "" for an unknown ID.
+// Summary returns a short description of what the rule requires, or "" for an unknown ID.
 func Summary(id string) string { return find(all(), id).summary }
 
-// A level says what a finding of a rule does.
+// A level is the severity of a rule's findings.
 type level int
 
 const (
-	warns  level = iota // a warning
-	fails               // an error
-	guards              // an error that cannot be skipped, since runcue itself relies on the rule
+	levelWarning  level = iota // a warning
+	levelError                 // an error
+	levelRequired              // an error that cannot be skipped, since runcue itself relies on the rule
 )
 
 // A rule is one row of the table. Its ID is public and never changes.
@@ -79,20 +77,20 @@ type check struct {
 	run   func(*subject)
 }
 
-// anyKind makes a check that reads only what all kinds have in common.
+// anyKind returns a check that applies to every kind.
 func anyKind(run func(*subject)) check { return check{nil, run} }
 
-// services makes a check of what is a service's own.
+// services returns a check that applies only to services.
 func services(run func(*subject, *runpb.Service)) check {
 	return check{[]*kind.Kind{kind.Service}, func(s *subject) { run(s, kind.AsService(s.root)) }}
 }
 
-// jobs makes a check of what is a job's own.
+// jobs returns a check that applies only to jobs.
 func jobs(run func(*subject, *runpb.Job)) check {
 	return check{[]*kind.Kind{kind.Job}, func(s *subject) { run(s, kind.AsJob(s.root)) }}
 }
 
-// only makes a check of what some kinds have in common.
+// only returns a check that applies to the given kinds.
 func only(run func(*subject), kinds ...*kind.Kind) check { return check{kinds, run} }
 
 func find(rules []rule, id string) rule {
@@ -108,13 +106,13 @@ type run struct {
 	graph *graph.Graph
 	found diag.List
 
-	// Shared defaults give most resources the same values, so slow verdicts are kept.
+	// Shared defaults give most resources the same values, so the results of slow checks are cached.
 	credentials  memo[[2]string, bool]
 	keyProblems  memo[string, string]
 	zoneIsKnown  memo[string, bool]
 	pathProblems memo[[2]string, string]
 	repositories memo[string, repository]
-	// migrations holds the jobs with runOn, by the repositories of their main images. It is made on first use.
+	// migrations indexes the jobs with runOn by the repository of their main image. It is built on first use.
 	migrations map[repository][]migration
 }
 
@@ -132,8 +130,8 @@ func (m *memo[K, V]) of(key K, compute func() V) V {
 	return value
 }
 
-// A subject is the resource that a rule looks at, and where the rule reports to.
-// The fleet as a whole and its external services are subjects without a root.
+// A subject is the resource that a rule checks and reports on.
+// The whole fleet and each external service are also subjects, with a nil root.
 type subject struct {
 	*run
 	*fleet.Resource
@@ -141,8 +139,8 @@ type subject struct {
 	workload   kind.Workload
 	containers []container
 	rule       rule
-	// findings counts those of the current rule, by level.
-	findings [guards + 1]int
+	// findings counts the current rule's findings, by level.
+	findings [levelRequired + 1]int
 }
 
 func (r *run) subject(resource *fleet.Resource) *subject {
@@ -156,7 +154,7 @@ func (r *run) subject(resource *fleet.Resource) *subject {
 
 func (s *subject) apply(rules []rule) {
 	for _, r := range rules {
-		s.rule, s.findings = r, [guards + 1]int{}
+		s.rule, s.findings = r, [levelRequired + 1]int{}
 		applies := r.check.kinds == nil || slices.Contains(r.check.kinds, s.Kind)
 		if applies && !s.skippedBy(s.Resource) {
 			r.check.run(s)
@@ -166,7 +164,7 @@ func (s *subject) apply(rules []rule) {
 
 // skippedBy reports whether the fleet or the resource switches the current rule off.
 func (s *subject) skippedBy(r *fleet.Resource) bool {
-	return s.rule.level != guards && (slices.Contains(s.fleet.SkipRules, s.rule.id) || slices.Contains(r.SkipRules, s.rule.id))
+	return s.rule.level != levelRequired && (slices.Contains(s.fleet.SkipRules, s.rule.id) || slices.Contains(r.SkipRules, s.rule.id))
 }
 
 // about returns a subject for the current rule to report on another resource.
@@ -179,25 +177,25 @@ func (s *subject) reportf(path fieldpath.Path, format string, args ...any) {
 	s.reportAs(s.rule.level, path, format, args...)
 }
 
-// reportAs is reportf for a rule that is less sure in some cases.
+// reportAs is like reportf, but overrides the rule's level.
 func (s *subject) reportAs(l level, path fieldpath.Path, format string, args ...any) {
 	s.findings[l]++
 	if !s.found.HasRoomFor(s.findings[l], s.rule.id, s.Key) {
 		return
 	}
 	add := s.found.Errorf
-	if l == warns {
+	if l == levelWarning {
 		add = s.found.Warnf
 	}
 	add(s.rule.id, s.Source.Locate(path), s.Key, format, args...)
 }
 
-// blame picks, of the fields that clash, the first that the resource wrote
-// itself. The others come from shared defaults that suit other resources well.
+// blame chooses which of the conflicting fields to report.
+// It returns the first that the resource itself declares, because the others come from shared defaults that work for other resources.
 func (s *subject) blame(paths ...fieldpath.Path) fieldpath.Path {
 	for _, path := range paths {
-		// Locate places a missing field at the nearest one above it that the resource wrote.
-		// No field is named "", so asking for that child tells whether the resource wrote its parent.
+		// Locate falls back to the nearest ancestor that the resource declares.
+		// No field is named "", so locating that child shows whether the resource declares its parent.
 		own := s.Source.Locate(path.Child(""))
 		parent := s.Source.Locate(path[:len(path)-1].Child(""))
 		if own == s.Source.Locate(path) && own != parent {
@@ -207,15 +205,15 @@ func (s *subject) blame(paths ...fieldpath.Path) fieldpath.Path {
 	return paths[0]
 }
 
-// at makes a path from field names and indexes. Items go by index, since two may have one name.
+// at builds a path from field names and indexes. List items are identified by index, because two items may have the same name.
 func at(format string, args ...any) fieldpath.Path { return fieldpath.Of(fmt.Sprintf(format, args...)) }
 
-// inWorkload is at for a field of the workload.
+// inWorkload is like at, but relative to the workload.
 func (s *subject) inWorkload(format string, args ...any) fieldpath.Path {
 	return s.Kind.WorkloadPath(at(format, args...)...)
 }
 
-// show quotes a malformed value, which may be anything that landed in the wrong field.
+// show quotes a malformed value for a message. The value may be anything, so show hides credentials and truncates long text.
 func show(value string) string {
 	const limit = 120
 	if secret.InValue(value) {
@@ -227,7 +225,7 @@ func show(value string) string {
 	return strconv.Quote(value)
 }
 
-// repeats returns the index of each item whose key an earlier item has. An empty key is no key.
+// repeats returns the indexes of the items whose key duplicates an earlier item's. It ignores empty keys.
 func repeats[T any](items []T, key func(T) string) []int {
 	var found []int
 	seen := map[string]bool{}
@@ -241,7 +239,7 @@ func repeats[T any](items []T, key func(T) string) []int {
 	return found
 }
 
-// mapped returns f of each item.
+// mapped returns the result of applying f to each item.
 func mapped[T any](items []T, f func(T) string) []string {
 	texts := make([]string, len(items))
 	for i, item := range items {

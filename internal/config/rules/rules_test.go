@@ -55,7 +55,7 @@ func fleetOf(t testing.TB, line string) (f *fleet.Fleet, source string, diags di
 	return f, line, diags
 }
 
-// golden compares a file with what it should hold, or rewrites it.
+// golden compares a file with the expected content, or rewrites it.
 func golden(t *testing.T, file, want string) {
 	t.Helper()
 	if *update {
@@ -82,13 +82,13 @@ func TestCases(t *testing.T) {
 	for i, section := range archive.Files {
 		var out strings.Builder
 		for line := range strings.Lines(string(section.Data)) {
-			verdict, cue, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
-			if verdict != "pass" && verdict != "fail" {
+			expected, cue, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
+			if expected != "pass" && expected != "fail" {
 				continue
 			}
-			covered[section.Name+" "+verdict] = true
-			fmt.Fprintln(&out, verdict, cue)
-			t.Run(section.Name, func(t *testing.T) { out.WriteString(findings(t, section.Name, verdict == "pass", cue)) })
+			covered[section.Name+" "+expected] = true
+			fmt.Fprintln(&out, expected, cue)
+			t.Run(section.Name, func(t *testing.T) { out.WriteString(findings(t, section.Name, expected == "pass", cue)) })
 		}
 		archive.Files[i].Data = []byte(out.String())
 	}
@@ -101,7 +101,7 @@ func TestCases(t *testing.T) {
 	}
 }
 
-// findings checks one case, and that skipRules silences it unless the rule is a guard.
+// findings runs one case. It also checks that skipRules silences the rule, unless the rule is levelRequired.
 func findings(t *testing.T, id string, passes bool, cue string) string {
 	f, source, diags := fleetOf(t, cue)
 	if len(diags) > 0 {
@@ -115,7 +115,7 @@ func findings(t *testing.T, id string, passes bool, cue string) string {
 		t.Errorf("%s\ngives %v", cue, found)
 	}
 	f.SkipRules = append(f.SkipRules, id)
-	if guard := find(all(), id).level == guards; !passes && fires(Check(f, graph.Build(f))) != guard {
+	if guard := find(all(), id).level == levelRequired; !passes && fires(Check(f, graph.Build(f))) != guard {
 		t.Errorf("%s\nis wrong with the rule skipped", cue)
 	}
 

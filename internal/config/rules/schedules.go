@@ -39,7 +39,7 @@ func eachSchedule(run func(*subject, scheduled)) check {
 	})
 }
 
-// A scheduleClash is a schedule of the later resource, whose ID the first one has already.
+// A scheduleClash is a schedule of the later resource whose ID is already used by a schedule of the first.
 type scheduleClash struct {
 	first, later *fleet.Resource
 	schedule     scheduled
@@ -71,7 +71,8 @@ func scheduleDuplicate(s *subject) {
 
 var scheduleIDForm = regexp.MustCompile(`^[\w-]+$`)
 
-// isScheduleID checks the length itself. A pattern that counts to 500 is slow to compile, and every command would wait for it.
+// isScheduleID checks the length outside the pattern.
+// A pattern with {1,500} is slow to compile, and would delay every command's startup.
 func isScheduleID(text string) bool { return len(text) <= 500 && scheduleIDForm.MatchString(text) }
 
 func scheduleID(s *subject, each scheduled) {
@@ -122,7 +123,7 @@ func scheduleLimits(s *subject, each scheduled) {
 	}
 }
 
-// isRequestPath reports whether the text can follow a service's URL as it stands.
+// isRequestPath reports whether path can be appended to a service's URL without escaping.
 func isRequestPath(path string) bool {
 	_, err := url.ParseRequestURI(path)
 	return err == nil && strings.HasPrefix(path, "/") && !strings.ContainsAny(path, " #")

@@ -10,9 +10,9 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// SelectionFilter returns a test of whether a finding bears on deploying the resources
-// with the sorted keys. That is any finding about them or the whole fleet, and
-// one that names another resource for a fault that the two share.
+// SelectionFilter returns a function that reports whether a finding is relevant to deploying the resources with the given sorted keys.
+// A finding is relevant if it is about one of them or about the whole fleet.
+// It is also relevant if it is reported on another resource but involves a selected one.
 func SelectionFilter(f *fleet.Fleet, g *graph.Graph, keys []string) func(diag.Diagnostic) bool {
 	type finding struct{ rule, key string }
 	shared := map[finding]bool{}

@@ -49,10 +49,11 @@ func isLabelText(text string) bool {
 
 func label(s *subject) {
 	for _, m := range kind.Labels(s.root) {
-		// Cloud Run is known to refuse a resource's own labels. In a template, gcloud itself breaks the rule.
-		severity, most := warns, 64
+		// Cloud Run is known to reject invalid labels on the resource.
+		// In a template they are only a warning, because gcloud itself writes such labels there.
+		severity, most := levelWarning, 64
 		if len(m.Path) == 1 {
-			severity = fails
+			severity = levelError
 			if s.fleet.Name != "" {
 				most-- // for the fleet's label
 			}

@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 )
 
-// inSplit is at for a place in a service's traffic, or in a pool's instance splits.
+// inSplit returns the path of a field in a service's traffic target or a worker pool's instance split.
 func (s *subject) inSplit(index int, field string) fieldpath.Path {
 	return s.Kind.SplitPath().Child(strconv.Itoa(index), field)
 }

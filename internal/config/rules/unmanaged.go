@@ -36,7 +36,7 @@ func unmanagedContainer(s *subject) {
 	}
 }
 
-// undeclaredContainer returns the container that the path names, if the subject has none such.
+// undeclaredContainer returns the container name in the path, and reports whether the subject lacks that container.
 func (s *subject) undeclaredContainer(path fieldpath.Path) (string, bool) {
 	pattern := s.Kind.ContainerPath(fieldpath.Any)
 	if !pattern.Covers(path) || path[len(pattern)-1] == fieldpath.Any {
@@ -46,7 +46,7 @@ func (s *subject) undeclaredContainer(path fieldpath.Path) (string, bool) {
 	return name, !slices.Contains(mapped(s.containers, container.segment), name)
 }
 
-// mayBeSidecar reports whether another tool may add a container of that name, because all of it is unmanaged.
+// mayBeSidecar reports whether another tool may add the named container, because the whole container is unmanaged.
 func (s *subject) mayBeSidecar(name string) bool {
 	return !isContainerField(name) && s.Unmanaged.Covers(s.Kind.ContainerPath(name))
 }
@@ -105,7 +105,7 @@ func messageProblem(k *kind.Kind, message protoreflect.MessageDescriptor, path f
 	return fmt.Sprintf("there is no field %s%s", show(path[0]), fieldHint(k, message, path[0], names))
 }
 
-// fieldHint suggests a field of that name on the way down to the containers, or else a sibling.
+// fieldHint suggests a field with that name in a message between this one and the containers, or else a similar sibling.
 func fieldHint(k *kind.Kind, message protoreflect.MessageDescriptor, name string, siblings []string) string {
 	var way fieldpath.Path
 	for _, step := range k.WorkloadPath("containers") {

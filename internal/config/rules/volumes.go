@@ -85,7 +85,7 @@ func cloudSQL(s *subject) {
 	}
 }
 
-// A mount is a volume mount, its place, and its volume if there is one.
+// A mount is a volume mount with its container and index. volume is nil if no volume has the mount's name.
 type mount struct {
 	*runpb.VolumeMount
 	container *container

@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 )
 
-// This file holds the rules of the kinds that take no requests: jobs and worker pools.
+// This file contains the rules for jobs and worker pools, which receive no requests.
 
 func workerCPU(s *subject) {
 	if s.totalBelow(meaning.OneCPU, func(c container) quantity { return c.cpu }) {
@@ -74,7 +74,7 @@ func jobTimeout(s *subject, job *runpb.Job) {
 	case d > 12*time.Hour:
 		s.reportf(s.inWorkload("timeout"), "with a GPU, timeout must be at most 12h, not %v", d)
 	case d > time.Hour && job.GetLaunchStage() != api.LaunchStage_BETA && job.GetLaunchStage() != api.LaunchStage_ALPHA:
-		s.reportAs(warns, s.inWorkload("timeout"), `with a GPU, a timeout above 1h is in preview; set launchStage: "BETA"`)
+		s.reportAs(levelWarning, s.inWorkload("timeout"), `with a GPU, a timeout above 1h is in preview; set launchStage: "BETA"`)
 	}
 }
 

@@ -1,6 +1,5 @@
-// Package scaffold prepares a directory for runcue, stock cue and editors. It
-// takes a directory and gives the list of what it wrote there. It never
-// overwrites a file of the user's.
+// Package scaffold prepares a directory for use with runcue, the standard cue tool and editors.
+// It never overwrites a file that the user wrote.
 package scaffold
 
 import (
@@ -21,14 +20,14 @@ import (
 // An Outcome is what happened to a file.
 type Outcome string
 
-// The outcomes, spelt as they are printed.
+// The outcomes. The values are printed as they are.
 const (
 	Created   Outcome = "created"
 	Updated   Outcome = "updated"
 	Unchanged Outcome = "unchanged"
 )
 
-// A File is one that runcue writes or keeps current.
+// A File is a file that runcue creates or keeps up to date.
 type File struct {
 	Name    string
 	Outcome Outcome
@@ -39,8 +38,8 @@ var starter []byte
 
 const starterPackage = "fleet"
 
-// Write gives the directory a module, the schema and the prelude, and a small
-// fleet if it has no CUE yet. It returns what it did even if it then failed.
+// Write writes a module file, the schema and the prelude for dir, and a starter fleet if dir has no CUE yet.
+// It returns the files that it has processed, even if it then fails.
 func Write(dir string) ([]File, error) {
 	contents, err := wanted(dir)
 	if err != nil {
@@ -83,7 +82,7 @@ func wanted(dir string) (map[string][]byte, error) {
 	if name == "" {
 		name = starterPackage
 		first := filepath.Join(dir, "fleet.cue")
-		if _, err := os.Lstat(first); err != nil { // it may be there and marked @ignore
+		if _, err := os.Lstat(first); err != nil { // the file may exist with an @ignore attribute
 			contents[first] = starter
 		}
 	}
@@ -112,7 +111,7 @@ workerPools?: [string]: schema.#WorkerPool
 
 func write(name string, content []byte) (Outcome, error) {
 	outcome := Updated
-	switch same, err := holds(name, content); {
+	switch same, err := hasContent(name, content); {
 	case errors.Is(err, fs.ErrNotExist):
 		outcome = Created
 	case err != nil:
@@ -126,8 +125,8 @@ func write(name string, content []byte) (Outcome, error) {
 	return outcome, os.WriteFile(name, content, 0o666)
 }
 
-// holds reports whether the file has the content. It does not read a file of another size, which may be huge.
-func holds(name string, content []byte) (bool, error) {
+// hasContent reports whether the file has the given content. It compares sizes first, to avoid reading a huge file.
+func hasContent(name string, content []byte) (bool, error) {
 	info, err := os.Stat(name)
 	if err != nil || info.Size() != int64(len(content)) {
 		return false, err
