@@ -11,20 +11,20 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// This file finds the causes of syntax errors. A YAML parser often stops a line or more away from the mistake.
+// This file finds the causes of syntax errors. A YAML parser often reports an error a line or more away from its cause.
 
 const (
-	// oddSpace matches the spaces and invisible characters that text from a web page or a chat may have.
+	// oddSpace matches the unusual spaces and invisible characters that text copied from a web page or a chat may contain.
 	oddSpace = `[\x{A0}\x{1680}\x{2000}-\x{200D}\x{202F}\x{205F}\x{2060}\x{3000}\x{FEFF}]`
 	plainKey = `[\w./"'-]+`
 )
 
-// A typo is a common mistake in the structure of a line.
+// A typo is a common error in the structure of a line.
 type typo struct {
-	// pattern has two groups: the start of the line, and the mistake that follows it.
+	// pattern has two groups: the start of the line, and the incorrect text that follows it.
 	pattern *regexp.Regexp
 	repair  string
-	// fix has a %s for the name of the mistaken character, unless that is empty.
+	// fix is the message. It has a %s for the name of the incorrect character, unless the second group is empty.
 	fix string
 }
 
@@ -44,7 +44,7 @@ var typos = []typo{
 
 // nearest returns the error for the occurrence of the typo that is closest to the position, or nil.
 func (t typo) nearest(text string, pos diag.Pos) *syntaxError {
-	var mistake string
+	var badText string
 	found, number := 0, 0
 	for line := range strings.Lines(text) {
 		number++
@@ -52,28 +52,28 @@ func (t typo) nearest(text string, pos diag.Pos) *syntaxError {
 			break
 		}
 		if m := t.pattern.FindStringSubmatch(line); m != nil {
-			found, mistake = number, m[2]
+			found, badText = number, m[2]
 		}
 	}
 	if found == 0 {
 		return nil
 	}
-	return &syntaxError{diag.Pos{File: pos.File, Line: found}, notYAML + t.describe(mistake)}
+	return &syntaxError{diag.Pos{File: pos.File, Line: found}, notYAML + t.describe(badText)}
 }
 
-func (t typo) describe(mistake string) string {
-	if mistake == "" {
+func (t typo) describe(badText string) string {
+	if badText == "" {
 		return t.fix
 	}
-	return fmt.Sprintf(t.fix, characterName([]rune(mistake)[0]))
+	return fmt.Sprintf(t.fix, characterName([]rune(badText)[0]))
 }
 
-// characterName gives "the character U+00A0 (no-break space)".
+// characterName returns a description such as "the character U+00A0 (no-break space)".
 func characterName(r rune) string {
 	return fmt.Sprintf("the character %U (%s)", r, strings.ToLower(runenames.Name(r)))
 }
 
-// withCause replaces a parser's error by that of a typo, if repairing the typo gets the parser further.
+// withCause replaces a parser error with the error for a typo, if fixing that typo lets the parser get further.
 func withCause(text string, err error) error {
 	original, ok := errors.AsType[*syntaxError](err)
 	if !ok || !strings.HasPrefix(original.reason, notYAML) {
@@ -93,12 +93,12 @@ func withCause(text string, err error) error {
 }
 
 var (
-	// oddSpaceInSyntax matches an unquoted scalar that only looks like indented text, or like a key and its value.
+	// oddSpaceInSyntax matches an unquoted scalar in which an unusual space imitates indentation, or the space after a dash or a key.
 	oddSpaceInSyntax = regexp.MustCompile(`^(?:-|[a-zA-Z_][\w./-]*:)?(` + oddSpace + `)`)
 	startsOddly      = regexp.MustCompile(`^(` + oddSpace + `|[“”‘’])`)
 )
 
-// checkPlainScalar refuses unquoted text in which an odd space has silently changed the structure.
+// checkPlainScalar rejects unquoted text in which an unusual space has silently changed the document's structure.
 func checkPlainScalar(text string, pos diag.Pos) error {
 	if m := oddSpaceInSyntax.FindStringSubmatch(text); m != nil {
 		return &syntaxError{pos, oddSpaceTypo.describe(m[1]) + ", or put the text in quotes"}
@@ -106,7 +106,7 @@ func checkPlainScalar(text string, pos diag.Pos) error {
 	return nil
 }
 
-// oddCharacterAt gives the fix for a character at the start of the text that only looks like JSON's, or "".
+// oddCharacterAt returns a fix if text starts with a Unicode lookalike of a space or a quote. Otherwise it returns "".
 func oddCharacterAt(text string) string {
 	if found := startsOddly.FindString(text); found != "" {
 		return "replace " + characterName([]rune(found)[0]) + " with its ASCII form"

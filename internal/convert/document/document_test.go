@@ -98,7 +98,7 @@ func TestDataInAJSONFileMustBeJSON(t *testing.T) {
 	}
 }
 
-func TestYAMLQuotesWhatAnyReaderCouldMistake(t *testing.T) {
+func TestYAMLQuotesAmbiguousStrings(t *testing.T) {
 	for _, text := range []string{
 		"", "on", "Off", "y", "N", "yes", "true", "null", "~", "=", "<<", "1e3", "010", "0o7", "0x1F", "0b1", "1_000", "_1", "+1", "1.",
 		".5", "-.inf", ".NaN", "1:30", "190:20:30.15", "2001-01-01", "2001-12-14t21:59:43.10-05:00", "2001-12-14 21:59:43 Z",

@@ -19,7 +19,7 @@ func isDotenv(file string) bool {
 	return slices.Contains(parts[1:], "env") && !slices.Contains([]string{"json", "yaml", "yml"}, parts[len(parts)-1])
 }
 
-// hiddenDollar replaces each $ while the library parses. It cannot be told not to expand variables, which would turn pa$word into pa.
+// hiddenDollar replaces each $ during parsing. The dotenv library always expands variables, which would turn pa$word into pa.
 const hiddenDollar = "\uFDD0"
 
 // assignment matches the start of a NAME=VALUE line. Its groups are the name, and a comment in place of the value.
@@ -49,7 +49,7 @@ func parseDotenv(file, text string) ([]*Node, diag.List, error) {
 	return []*Node{doc}, diags, nil
 }
 
-// placeVariables gives the values their order and their lines, which the library does not keep.
+// placeVariables builds a mapping of the values with their original order and line numbers, which the library discards.
 func placeVariables(file, text string, values map[string]string) (*Node, diag.List) {
 	var diags diag.List
 	start := diag.Pos{File: file, Line: 1, Column: 1}
@@ -65,7 +65,7 @@ func placeVariables(file, text string, values map[string]string) (*Node, diag.Li
 		}
 		pos.Line++
 	}
-	for _, name := range slices.Sorted(maps.Keys(values)) { // one may follow a closing quote on the same line
+	for _, name := range slices.Sorted(maps.Keys(values)) { // add any variable that follows a closing quote on the same line
 		b.add(Field{name, &Node{Kind: String, Text: strings.ReplaceAll(values[name], hiddenDollar, "$"), Name: name, Pos: start}})
 	}
 	for _, f := range b.node.Fields {
@@ -80,9 +80,9 @@ func placeVariables(file, text string, values map[string]string) (*Node, diag.Li
 func badDotenvLine(text string, parsed map[string]string, bare []string, err error) int {
 	var reported int
 	if err != nil {
-		_, _ = fmt.Sscanf(err.Error(), "line %d:", &reported) // Without a line it stays 0.
+		_, _ = fmt.Sscanf(err.Error(), "line %d:", &reported) // reported stays 0 if the error has no line number
 	}
-	openQuote := err != nil && strings.Contains(err.Error(), "unterminated") // which is reported at the end of the file
+	openQuote := err != nil && strings.Contains(err.Error(), "unterminated") // the library reports this at the end of the file
 	number := 0
 	for line := range strings.Lines(text) {
 		number++

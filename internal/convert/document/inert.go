@@ -7,7 +7,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// inertValues gives, by folded name, the values that ask for what Cloud Run does anyway. The v2 client has no field for these settings.
+// inertValues lists settings that the v2 client has no field for, with the values that match Cloud Run's default behavior.
+// Its keys are normalized with diag.Fold.
 var inertValues = map[string][]string{
 	"enableservicelinks": {"false"},
 	"optional":           {"false"},
@@ -16,10 +17,10 @@ var inertValues = map[string][]string{
 	"successthreshold":   {"0"},
 }
 
-// IsInert reports whether the node is a setting without a field, whose loss changes nothing.
+// IsInert reports whether the node is a setting that has no v2 field and can be dropped without effect.
 func (n *Node) IsInert() bool { return slices.Contains(inertValues[diag.Fold(n.Name)], n.Scalar()) }
 
-// IsZero reports whether the node is 0 or false, with or without quotes, or holds nothing else.
+// IsZero reports whether every scalar in the node is empty, 0 or false, with or without quotes.
 func (n *Node) IsZero() bool {
 	for inner := range n.All() {
 		if inner.IsScalar() && !slices.Contains([]string{"", "0", "0s", "false"}, strings.ToLower(inner.Text)) {

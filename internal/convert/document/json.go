@@ -39,7 +39,7 @@ func parseJSON(file, text string) ([]*Node, diag.List, error) {
 	return docs, p.diags, nil
 }
 
-// explain places the decoder's error at the token that it failed on.
+// explain converts the decoder's error to a syntaxError at the token that caused it.
 func (p *jsonParser) explain(err error) error {
 	if _, placed := errors.AsType[*syntaxError](err); placed {
 		return err
@@ -140,7 +140,7 @@ func (n *Node) writeJSON(b *bytes.Buffer) {
 	case String:
 		encoder := json.NewEncoder(b)
 		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(n.Text) // Neither a string nor a buffer can fail.
+		_ = encoder.Encode(n.Text) // encoding a string to a buffer cannot fail
 		b.Truncate(b.Len() - len("\n"))
 	case List:
 		b.WriteByte('[')

@@ -8,11 +8,11 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// The limits of every input. Each is checked before the work that it bounds.
+// Limits on every input. Each is checked before the expensive work that it protects.
 const (
-	// MaxBytes is the size of the largest file.
+	// MaxBytes is the maximum size of a file.
 	MaxBytes = 16 << 20
-	// MaxValues bounds the values of a file. CUE takes about 2 KB of memory for each.
+	// MaxValues limits the number of values in a file. CUE uses about 2 KB of memory for each.
 	MaxValues = 1_000_000
 	// MaxEntries bounds each list or mapping in a resource. Cloud Run's own limits are lower.
 	MaxEntries = 10_000
@@ -34,8 +34,9 @@ func ReadAll(r io.Reader) ([]byte, error) {
 	return data, err
 }
 
-// CountValues estimates the values in YAML or JSON from its punctuation, since a parser needs seconds and gigabytes to count millions.
-// It stops once it has passed the limit, and returns the line that it has reached.
+// CountValues estimates the number of values in YAML or JSON from its punctuation.
+// A parser would need seconds and gigabytes to count millions of values.
+// CountValues stops when the count exceeds limit, and returns the line that it reached.
 func CountValues(text string, limit int) (count, line int) {
 	line = 1
 	var previous rune

@@ -31,13 +31,13 @@ func FromMessage(m proto.Message) (*Node, error) {
 	return docs[0], nil
 }
 
-// A Decoder reads nodes as the values of one resource, and collects what is wrong with them.
+// A Decoder decodes the nodes of one resource and collects diagnostics.
 type Decoder struct {
 	Service string
 	Diags   diag.List
 }
 
-// Mismatch reports that the node is not what its field takes.
+// Mismatch reports that the node's value is not valid for its field. want describes a valid value.
 func (d *Decoder) Mismatch(n *Node, want string) {
 	got := fmt.Sprintf("%.60q", n.Text)
 	switch {
@@ -47,14 +47,15 @@ func (d *Decoder) Mismatch(n *Node, want string) {
 		got = "a mapping"
 	case Placeholder(n.Text) != "":
 		got = "the placeholder " + Placeholder(n.Text) + "; fill it in first"
-	case mayHoldCredential(n):
+	case mayContainCredential(n):
 		got = "text"
 	}
 	d.Diags.Errorf(RuleValue, n.Pos, d.Service, "%s must be %s, not %s", n.Name, want, got)
 }
 
-// mayHoldCredential is true of any text under valueFrom or valueSource, since the env var's name is not at hand.
-func mayHoldCredential(n *Node) bool {
+// mayContainCredential reports whether the node's text could be a credential.
+// It is true for any text under valueFrom or valueSource, because the env var's name is not available here.
+func mayContainCredential(n *Node) bool {
 	return n.Name == "valueFrom" || n.Name == "valueSource" || len(secret.Find(n.Name, n.Text)) > 0
 }
 
@@ -75,8 +76,8 @@ func (d *Decoder) Bool(n *Node) (value, ok bool) {
 	return false, false
 }
 
-// Message fills the message from the API's JSON form. Any scalar serves as a
-// string, and a string serves as the number or boolean that it holds.
+// Message decodes n, which is in the API's JSON form, into m.
+// A string field accepts any scalar, and a number or boolean field accepts a quoted value.
 func (d *Decoder) Message(n *Node, m proto.Message) { d.message(n, m.ProtoReflect()) }
 
 func (d *Decoder) message(n *Node, m protoreflect.Message) bool {
@@ -150,7 +151,7 @@ func (d *Decoder) field(n *Node, m protoreflect.Message, fd protoreflect.FieldDe
 	}
 }
 
-// value reads one value of the field's type. A message is read into blank.
+// value decodes one value of the field's type. If the type is a message, it is decoded into blank.
 func (d *Decoder) value(n *Node, fd protoreflect.FieldDescriptor, blank protoreflect.Value) (protoreflect.Value, bool) {
 	text := strings.TrimSpace(n.Scalar())
 	var want string
@@ -198,7 +199,7 @@ func (d *Decoder) value(n *Node, fd protoreflect.FieldDescriptor, blank protoref
 	return blank, false
 }
 
-// base gives the base for strconv. A leading zero means octal only in a file mode.
+// base returns the base argument for strconv.ParseInt. A leading zero means octal only in a file mode.
 func base(text string, fd protoreflect.FieldDescriptor) int {
 	if strings.HasSuffix(string(fd.Name()), "mode") || strings.ContainsAny(text, "xo_") {
 		return 0

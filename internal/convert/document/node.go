@@ -1,7 +1,6 @@
-// Package document reads and writes YAML and JSON. It takes bytes or a protobuf
-// message and gives a tree that keeps the order, the text and the position
-// of everything, and it turns such a tree back into either. It never guesses
-// the type of a scalar: 1.10 stays "1.10" until a message's field says what it is.
+// Package document reads and writes YAML and JSON. It converts bytes or a protobuf message to a tree that preserves the
+// order, text and position of every value, and converts such a tree back. It never guesses the type of a scalar: 1.10
+// stays "1.10" until it is decoded into a typed field.
 package document
 
 import (
@@ -23,16 +22,15 @@ const (
 	Map
 )
 
-// A Node is one value. Get, Take and the methods that only read accept nil,
-// which stands for a value that is absent.
+// A Node is a YAML or JSON value. A nil Node is an absent value. Get, Take and the read-only methods accept nil.
 type Node struct {
 	Kind   Kind
 	Text   string  // of a scalar, as it was written
 	Items  []*Node // of a List
 	Fields []Field // of a Map, in order
 
-	// Name and Pos are the key that the value was read under and its place.
-	// They stay with a node that is moved, so that a message can cite them.
+	// Name is the key under which the value was read, and Pos is its position.
+	// Both are kept when a node is moved, so that diagnostics can refer to the source.
 	Name string
 	Pos  diag.Pos
 }
@@ -70,12 +68,12 @@ func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
 // IsScalar reports whether the node is a String or a Literal.
 func (n *Node) IsScalar() bool { return n.Is(String) || n.Is(Literal) }
 
-// IsEmpty reports whether the node is absent, null, or holds nothing.
+// IsEmpty reports whether the node is absent, null, or an empty string, list or map.
 func (n *Node) IsEmpty() bool {
 	return n == nil || n.Kind == Null || n.Text == "" && len(n.Items) == 0 && len(n.Fields) == 0
 }
 
-// Scalar returns the text of a String or a Literal, and else "".
+// Scalar returns the text of a String or a Literal, or "" for any other node.
 func (n *Node) Scalar() string {
 	if !n.IsScalar() {
 		return ""
@@ -83,7 +81,7 @@ func (n *Node) Scalar() string {
 	return n.Text
 }
 
-// Elements returns the items of a List, and else nil.
+// Elements returns the items of a List, or nil for any other node.
 func (n *Node) Elements() []*Node {
 	if n == nil {
 		return nil
@@ -91,7 +89,7 @@ func (n *Node) Elements() []*Node {
 	return n.Items
 }
 
-// Entries returns a copy of the fields of a Map, and else nil.
+// Entries returns a copy of the fields of a Map, or nil for any other node.
 func (n *Node) Entries() []Field {
 	if n == nil {
 		return nil
@@ -131,8 +129,8 @@ func (n *Node) Take(path ...string) *Node {
 	return value
 }
 
-// Put stores the value at the path, and makes the maps that lead there. A map
-// is merged into a map that is there already, and anything else replaces it.
+// Put stores the value at the path, creating intermediate maps as needed.
+// If both the new and the existing value are maps, they are merged. Otherwise the new value replaces the existing one.
 func (n *Node) Put(value *Node, path ...string) {
 	if len(path) > 1 {
 		inner := NewMap()

@@ -19,9 +19,9 @@ import (
 // The rules of this package's diagnostics.
 const (
 	RuleSyntax  = "import-syntax"  // a file cannot be read
-	RuleValue   = "import-value"   // a value does not fit its field
-	RuleDropped = "import-dropped" // something is left out
-	RuleChanged = "import-changed" // something is written another way
+	RuleValue   = "import-value"   // a value is invalid for its field
+	RuleDropped = "import-dropped" // a value is omitted from the import
+	RuleChanged = "import-changed" // a value is imported in a different form
 )
 
 // A syntaxError is a reason why a file cannot be read.
@@ -43,7 +43,7 @@ const (
 
 var envLine = regexp.MustCompile(`^(export )?[A-Za-z_]\w*=`)
 
-// causeIn gives the fix for a well-known mistake at the start of the line that a parser has stopped at, or "".
+// causeIn returns a fix if the given line starts with a common error, such as a Markdown fence. Otherwise it returns "".
 func causeIn(text string, line int) string {
 	lines := strings.SplitN(text, "\n", line+1)
 	start := strings.TrimSpace(lines[min(line, len(lines))-1])
@@ -58,13 +58,12 @@ func causeIn(text string, line int) string {
 	return ""
 }
 
-// Read returns the documents of a YAML or JSON file, less the empty ones, with
-// aliases and merge keys expanded. It refuses a file of more than 16 MiB
-// without reading the rest.
+// Read returns the non-empty documents of a YAML or JSON file, with aliases and merge keys expanded.
+// It rejects a file larger than 16 MiB without reading the rest.
 func Read(file string, r io.Reader) ([]*Node, diag.List) { return readWith(parse, file, r) }
 
-// ReadData is Read for a file that no schema checks. It holds a .json file to JSON, since YAML would take a mistake such as NaN for text.
-// It reads a .env file as a mapping of strings.
+// ReadData is like Read, for a file that no schema checks. It parses a .json file strictly as JSON, because YAML would
+// accept an invalid value such as NaN as a string. It reads a .env file as a mapping of strings.
 func ReadData(file string, r io.Reader) ([]*Node, diag.List) {
 	if isDotenv(file) {
 		return readWith(parseDotenv, file, r)
@@ -112,8 +111,7 @@ func read(parse parser, file string, r io.Reader) ([]*Node, diag.List, error) {
 	return parse(file, text)
 }
 
-// parse tries JSON first, because the YAML parser refuses some of it, such as
-// the escaped surrogate pairs that gcloud prints.
+// parse tries JSON first, because the YAML parser rejects some valid JSON, such as the escaped surrogate pairs that gcloud prints.
 func parse(file, text string) ([]*Node, diag.List, error) {
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
 		if docs, diags, err := parseJSON(file, text); err == nil {
@@ -130,8 +128,8 @@ func parse(file, text string) ([]*Node, diag.List, error) {
 	return docs, diags, nil
 }
 
-// Embedded reads the JSON or YAML that a string holds, and gives all of it the
-// string's position. A List or a Map is returned as it is.
+// Embedded parses the JSON or YAML inside a string node. Every resulting node has the string's position.
+// A List or a Map is returned unchanged.
 func Embedded(n *Node) (*Node, bool) {
 	if !n.IsScalar() {
 		return n, true
@@ -160,7 +158,7 @@ func newMapBuilder(pos diag.Pos) mapBuilder {
 	return mapBuilder{&Node{Kind: Map, Pos: pos}, map[string]int{}}
 }
 
-// set adds a field that was written at pos. Of two with one key, the later counts.
+// set adds a field that was written at pos. If the key is repeated, the later value wins and set adds a warning.
 func (b mapBuilder) set(key string, value *Node, pos diag.Pos, diags *diag.List) {
 	value.Name, value.Pos = key, pos
 	for _, item := range value.Items {

@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// newerFields are in the v2 API but not in the client library. Each is named with the key above it.
+// newerFields lists the fields that are in the v2 API but not in the client library, as PARENT.FIELD.
 var newerFields = []string{
 	"template.terminationGracePeriod", "template.priorityTier", "buildInfo.buildId", "readinessProbe.successThreshold",
 	"containers.buildConfig",
@@ -22,8 +22,8 @@ func (d *Decoder) Unsupported(n *Node) {
 	d.Drop(n, "%q is a Cloud Run setting that this release of runcue does not support, and is left out", n.Name)
 }
 
-// unknown reports a value that no field of the message takes, unless it is empty.
-// The API gains fields, so it claims only that runcue knows none.
+// unknown reports a non-empty value that matches no field of the message.
+// The API gains new fields, so the diagnostic says only that runcue does not know the field.
 func (d *Decoder) unknown(parent, n *Node, message protoreflect.MessageDescriptor) {
 	if n.IsEmpty() || n.IsInert() || n.IsZero() && isForServicesOnly(n.Name, message) {
 		return
@@ -40,14 +40,14 @@ func (d *Decoder) unknown(parent, n *Node, message protoreflect.MessageDescripto
 	d.Drop(n, "%q is not a field that runcue knows in this place, and is left out%s", n.Name, diag.Propose(LikelyTypoOf(n.Name, names)))
 }
 
-// isForServicesOnly reports whether the message is the workload of a job or a pool, and the name is a field of a service's.
+// isForServicesOnly reports whether the message is the workload of a job or a pool, and name is a field of a service's template.
 func isForServicesOnly(name string, message protoreflect.MessageDescriptor) bool {
 	isWorker := message.Name() == "TaskTemplate" || message.Name() == "WorkerPoolRevisionTemplate"
 	return isWorker && new(runpb.RevisionTemplate).ProtoReflect().Descriptor().Fields().ByJSONName(name) != nil
 }
 
-// LikelyTypoOf returns the name that the word misses by one letter, or by two that are swapped, or else "".
-// A looser match would often be another setting, as egress is to ingress.
+// LikelyTypoOf returns the name that differs from word by one letter or by two swapped letters, or "".
+// A looser match would often suggest a different setting, such as ingress for egress.
 func LikelyTypoOf(word string, names []string) string {
 	name := diag.Closest(word, names)
 	a, b := diag.Fold(word), diag.Fold(name)

@@ -13,13 +13,12 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// aliasCost is what one node counts for, besides its text, against the
-// MaxBytes that the aliases of a file may add to it.
+// Expanding aliases may add at most MaxBytes to a file. aliasCost is the size charged for each expanded node, in addition to its text.
 const aliasCost = 64
 
 var (
 	placeholder = regexp.MustCompile(`\$\{[A-Za-z_][^{}\n]*\}|%[A-Z_][A-Z0-9_]{2,}%|\$?\{\{[^{}\n]+\}\}`)
-	// barePlaceholder also takes a %name% that elsewhere may be part of an escaped URL.
+	// barePlaceholder also matches a lower-case %name%, which in other contexts may be part of an escaped URL.
 	barePlaceholder = regexp.MustCompile(placeholder.String() + `|%[\w.-]+%`)
 	tightColon      = regexp.MustCompile(`([{,] *[\w.-]+:)([\[{])`)
 	yamlLine        = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
@@ -28,21 +27,20 @@ var (
 // Placeholder returns the first ${VAR}, %VAR% or {{ var }} in the text, or "".
 func Placeholder(text string) string { return placeholder.FindString(text) }
 
-// parseYAML also reads what was only meant to be YAML. Templates leave their
-// placeholders unquoted, and people write {app:[db]} without the space. A text
-// that fails is read again with their punctuation replaced by private-use characters.
+// parseYAML parses YAML, tolerating two common errors: unquoted template placeholders, and a missing space as in {app:[db]}.
+// If parsing fails, it adds the space, replaces the placeholders' punctuation with private-use characters, and tries again.
 func parseYAML(file, text string) ([]*Node, diag.List, error) {
 	docs, diags, err := parseStrictYAML(file, text)
 	if err == nil || strings.ContainsAny(text, "\uE000\uE001\uE002") {
 		return docs, diags, err
 	}
 	hide := strings.NewReplacer("%", "\uE000", "{", "\uE001", "}", "\uE002")
-	mended := barePlaceholder.ReplaceAllStringFunc(text, hide.Replace)
-	mended = tightColon.ReplaceAllString(mended, "${1}"+addedSpace+"${2}")
-	if mended == text {
+	repaired := barePlaceholder.ReplaceAllStringFunc(text, hide.Replace)
+	repaired = tightColon.ReplaceAllString(repaired, "${1}"+addedSpace+"${2}")
+	if repaired == text {
 		return nil, nil, err
 	}
-	docs, diags, err = parseStrictYAML(file, mended)
+	docs, diags, err = parseStrictYAML(file, repaired)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -56,8 +54,8 @@ func parseYAML(file, text string) ([]*Node, diag.List, error) {
 	return docs, diags, nil
 }
 
-// addedSpace carries a tag, which a list or a mapping ignores, so that it can
-// be taken out again where it lands inside a string.
+// addedSpace is the space that parseYAML inserts.
+// It includes a YAML tag, which lists and mappings ignore, so that it can be found and removed if it ends up inside a string.
 const addedSpace = " !added-space "
 
 func parseStrictYAML(file, text string) ([]*Node, diag.List, error) {
@@ -86,13 +84,13 @@ func parseStrictYAML(file, text string) ([]*Node, diag.List, error) {
 func yamlError(file, text string, err error) error {
 	pos, reason := diag.Pos{File: file}, err.Error()
 	if m := yamlLine.FindStringSubmatch(reason); m != nil {
-		pos.Line, _ = strconv.Atoi(m[1]) // Without a line it stays 0.
+		pos.Line, _ = strconv.Atoi(m[1]) // Line stays 0 if the error has no line number
 		reason = reason[len(m[0]):]
 	}
-	if strings.HasPrefix(reason, "unknown anchor") { // its name may be a password
+	if strings.HasPrefix(reason, "unknown anchor") { // do not show the anchor name, which may be a password
 		reason = "a value that starts with * is read as an alias, and this one has no anchor; put it in quotes"
 	}
-	if fix := causeIn(text, max(pos.Line, 1)); fix != "" { // the parser leaves out line 1
+	if fix := causeIn(text, max(pos.Line, 1)); fix != "" { // the parser omits the line number for line 1
 		pos.Line, reason = max(pos.Line, 1), fix
 	}
 	if strings.Contains(reason, "cannot start any token") {
@@ -111,7 +109,7 @@ func (c *yamlConverter) pos(y *yaml.Node) diag.Pos {
 	return diag.Pos{File: c.file, Line: y.Line, Column: y.Column}
 }
 
-// convert copies y. Alias is the outermost alias that led to y, or nil.
+// convert converts y to a Node. alias is the outermost alias that led to y, or nil.
 func (c *yamlConverter) convert(y *yaml.Node, depth int, alias *yaml.Node) (*Node, error) {
 	if alias != nil {
 		c.aliased += aliasCost + len(y.Value)

@@ -9,8 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// ambiguous matches all that a reader of YAML 1.1 or 1.2 might take for a
-// boolean, a null, a special key, a number in any base, or a date.
+// ambiguous matches any string that a YAML 1.1 or 1.2 parser might read as a boolean, a null, a special
+// key, a number in any base, or a date.
 var ambiguous = regexp.MustCompile(`(?i)^(|y|n|yes|no|on|off|true|false|null|~|=|<<|[-+]?\.(inf|nan)|[-+]?[._\d][-+._:\da-fotxz ]*)$`)
 
 // YAML returns the documents as a YAML stream, in which every string reads back

@@ -12,13 +12,13 @@ import (
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
-// lineWidth is the most that a list or a small struct may take on one line.
+// lineWidth is the maximum length of a list or a small struct that is written on one line.
 const lineWidth = 72
 
 var identifier = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
 
-// isBare reports whether the key needs no quotes. A bare label would hide an
-// identifier of the same name, so those that the output uses are quoted.
+// isBare reports whether the key can be written without quotes.
+// An unquoted label shadows an identifier with the same name, so the identifiers that the output uses are quoted.
 func isBare(key string) bool {
 	return identifier.MatchString(key) && !token.Lookup(key).IsKeyword() &&
 		!slices.Contains([]string{"services", "string", "number", "int", "bool", "package", "import"}, key)
@@ -105,8 +105,8 @@ func (p printer) list(n *document.Node) string {
 
 func fits(line string) bool { return len(line) <= lineWidth && !strings.Contains(line, "\n") }
 
-// typeOf returns the type that a default stands beside. A struct, or a list of
-// them, has none: its fields get the defaults, so that an override replaces and does not merge.
+// typeOf returns the type to write after a default, as in *"x" | string. It returns "" for a struct or a list of structs.
+// Their fields get the defaults instead, so that an override replaces a value and does not merge with it.
 func typeOf(n *document.Node) string {
 	switch {
 	case n.Is(document.String):
@@ -149,7 +149,7 @@ func quote(text string) string {
 	lines := strings.Contains(strings.TrimSpace(text), "\n")
 	switch {
 	case !plain:
-	case lines && !strings.Contains(text+"\n", " \n"): // Editors trim a space that ends a line.
+	case lines && !strings.Contains(text+"\n", " \n"): // editors trim trailing spaces
 		return literal.String.WithTabIndent(1).Quote(text)
 	case strings.ContainsAny(text, `"\`) && !strings.ContainsAny(text, "#\n") && text[0] != '"':
 		return `#"` + text + `"#`

@@ -10,10 +10,10 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Omitted is what exists beside the originals, and stays out of the import.
+// Omitted describes the resources that exist alongside the originals but are not imported.
 type Omitted struct {
 	Known []Original
-	// MayBeMore is set if there may be more, as beside a file, or of a kind that could not be listed.
+	// MayBeMore is set if Known may be incomplete, for example when importing from a file or when a kind could not be listed.
 	MayBeMore bool
 }
 
@@ -30,10 +30,10 @@ func (o Omitted) namesIn(fleetName string) []string {
 	return names
 }
 
-// nameFleet carries over the fleet label of resources that runcue has deployed. A part of a
-// fleet does not get the name, with which --prune and destroy would delete the other parts.
+// nameFleet names the fleet after the fleet label of resources that runcue has deployed.
+// If only part of a fleet is imported, the name is omitted, because --prune and destroy would then delete the rest.
 func (f *Fleet) nameFleet(omitted Omitted, diags *diag.List) {
-	name := commonest(f.resources, (*resource).fleetName)
+	name := mostCommon(f.resources, (*resource).fleetName)
 	if name == "" {
 		return
 	}
@@ -46,7 +46,7 @@ func (f *Fleet) nameFleet(omitted Omitted, diags *diag.List) {
 	if rest := omitted.namesIn(name); len(rest) > 0 {
 		diags.Warnf(rulePartial, diag.Pos{}, "",
 			`the fleet %q also has %s, so its name is left out; add fleet: "NEW-NAME", and apply with --take-over`,
-			name, diag.Abridge(rest, mostNames))
+			name, diag.Abridge(rest, maxNamesShown))
 		return
 	}
 	if omitted.MayBeMore {
@@ -56,9 +56,9 @@ func (f *Fleet) nameFleet(omitted Omitted, diags *diag.List) {
 	f.header.Put(document.Text(name), "fleet")
 }
 
-const mostNames = 5
+const maxNamesShown = 5
 
-// noteUnrecorded names the fields that runcue may have deployed the resources with, but that leave no trace on them.
+// noteUnrecorded adds a note about the fields that runcue does not record on a resource, and so cannot import.
 func (f *Fleet) noteUnrecorded(diags *diag.List) {
 	if slices.ContainsFunc(f.resources, func(s *resource) bool { return s.declared.Origin == record.Intact }) {
 		diags.Notef(document.RuleDropped, diag.Pos{}, "",
@@ -66,9 +66,9 @@ func (f *Fleet) noteUnrecorded(diags *diag.List) {
 	}
 }
 
-// redeclare carries over runcue's own fields from a resource that it has deployed.
+// redeclare restores runcue's own fields from the record of a resource that runcue has deployed.
 func (s *resource) redeclare(diags *diag.List) {
-	// Who calls it may lie outside the import, so allowCallers could revoke a grant in use.
+	// List callers as invokers. A caller may be outside the import, so allowCallers could revoke a grant that is in use.
 	if members := slices.Concat(s.declared.Invokers, s.declared.Callers); len(members) > 0 {
 		s.own.Put(document.Texts(slices.Compact(slices.Sorted(slices.Values(members)))), "invokers")
 	}

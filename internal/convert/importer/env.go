@@ -6,8 +6,8 @@ import (
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
-// takeMalformedEnv removes the env vars that are written as in Docker Compose or a shell,
-// and returns them. No decoder then sees them, so no message quotes their values.
+// takeMalformedEnv removes and returns the env vars that use Docker Compose or shell syntax.
+// This keeps them from the decoder, whose messages could quote their values.
 func takeMalformedEnv(doc *document.Node) []*document.Node {
 	var malformed []*document.Node
 	for _, c := range containersOf(doc) {

@@ -21,7 +21,7 @@ import (
 	"github.com/runcue/runcue/internal/convert/knative"
 )
 
-// Resources are drawn from the descriptors, so a new field of the API must
+// Random resources are generated from the descriptors, so a new API field must
 // either survive each format or be reported as a loss.
 func TestExportThenImportMeansTheSame(t *testing.T) {
 	const resources = 60
@@ -41,7 +41,7 @@ func TestExportThenImportMeansTheSame(t *testing.T) {
 	}
 }
 
-// checkExports imports the resource from each format that can hold it, and returns what the Knative form cannot.
+// checkExports round-trips the resource through each format that can represent it, and returns the losses of the Knative form.
 func checkExports(t *testing.T, root kind.Root) []knative.Loss {
 	id := acmeID("api")
 	id.Kind = kind.Of(root)

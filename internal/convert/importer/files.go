@@ -14,7 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
-// fleetName names the package, and the file that holds the top-level fields.
+// fleetName is the name of the package, and of the file with the top-level fields.
 const fleetName = "fleet"
 
 var notInFileName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -34,7 +34,7 @@ func (f *Fleet) Files() ([]File, error) {
 	files := []File{{fleetName + ".cue", data}}
 	taken := map[string]bool{fleetName: true}
 	for _, s := range f.resources {
-		// CUE passes over some names, such as _x.cue and x_test.cue, and file systems fold case.
+		// Normalize the name. CUE skips files such as _x.cue and x_test.cue, and some file systems ignore case.
 		stem := strings.Trim(notInFileName.ReplaceAllString(strings.ToLower(s.key), "-"), "-")
 		stem = unique(cmp.Or(stem, keySuffixes[s.Kind]), func(stem string) bool { return taken[stem] })
 		taken[stem] = true

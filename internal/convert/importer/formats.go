@@ -20,12 +20,13 @@ var otherFormats = map[string]string{
 	"cloudrun.gcp.m.upbound.io":            "Crossplane",
 }
 
-// isSchedulerJob tells a job of Cloud Scheduler from one of Cloud Run, whose full name has the same form.
+// isSchedulerJob reports whether doc is a Cloud Scheduler job.
+// The name is not enough, because a Cloud Run job's full name has the same form.
 func isSchedulerJob(doc *document.Node) bool {
 	return doc.Get("template") == nil && doc.Get("schedule").IsScalar() && strings.Contains(doc.Get("name").Scalar(), "/jobs/")
 }
 
-// whySkipped explains a document that is no resource in Knative's form or v2's.
+// whySkipped returns the message for a document that is not a Cloud Run resource in Knative or v2 form.
 func whySkipped(doc *document.Node) string {
 	version, kind := doc.Get("apiVersion").Scalar(), doc.Get("kind").Scalar()
 	what := "skipped this " + cmp.Or(strings.TrimSpace(version+" "+kind), "document")

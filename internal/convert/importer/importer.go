@@ -1,7 +1,6 @@
-// Package importer turns services, jobs and worker pools, live or in YAML and JSON
-// files, into a CUE package that compiles to the same resources. It takes payloads
-// and gives the text of files, with a diagnostic for all that it leaves out or
-// changes. It never evaluates CUE, calls an API or writes to disk.
+// Package importer converts services, jobs and worker pools, either live or from YAML and JSON files, into a CUE
+// package that compiles to the same resources. It returns the text of the files, with a diagnostic for everything that
+// it omits or changes. It never evaluates CUE, calls an API or writes to disk.
 package importer
 
 import (
@@ -28,23 +27,22 @@ const (
 	ruleCredential  = "import-credential"
 )
 
-// An Original is one resource as it was found.
+// An Original is a resource to import, as it was read from the API or from a file.
 type Original struct {
 	addr.ID // as much as is known; the project may be a number
 	Root    kind.Root
 	Live    bool // read from the API just now
 
 	pos   diag.Pos
-	texts map[string]diag.Pos // where each scalar and placeholder of its file first stands
-	// stated holds the rows of keptDefaults whose field its file sets, to whatever value.
+	texts map[string]diag.Pos // the first position of each scalar and placeholder in its file
+	// stated lists the keptDefaults whose field the file sets, to any value.
 	stated []keptDefault
-	// autoscales is set on a worker pool whose file has settings for that, which Root cannot hold.
+	// autoscales is set on a worker pool whose file has autoscaling settings, which Root cannot represent.
 	autoscales bool
 }
 
-// observed reports whether a server has filled the resource in, so that not all
-// of it is somebody's choice. What gcloud exports for editing has URLs in an
-// annotation, but neither a UID nor a status.
+// observed reports whether the resource came from a server, in which case some values are defaults and not the user's choices.
+// A file that gcloud exports for editing does not count. It has URLs in an annotation, but no UID or status.
 func (s Original) observed() bool {
 	return s.Live || s.Root.GetUid() != "" || kind.AsService(s.Root).GetUri() != ""
 }
@@ -57,7 +55,7 @@ func (s Original) urls() []string {
 	return svc.GetUrls()
 }
 
-// A resource is an Original on its way to CUE.
+// A resource is an Original that is being converted to CUE.
 type resource struct {
 	Original
 	key    string
@@ -65,7 +63,7 @@ type resource struct {
 	// declared is the record of what runcue last deployed. The CUE must repeat it, or the first plan would undo it.
 	declared record.Record
 
-	spec kind.Root      // what is worth declaring
+	spec kind.Root      // the values to declare in the CUE
 	own  *document.Node // runcue's own fields
 	body *document.Node // spec in the short forms
 
@@ -80,8 +78,8 @@ type Fleet struct {
 	links     *links
 }
 
-// Import makes a fleet of the originals. The scope supplies what they do not say.
-// The Scheduler jobs that point at one become its schedules. The fleet is nil if there are errors.
+// Import converts the originals to a fleet. fallback supplies the project and region for originals that have none.
+// The Scheduler jobs that call a resource become its schedules. The fleet is nil if there are errors.
 func Import(originals []Original, omitted Omitted, fallback meaning.Scope, scheduler SchedulerJobs) (*Fleet, diag.List) {
 	var diags diag.List
 	var resources []*resource

@@ -47,8 +47,8 @@ func compileFleet(t *testing.T, f *Fleet) (*fleet.Fleet, diag.List) {
 	return loaded.Compile(nil)
 }
 
-// checkCompilesBack fails unless each service compiles and means what was imported, or else
-// the import has warned that it will not compile. Its faults must then be its own, never CUE's.
+// checkCompilesBack checks that each service compiles to the equivalent of what was imported, unless import warned
+// that it will not compile. In that case the errors must be about the service's values, and not about invalid CUE.
 func checkCompilesBack(t *testing.T, f *Fleet, reported diag.List) {
 	t.Helper()
 	compiled, diags := compileFleet(t, f)
@@ -71,7 +71,7 @@ func checkCompilesBack(t *testing.T, f *Fleet, reported diag.List) {
 	}
 }
 
-func TestWarnsOfWhatWillNotCompile(t *testing.T) {
+func TestWarnsAboutUncompilableValues(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{`{name: a, multiRegionSettings: {regions: [us-east1]}, template: {containers: [{image: i}]}}`,
 			"remove multiRegionSettings from the CUE"},

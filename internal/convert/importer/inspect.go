@@ -15,7 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/secret"
 )
 
-// warnIfRefused warns of what will keep the resource's CUE from compiling.
+// warnIfRefused warns about values that will prevent the resource's CUE from compiling.
 func (s *resource) warnIfRefused(diags *diag.List) {
 	if addr.SpansRegions(s.Region) {
 		diags.Warnf(document.RuleValue, s.find(s.Region), s.key, "change the region %q in the CUE: %s", s.Region, kind.MultiRegionRefusal)
@@ -23,7 +23,7 @@ func (s *resource) warnIfRefused(diags *diag.List) {
 	s.checkFields(s.spec.ProtoReflect(), nil, diags)
 }
 
-// checkFields warns of each refused field that the message has, and each required one that it lacks, at any depth.
+// checkFields warns about each disallowed field that is set and each required field that is missing, at any depth.
 func (s *resource) checkFields(m protoreflect.Message, path fieldpath.Path, diags *diag.List) {
 	for _, f := range kind.Fields(m.Descriptor()) {
 		present, value, below := m.Has(f.FieldDescriptor), m.Get(f.FieldDescriptor), path.Child(f.JSONName())
@@ -44,7 +44,7 @@ func (s *resource) checkFields(m protoreflect.Message, path fieldpath.Path, diag
 	}
 }
 
-// inspect warns of the values that should not be committed as they are.
+// inspect warns about placeholders and credentials, which should not be committed.
 func (s *resource) inspect(diags *diag.List) {
 	s.inspectValue("", document.Texts([]string{s.Name, s.Project, s.Region}), diags)
 	s.inspectValue("", s.body, diags)
@@ -53,8 +53,8 @@ func (s *resource) inspect(diags *diag.List) {
 	}
 }
 
-// inspectValue takes the name under which the node stands. Only a name that a
-// user chose, an env var's or a header's, hints at a credential.
+// inspectValue inspects n and its children. name is the node's name if the user chose it, as for an env var or a
+// header, and otherwise "". Only such a name can indicate a credential.
 func (s *resource) inspectValue(name string, n *document.Node, diags *diag.List) {
 	if n.Is(document.String) {
 		s.inspectText(name, n, n.Text, diags)
@@ -111,7 +111,7 @@ func envNames(container *document.Node) map[string]bool {
 
 var bracedVariable = regexp.MustCompile(`\$\{\w+\}`)
 
-// unbrace writes ${NAME} as $NAME for each of the variables, so that a script's use of one is no placeholder.
+// unbrace rewrites ${NAME} as $NAME for each of the variables, so that a script's use of a variable is not reported as a placeholder.
 func unbrace(script string, variables map[string]bool) string {
 	return bracedVariable.ReplaceAllStringFunc(script, func(braced string) string {
 		if name := strings.Trim(braced, "${}"); variables[name] {

@@ -13,7 +13,7 @@ import (
 // runsOnChange reports whether runcue last deployed the job with runOn: "change".
 func (s *resource) runsOnChange() bool { return s.Kind == kind.Job && s.declared.Run != nil }
 
-// noteTokens says that another tool's execution token is not in the spec.
+// noteTokens adds a note if another tool's execution token is omitted from the import.
 func (s *resource) noteTokens(diags *diag.List) {
 	job := kind.AsJob(s.Root)
 	if token := cmp.Or(job.GetStartExecutionToken(), job.GetRunExecutionToken()); token != "" && !s.runsOnChange() {
@@ -22,7 +22,7 @@ func (s *resource) noteTokens(diags *diag.List) {
 	}
 }
 
-// keepRetries writes the maxRetries of a job with runOn, whose default is 0 and not the server's.
+// keepRetries adjusts the maxRetries of a job with runOn. For such a job the default is 0, and not the server's default.
 func (s *resource) keepRetries() {
 	task := kind.AsJob(s.spec).GetTemplate().GetTemplate()
 	switch {

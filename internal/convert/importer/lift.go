@@ -6,10 +6,11 @@ import (
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
-// anyKey stands for the pattern [string] in a tree. No real key equals it, as it is not UTF-8.
+// anyKey represents the pattern [string] in a tree. It is invalid UTF-8, so no real key equals it.
 const anyKey = "\xff"
 
-// lift takes what all resources of one kind share out of their bodies, and returns it, or nil.
+// lift removes the values that all the resources share from their bodies, and returns those values, or nil.
+// The resources must be of one kind.
 func lift(resources []*resource) *document.Node {
 	if len(resources) < 2 {
 		return nil
@@ -21,7 +22,8 @@ func lift(resources []*resource) *document.Node {
 	return liftFields(bodies, resources[0].Kind.SplitPath()...)
 }
 
-// liftFields lifts from maps that stand at one path, all but the fields that must stay.
+// liftFields removes and returns the fields that the maps share, except for those named in stay.
+// The maps are at the same path in different resources.
 func liftFields(maps []*document.Node, stay ...string) *document.Node {
 	shared := document.NewMap()
 	for _, f := range maps[0].Entries() {
@@ -49,14 +51,15 @@ func liftFields(maps []*document.Node, stay ...string) *document.Node {
 	return shared
 }
 
-// liftValues returns what values of one kind share, and whether that is each of them whole.
+// liftValues returns the part that the values share, and reports whether that part is the whole value.
+// The values must have the same node kind.
 func liftValues(parent, key string, values []*document.Node) (shared *document.Node, whole bool) {
 	first := values[0]
 	switch {
 	case first.Is(document.List) && slices.Contains([]string{"containers", "env", "volumes", "volumeMounts"}, key):
-		// A shared list could not be added to.
+		// A resource could not add items to a shared list.
 		return nil, false
-	case !first.Is(document.Map) || readsAsOne(parent, key):
+	case !first.Is(document.Map) || isAtomic(parent, key):
 		if slices.ContainsFunc(values, func(v *document.Node) bool { return !v.Equal(first) }) {
 			return nil, false
 		}
@@ -67,13 +70,14 @@ func liftValues(parent, key string, values []*document.Node) (shared *document.N
 	return liftFields(values), false
 }
 
-// readsAsOne reports whether a part of the field would make no sense without the rest.
-func readsAsOne(parent, key string) bool {
+// isAtomic reports whether the field must be lifted as a whole, because its parts make no sense separately.
+func isAtomic(parent, key string) bool {
 	return slices.Contains([]string{"env", "volumes", "volumeMounts"}, parent) ||
 		slices.Contains([]string{"startupProbe", "livenessProbe", "readinessProbe", "sourceCode"}, key)
 }
 
-// liftContainers lifts by name, or else what every container has, whatever its name.
+// liftContainers lifts what containers with the same name share.
+// If there is nothing, it lifts what all containers share, under the pattern [string].
 func liftContainers(byResource []*document.Node) *document.Node {
 	if shared := liftFields(byResource); shared != nil {
 		return shared

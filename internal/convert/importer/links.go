@@ -20,7 +20,7 @@ var (
 	legacyForm = regexp.MustCompile(`^(.+)-[a-z0-9]{10}-[a-z]{2,3}` + regexp.QuoteMeta(legacyDomain) + "$")
 )
 
-// links knows the fleet's services by their hosts.
+// links indexes the fleet's services by host.
 type links struct {
 	services []*resource
 	byHost   map[string]*resource // by deterministic host
@@ -43,8 +43,8 @@ func newLinks(services []*resource) *links {
 	return l
 }
 
-// addDependencies orders each resource after the services whose legacy URL it holds, unless
-// that makes a cycle. A reference would order them too, but it would change the value.
+// addDependencies adds a dependsOn entry for each service whose legacy URL a resource references, unless that would create a cycle.
+// A #url reference would also order them, but it would change the value.
 func (l *links) addDependencies(resources []*resource, diags *diag.List) {
 	after := map[*resource][]*resource{}
 	legacy := map[*resource][]string{}
@@ -72,7 +72,7 @@ func (l *links) addDependencies(resources []*resource, diags *diag.List) {
 	}
 }
 
-// matchByName pairs a host that user holds with a service that was found without its URLs.
+// matchByName matches a host that the resource user references to a service whose URLs are not known, by the service's name.
 func (l *links) matchByName(user *resource, host string, diags *diag.List) {
 	m := legacyForm.FindStringSubmatch(host)
 	for _, s := range l.services {

@@ -10,11 +10,11 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// isLocation reports whether the text can be where a resource lives, and so is no placeholder.
+// isLocation reports whether text is a valid location, as opposed to a placeholder.
 func isLocation(text string) bool { return addr.IsRegion(text) || text == addr.Global }
 
-// locate gives each resource its project, number and region. What an original
-// says outranks the fallback, unless it is a placeholder.
+// locate sets each resource's project, project number and region.
+// The original's own values override the fallback, unless they are placeholders.
 func locate(resources []*resource, fallback meaning.Scope, diags *diag.List) {
 	for _, s := range resources {
 		s.readLocation()
@@ -29,7 +29,7 @@ func locate(resources []*resource, fallback meaning.Scope, diags *diag.List) {
 	if addr.IsNumber(fallback.Project) {
 		fallback.Number, fallback.Project = cmp.Or(fallback.Number, fallback.Project), ""
 	}
-	// Each project is paired with one number. The earlier evidence is the stronger.
+	// Pair each project ID with one number. The sources are tried from most to least reliable, and the first pairing wins.
 	numbers, projects := map[string]string{}, map[string]string{}
 	pair := func(project, number string) {
 		if project != "" && number != "" && numbers[project] == "" && projects[number] == "" {
@@ -43,7 +43,7 @@ func locate(resources []*resource, fallback meaning.Scope, diags *diag.List) {
 	for _, s := range resources {
 		pair(fallback.Project, s.number)
 	}
-	pair(commonest(resources, func(s *resource) string { return s.Project }), fallback.Number)
+	pair(mostCommon(resources, func(s *resource) string { return s.Project }), fallback.Number)
 
 	for _, s := range resources {
 		if s.Project == "" && s.number == "" {
@@ -53,11 +53,11 @@ func locate(resources []*resource, fallback meaning.Scope, diags *diag.List) {
 		// The API takes a number wherever it takes a project ID.
 		s.Project = cmp.Or(s.Project, projects[s.number], s.number)
 		s.number = cmp.Or(s.number, numbers[s.Project])
-		s.noteOverruled(fallback, diags)
+		s.noteIgnoredFlags(fallback, diags)
 	}
 }
 
-// readLocation tells a project number from an ID, and reads what the URLs say.
+// readLocation moves a numeric project to s.number, and fills in the region and the number from the service's URLs.
 func (s *resource) readLocation() {
 	if addr.IsNumber(s.Project) {
 		s.number, s.Project = s.Project, ""
@@ -73,7 +73,7 @@ func (s *resource) readLocation() {
 	s.number = cmp.Or(s.number, s.NumberIn(s.urls()))
 }
 
-func (s *resource) noteOverruled(fallback meaning.Scope, diags *diag.List) {
+func (s *resource) noteIgnoredFlags(fallback meaning.Scope, diags *diag.List) {
 	for _, f := range []struct{ flag, given, found string }{
 		{"project", fallback.Project, s.Project},
 		{"project-number", fallback.Number, s.number},
@@ -85,11 +85,11 @@ func (s *resource) noteOverruled(fallback meaning.Scope, diags *diag.List) {
 	}
 }
 
-// placeFleet gives the fleet the commonest project and region, and the other
-// resources their own. One that nothing supplies is left open for vet to point at.
+// placeFleet sets the fleet's project and region to the most common values, and declares them on the resources that differ.
+// If no value is known, the field is left incomplete so that vet reports it.
 func (f *Fleet) placeFleet(diags *diag.List) {
 	place := func(field string, of func(*resource) string) string {
-		common := commonest(f.resources, of)
+		common := mostCommon(f.resources, of)
 		for _, s := range f.resources {
 			if own := of(s); own == "" && common != "" {
 				diags.Warnf(rulePlace, s.pos, s.key, "names no %s and gets the fleet's, %s; pass --%[1]s to choose", field, common)
@@ -130,8 +130,8 @@ func (f *Fleet) placeFleet(diags *diag.List) {
 	}
 }
 
-// commonest returns the value that most resources have, and the first of equals. It passes over "".
-func commonest(resources []*resource, of func(*resource) string) string {
+// mostCommon returns the non-empty value that the most resources have. In a tie, the value that reached the count first wins.
+func mostCommon(resources []*resource, of func(*resource) string) string {
 	counts, best := map[string]int{}, ""
 	for _, s := range resources {
 		if value := of(s); value != "" {

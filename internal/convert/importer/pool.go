@@ -12,7 +12,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// The v2 API has settings in a pool's scaling that the client library lacks. These are their folded names.
+// The v2 API has worker pool scaling settings that the client library lacks. These are their names, normalized with diag.Fold.
 var (
 	scalingMode       = diag.Fold("scalingMode")
 	autoscalingFields = []string{
@@ -55,7 +55,8 @@ func autoscalesLive(scaling *runpb.WorkerPoolScaling) bool {
 	return len(unknown) > 0 && !bytes.Equal(unknown, manualMode)
 }
 
-// takeAutoscaling removes those settings from the document of a worker pool, and reports all but the manual mode.
+// takeAutoscaling removes the autoscaling settings from a worker pool's document.
+// It reports each as unsupported, except for the manual mode and zero values.
 func takeAutoscaling(d *document.Decoder, doc *document.Node) {
 	for _, f := range doc.Get("scaling").Entries() {
 		if !isAutoscalingField(f) {
@@ -68,7 +69,7 @@ func takeAutoscaling(d *document.Decoder, doc *document.Node) {
 	}
 }
 
-// dropAutoscaledCount leaves out a number of instances that nobody chose. A plan keeps it while it is undeclared.
+// dropAutoscaledCount omits an instance count that the autoscaler chose. A plan keeps the live count as long as it is undeclared.
 func (s *resource) dropAutoscaledCount(spec *runpb.WorkerPool, diags *diag.List) {
 	if s.observed() && (s.autoscales || autoscalesLive(spec.GetScaling())) {
 		spec.Scaling = nil

@@ -9,7 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 )
 
-// overREST returns the unknown bytes of a message that REST has shown with the field.
+// overREST returns the unknown-field bytes of a message whose REST response contained the field.
 func overREST(name, value string) string {
 	m := (&runpb.WorkerPoolScaling{}).ProtoReflect()
 	kind.JSONFields{name: []byte(value)}.StoreIn(m)

@@ -25,7 +25,7 @@ var awkwardWords = []string{
 	"services", "string", "int", "for", "if", "let", "null", "package", "project", "region", "fleet", "env", "name", "len", "a-b",
 }
 
-// Few choices for each value make services share much, which is what lifting works on.
+// Each value has few choices, so that services share many values and exercise lift.
 func TestAwkwardFleetsCompileBack(t *testing.T) {
 	for seed := range uint64(100) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -45,7 +45,7 @@ func TestAwkwardFleetsCompileBack(t *testing.T) {
 	}
 }
 
-// awkwardText mixes what needs quoting with the hosts of the named services.
+// awkwardText returns a mix of characters that need quoting and hosts of the named services.
 func awkwardText(r *rand.Rand, names []string) string {
 	var b strings.Builder
 	for range r.IntN(6) {

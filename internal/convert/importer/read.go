@@ -56,7 +56,7 @@ func readResource(k *kind.Kind, doc *document.Node) (Original, diag.List) {
 		decode, autoscales = knative.Decode, knative.Autoscales
 		states = func(path fieldpath.Path) bool { return knative.States(k, doc, path) }
 	}
-	// Decoding uses the document up, so it comes last.
+	// Decoding consumes the document, so read everything else first.
 	original := Original{pos: doc.Pos, texts: positions(doc), stated: statedIn(k, states), autoscales: k == kind.WorkerPool && autoscales(doc)}
 	malformedEnv := takeMalformedEnv(doc)
 	var diags diag.List
@@ -75,26 +75,26 @@ func readResource(k *kind.Kind, doc *document.Node) (Original, diag.List) {
 	return original, diags
 }
 
-// An item is a document that is no list.
+// An item is a single document after lists have been unwrapped.
 type item struct {
 	doc *document.Node
-	// listedAs is the kind of the v2 list answer that it stood in, or nil.
+	// listedAs is the kind of the v2 list response that contained the item, or nil.
 	listedAs *kind.Kind
 }
 
-// unwrap replaces an array, a `kind: List` and the answer to a v2 list call with their items.
+// unwrap replaces each array, `kind: List` document and v2 list response with its items.
 func unwrap(docs []*document.Node, listedAs *kind.Kind) []item {
 	var flat []item
 	for _, doc := range docs {
 		docKind := doc.Get("kind").Scalar()
-		answers := slices.DeleteFunc(slices.Clone(kind.All), func(k *kind.Kind) bool { return !doc.Get(k.Collection).Is(document.List) })
+		listKinds := slices.DeleteFunc(slices.Clone(kind.All), func(k *kind.Kind) bool { return !doc.Get(k.Collection).Is(document.List) })
 		switch {
 		case doc.Is(document.List):
 			flat = append(flat, unwrap(doc.Items, listedAs)...)
 		case strings.HasSuffix(docKind, "List") && doc.Get("items").Is(document.List):
 			flat = append(flat, unwrap(doc.Get("items").Items, nil)...)
-		case docKind == "" && len(answers) > 0:
-			for _, k := range answers {
+		case docKind == "" && len(listKinds) > 0:
+			for _, k := range listKinds {
 				flat = append(flat, unwrap(doc.Get(k.Collection).Items, k)...)
 			}
 		default:
@@ -105,7 +105,7 @@ func unwrap(docs []*document.Node, listedAs *kind.Kind) []item {
 }
 
 // v2Kind returns the kind of a resource in the v2 form, or nil for any other document.
-// A worker pool that shows its kind in no way is taken for a service.
+// A worker pool that has nothing to distinguish it is treated as a service.
 func (it item) v2Kind() *kind.Kind {
 	doc := it.doc
 	name := doc.Get("name").Scalar()
@@ -153,5 +153,5 @@ func positions(doc *document.Node) map[string]diag.Pos {
 	return texts
 }
 
-// find returns where the text stands in the original's file, or else where the original does.
+// find returns the position of text in the original's file, or else the position of the original.
 func (s Original) find(text string) diag.Pos { return cmp.Or(s.texts[text], s.pos) }

@@ -23,14 +23,14 @@ import (
 // SchedulerJobs holds the Cloud Scheduler jobs of each location that could be listed.
 type SchedulerJobs map[addr.Location]map[schedule.ID]*schedulerpb.Job
 
-// A schedulerJob is one of them.
+// A schedulerJob is a Cloud Scheduler job with its ID.
 type schedulerJob struct {
 	id  schedule.ID
 	job *schedulerpb.Job
 }
 
-// byCallee files each job under the host that it calls, and under the name of the job that it may run.
-// So a resource need not try them all.
+// byCallee indexes the Scheduler jobs by the host that they call, and by the name of the Cloud Run job that they may run.
+// This avoids comparing every resource with every Scheduler job.
 func (all SchedulerJobs) byCallee() map[string][]schedulerJob {
 	index := map[string][]schedulerJob{}
 	for _, jobs := range all {
@@ -99,7 +99,7 @@ func (s *resource) addSchedules(index map[string][]schedulerJob, diags *diag.Lis
 	}
 }
 
-// scheduleFor returns what a person would declare for the Scheduler job.
+// scheduleFor returns the schedule that a user would declare for the Scheduler job.
 func (s *resource) scheduleFor(c schedulerJob, name string) schedule.Schedule {
 	target := s.target()
 	declared := schedule.Read(c.job, target)

@@ -20,10 +20,10 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// This file says where a schedule and the Scheduler job that it was read from part ways.
-// No message quotes the job's request, which may hold a credential.
+// This file reports the differences between an imported schedule and the Scheduler job that it came from.
+// No message quotes the job's request, which may contain a credential.
 
-// whyUnfit returns why the schedule cannot take the Scheduler job's place, or "" if it can.
+// whyUnfit returns the reason why the schedule cannot replace the Scheduler job, or "" if it can.
 func (s *resource) whyUnfit(declared schedule.Schedule, job *schedulerpb.Job) string {
 	switch request := job.GetHttpTarget(); {
 	case !utf8.ValidString(declared.Body):
@@ -44,7 +44,7 @@ func (s *resource) whyUnfit(declared schedule.Schedule, job *schedulerpb.Job) st
 	return ""
 }
 
-// nowhere locates the fields of a resource that is in no file.
+// nowhere is a fleet.Locator for a resource that has no source file.
 type nowhere struct{}
 
 func (nowhere) Locate(fieldpath.Path) diag.Pos { return diag.Pos{} }
@@ -58,7 +58,7 @@ func hasHeader(request *schedulerpb.HttpTarget, canonical string) bool {
 	return false
 }
 
-// scheduleChanges says what an apply does, by the field in which schedule.Diff finds a difference.
+// scheduleChanges maps a field in which schedule.Diff finds a difference to a description of what an apply will change.
 var scheduleChanges = map[string]string{
 	"url":            "call the service's deterministic URL, in place of a legacy or a tagged one",
 	"audience":       "name the deterministic URL as its token's audience",
@@ -69,7 +69,7 @@ var scheduleChanges = map[string]string{
 	"state":          "be enabled again",
 }
 
-// explainSchedule reports what of the Scheduler job the schedule does not say.
+// explainSchedule reports the Scheduler job's settings that the schedule does not express.
 func (s *resource) explainSchedule(declared schedule.Schedule, job *schedulerpb.Job, diags *diag.List) {
 	target := s.target()
 	var changes []string
@@ -91,7 +91,7 @@ func (s *resource) explainSchedule(declared schedule.Schedule, job *schedulerpb.
 	}
 }
 
-// warnOfMissedSchedules warns of each schedule that is on record but not in the CUE, unless it is known to be gone.
+// warnOfMissedSchedules warns about each recorded schedule that was not imported, unless its Scheduler job is known to be gone.
 func (s *resource) warnOfMissedSchedules(scheduler SchedulerJobs, diags *diag.List) {
 	for _, id := range schedules.RecordedIDs(s.Project, s.declared.Attachments) {
 		jobs, listed := scheduler[id.Location]

@@ -15,7 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
-// shape writes the spec in runcue's short forms, wherever they mean the same.
+// shape builds s.body from the spec, using runcue's short forms wherever they are equivalent.
 func (s *resource) shape() error {
 	body, err := document.FromMessage(s.spec)
 	if err != nil {
@@ -46,7 +46,7 @@ func (s *resource) shape() error {
 		shortenDuration(template.Get(field))
 	}
 	for _, target := range s.body.Get(s.Kind.SplitPath()...).Elements() {
-		// A type that contradicts the revision stays, for vet to point at.
+		// Keep a type that contradicts the revision, so that vet reports it.
 		if strings.HasSuffix(target.Get("type").Scalar(), "_REVISION") == (target.Get("revision") != nil) {
 			target.Take("type")
 		}
@@ -57,8 +57,7 @@ func (s *resource) shape() error {
 	return nil
 }
 
-// writeCPUIdle writes cpuIdle wherever leaving it out would mean something else.
-// That is so unless every container has what meaning.SettleCPUIdle gives by default.
+// writeCPUIdle writes cpuIdle explicitly, unless every container has the value that meaning.SettleCPUIdle would default to.
 func writeCPUIdle(t kind.Workload, containers []*document.Node) {
 	implied := !meaning.HasGPU(t) && !slices.ContainsFunc(t.GetContainers(), func(c *runpb.Container) bool { return !meaning.CPUIdle(c) })
 	for i, c := range t.GetContainers() {
@@ -72,8 +71,8 @@ func writeCPUIdle(t kind.Workload, containers []*document.Node) {
 	}
 }
 
-// nameIngress calls the container that takes requests, or the only one, "app" if it has no name,
-// so that it fits the map form. That container's name alone is no change.
+// nameIngress names an unnamed ingress container, or an unnamed only container, "app", so that the map form can be used.
+// A plan does not treat that container's name alone as a change.
 func nameIngress(containers []*document.Node) {
 	var unnamed []*document.Node
 	for _, c := range containers {
@@ -89,7 +88,7 @@ func nameIngress(containers []*document.Node) {
 	}
 }
 
-// byName turns the list in the field into a map, if each item has a name of its own.
+// byName converts the list in the field to a map, if every item has a unique name.
 func byName(owner *document.Node, field string) {
 	list := owner.Get(field)
 	names := map[string]bool{"": true}
@@ -110,7 +109,8 @@ func byName(owner *document.Node, field string) {
 	list.Kind, list.Items = document.Map, nil
 }
 
-// shapeEnv keeps the list if one value names another as $(NAME), since the map form is sorted.
+// shapeEnv converts a container's env to the map form.
+// It keeps the list if a value refers to another variable as $(NAME), because the map form is sorted by name.
 func shapeEnv(container *document.Node) {
 	env := container.Get("env")
 	for _, user := range env.Elements() {

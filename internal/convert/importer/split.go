@@ -13,7 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// tidySplit leaves in a service's traffic, or in a pool's instance splits, what a person would have declared.
+// tidySplit reduces a service's traffic, or a pool's instance splits, to what a user would have declared.
 func (s *resource) tidySplit(diags *diag.List) {
 	targets := s.withoutRollout(traffic.TargetsOf(s.spec), diags)
 	targets = s.withoutRevisionTags(targets, diags)
@@ -30,7 +30,7 @@ func (s *resource) tidySplit(diags *diag.List) {
 	}
 }
 
-// withoutRollout leaves out the split and the tag of a canary or a rollback, since the resource's record keeps them.
+// withoutRollout omits the split and the tag of a canary or a rollback, because the resource's record keeps track of them.
 func (s *resource) withoutRollout(targets []*runpb.TrafficTarget, diags *diag.List) []*runpb.TrafficTarget {
 	state, routing := s.declared.Rollout, traffic.RoutingOf(targets)
 	if state.Split == nil && state.Tag == "" {
@@ -38,7 +38,7 @@ func (s *resource) withoutRollout(targets []*runpb.TrafficTarget, diags *diag.Li
 	}
 	delete(routing.Tags, state.Tag)
 	switch {
-	case state.Split == nil: // someone has taken the split over
+	case state.Split == nil: // another client has changed the split
 		return routing.Targets()
 	case state.Candidate != nil:
 		diags.Notef(document.RuleChanged, s.pos, s.key,
@@ -54,7 +54,8 @@ func (s *resource) withoutRollout(targets []*runpb.TrafficTarget, diags *diag.Li
 	return routing.Targets()
 }
 
-// withoutRevisionTags leaves out the tags that a pipeline gives the revisions that it makes, and moves at will.
+// withoutRevisionTags omits undeclared tags on specific revisions.
+// A deployment pipeline typically creates such tags and moves them freely.
 func (s *resource) withoutRevisionTags(targets []*runpb.TrafficTarget, diags *diag.List) []*runpb.TrafficTarget {
 	var tags []string
 	for _, t := range targets {
@@ -71,7 +72,8 @@ func (s *resource) withoutRevisionTags(targets []*runpb.TrafficTarget, diags *di
 	return slices.DeleteFunc(targets, func(t *runpb.TrafficTarget) bool { return t.GetPercent() == 0 && t.GetTag() == "" })
 }
 
-// dropRevisionName gives the share of a file's named revision to the latest one, since runcue lets Cloud Run name revisions.
+// dropRevisionName redirects traffic from the revision that the file's template names to the latest revision, because
+// runcue lets Cloud Run name revisions.
 func (s *resource) dropRevisionName(targets []*runpb.TrafficTarget, diags *diag.List) {
 	name := kind.RevisionName(s.Root)
 	if name == "" || s.Live {

@@ -9,8 +9,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A keptDefault is the default of a field whose live value a plan keeps while it is
-// undeclared. Leaving such a default out would not mean the same as stating it.
+// A keptDefault is the default value of a field that a plan leaves unchanged while it is undeclared.
+// For such a field, omitting the default is not the same as declaring it.
 type keptDefault struct {
 	path  fieldpath.Path
 	value *document.Node
@@ -43,13 +43,13 @@ func keptDefaults(k *kind.Kind) []keptDefault {
 	return rows
 }
 
-// statedIn returns the rows whose field a document sets. It asks the document,
-// since a decoded resource does not tell false or "" from absent.
+// statedIn returns the keptDefaults whose field a document sets.
+// It checks the document, because a decoded resource cannot distinguish false or "" from an unset field.
 func statedIn(k *kind.Kind, states func(fieldpath.Path) bool) []keptDefault {
 	return slices.DeleteFunc(keptDefaults(k), func(row keptDefault) bool { return !states(row.path) })
 }
 
-// statesV2 takes a field's name in camel case or in snake case, as the API does.
+// statesV2 reports whether a v2 document sets the field at path. Like the API, it accepts names in camel case or snake case.
 func statesV2(n *document.Node, path fieldpath.Path) bool {
 	if len(path) == 0 {
 		return !n.Is(document.Null)
@@ -59,7 +59,7 @@ func statesV2(n *document.Node, path fieldpath.Path) bool {
 	})
 }
 
-// writeStatedDefaults puts back into the body the defaults that the author of a file chose, or that runcue has on record.
+// writeStatedDefaults restores to the body the default values that the file's author declared, or that runcue recorded as declared.
 func (s *resource) writeStatedDefaults() {
 	stated := s.stated
 	if s.observed() {

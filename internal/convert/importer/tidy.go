@@ -16,19 +16,19 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// What the server is known to fill in where its default varies. A plan keeps
-// such a value when it is not declared, so a wrong guess changes nothing live.
+// The values that the server usually fills in for fields whose default varies.
+// A plan keeps the live value of such a field while it is undeclared, so a wrong guess changes nothing.
 const (
-	usualConcurrency = 80 // in all or for each CPU, depending on the client
+	usualConcurrency = 80 // in total or per CPU, depending on the client
 	usualRevisionMax = 100
 	usualServiceMax  = 20
 )
 
 var (
-	// toolKey matches the labels and annotations that deployment tools leave for themselves.
+	// toolKey matches the labels and annotations that deployment tools add for their own use.
 	toolKey = regexp.MustCompile(`^(managed-by|commit-sha|delivery-pipeline-id|release-id|target-id|deployment-tool|managed-by-cnrm|` +
 		`(gcb|goog|pipecd-dev)-.*|(skaffold\.dev|deploy\.cloud\.google\.com|kubectl\.kubernetes\.io|cnrm\.cloud\.google\.com)/.*)$`)
-	// cloudDeployKey matches those that are a tool's only beside Cloud Deploy's other labels.
+	// cloudDeployKey matches generic keys that count as a tool's only if Cloud Deploy's other labels are present.
 	cloudDeployKey = regexp.MustCompile(`^(project-id|location)$`)
 )
 
@@ -36,7 +36,7 @@ func (s *resource) scope() meaning.Scope {
 	return meaning.Scope{Project: s.Project, Number: s.number, Region: s.Region}
 }
 
-// tidy sets the spec to what a person would have declared.
+// tidy sets the spec to what a user would have declared.
 func (s *resource) tidy(diags *diag.List) {
 	s.spec = meaning.Spec(s.Root)
 	s.dropToolKeys(diags)
@@ -66,8 +66,8 @@ func (s *resource) tidy(diags *diag.List) {
 	}
 }
 
-// dropChosenLimits leaves out the limits that the server chose for a container beside
-// others. Only runcue's record tells those from declared ones. A plan keeps them.
+// dropChosenLimits omits the limits that the server chose in a workload with several containers.
+// Only runcue's record can distinguish them from declared limits. A plan keeps the live values.
 func (s *resource) dropChosenLimits() {
 	containers := kind.WorkloadOf(s.spec).GetContainers()
 	if s.declared.Origin != record.Intact || len(containers) < 2 {
@@ -82,9 +82,8 @@ func (s *resource) dropChosenLimits() {
 	}
 }
 
-// dropDefaults leaves out the server's defaults. Without the project's number the
-// service account stays, since it may be the default of another project, unless runcue
-// has deployed the resource without it.
+// dropDefaults omits the server's defaults. If the project number is unknown, it keeps the service account, which may
+// be another project's default account. It drops the account anyway if runcue's record shows that it was not declared.
 func (s *resource) dropDefaults() {
 	account := kind.WorkloadOf(s.spec).GetServiceAccount()
 	meaning.DropDefaults(s.spec, s.scope())
@@ -115,7 +114,8 @@ func (s *resource) dropToolKeys(diags *diag.List) {
 	}
 }
 
-// noteNonce explains a label that looks like a setting of a job or a pool. Nearly every service has one, so there it goes unsaid.
+// noteNonce adds a note about the dropped nonce label of a job or a pool, where it could be mistaken for a setting.
+// Nearly every service has the label, so services get no note.
 func (s *resource) noteNonce(diags *diag.List) {
 	for _, labels := range kind.Labels(s.Root) {
 		if nonce := labels.Entries[meaning.ClientNamespace+"nonce"]; nonce != "" && s.Kind != kind.Service {
@@ -133,7 +133,7 @@ func (s *resource) dropBuildConfig(spec *runpb.Service, diags *diag.List) {
 
 func (s *resource) dropUsualScaling(spec *runpb.Service) {
 	if !s.observed() {
-		return // In a hand-written file each value is a choice.
+		return // in a hand-written file, every value is deliberate
 	}
 	t := spec.GetTemplate()
 	cpus, concurrency := meaning.TotalCPU(t)/meaning.OneCPU, int64(t.GetMaxInstanceRequestConcurrency())

@@ -24,7 +24,7 @@ func readCloudSQL(r *reader, n *document.Node, t kind.Workload) {
 	entry.Put(r.convert(n, commas{}), "instances")
 	r.Message(entry, source)
 
-	// People add an empty volume and its mount by hand, as Kubernetes would want them.
+	// Reuse an existing volume. Users often add an empty volume and its mount by hand, as Kubernetes would require.
 	volumes := t.GetVolumes()
 	i := slices.IndexFunc(volumes, func(v *runpb.Volume) bool { return v.GetName() == meaning.CloudSQLVolume })
 	if i < 0 {
@@ -48,7 +48,8 @@ func readCloudSQL(r *reader, n *document.Node, t kind.Workload) {
 	}
 }
 
-// cloudSQLClient returns the container that the annotation is taken to be for, or nil, and how a message names it.
+// cloudSQLClient returns the container that the Cloud SQL annotation is assumed to apply to, or nil, and a
+// description of it for messages.
 func cloudSQLClient(k *kind.Kind, t kind.Workload) (*runpb.Container, string) {
 	if k == kind.Service {
 		return kind.Ingress(t), "the container with the port"

@@ -14,8 +14,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Decode converts a Knative document of the kind, and uses it up. The ID holds as
-// much as the document says: its project is the namespace, which may be a number.
+// Decode converts a Knative document of the given kind to v2. It consumes the document.
+// The ID has only the parts that the document specifies. Its project is the namespace, which may be a project number.
 func Decode(k *kind.Kind, doc *document.Node) (addr.ID, kind.Root, diag.List) {
 	doc.Take("apiVersion")
 	doc.Take("kind")
@@ -56,7 +56,7 @@ func Decode(k *kind.Kind, doc *document.Node) (addr.ID, kind.Root, diag.List) {
 	return id, root, r.Diags
 }
 
-// completeAllocations gives each share the type that follows from whether it names a revision.
+// completeAllocations sets the type of each traffic target that has none, based on whether it names a revision.
 func completeAllocations(root kind.Root) {
 	targets := traffic.TargetsOf(root)
 	for _, target := range targets {
@@ -82,16 +82,16 @@ func states(v1 *document.Node, field fieldpath.Path, rows []row) bool {
 	})
 }
 
-// A reader moves the values of a Knative document to their places in v2.
+// A reader converts a Knative document to the v2 form.
 type reader struct {
 	*dialect
 	document.Decoder
 }
 
-// mapping returns the v2 form of one mapping, and reports what no row takes.
+// mapping returns the v2 form of one mapping, and reports the fields that no row matches.
 func (r *reader) mapping(v1 *document.Node, rows []row) *document.Node {
 	if !v1.Is(document.Map) {
-		return v1 // The v2 decoder knows what it should have been.
+		return v1 // the v2 decoder reports the wrong type
 	}
 	v2 := &document.Node{Kind: document.Map, Name: v1.Name, Pos: v1.Pos}
 	for _, row := range rows {
@@ -107,7 +107,7 @@ func (r *reader) mapping(v1 *document.Node, rows []row) *document.Node {
 		}
 		v2.Put(value, row.v2...)
 	}
-	for _, left := range leftovers(v1, nil, rows, func(r row) fieldpath.Path { return r.v1 }) {
+	for _, left := range unmappedFields(v1, nil, rows, func(r row) fieldpath.Path { return r.v1 }) {
 		path, n := left.path, left.node
 		switch {
 		case len(keysAfter(path, rows)) > 0:
@@ -151,7 +151,7 @@ func (r *reader) convert(n *document.Node, f form) *document.Node {
 	return value
 }
 
-// keysAfter returns the keys that rows have directly below the path.
+// keysAfter returns the Knative keys directly below path in the rows.
 func keysAfter(path fieldpath.Path, rows []row) []string {
 	var keys []string
 	for _, row := range rows {
@@ -162,8 +162,8 @@ func keysAfter(path fieldpath.Path, rows []row) []string {
 	return keys
 }
 
-// dropForeignKeys removes the labels and annotations in Cloud Run's own
-// namespaces that no row takes where they stand, since v2 refuses them.
+// dropForeignKeys removes the labels and annotations in Cloud Run's reserved namespaces that no row matches at their
+// location, because v2 rejects them.
 func (r *reader) dropForeignKeys(root, template *document.Node) {
 	type place struct {
 		name string

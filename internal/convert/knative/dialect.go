@@ -18,14 +18,14 @@ var annotationsPath, labelsPath = fieldpath.Of("metadata.annotations"), fieldpat
 type dialect struct {
 	kind        *kind.Kind
 	group, name string         // in a document's apiVersion and kind
-	workload    fieldpath.Path // where a document has its containers
+	workload    fieldpath.Path // the path of the mapping that has the containers
 
 	rows         []row
 	templateRows []row // those inside spec.template
 	spreads      []spread
 }
 
-// dialects are made on first use, since most commands need none.
+// dialects returns the dialect of each kind. They are built on first use, because most commands do not need them.
 var dialects = sync.OnceValue(func() map[*kind.Kind]*dialect {
 	return map[*kind.Kind]*dialect{
 		kind.Service:    newDialect(kind.Service, "serving.knative.dev", "spec.template.spec", templateRows()),
@@ -43,8 +43,9 @@ func newDialect(k *kind.Kind, group, workload string, template []row) *dialect {
 	}
 }
 
-// nestTask moves down a level what a job has in its task template, and not in its execution
-// template. In the Knative form a task has no metadata, so its annotations stay where they are.
+// nestTask adapts the template rows for a job.
+// It moves the rows for task template fields one level down, and leaves those for execution template fields.
+// A task has no metadata in the Knative form, so annotations keep their Knative paths.
 func nestTask(rows []row) []row {
 	execution := kind.Job.Descriptor().Fields().ByName("template").Message()
 	for i, r := range rows {
@@ -59,7 +60,7 @@ func nestTask(rows []row) []row {
 	return rows
 }
 
-// rowsFor returns the rows whose v2 field the message has, and those that need none.
+// rowsFor returns the rows whose v2 field exists in the message, and the rows that have no v2 field.
 func rowsFor(message protoreflect.MessageDescriptor, rows []row) []row {
 	var kept []row
 	for _, r := range rows {
@@ -92,7 +93,7 @@ func fieldAt(message protoreflect.MessageDescriptor, path fieldpath.Path) protor
 func KindOf(doc *document.Node) *kind.Kind {
 	version := doc.Get("apiVersion").Scalar()
 	for k, d := range dialects() {
-		// Without a version, only the depth of its templates tells Cloud Run's Job from that of Kubernetes.
+		// Without an apiVersion, only the nesting of the templates distinguishes a Cloud Run Job from a Kubernetes Job.
 		shaped := doc.Get(d.workload[:len(d.workload)-1]...) != nil
 		if doc.Get("kind").Scalar() == d.name && (strings.HasPrefix(version, d.group+"/") || version == "" && shaped) {
 			return k

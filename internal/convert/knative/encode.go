@@ -22,8 +22,8 @@ type Loss struct {
 	Message  string
 }
 
-// Encode converts a payload to what `gcloud run services replace` takes, or its like for the kind.
-// Its secrets must have been through NumberSecrets.
+// Encode converts a payload to the form that `gcloud run services replace`, or the same command for another kind, accepts.
+// The caller must call NumberSecrets on the payload first.
 func Encode(id addr.ID, payload kind.Root) (*document.Node, []Loss, error) {
 	root := proto.CloneOf(payload)
 	kind.Clear(root, "name")
@@ -67,7 +67,7 @@ func Encode(id addr.ID, payload kind.Root) (*document.Node, []Loss, error) {
 	return doc, w.losses, nil
 }
 
-// A writer moves the values of a v2 document to their places in the Knative form.
+// A writer converts a v2 document to the Knative form.
 type writer struct {
 	*dialect
 	losses []Loss
@@ -77,7 +77,7 @@ func (w *writer) lose(severity diag.Severity, path fieldpath.Path, format string
 	w.losses = append(w.losses, Loss{severity, path, fmt.Sprintf(format, args...)})
 }
 
-// mapping returns the Knative form of the mapping at the path, and reports what no row takes.
+// mapping returns the Knative form of the mapping at path, and reports the fields that no row matches.
 func (w *writer) mapping(v2 *document.Node, path fieldpath.Path, rows []row) *document.Node {
 	v1 := document.NewMap()
 	for _, row := range rows {
@@ -92,7 +92,7 @@ func (w *writer) mapping(v2 *document.Node, path fieldpath.Path, rows []row) *do
 			v1.Put(value, row.v1...)
 		}
 	}
-	for _, left := range leftovers(v2, nil, rows, func(r row) fieldpath.Path { return r.v2 }) {
+	for _, left := range unmappedFields(v2, nil, rows, func(r row) fieldpath.Path { return r.v2 }) {
 		lost := path.Child(left.path...)
 		w.lose(diag.Error, lost, "Knative YAML has no place for %s; remove it, or export another format", lost)
 	}

@@ -11,20 +11,20 @@ import (
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
-// A form converts a value between Knative and v2. A nil result means that
-// there is nothing to store. An error says what the Knative form takes.
+// A form converts a value between Knative and v2. A nil result means that there is nothing to store.
+// An error's text describes the values that the Knative form accepts.
 type form interface {
 	read(v1 *document.Node) (*document.Node, error)
 	write(v2 *document.Node) (*document.Node, error)
 }
 
-// text is a scalar that the Knative form holds as a string.
+// text is a scalar that the Knative form stores as a string.
 type text struct{}
 
 func (text) read(n *document.Node) (*document.Node, error)  { return n, nil }
 func (text) write(n *document.Node) (*document.Node, error) { return document.Text(n.Text), nil }
 
-// enum pairs Knative's words with v2's. Of two words for one value, the first is written.
+// enum pairs Knative values with v2 values. If two Knative values map to the same v2 value, write uses the first.
 type enum [][2]string
 
 func (e enum) read(n *document.Node) (*document.Node, error)  { return e.translate(n, 0, 1) }
@@ -41,7 +41,7 @@ func (e enum) translate(n *document.Node, from, to int) (*document.Node, error) 
 	return nil, errors.New("one of " + strings.Join(slices.Compact(words), ", "))
 }
 
-// commas is a list that the Knative form holds as one string.
+// commas is a list that the Knative form stores as a comma-separated string.
 type commas struct{}
 
 func (commas) read(n *document.Node) (*document.Node, error) {
@@ -74,7 +74,7 @@ func split(list string) []string {
 	return items
 }
 
-// embedded is a list or a mapping that the Knative form holds as JSON in a string.
+// embedded is a list or a mapping that the Knative form stores as JSON in a string.
 type embedded struct{}
 
 func (embedded) read(n *document.Node) (*document.Node, error) {
@@ -99,7 +99,7 @@ func (i interfaces) read(n *document.Node) (*document.Node, error) {
 	return list, err
 }
 
-// functionTarget is a name, which gcloud may have stored under its container's name.
+// functionTarget is a function's name. gcloud may store it in a JSON mapping keyed by container name.
 type functionTarget struct{ text }
 
 func (functionTarget) read(n *document.Node) (*document.Node, error) {
@@ -113,7 +113,7 @@ func (functionTarget) read(n *document.Node) (*document.Node, error) {
 	return nil, errors.New("the target of one container")
 }
 
-// duration is a length of time that the Knative form counts in whole units.
+// duration is a duration that the Knative form stores as a whole number of units.
 type duration struct {
 	unit   time.Duration
 	quoted bool
@@ -167,7 +167,7 @@ func (policy) write(n *document.Node) (*document.Node, error) {
 	return n.Get("policy"), nil
 }
 
-// allocation is whether a share of the traffic or of the instances follows the latest revision.
+// allocation converts between Knative's latestRevision boolean and the v2 allocation type.
 type allocation struct{ enumPrefix string }
 
 func (a allocation) words() enum {
@@ -178,7 +178,7 @@ func (a allocation) read(n *document.Node) (*document.Node, error) { return a.wo
 
 func (a allocation) write(n *document.Node) (*document.Node, error) {
 	if latest, err := a.words().write(n); latest.Scalar() != "true" {
-		return nil, err // The revision's name says it.
+		return nil, err // revisionName already implies latestRevision: false
 	}
 	return document.Bare("true"), nil
 }

@@ -68,7 +68,7 @@ func TestGcloudAcceptsExport(t *testing.T) {
 	}
 }
 
-// checkParses wants gcloud to read the export as it was meant, and to refuse it with a field too many.
+// checkParses checks that gcloud reads the export as intended, and rejects it when an unknown field is added.
 func checkParses(t *testing.T, read func([]byte) ([]byte, error), root kind.Root) {
 	t.Helper()
 	doc, _, err := Encode(apiOf(kind.Of(root)), root)

@@ -116,7 +116,7 @@ func TestDecodeTemplate(t *testing.T) {
 		"Cloud SQL as a CSI volume": {
 			spec: `volumes: [{name: cloudsql, csi: {driver: cloudsql.run.googleapis.com, volumeAttributes: {instances: "p:r:a"}}}]`,
 			want: `volumes: [{name: cloudsql, cloudSqlInstance: {instances: ["p:r:a"]}}]`},
-		"Kubernetes leftovers": {
+		"Kubernetes-only fields": {
 			spec: `containers: [{name: a, imagePullPolicy: Always, securityContext: {}, resources: {requests: {cpu: 1}}}]`,
 			want: `containers: [{name: a}]`,
 			diags: `warning: "imagePullPolicy" has no field in the Cloud Run v2 API and is left out

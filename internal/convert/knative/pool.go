@@ -7,7 +7,7 @@ import (
 	"github.com/runcue/runcue/internal/convert/document"
 )
 
-// autoscalingKeys are a worker pool's annotations for which the client library has no field, besides its scalingMode.
+// autoscalingKeys lists the worker pool annotations, other than scalingMode, for which the client library has no field.
 var autoscalingKeys = []string{run + "minScale", run + "maxScale", run + "scaling-cpu-target", run + "pubsubScalings"}
 
 const manual = "manual"
@@ -21,7 +21,7 @@ func Autoscales(doc *document.Node) bool {
 	return slices.ContainsFunc(autoscalingKeys, func(key string) bool { return !annotations.Get(key).IsEmpty() })
 }
 
-// takePoolSettings removes the annotations that say what goes without saying in v2, and reports those for autoscaling.
+// takePoolSettings removes the annotations whose values are implicit in v2, and reports the autoscaling annotations as unsupported.
 func (r *reader) takePoolSettings(doc *document.Node) {
 	annotations, inTemplate := doc.Get(annotationsPath...), doc.Get("spec", "template").Get(annotationsPath...)
 	if inTemplate.Get(environment).Scalar() == "gen2" {
@@ -39,7 +39,7 @@ func (r *reader) takePoolSettings(doc *document.Node) {
 	}
 }
 
-// writeScalingMode adds the mode in which a pool's count of instances applies.
+// writeScalingMode adds the manual scaling mode if the pool has an instance count, which applies only in that mode.
 func writeScalingMode(doc *document.Node) {
 	if annotations := doc.Get(annotationsPath...); annotations.Get(instanceCount) != nil {
 		annotations.Put(document.Text(manual), scalingMode)

@@ -44,9 +44,9 @@ func secretUses(k *kind.Kind, t kind.Workload) []secretUse {
 	return uses
 }
 
-// NumberSecrets replaces the project ID in each secret's full name with the project's
-// number, as an alias needs it. Without the number, a secret in the resource's own project
-// gets its short name, and any other stays as it is, with a warning.
+// NumberSecrets replaces the project ID in each secret's full name with the project number, which a secret alias requires.
+// If the number is unknown, a secret in the resource's own project gets its short name.
+// Any other secret is left unchanged, with a warning.
 func NumberSecrets(payload kind.Root, ownProject string, numbers map[string]string) []Loss {
 	var w writer
 	for _, use := range secretUses(kind.Of(payload), kind.WorkloadOf(payload)) {
@@ -91,8 +91,8 @@ func readSecretAliases(r *reader, n *document.Node, t kind.Workload) {
 	}
 }
 
-// writeSecretAliases gives each full name an alias, as the Knative form has no
-// room for a slash where a secret is used.
+// writeSecretAliases replaces each secret's full name with an alias, because the Knative form does not
+// allow a slash in a secret reference.
 func writeSecretAliases(w *writer, t kind.Workload) string {
 	uses := secretUses(w.kind, t)
 	taken := map[string]bool{}

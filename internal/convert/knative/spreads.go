@@ -20,11 +20,11 @@ const (
 	baseImageRuntime = run + "linux-base-image-update"
 )
 
-// A spread is an annotation of the template that v2 spreads over containers and volumes.
+// A spread is a template annotation whose value v2 spreads over several containers or volumes.
 type spread struct {
 	key  string
 	read func(*reader, *document.Node, kind.Workload)
-	// write returns the annotation, or "", and clears the fields that it stands for.
+	// write returns the annotation's value, or "", and clears the v2 fields that it represents.
 	write func(*writer, kind.Workload) string
 }
 
@@ -53,7 +53,7 @@ func readThrottling(r *reader, n *document.Node, t kind.Workload) {
 	}
 }
 
-// ensureResources returns a container's resources, after giving one that has none those that this implies.
+// ensureResources returns a container's resources. If the container has none, it first sets them to the equivalent explicit value.
 func (r *reader) ensureResources(c *runpb.Container) *runpb.ResourceRequirements {
 	if c.Resources == nil {
 		c.Resources = meaning.ImpliedResources(r.kind)
@@ -99,7 +99,7 @@ func writeBoost(w *writer, t kind.Workload) string {
 	return boost
 }
 
-// forAll returns the value if any container has it, and warns if not all do.
+// forAll returns value if has is true for any container, and otherwise "". It warns if the containers disagree.
 func (w *writer) forAll(t kind.Workload, field, value string, has func(*runpb.Container) bool) string {
 	containers := t.GetContainers()
 	i := slices.IndexFunc(containers, has)
@@ -113,7 +113,7 @@ func (w *writer) forAll(t kind.Workload, field, value string, has func(*runpb.Co
 	return value
 }
 
-// byContainer makes the spread for an annotation that holds JSON keyed by container name.
+// byContainer returns the spread for an annotation whose value is JSON keyed by container name.
 func byContainer(key string, read func(*reader, *document.Node, *runpb.Container), write func(*runpb.Container) *document.Node) spread {
 	readAll := func(r *reader, n *document.Node, t kind.Workload) {
 		entries, ok := document.Embedded(n)
@@ -148,7 +148,7 @@ func byContainer(key string, read func(*reader, *document.Node, *runpb.Container
 	return spread{key, readAll, writeAll}
 }
 
-// containerNamed also lets the empty name stand for a lone container.
+// containerNamed returns the container with the given name, or nil. If there is only one container, the empty name also matches it.
 func containerNamed(t kind.Workload, name string) *runpb.Container {
 	for _, c := range t.GetContainers() {
 		if c.GetName() == name || name == "" && len(t.GetContainers()) == 1 {

@@ -1,7 +1,6 @@
-// Package knative converts between a service, a job or a worker pool in the Knative
-// form of Cloud Run's v1 API, which gcloud reads and prints, and the same in the v2 API.
-// One table of rows serves all kinds and both directions. What either side cannot
-// hold is reported, never dropped silently. The package does no I/O.
+// Package knative converts services, jobs and worker pools between the v2 API and the Knative form of the v1 API, which
+// gcloud reads and prints. One table of rows covers all kinds and both directions. A value that the other form cannot
+// represent is always reported. The package does no I/O.
 package knative
 
 import (
@@ -20,13 +19,13 @@ const (
 	environment   = run + "execution-environment"
 )
 
-// A row pairs a place in the Knative form with a place in the v2 form.
+// A row maps a field in the Knative form to a field in the v2 form.
 type row struct {
-	v1, v2 fieldpath.Path // Without v2, the row is the server's bookkeeping and is ignored.
-	form   form           // how the value is written on each side; nil if alike
+	v1, v2 fieldpath.Path // if v2 is nil, the field is server metadata and is ignored
+	form   form           // converts the value; nil if it is the same in both forms
 	inner  []row          // for a mapping, or each item of a list
-	driver string         // that a CSI volume must name for the row to apply
-	// readOnly marks an older name or an output, which is never written.
+	driver string         // if set, the row applies only to a CSI volume with this driver
+	// readOnly marks an obsolete name or an output field, which Encode never writes.
 	readOnly bool
 }
 
@@ -44,9 +43,9 @@ func annotation(key, v2 string, f form) row { return field("metadata.annotations
 func ignoreAnnotation(key string) row       { return ignore("metadata.annotations").key(key) }
 func ignoreLabel(key string) row            { return ignore("metadata.labels").key(key) }
 
-// rootRows is the whole mapping, but for the annotations in spreads. Each kind has
-// the rows whose v2 field it has. A row takes its value away, so the rows for
-// single keys stand before their map's.
+// rootRows returns the rows for all kinds, except for the annotations that spreads handle.
+// Each kind uses the rows whose v2 field it has.
+// A row consumes its value, so the rows for individual keys must come before the row for their map.
 func rootRows(template []row) []row {
 	return []row{
 		field("metadata.labels", "multiRegionSettings.multiRegionId").key(run + "multi-region-id"),
@@ -128,7 +127,7 @@ func splitRows(enumPrefix string) []row {
 	}
 }
 
-// templateRows has one level, as in a service. For a job, nestTask makes two of it.
+// templateRows returns the rows for a single-level template, as in a service. nestTask adapts them to a job's two levels.
 func templateRows() []row {
 	return []row{
 		field("metadata.name", "revision").onlyRead(),

@@ -16,18 +16,18 @@ import (
 
 const noField = "%q has no field in the Cloud Run v2 API and is left out%s"
 
-// unsupported are the settings of Cloud Run for which the client library has no field.
+// unsupported lists the Cloud Run settings for which the client library has no field.
 var unsupported = []string{
 	"terminationGracePeriodSeconds", "terminationGracePeriod", "priorityTier",
 	run + "build-config", run + "gc-traffic-tags", run + "mesh-dataplane", run + "overflow-scaling", run + "presets",
 	run + "secure-session-agent",
 }
 
-// homes say where the Knative form has the settings that are often written somewhere else.
-// A key is the name of a field, or of an annotation without its namespace, folded.
-func (d *dialect) homes() map[string]string {
+// correctPaths maps settings that users often misplace to their correct location in the Knative form.
+// A key is a field name, or an annotation name without its namespace, normalized with diag.Fold.
+func (d *dialect) correctPaths() map[string]string {
 	spec := d.workload.String()
-	homes := map[string]string{
+	correctPaths := map[string]string{
 		"containers":         spec + ".containers",
 		"cpu":                spec + ".containers[].resources.limits.cpu",
 		"memory":             spec + ".containers[].resources.limits.memory",
@@ -38,16 +38,16 @@ func (d *dialect) homes() map[string]string {
 		"vpcaccess":          inTemplate + `"` + run + `vpc-access-connector" or "` + run + `network-interfaces"`,
 	}
 	if d.kind != kind.WorkerPool {
-		homes["timeout"] = spec + ".timeoutSeconds"
-		homes["timeoutseconds"] = spec + ".timeoutSeconds"
-		homes["executionenvironment"] = inTemplate + `"` + environment + `"`
+		correctPaths["timeout"] = spec + ".timeoutSeconds"
+		correctPaths["timeoutseconds"] = spec + ".timeoutSeconds"
+		correctPaths["executionenvironment"] = inTemplate + `"` + environment + `"`
 	}
-	maps.Copy(homes, ownHomes[d.kind])
-	return homes
+	maps.Copy(correctPaths, kindPaths[d.kind])
+	return correctPaths
 }
 
-// ownHomes are the homes that only one kind has.
-var ownHomes = map[*kind.Kind]map[string]string{
+// kindPaths holds the entries of correctPaths that are specific to one kind.
+var kindPaths = map[*kind.Kind]map[string]string{
 	kind.Service: {
 		"concurrency":          "spec.template.spec.containerConcurrency",
 		"containerconcurrency": "spec.template.spec.containerConcurrency",
@@ -74,14 +74,14 @@ var ownHomes = map[*kind.Kind]map[string]string{
 
 const inTemplate = "spec.template.metadata.annotations, as "
 
-// longNames are the annotations that are often cut short.
+// longNames maps common abbreviations of annotation names to the full names.
 var longNames = map[string]string{
 	"cpu-boost":     "startup-cpu-boost",
 	"vpc-connector": "vpc-access-connector",
 	"vpc-egress":    "vpc-access-egress",
 }
 
-// unknownField reports a field that no row takes where it stands.
+// unknownField reports a field that no row matches at its location.
 func (r *reader) unknownField(n *document.Node, siblings []string) {
 	name := diag.Fold(n.Name)
 	hint := diag.Propose(document.LikelyTypoOf(n.Name, siblings))
@@ -89,8 +89,8 @@ func (r *reader) unknownField(n *document.Node, siblings []string) {
 	case n.IsInert() || r.switchesOffServiceSetting(n):
 	case slices.Contains(unsupported, n.Name):
 		r.Unsupported(n)
-	case hint == "" && r.homes()[name] != "":
-		r.misplaced(n, r.homes()[name])
+	case hint == "" && r.correctPaths()[name] != "":
+		r.misplaced(n, r.correctPaths()[name])
 	case v2Names()[r.kind][name] || v2Names()[kind.Service][name]:
 		r.Drop(n, "%q has no effect here in Knative YAML and is left out%s", n.Name, hint)
 	default:
@@ -98,7 +98,7 @@ func (r *reader) unknownField(n *document.Node, siblings []string) {
 	}
 }
 
-// unknownKey reports a label or annotation in one of Cloud Run's namespaces that no row takes anywhere.
+// unknownKey reports a label or annotation in one of Cloud Run's namespaces that no row matches at any location.
 func (r *reader) unknownKey(n *document.Node, siblings []string) {
 	name := withoutNamespace(n.Name)
 	hint := diag.Propose(intendedKey(name, siblings))
@@ -108,26 +108,27 @@ func (r *reader) unknownKey(n *document.Node, siblings []string) {
 	case r.switchesOffServiceSetting(n):
 	case dialects()[kind.Service].hasAnnotation(n.Name):
 		r.Drop(n, "%q has no effect on a %s and is left out", n.Name, r.kind.Noun)
-	case hint == "" && r.homes()[diag.Fold(name)] != "":
-		r.misplaced(n, r.homes()[diag.Fold(name)])
+	case hint == "" && r.correctPaths()[diag.Fold(name)] != "":
+		r.misplaced(n, r.correctPaths()[diag.Fold(name)])
 	default:
 		r.Drop(n, noField, n.Name, hint)
 	}
 }
 
-// switchesOffServiceSetting reports whether the node gives 0 or false to a setting that only a service has.
-// Dumps of jobs and pools have such values, and leaving them out loses nothing.
+// switchesOffServiceSetting reports whether the node sets a service-only setting to 0 or false.
+// Exported jobs and pools contain such values, and dropping them has no effect.
 func (r *reader) switchesOffServiceSetting(n *document.Node) bool {
 	service := dialects()[kind.Service]
-	isField := service.homes()[diag.Fold(n.Name)] != "" && r.homes()[diag.Fold(n.Name)] == ""
+	isField := service.correctPaths()[diag.Fold(n.Name)] != "" && r.correctPaths()[diag.Fold(n.Name)] == ""
 	return n.IsZero() && (isField || service.hasAnnotation(n.Name) && !r.hasAnnotation(n.Name))
 }
 
-func (r *reader) misplaced(n *document.Node, home string) {
-	r.Drop(n, "%q has no effect here and is left out; it belongs in %s", n.Name, home)
+func (r *reader) misplaced(n *document.Node, correctPath string) {
+	r.Drop(n, "%q has no effect here and is left out; it belongs in %s", n.Name, correctPath)
 }
 
-// intendedKey compares names without their namespaces, which would make all keys look alike.
+// intendedKey returns the key that name probably misspells, or "".
+// It compares names without their namespaces, which would make all keys look similar.
 func intendedKey(name string, keys []string) string {
 	names := make([]string, len(keys))
 	for i, key := range keys {
