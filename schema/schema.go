@@ -1,6 +1,5 @@
-// Package schema holds the CUE package "runcue.dev/schema", which describes services,
-// jobs and worker pools as runcue accepts them. The part that mirrors the Cloud Run API is
-// generated from its descriptors, and the rest is written.
+// Package schema embeds the CUE package "runcue.dev/schema", which describes services, jobs and worker pools as runcue accepts them.
+// The part that mirrors the Cloud Run API is generated from its descriptors. The rest is written by hand.
 package schema
 
 import "embed"

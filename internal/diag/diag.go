@@ -1,6 +1,5 @@
-// Package diag holds diagnostics: what is wrong, how badly, and where in the
-// user's files. It takes facts from the checks and gives them to the reports,
-// and never prints anything itself.
+// Package diag defines diagnostics. A diagnostic describes a problem, its severity, and its position in the user's files.
+// The package does not print anything.
 package diag
 
 import (
@@ -13,7 +12,7 @@ import (
 // Severity says whether a diagnostic stops a command.
 type Severity string
 
-// The severities, spelt as the reports spell them.
+// The severities. The values appear in reports.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
@@ -27,7 +26,7 @@ type Pos struct {
 	Column int    `json:"column,omitempty"`
 }
 
-// String gives as much of file:line:column as is known.
+// String returns file:line:column, omitting the parts that are unknown.
 func (p Pos) String() string {
 	switch {
 	case p.Line == 0:
@@ -43,7 +42,7 @@ func (p Pos) Compare(q Pos) int {
 	return cmp.Or(cmp.Compare(p.File, q.File), cmp.Compare(p.Line, q.Line), cmp.Compare(p.Column, q.Column))
 }
 
-// A Diagnostic is one finding. Its message is one line that gives the fact and the fix.
+// A Diagnostic is a single finding. Its message is one line that states the problem and the fix.
 type Diagnostic struct {
 	Severity Severity `json:"severity"`
 	Rule     string   `json:"rule"`
@@ -52,7 +51,7 @@ type Diagnostic struct {
 	Message string `json:"message"`
 }
 
-// String gives the one-line form: "web.cue:9:2: error: web: message [rule]".
+// String returns the one-line form: "web.cue:9:2: error: web: message [rule]".
 func (d Diagnostic) String() string {
 	parts := []string{d.Pos.String(), string(d.Severity), d.Service, d.Message}
 	line := strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
@@ -80,10 +79,11 @@ func (l *List) Notef(rule string, pos Pos, service, format string, args ...any) 
 	*l = append(*l, Diagnostic{Note, rule, pos, service, fmt.Sprintf(format, args...)})
 }
 
-// MaxRepeats is how many findings of one rule a resource gets. Locating each of thousands would take quadratic time.
+// MaxRepeats is the maximum number of findings for one rule and resource. Locating thousands of findings would take quadratic time.
 const MaxRepeats = 20
 
-// HasRoomFor reports whether a resource's nth finding of a rule is to be added. It adds a note for the first that is not.
+// HasRoomFor reports whether a resource's nth finding for a rule is within MaxRepeats.
+// For the first finding over the limit, it adds a note.
 func (l *List) HasRoomFor(n int, rule, service string) bool {
 	if n == MaxRepeats+1 {
 		l.Notef(rule, Pos{}, service, "only the first %d findings of this kind are shown", MaxRepeats)
@@ -115,9 +115,9 @@ func (l List) Sorted() List {
 	return slices.Compact(sorted)
 }
 
-// Folded returns the diagnostics with one in place of all that say the same of
-// the same line, as a mistake in a shared template does for every service. The
-// Service of that one names the first few, so the result is only for people to read.
+// Folded merges the diagnostics that have the same message and position, such as an error in a shared
+// template that affects every service. The Service of a merged diagnostic lists the first few resources, so
+// use the result only for display.
 func (l List) Folded() List {
 	var folded List
 	services := map[Diagnostic][]string{}
@@ -140,7 +140,7 @@ func (l List) Folded() List {
 	return folded
 }
 
-// Abridge joins up to n items for a message, and counts the rest.
+// Abridge joins up to n items for a message, followed by the number of remaining items.
 func Abridge(items []string, n int) string {
 	if len(items) > n {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:n], ", "), len(items)-n)

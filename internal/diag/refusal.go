@@ -6,7 +6,7 @@ import "fmt"
 // a Diagnostic once the caller has found the position of its field.
 type Refusal struct {
 	Rule, Message string
-	// Field is the path of the field at fault. It is empty if the refusal is about the whole resource.
+	// Field is the path of the field that caused the refusal. It is empty if the refusal is about the whole resource.
 	Field []string
 }
 

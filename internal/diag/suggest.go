@@ -21,10 +21,10 @@ func Closest(word string, candidates []string) string {
 	return best
 }
 
-// DidYouMean proposes the closest candidate, or returns "".
+// DidYouMean returns a message suffix that suggests the closest candidate, or "" if none is close.
 func DidYouMean(word string, candidates []string) string { return Propose(Closest(word, candidates)) }
 
-// Propose returns `; did you mean "name"?` for the end of a message, or "" for no name.
+// Propose returns the message suffix `; did you mean "name"?`, or "" if name is empty.
 func Propose(name string) string {
 	if name == "" {
 		return ""
@@ -32,7 +32,8 @@ func Propose(name string) string {
 	return fmt.Sprintf("; did you mean %q?", name)
 }
 
-// Fold drops what differs between camelCase, snake_case and kebab-case.
+// Fold normalizes a name by lowering its case and removing underscores and hyphens, so that its camelCase, snake_case
+// and kebab-case forms are equal.
 func Fold(word string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(word), "_", ""), "-", "")
 }

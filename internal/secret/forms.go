@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// A form is what a credential looks like. The pattern's first group that takes part is the credential.
-// It is tried only on text that holds one of the clues, since most values hold none
-// and a large fleet has many.
+// A form is a pattern for one type of credential. The first group that participates in a match is the credential.
+// For speed, the pattern is tried only on text that contains one of the clues.
+// A large fleet has many values, and most contain no clue.
 type form struct {
 	clues   []string
 	pattern *regexp.Regexp
@@ -16,11 +16,11 @@ type form struct {
 
 func newForm(pattern string, clues ...string) form { return form{clues, regexp.MustCompile(pattern)} }
 
-// restOfURL is the group for all that follows in a URL.
+// restOfURL is a group that matches the rest of a URL.
 const restOfURL = `([^\s"'<>]+)`
 
 var knownForms = []form{
-	// A URL with a password, and the same in MySQL's form and in Oracle's.
+	// A URL with a password, and the equivalent MySQL and Oracle connection strings.
 	newForm(`://[^/\s:"',]*:([^/\s]+)@`, "@"),
 	newForm(`(?:^|[\s="'])[\w.-]+:([^/\s]+)@(?:tcp|unix)\(`, "@"),
 	newForm(`jdbc:oracle:\w+:[\w$#]+/([^\s@]+)@`, "jdbc:oracle"),
@@ -28,7 +28,7 @@ var knownForms = []form{
 	newForm(`(?i)[?&;](?:sig|hmac|[\w-]*signature)=([^\s"'<>&]+)`, "?", "&", ";"),
 	newForm(`\.azurewebsites\.net/\S*?[?&]code=([^\s"'<>&]+)`, "azurewebsites"),
 
-	// Whoever has the URL of a webhook can post to it. Google Chat's has a token in its query.
+	// A webhook URL is a credential, because anyone who has it can post to it. Google Chat's is covered by the token in its query.
 	newForm(`hooks\.(?:slack(?:-gov)?|zapier)\.com/\w+/`+restOfURL, "hooks."),
 	newForm(`(?:discord(?:app)?\.com/api(?:/v\d+)?|\.office(?:365)?\.com)/webhook\w*/`+restOfURL, "/webhook"),
 	newForm(`api\.telegram\.org/bot(\d+:[\w-]+)`, "telegram"),
@@ -43,9 +43,9 @@ var knownForms = []form{
 	newForm(`\b(SG\.[\w-]{20,}\.[\w-]{20,}|hv[sb]\.[\w-]{24,})`, "SG.", "hv"),
 }
 
-// doubtfulForms are worth hiding, but no warning.
-var doubtfulForms = []form{
-	// A URL with a token for a user, with a slash in its password, or without a scheme.
+// possibleForms match text that may be a credential. A match is hidden in output, but does not cause a warning.
+var possibleForms = []form{
+	// A URL with a token as the user name, with a slash in its password, or without a scheme.
 	newForm(`://([\w.~-]{20,})(?::[^/\s]*)?@|\b(?:http|redis|ws|nat)s?://([\w.~%+=-]+)@[^\s/@]+(?:[\s/]|$)`, "@"),
 	newForm(`://[^/\s:"',]*:(\d*[^\d/\s]\S*)@`, "@"),
 	newForm(`(?:^|[\s="'])[\w.@-]+:([^/\s]+)@[\w.-]*(?::\d{2,5}\b|/)`, "@"),
@@ -58,7 +58,7 @@ var doubtfulForms = []form{
 }
 
 const (
-	// shellWord has no group for the start of a command substitution.
+	// shellWord matches one shell word. The start of a command substitution matches without a group, so it is not treated as a credential.
 	shellWord = `(?:\$\(\w+\s|"([^"]+)"|'([^']+)'|([^\s"']*[^\s"';]))`
 	// otherArgs skips from a program's name to one of its flags.
 	otherArgs = `(?:\s(?:` + inQuotes + `|\\\r?\n|[^\n;|&])*?)??\s`
@@ -91,7 +91,7 @@ func findForms(forms []form, text string) []Span {
 	})
 }
 
-// groups returns, for each match of the pattern, the first group that took part in it.
+// groups returns, for each match of the pattern, the first group that participated in the match.
 func groups(pattern *regexp.Regexp, text string) []Span {
 	var spans []Span
 	for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {

@@ -6,11 +6,11 @@ import (
 	"unicode"
 )
 
-// settingWords end the name of a choice or a location, as in KEY_MANAGER and TOKEN_URL.
+// settingWords are the last words of names that describe an option or a location, as in KEY_MANAGER and TOKEN_URL.
 const settingWords = `MANAGER|PROVIDER|BACKEND|STORE|DRIVER|SOURCE|STRATEGY|SCHEME|TYPE|MODE|METHOD|FORMAT|ALGORITHM|` +
 	`NAME|PATH|FILE|DIR|URL|URI|HOST|DOMAIN|ENDPOINT|ISSUER|AUDIENCE|PROJECT|PROJECT_ID|REGION|LOCATION`
 
-// These match names as words returns them.
+// These patterns match names in the form that the words function returns.
 var (
 	secretName = regexp.MustCompile(`PASSWORD|PASSWD|PASSPHRASE|SECRET|CREDENTIAL|(API|PRIVATE|ACCESS)KEY|AUTHORIZATION|API_HASH|` +
 		`(TOKENS?|PASS|PASSCODE|PWD?|PSWD?|KEYS?|CREDS|WEBHOOK)(_|$)|` + // at the end of a word, as in PGPASS
@@ -21,7 +21,7 @@ var (
 	quantityName  = regexp.MustCompile(`(^|_)(MAX|MIN|NUM|LIMIT|TOKENS|KEYS)(_|$)`)
 	settingName   = regexp.MustCompile(`_(` + settingWords + `)$`)
 	secretAddress = regexp.MustCompile(`WEBHOOK|SECRET_UR[LI]`)
-	// harmlessName describes a secret, or holds what is meant to be seen. It is worth no warning.
+	// harmlessName matches the name of a secret's metadata, or of a value that is meant to be public. Such a name causes no warning.
 	harmlessName = regexp.MustCompile(`_(` + settingWords + `|ID|PORT|TTL|TIMEOUT|EXPIRY|LENGTH|ENABLED|HEADER|VERSION|PREFIX|` +
 		`USER|USERNAME|REF)$|(^|_)(PUB|PUBLIC|PUBLISHABLE|SITE|CACHE|PARTITION|SORT|ROUTING|PRIMARY|FOREIGN|KMS)_?KEY`)
 )
@@ -37,14 +37,14 @@ var (
 	digits  = regexp.MustCompile(`^[-+]?(\d{3,19}|\d{7,19}\.\d+)$`)
 	// quantity is a number that may have a unit, or a duration.
 	quantity = regexp.MustCompile(`^([-+]?\d{1,6}(\.\d+)?([eE][-+]?\d{1,2}|ms|[smhd%]|[kKMG]i?B?)?|(\d{1,4}(ms|[dhms])){2,4})$`)
-	// reference only says where the value is: a secret's address, a variable or a command's output.
+	// reference matches a value that only points to a credential: a secret's URI, a variable or a command substitution.
 	reference = regexp.MustCompile(`^((?i:bearer|basic|token) )?((secret|sm)://\S+|\$[A-Z_][A-Z0-9_]*|\$\{\w+\}|` +
 		`(\$\(([^()]|\([^()]*\))+\)[:/.@_-]?)+)$`)
 	resourceName = regexp.MustCompile(`^projects/[a-z0-9-]+(/[a-zA-Z]+/[\w.-]+)+$`)
 	plainWords   = regexp.MustCompile(`^[./]*` + plainWord + `([-_./]+` + plainWord + `)*/?$`)
 	constant     = regexp.MustCompile(`^[A-Z]{2,}(_[A-Z]+\d{0,4}|_\d{1,4})+$`)
 	address      = regexp.MustCompile(`^(https?://[a-z0-9.-]+(:\d+)?([-_./]+` + plainWord + `)*/?|` + imageName + `(@sha256:\w+)?)$`)
-	// harmlessValue is a setting, a path or a placeholder. It is worth no warning, but might be a credential all the same.
+	// harmlessValue matches a setting, a path or a placeholder. Such a value causes no warning, but could still be a credential.
 	harmlessValue = regexp.MustCompile(`(?i)^(required|optional|/[\w.-]+(/[\w.-]+)+|\.?/[\w-]+\.\w+|projects/\S+|` +
 		`\$\{.*\}|%\w+%|\{\{.*\}\})$`)
 )
@@ -54,8 +54,9 @@ func byName(name, value string) bool {
 	return namesSecret(name) && !IsHarmless(name, value) && !isSetting(words(name), value)
 }
 
-// IsHarmless reports whether the value is evidently no credential: it is empty, a boolean, a number or a reference.
-// Three digits or more are no number if the name is that of the credential itself, as DB_PASSWORD is and TOKEN_TTL is not.
+// IsHarmless reports whether the value is clearly not a credential, because it is empty, a boolean, a number or a
+// reference. A number with three or more digits is not harmless if the name refers to the credential itself, as
+// DB_PASSWORD does and TOKEN_TTL does not.
 func IsHarmless(name, value string) bool {
 	if digits.MatchString(value) {
 		return !endsInSecret(words(name)) || quantityName.MatchString(words(name))
@@ -63,7 +64,8 @@ func IsHarmless(name, value string) bool {
 	return value == "" || boolean.MatchString(value) || quantity.MatchString(value) || reference.MatchString(value)
 }
 
-// isSetting reports whether a name that mentions a credential holds something else, as in KEY_MANAGER=GOOGLE_CLOUD_KMS.
+// isSetting reports whether the value is an ordinary setting even though its name mentions a credential, as in
+// KEY_MANAGER=GOOGLE_CLOUD_KMS.
 func isSetting(name, value string) bool {
 	if endsInSecret(name) || secretAddress.MatchString(name) {
 		return resourceName.MatchString(value)
@@ -80,7 +82,7 @@ func namesSecret(name string) bool {
 
 func endsInSecret(name string) bool { return namesSecret(name[strings.LastIndexByte(name, '_')+1:]) }
 
-// words returns the words of a name in upper case, joined by underscores: stripeApiKey2 gives STRIPE_API_KEY.
+// words returns the words of a name in upper case, joined by underscores. For example, stripeApiKey2 becomes STRIPE_API_KEY.
 func words(name string) string {
 	var b strings.Builder
 	previous := '_'

@@ -18,7 +18,7 @@ var (
 	// publicToken matches a labelled hash, a commit hash or a part of a UUID, and an image with its tag.
 	publicToken = regexp.MustCompile(`(?i:\b(` + publicWords + `))["']?[:= -]+["']?[\w+/]+|(\b|_)([0-9a-f]{40}|[0-9a-f]{7,16})(\b|_)|` +
 		`(^|[\s="'])` + imageName + `[:@][\w.:@-]+`)
-	// tokens go from a whole word to a run of letters and digits, so that a path or a prefix cannot disguise a token.
+	// tokens are ordered from a whole word down to a run of letters and digits, so that a path or a prefix cannot disguise a token.
 	tokens = []*regexp.Regexp{
 		regexp.MustCompile(`(?:^|[\s="',])([\w+/!#$%^&*~-]{16,}=*)`),
 		regexp.MustCompile(`([\w+-]{16,}=*)`),
@@ -31,7 +31,7 @@ var (
 
 // findRandom returns the tokens that look random.
 func findRandom(name, text string) []Span {
-	isPlain := rarity(text) < leastRarity(shortestToken) && !longHex.MatchString(text) // most values are, and this test is quick
+	isPlain := rarity(text) < leastRarity(shortestToken) && !longHex.MatchString(text) // a quick test that rules out most values
 	if isPlain || publicName.MatchString(name) {
 		return nil
 	}
@@ -55,11 +55,12 @@ func encodesHost(token string) bool {
 	return err == nil && host.Match(decoded)
 }
 
-// leastRarity is the rarity from which a token of the length looks random.
+// leastRarity returns the minimum rarity at which a token of the given length looks random.
 func leastRarity(length int) int { return 3 + length*3/10 }
 
-// rarity counts what is rare in words: a step between a letter and a digit, a step to upper case, a symbol,
-// and a third consonant in a row. About half of the characters of a random token count, and a fifth of an identifier's.
+// rarity counts the characters that are rare in ordinary words: a change between letter and digit, a change
+// to upper case, a symbol, and a third consecutive consonant. About half of a random token's characters
+// count, and about a fifth of an identifier's.
 func rarity(token string) int {
 	count, consonants, previous := 0, 0, '-'
 	for _, r := range token {

@@ -1,5 +1,5 @@
-// Package secret guesses which parts of a text are credentials. It has three rules: the name of a value
-// (names.go and settings.go), a well-known form (forms.go), and a token that looks random (random.go).
+// Package secret guesses which parts of a text are credentials. It uses three heuristics: the value's name (names.go
+// and settings.go), well-known formats (forms.go), and tokens that look random (random.go).
 package secret
 
 import (
@@ -9,23 +9,24 @@ import (
 	"strings"
 )
 
-// Hidden stands in for a credential.
+// Hidden is the text that replaces a credential in output.
 const Hidden = "(hidden)"
 
 // A Span is the bytes text[Start:End] of a text.
 type Span struct{ Start, End int }
 
-// Likely reports whether the value is probably a credential. It errs towards no, and suits a warning.
+// Likely reports whether the value is probably a credential. It avoids false positives, so use it to decide whether to warn.
 func Likely(name, value string) bool {
 	return InValue(value) || byName(name, value) && !harmlessName.MatchString(words(name)) && !harmlessValue.MatchString(value)
 }
 
-// Possible reports whether the value could be a credential. It errs towards yes, and suits an error message.
+// Possible reports whether the value could be a credential.
+// It avoids false negatives, so use it to decide whether to hide a value in an error message.
 func Possible(name, value string) bool {
 	return InValue(value) || namesSecret(name) && !IsHarmless(name, value)
 }
 
-// InValue reports whether the text holds a credential of a well-known form, whatever it is called.
+// InValue reports whether the text contains a credential in a well-known format, regardless of its name.
 func InValue(text string) bool {
 	return len(findForms(knownForms, text)) > 0 || strings.ContainsAny(text, `="`) && len(findSettings(text, sureSetting.MatchString)) > 0
 }
@@ -33,14 +34,14 @@ func InValue(text string) bool {
 // Within reports whether a credential could be part of the text, as in a command line or a configuration file.
 func Within(text string) bool { return len(Find("", text)) > 0 }
 
-// Find returns the parts of a value that could be credentials, in order and apart from each other.
-// That is all of it if the name, which may be empty, says so.
+// Find returns the parts of a value that could be credentials, as sorted spans that do not overlap.
+// If the name indicates a credential, the result is the whole value. The name may be empty.
 func Find(name, value string) []Span {
 	if byName(name, value) {
 		return []Span{{0, len(value)}}
 	}
 	return Merge(findSettings(value, namesSecret), findRandom(name, value),
-		findForms(knownForms, value), findForms(doubtfulForms, value), findForms(passwordFlags, value))
+		findForms(knownForms, value), findForms(possibleForms, value), findForms(passwordFlags, value))
 }
 
 var (
@@ -51,9 +52,9 @@ var (
 	shellSyntax     = regexp.MustCompile(`[\s"';|&]`)
 )
 
-// FindInArgs is Find for each argument of a command line, where a flag names the argument after it.
+// FindInArgs is like Find for each argument of a command line. It treats a flag as the name of the argument that follows it.
 func FindInArgs(args []string) [][]Span {
-	// No shell splits these arguments, so each becomes one word of the line.
+	// No shell splits these arguments, so mask shell syntax to keep each argument a single word.
 	var line strings.Builder
 	for _, arg := range args {
 		line.WriteString(shellSyntax.ReplaceAllString(arg, "_") + " ")
@@ -77,7 +78,7 @@ func findInArg(previous, arg string) []Span {
 	if followsFlag && takesValue(previous, arg) && byName(previous, arg) {
 		return []Span{{0, len(arg)}}
 	}
-	// Unless the argument is a script, a value in it runs to its end.
+	// In NAME=VALUE, the value extends to the end of the argument, unless the argument is a script.
 	oneSetting := strings.HasPrefix(arg, "-") || followsFlag && !shellScriptFlag.MatchString(previous)
 	if m := nameWithValue.FindStringSubmatch(arg); oneSetting && m != nil && byName(m[1], arg[len(m[0]):]) {
 		return []Span{{len(m[0]), len(arg)}}
@@ -85,7 +86,7 @@ func findInArg(previous, arg string) []Span {
 	return Find("", arg)
 }
 
-// Merge returns the spans of all the lists in order. It joins those that touch.
+// Merge returns the spans of all the lists in order, joining spans that touch or overlap.
 func Merge(lists ...[]Span) []Span {
 	spans := slices.Concat(lists...)
 	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })

@@ -100,7 +100,7 @@ func TestWithin(t *testing.T) {
 	}
 }
 
-// unmark takes text in which «» enclose the credentials, and returns the text without the marks.
+// unmark takes text in which «» enclose the credentials, and returns the text without those delimiters.
 var unmark = strings.NewReplacer("«", "", "»", "").Replace
 
 func mark(text string, spans []Span) string {
@@ -144,7 +144,7 @@ var markedTexts = []string{
 	"--token=secret://projects/p/secrets/token --password secret://db",
 }
 
-func TestFindGivesOnlyTheValues(t *testing.T) {
+func TestFindReturnsOnlyValues(t *testing.T) {
 	for _, want := range markedTexts {
 		text := unmark(want)
 		if got := mark(text, Find("", text)); got != want {

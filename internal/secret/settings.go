@@ -9,7 +9,7 @@ var (
 	// settingStart matches the name and the separator of NAME=x, "name": x, name: x and --name x.
 	settingStart = regexp.MustCompile(`([\w.-]+)(?:(?:\\?["'])?[ \t]*=(?:> )?[ \t]*|\\?["'][ \t]*:\s*|:(?:[ \t]+|\r?(?m:$)))|` +
 		`\B(-[\w.-]+)(?:[ \t]|\\\r?\n)+`)
-	// sureSetting matches such a start if its value is surely a credential.
+	// sureSetting matches a name and separator whose value is almost certainly a credential.
 	sureSetting = regexp.MustCompile(`(?i)(password|passwd|pwd|secret|token|(api|account|access)[-_]?key)\\?('?\s*=|")`)
 	// settingsFile matches several lines that are each a setting, a section or a comment, as in a .env file.
 	settingsFile = regexp.MustCompile(`^(?:[ \t]*(?:(?:[#;\[]|[\w.-]+[ \t]*=).*|\r)?\n)+(?:[\w.-]+[ \t]*=.*)?$`)
@@ -23,7 +23,8 @@ func takesValue(flag, next string) bool {
 	return !switchName.MatchString(flag) && !flagStart.MatchString(next)
 }
 
-// findSettings returns the secret values in a script, a URL or a configuration file. isSecret gets a name with its separator.
+// findSettings returns the secret values in a script, a URL or a configuration file.
+// It calls isSecret with each name and its separator.
 func findSettings(text string, isSecret func(start string) bool) []Span {
 	var spans []Span
 	isFile := strings.Contains(text, "\n") && settingsFile.MatchString(text)
@@ -50,14 +51,14 @@ const (
 	noBrackets = `(?:` + inQuotes + `|[^\[\]{}"'])`
 )
 
-// Each of these matches at the start of a value. Its first group that takes part is the value.
+// Each of these patterns matches at the start of a value. The first group that participates in the match is the value.
 var (
 	// computed matches a shell's command substitution, or a variable that stands alone.
 	computed = regexp.MustCompile("^\"?(\\$\\(|`|\\$\\w+(\"|[\\s;&]|$))")
 	// A shell joins what follows a closing quote to the same word.
 	quoted = regexp.MustCompile(`(?s)^(?:"""(.*?)"""|\\"(.*?)\\"|"((?:[^"\\]|\\.)*)"(?:[\s,;&|)}\]/>]|$)|` +
 		`'((?:[^']|'')*)'(?:[\s,;&|)}\]/>"]|$)|((?:` + inQuotes + `|["'].*)(?:` + inQuotes + `|["'].*|\\.|\S)*))`)
-	// A word ends before a space, before the next name=, or with the quotes or the command that it stands in.
+	// A word ends at a space, at the next name=, or at the end of the enclosing quotes or command.
 	word = regexp.MustCompile(`^(?:((?i:basic|bearer|token|api-?key) +[^\s,;"']+)|` +
 		`((?:\\.|\S)*?)(?:[;&,][\w.-]+=|["'][,})\]]|["']?;?(?:\s|$)))`)
 	afterColon = regexp.MustCompile(`^(?:(true|false|null|-?[\d.]+)(?:[ \t]*[}\]]|,[\s"']|[ \t]+#)|([^\r\n]*))`)
@@ -65,14 +66,15 @@ var (
 	toQuote    = regexp.MustCompile(`^([^"'\r\n]*)`)
 	inQuery    = regexp.MustCompile(`^((?i:basic |bearer |token )?[^\s"'&]*)`)
 	inDSN      = regexp.MustCompile(`^([^;\r\n]*)`)
-	// collection matches a list or a map. If that is nested more than twice, it takes the rest of the text.
+	// collection matches a list or a map. If the nesting is more than two levels deep, it matches the rest of the text.
 	collection = regexp.MustCompile(`(?s)^(?:[\[{](?:` + noBrackets + `|[\[{]` + noBrackets + `*[\]}])*[\]}]|(?:\[|\{\s*["'\w]).*)`)
 	blockStart = regexp.MustCompile(`^(?:([|>])[-+\d]*)?[ \t]*\r?\n\s*`)
-	// scalar matches a key, or else has a group for a value.
+	// scalar matches a key without a group, or a value with a group.
 	scalar = regexp.MustCompile(`(?:` + inQuotes + `)\s*:|[\w.-]+:\s|- |"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s,\[\]{}][^\r\n,\]}]*)`)
 )
 
-// values returns where a setting's values are in the rest of the text. The language is unknown, so the punctuation decides.
+// values returns the spans of a setting's values in rest.
+// The text's language is unknown, so the surrounding punctuation selects the syntax.
 func values(before, separator, rest string, isFile bool) []Span {
 	follows := func(chars string) bool { return before != "" && strings.ContainsAny(before[len(before)-1:], chars) }
 	isColon, isEquals := strings.Contains(separator, ":"), strings.Contains(separator, "=")
@@ -101,7 +103,8 @@ func values(before, separator, rest string, isFile bool) []Span {
 	return groups(pattern, rest)
 }
 
-// blockValues returns the values on the lines that are indented under a name in the column. A block of text is one value.
+// blockValues returns the values on the lines that are indented under a name at the given column.
+// A YAML block scalar is a single value.
 func blockValues(text string, column int) []Span {
 	end := strings.IndexByte(text, '\n') + 1
 	for line := range strings.Lines(text[end:]) {

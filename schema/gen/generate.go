@@ -34,7 +34,7 @@ var docs string
 
 type generator struct {
 	strings.Builder
-	docs  map[string]string // those not yet used
+	docs  map[string]string // the docs that have not been used yet
 	queue []protoreflect.Descriptor
 	seen  map[protoreflect.Descriptor]bool
 	errs  []error
@@ -114,9 +114,8 @@ func (g *generator) message(message protoreflect.MessageDescriptor) {
 	g.WriteString("}\n")
 }
 
-// oneof allows at most one of the members. A disjunction would say the same,
-// but hide the fields from editors and multiply the evaluator's work, and
-// matchN would open the definition.
+// oneof writes a constraint that allows at most one member of the oneof. A disjunction would be equivalent, but it
+// would hide the fields from editors and slow down evaluation. matchN would open the definition.
 func (g *generator) oneof(oneof protoreflect.OneofDescriptor) {
 	members := oneof.Fields()
 	if members.Len() < 2 || kind.OutsideSpec(members.Get(0)) {

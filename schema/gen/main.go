@@ -1,5 +1,5 @@
-// Command gen writes the part of the schema that mirrors the Cloud Run API. It
-// takes the API's descriptors and the field docs in docs.txt.
+// Command gen generates the part of the schema that mirrors the Cloud Run API, from the API's descriptors
+// and the field docs in docs.txt.
 package main
 
 import (
