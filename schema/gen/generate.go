@@ -64,7 +64,7 @@ func generate() ([]byte, error) {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(g.docs)) {
-		g.errs = append(g.errs, fmt.Errorf("docs.txt describes %s, which is no writable field", id))
+		g.errs = append(g.errs, fmt.Errorf("docs.txt describes %s, which is not a writable field", id))
 	}
 	if err := errors.Join(g.errs...); err != nil {
 		return nil, err

@@ -39,11 +39,11 @@ const (
 var Checks = []Check{
 	{checkLoad, "The path is one CUE package in UTF-8 within the size limits, and its imports, `-t` tags and `--data` fields exist."},
 	{checkSyntax, "Every file parses."},
-	{checkLeftOut, "No `.cue` file is left out for want of a package clause. " +
+	{checkLeftOut, "No `.cue` file is skipped because it has no package clause. " +
 		"No `_test.cue` or `_tool.cue` file declares services (a warning)."},
 	{checkSubdirectory, "No subdirectory has the fleet's package name, since its files are not read (a warning)."},
 	{checkTag, "No imported package declares a tag that `-t` sets, since it cannot receive it (a warning)."},
-	{checkHiddenEnv, "An env var whose name starts with `_` stands in quotes, since CUE would hide it (a warning)."},
+	{checkHiddenEnv, "An env var whose name starts with `_` is written in quotes, since CUE would hide it (a warning)."},
 	{checkEvalLimit, "Evaluation stays within `--eval-timeout` and `--eval-memory`, " +
 		"and no list or struct in a resource has more than 10,000 entries."},
 	{checkEvaluation, "CUE can evaluate every expression."},

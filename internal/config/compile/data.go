@@ -67,7 +67,7 @@ func (l *loader) readMerged(paths []string) []dataFile {
 func (l *loader) checkTopLevel(doc *document.Node) {
 	const useFlag = "; to use other data in the CUE, pass the file with --data NAME=FILE"
 	if !doc.Is(document.Map) {
-		l.diags.Errorf(checkType, doc.Pos, "", "a file among the paths must hold top-level fields, such as services%s", useFlag)
+		l.diags.Errorf(checkType, doc.Pos, "", "a data file given as an argument must contain top-level fields, such as services%s", useFlag)
 		return
 	}
 	for _, field := range doc.Fields {
@@ -123,7 +123,7 @@ func (l *loader) readData(path, field string) dataFile {
 		l.diags = append(l.diags, d)
 	}
 	if len(docs) == 0 && !diags.HasErrors() { // a failed command often leaves an empty file
-		l.diags.Errorf(checkLoad, whole, "", "the file holds no document; check the command that wrote it, or write {} for no data")
+		l.diags.Errorf(checkLoad, whole, "", "the file contains no document; check the command that wrote it, or write {} for no data")
 	}
 	if len(docs) > maxDocuments {
 		l.diags.Errorf(checkLoad, docs[maxDocuments].Pos, "", "the file has more than 1,000 documents; write them as one mapping or list")

@@ -51,7 +51,7 @@ func TestDataFilesParseLikeImport(t *testing.T) {
 		{"twice.yaml", "description: 5\ndescription: b\n", `:1:1: warning: "description" is set again on line 2`},
 		{"many.yaml", strings.Repeat("a: 1\n---\n", 1001), ":2001:1: error: the file has more than 1,000 documents"},
 		{"digits.json", `{"a": ` + strings.Repeat("1", 1001) + "}", ":1:2: error: this number has more than 1,000 digits"},
-		{"empty.yaml", "# nothing\n", ": error: the file holds no document"},
+		{"empty.yaml", "# nothing\n", ": error: the file contains no document"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			diags := vetData(t, tt.name, tt.content)

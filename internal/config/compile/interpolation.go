@@ -22,7 +22,7 @@ var (
 // Forms like ${services.KEY.#url} are errors, because only runcue has such names.
 // Other forms may be meant for a shell or the application. They get a warning, and only if the name exists in the fleet.
 func (d *decoder) checkInterpolation(v cue.Value, text string) {
-	const message = `%s holds %s as plain text; CUE interpolates only with \( ), so write "\(%s)"`
+	const message = `%s contains %s as plain text; CUE interpolates only with \( ), so write "\(%s)"`
 	if strings.Contains(text, "${_") {
 		for _, m := range helperPlaceholder.FindAllStringSubmatch(text, -1) {
 			if d.reader.topLevel()[m[1]].Exists() {

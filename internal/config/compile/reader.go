@@ -137,7 +137,7 @@ func (r *reader) readFleet() *fleet.Fleet {
 	switch {
 	case r.diags.HasErrors():
 	case len(f.Uncompiled) > 0:
-		r.diags.Errorf(checkIncomplete, whole, f.Uncompiled[0], "it has no concrete value")
+		r.diags.Errorf(checkIncomplete, whole, f.Uncompiled[0], "the resource has no concrete value")
 	case len(f.Resources) == 0:
 		r.diags.Errorf(checkNoServices, whole, "", "no services; declare one as `services: NAME: template: containers: app: image: \"...\"`")
 	}

@@ -25,7 +25,7 @@ func canaryValues(s *subject, _ *runpb.Service, c *canary.Spec) {
 	for i, step := range c.Steps {
 		switch {
 		case step < 1 || step > 99:
-			s.reportf(at("canary.steps.%d", i), "a step is 1 to 99 percent, not %d; 100 follows the last one by itself", step)
+			s.reportf(at("canary.steps.%d", i), "a step is 1 to 99 percent, not %d; the final step to 100 is implicit", step)
 		case i > 0 && step <= c.Steps[i-1]:
 			s.reportf(at("canary.steps.%d", i), "steps must ascend, but %d follows %d", step, c.Steps[i-1])
 		}
@@ -47,7 +47,7 @@ func canaryValues(s *subject, _ *runpb.Service, c *canary.Spec) {
 func canaryTraffic(s *subject, svc *runpb.Service, _ *canary.Spec) {
 	switch {
 	case s.Unmanaged.Overlaps(s.Kind.SplitPath()):
-		s.reportf(at("canary"), "a canary moves the traffic, so that cannot be unmanaged; remove one of the two")
+		s.reportf(at("canary"), "a canary shifts the traffic, so traffic cannot be unmanaged; remove one of the two")
 	case traffic.Wanted(svc).Split[traffic.Latest] != 100:
 		s.reportf(at("traffic"), "a canary ends with all traffic on the latest revision, so no split can be declared; remove one of the two")
 	}
@@ -112,12 +112,13 @@ func canaryInstances(s *subject, svc *runpb.Service, c *canary.Spec) {
 
 func canaryHold(s *subject, _ *runpb.Service, c *canary.Spec) {
 	if len(c.Steps) > 0 && c.ReadsMetrics() && c.Hold < canary.MetricsLag {
-		s.reportf(at("canary.hold"), `metrics lag by up to 4 minutes, so a hold of %v may have nothing to judge; use "5m" or more`, c.Hold)
+		s.reportf(at("canary.hold"),
+			`metrics lag by up to 4 minutes, so a hold of %v may have no metrics to analyze; use "5m" or more`, c.Hold)
 	}
 }
 
 func canaryLimitsWithoutSteps(s *subject, _ *runpb.Service, c *canary.Spec) {
 	if len(c.Steps) == 0 && c.ReadsMetrics() {
-		s.reportf(at("canary"), "there is no step for the limits to judge; declare steps, such as [10, 50]")
+		s.reportf(at("canary"), "the canary's limits have no effect without steps; declare steps, such as [10, 50]")
 	}
 }

@@ -77,7 +77,7 @@ func envName(s *subject) {
 			if before, _, ok := strings.Cut(name, "="); ok {
 				name = before + "=..." // the rest is a value
 			}
-			s.reportf(e.path(), "the env name %q must hold no =, space or control character", name)
+			s.reportf(e.path(), "the env name %q must contain no =, space or control character", name)
 		case strings.HasPrefix(e.Name, "X_GOOGLE_"):
 			s.reportf(e.path(), "Google reserves the prefix X_GOOGLE_; rename %s", show(e.Name))
 		}

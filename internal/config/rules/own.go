@@ -115,7 +115,7 @@ func ownershipMetadata(s *subject) {
 			case key == meaning.FleetLabel || key == meaning.RecordAnnotation:
 				s.reportf(m.Path.Child(key), "runcue writes %q itself; remove it", key)
 			case strings.HasPrefix(key, meaning.ClientNamespace):
-				s.reportf(m.Path.Child(key), "%s is a deploying client's own note, which runcue never compares; remove it", show(key))
+				s.reportf(m.Path.Child(key), "%s is set by clients such as gcloud, and runcue never compares it; remove it", show(key))
 			}
 		}
 	}

@@ -136,7 +136,7 @@ func callerNotInvoker(s *subject) {
 func callerDefaultAccount(s *subject) {
 	for _, callee := range s.callees() {
 		if callee.AllowCallers && isDefaultAccount(s.account()) {
-			s.reportf(callee.refs[0].Path, "allowCallers on %q would admit the project's default account, and so all that runs as it; "+
+			s.reportf(callee.refs[0].Path, "allowCallers on %q would allow the project's default account, and so every workload that runs as it; "+
 				"give this %s its own %s", callee.Key, s.Kind.Noun, s.inWorkload("serviceAccount"))
 		}
 	}

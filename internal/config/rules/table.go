@@ -72,10 +72,10 @@ func referenceRules() []rule {
 		{"url-tag", levelWarning, anyKind(urlTag), "A tag in a literal URL is in that service's `traffic`, unless its traffic is `unmanaged`."},
 		{"url-internal", levelWarning, anyKind(urlInternal), "A resource that refers to an internal-only service has `vpcAccess`."},
 		{"caller-not-invoker", levelWarning, anyKind(callerNotInvoker),
-			"A service that declares `invokers` admits the account of each resource that refers to it."},
+			"A service that declares `invokers` allows the account of each resource that refers to it."},
 		{"caller-default-account", levelWarning, anyKind(callerDefaultAccount),
-			"`allowCallers` does not admit a project's default service account."},
-		{"iap-invoker", levelWarning, services(iapInvoker), "A service with `iapEnabled` admits IAP's service agent."},
+			"`allowCallers` does not allow a project's default service account."},
+		{"iap-invoker", levelWarning, services(iapInvoker), "A service with `iapEnabled` allows IAP's service agent."},
 	}
 }
 
@@ -139,7 +139,7 @@ func containerRules() []rule {
 		{"env-size", levelError, anyKind(envSize),
 			"An env value has at most 32768 bytes, and all containers together have at most 1000 env vars."},
 		{"env-name", levelWarning, anyKind(envName),
-			"An env name is not empty, holds no `=`, space or control character, and does not start with `X_GOOGLE_`."},
+			"An env name is not empty, contains no `=`, space or control character, and does not start with `X_GOOGLE_`."},
 		{"env-duplicate", levelWarning, anyKind(envDuplicate), "Env names are unique in a container."},
 		{"env-credential", levelWarning, anyKind(envCredential), "No literal env value looks like a credential."},
 		{"secret", levelError, anyKind(secretReference),
@@ -269,7 +269,8 @@ func canaryRules() []rule {
 			"`check.path` is not `/healthz`, `/eventlog` or under `/_ah/`, which Google reserves. Any other that ends in `z` is a warning."},
 		{"canary-instances", levelError, ofCanary(canaryInstances),
 			"With manual scaling, steps have at least two instances. A step that leaves a revision less than a whole one is a warning."},
-		{"canary-hold", levelWarning, ofCanary(canaryHold), "A `hold` that metrics judge lasts at least the four minutes that they lag."},
+		{"canary-hold", levelWarning, ofCanary(canaryHold),
+			"If a canary analyzes metrics, `hold` is at least four minutes, the delay of the metrics."},
 		{"canary-unjudged", levelWarning, ofCanary(canaryLimitsWithoutSteps),
 			"`maxErrorPercent`, `maxLatency` and `minRequests` come with `steps`."},
 	}

@@ -97,7 +97,7 @@ func messageProblem(k *kind.Kind, message protoreflect.MessageDescriptor, path f
 		}
 	}
 	if path[0] == fieldpath.Any {
-		return fmt.Sprintf("no field at the * holds %s", path[1:])
+		return fmt.Sprintf("no field that * matches contains %s", path[1:])
 	}
 	if message == k.Descriptor() && k.HasOwn("invokers") {
 		names = append(names, "invokers")

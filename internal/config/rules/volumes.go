@@ -165,7 +165,7 @@ func mountPath(s *subject) {
 		switch {
 		case m.MountPath == "" && m.Name == meaning.CloudSQLVolume: // the server fills it in
 		case !path.IsAbs(m.MountPath) || strings.Contains(m.MountPath, ":"):
-			s.reportf(m.at("mountPath"), `mountPath must start with / and hold no ":", not %s`, show(m.MountPath))
+			s.reportf(m.at("mountPath"), `mountPath must start with / and contain no ":", not %s`, show(m.MountPath))
 		case top == "dev" || top == "proc" || top == "sys":
 			s.reportf(m.at("mountPath"), "mountPath must be outside /dev, /proc and /sys, not %s", show(m.MountPath))
 		}

@@ -47,7 +47,7 @@ func (p *jsonParser) explain(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return &syntaxError{p.pos, "not valid JSON: the file ends in the middle of a value; check the command that wrote it"}
 	}
-	const fix = "JSON has no comments or trailing commas, and all text stands in double quotes"
+	const fix = "JSON has no comments or trailing commas, and all strings need double quotes"
 	cause := cmp.Or(oddCharacterAt(p.text[p.offset:]), causeIn(p.text, p.pos.Line), fix)
 	return &syntaxError{p.pos, fmt.Sprintf("not valid JSON: %v; %s", err, cause)}
 }

@@ -40,7 +40,7 @@ func (f *Fleet) nameFleet(omitted Omitted, diags *diag.List) {
 	for _, s := range f.resources {
 		if other := s.fleetName(); other != "" && other != name {
 			diags.Warnf(rulePlace, s.pos, s.key,
-				"belongs to the fleet %q, not %q; import it apart with --only, or apply with --take-over", other, name)
+				"belongs to the fleet %q, not %q; import it separately with --only, or apply with --take-over", other, name)
 		}
 	}
 	if rest := omitted.namesIn(name); len(rest) > 0 {
@@ -62,7 +62,7 @@ const maxNamesShown = 5
 func (f *Fleet) noteUnrecorded(diags *diag.List) {
 	if slices.ContainsFunc(f.resources, func(s *resource) bool { return s.declared.Origin == record.Intact }) {
 		diags.Notef(document.RuleDropped, diag.Pos{}, "",
-			"canary, dependsOn, pinImages and unmanaged are not on runcue's record; copy them from the CUE that deployed this")
+			"canary, dependsOn, pinImages and unmanaged are not recorded on live resources; copy them from the CUE that deployed this")
 	}
 }
 
@@ -73,7 +73,7 @@ func (s *resource) redeclare(diags *diag.List) {
 		s.own.Put(document.Texts(slices.Compact(slices.Sorted(slices.Values(members)))), "invokers")
 	}
 	if len(s.declared.Callers) > 0 {
-		diags.Notef(document.RuleChanged, s.pos, s.key, "the members that allowCallers admitted are listed in invokers")
+		diags.Notef(document.RuleChanged, s.pos, s.key, "the members that allowCallers allowed are listed in invokers")
 	}
 	if s.declared.PreventDelete {
 		s.own.Put(document.Bare("true"), "preventDelete")
@@ -81,6 +81,6 @@ func (s *resource) redeclare(diags *diag.List) {
 	if s.runsOnChange() {
 		s.own.Put(document.Text(string(fleet.OnChange)), "runOn")
 		diags.Notef(document.RuleDropped, s.pos, s.key,
-			"what waits for its run is not on record; add dependsOn: [%q] to each such resource", s.key)
+			"runcue does not record which resources wait for this job; add dependsOn: [%q] to each of them", s.key)
 	}
 }

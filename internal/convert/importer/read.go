@@ -24,7 +24,7 @@ func Read(file string, r io.Reader) ([]Original, diag.List) {
 	}
 	docs, diags := document.Read(file, r)
 	if len(docs) == 0 && !diags.HasErrors() {
-		diags.Warnf(RuleSkipped, diag.Pos{File: file}, "", "the file holds no document")
+		diags.Warnf(RuleSkipped, diag.Pos{File: file}, "", "the file contains no document")
 	}
 	var originals []Original
 	skipped := 0

@@ -27,7 +27,7 @@ import (
 func (s *resource) whyUnfit(declared schedule.Schedule, job *schedulerpb.Job) string {
 	switch request := job.GetHttpTarget(); {
 	case !utf8.ValidString(declared.Body):
-		return "its body is not UTF-8, which a schedule cannot hold"
+		return "its body is not UTF-8, and a schedule's body must be"
 	case request.GetAuthorizationHeader() == nil && hasHeader(request, "Authorization"):
 		return "it sends its own Authorization header, which a schedule would replace with Google's token"
 	case request.GetAuthorizationHeader() == nil && s.target().Account == "":
@@ -78,7 +78,7 @@ func (s *resource) explainSchedule(declared schedule.Schedule, job *schedulerpb.
 	}
 	if len(changes) > 0 {
 		diags.Warnf(document.RuleChanged, s.pos, s.key,
-			"the schedule %s cannot say all that its Scheduler job does, so after an apply it will %s",
+			"the schedule %s cannot express everything that its Scheduler job does, so after an apply it will %s",
 			declared.Name, strings.Join(changes, ", and "))
 	}
 	if body := strings.TrimSpace(string(job.GetHttpTarget().GetBody())); s.Kind == kind.Job && body != "" && body != "{}" {
@@ -98,7 +98,7 @@ func (s *resource) warnOfMissedSchedules(scheduler SchedulerJobs, diags *diag.Li
 		imported := slices.ContainsFunc(s.schedules, func(declared schedule.Schedule) bool { return declared.IDFor(s.ID) == id })
 		if !imported && (!listed || s.target().IsCalledBy(jobs[id])) {
 			diags.Warnf(document.RuleDropped, s.pos, s.key,
-				"the schedule %s is on record but not imported, so an apply deletes the Scheduler job %s in %s; declare it first",
+				"the schedule %s was deployed by runcue but is not imported, so an apply deletes the Scheduler job %s in %s; declare it first",
 				s.declared.Attachments[schedules.Field][schedules.RecordID(id)].Name, id.Name, id.Region)
 		}
 	}

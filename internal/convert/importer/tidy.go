@@ -62,7 +62,7 @@ func (s *resource) tidy(diags *diag.List) {
 		s.keepRetries()
 	}
 	if s.Live && s.Root.GetTerminalCondition().GetState() == runpb.Condition_CONDITION_FAILED {
-		diags.Warnf(ruleFailed, s.pos, s.key, "its last rollout failed, so the CUE holds the settings that failed, and a plan will retry them")
+		diags.Warnf(ruleFailed, s.pos, s.key, "its last rollout failed, so the CUE has the settings that failed, and a plan will retry them")
 	}
 }
 
