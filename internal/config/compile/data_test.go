@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// vetData compiles a service whose fields are the data, and returns all that is reported.
+// vetData compiles a service whose fields come from the data, and returns the diagnostics.
 func vetData(t *testing.T, name, content string) diag.List {
 	t.Helper()
 	t.Chdir(t.TempDir())
@@ -29,7 +29,7 @@ services: a: _in & {template: containers: app: image: "gcr.io/acme/a:1"}`
 	return append(diags, found...)
 }
 
-func TestDataFilesAreReadAsImportReadsThem(t *testing.T) {
+func TestDataFilesParseLikeImport(t *testing.T) {
 	const (
 		text      = "{\n  \"labels\": {\"a\": \"é\"},\n  \"description\": 5\n}\n"
 		wrongType = ":3:3: error: a: description must be a string"
@@ -51,7 +51,7 @@ func TestDataFilesAreReadAsImportReadsThem(t *testing.T) {
 		{"twice.yaml", "description: 5\ndescription: b\n", `:1:1: warning: "description" is set again on line 2`},
 		{"many.yaml", strings.Repeat("a: 1\n---\n", 1001), ":2001:1: error: the file has more than 1,000 documents"},
 		{"digits.json", `{"a": ` + strings.Repeat("1", 1001) + "}", ":1:2: error: this number has more than 1,000 digits"},
-		{"empty.yaml", "# nothing\n", ": error: the file holds no document"},
+		{"empty.yaml", "# nothing\n", ": error: the file contains no document"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			diags := vetData(t, tt.name, tt.content)

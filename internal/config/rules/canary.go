@@ -25,7 +25,7 @@ func canaryValues(s *subject, _ *runpb.Service, c *canary.Spec) {
 	for i, step := range c.Steps {
 		switch {
 		case step < 1 || step > 99:
-			s.reportf(at("canary.steps.%d", i), "a step is 1 to 99 percent, not %d; 100 follows the last one by itself", step)
+			s.reportf(at("canary.steps.%d", i), "a step is 1 to 99 percent, not %d; the final step to 100 is implicit", step)
 		case i > 0 && step <= c.Steps[i-1]:
 			s.reportf(at("canary.steps.%d", i), "steps must ascend, but %d follows %d", step, c.Steps[i-1])
 		}
@@ -47,7 +47,7 @@ func canaryValues(s *subject, _ *runpb.Service, c *canary.Spec) {
 func canaryTraffic(s *subject, svc *runpb.Service, _ *canary.Spec) {
 	switch {
 	case s.Unmanaged.Overlaps(s.Kind.SplitPath()):
-		s.reportf(at("canary"), "a canary moves the traffic, so that cannot be unmanaged; remove one of the two")
+		s.reportf(at("canary"), "a canary shifts the traffic, so traffic cannot be unmanaged; remove one of the two")
 	case traffic.Wanted(svc).Split[traffic.Latest] != 100:
 		s.reportf(at("traffic"), "a canary ends with all traffic on the latest revision, so no split can be declared; remove one of the two")
 	}
@@ -70,8 +70,8 @@ func canaryCheck(s *subject, svc *runpb.Service, c *canary.Spec) {
 	if c.CheckPath == "" {
 		return
 	}
-	if gate := iam.BlocksInternet(svc); gate != nil {
-		s.reportf(at("canary.check"), "the check calls the tag's URL from outside, which %s forbids; use a startupProbe in its place", gate)
+	if setting := iam.BlocksInternet(svc); setting != nil {
+		s.reportf(at("canary.check"), "the check calls the tag's URL from outside, which %s forbids; use a startupProbe in its place", setting)
 	}
 	if !isRequestPath(c.CheckPath) {
 		s.reportf(at("canary.check.path"), `the path %s must start with "/" and be valid in a URL`, show(c.CheckPath))
@@ -88,7 +88,7 @@ func (s *subject) checkReservedPath(where fieldpath.Path, requestPath string) {
 	case path == "/eventlog" || path == "/healthz" || strings.HasPrefix(path, "/_ah/"):
 		s.reportf(where, `Cloud Run reserves %s, and answers it without the container; use a path such as "/ready"`, show(path))
 	case strings.HasSuffix(path, "z"):
-		s.reportAs(warns, where, `Cloud Run reserves some paths that end in z, and %s may be one; "/ready" is safe`, show(path))
+		s.reportAs(levelWarning, where, `Cloud Run reserves some paths that end in z, and %s may be one; "/ready" is safe`, show(path))
 	}
 }
 
@@ -103,7 +103,7 @@ func canaryInstances(s *subject, svc *runpb.Service, c *canary.Spec) {
 	}
 	for _, step := range c.Steps {
 		if smaller := int64(min(step, 100-step)); smaller > 0 && count*smaller < 100 {
-			s.reportAs(warns, where, "instances are divided by percent, so at the canary's step %d a revision may get none of the %d; "+
+			s.reportAs(levelWarning, where, "instances are divided by percent, so at the canary's step %d a revision may get none of the %d; "+
 				"that step takes %d instances", step, count, (100+smaller-1)/smaller)
 			return
 		}
@@ -112,12 +112,13 @@ func canaryInstances(s *subject, svc *runpb.Service, c *canary.Spec) {
 
 func canaryHold(s *subject, _ *runpb.Service, c *canary.Spec) {
 	if len(c.Steps) > 0 && c.ReadsMetrics() && c.Hold < canary.MetricsLag {
-		s.reportf(at("canary.hold"), `metrics lag by up to 4 minutes, so a hold of %v may have nothing to judge; use "5m" or more`, c.Hold)
+		s.reportf(at("canary.hold"),
+			`metrics lag by up to 4 minutes, so a hold of %v may have no metrics to analyze; use "5m" or more`, c.Hold)
 	}
 }
 
-func canaryUnjudged(s *subject, _ *runpb.Service, c *canary.Spec) {
+func canaryLimitsWithoutSteps(s *subject, _ *runpb.Service, c *canary.Spec) {
 	if len(c.Steps) == 0 && c.ReadsMetrics() {
-		s.reportf(at("canary"), "there is no step for the limits to judge; declare steps, such as [10, 50]")
+		s.reportf(at("canary"), "the canary's limits have no effect without steps; declare steps, such as [10, 50]")
 	}
 }

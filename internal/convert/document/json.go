@@ -39,7 +39,7 @@ func parseJSON(file, text string) ([]*Node, diag.List, error) {
 	return docs, p.diags, nil
 }
 
-// explain places the decoder's error at the token that it failed on.
+// explain converts the decoder's error to a syntaxError at the token that caused it.
 func (p *jsonParser) explain(err error) error {
 	if _, placed := errors.AsType[*syntaxError](err); placed {
 		return err
@@ -47,7 +47,7 @@ func (p *jsonParser) explain(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return &syntaxError{p.pos, "not valid JSON: the file ends in the middle of a value; check the command that wrote it"}
 	}
-	const fix = "JSON has no comments or trailing commas, and all text stands in double quotes"
+	const fix = "JSON has no comments or trailing commas, and all strings need double quotes"
 	cause := cmp.Or(oddCharacterAt(p.text[p.offset:]), causeIn(p.text, p.pos.Line), fix)
 	return &syntaxError{p.pos, fmt.Sprintf("not valid JSON: %v; %s", err, cause)}
 }
@@ -140,7 +140,7 @@ func (n *Node) writeJSON(b *bytes.Buffer) {
 	case String:
 		encoder := json.NewEncoder(b)
 		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(n.Text) // Neither a string nor a buffer can fail.
+		_ = encoder.Encode(n.Text) // encoding a string to a buffer cannot fail
 		b.Truncate(b.Len() - len("\n"))
 	case List:
 		b.WriteByte('[')
