@@ -15,7 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// routed gives a context whose calls name the region in their routing header.
+// routed returns a context whose calls name the region in their routing header.
 func routed(t *testing.T, region string) context.Context {
 	return metadata.AppendToOutgoingContext(t.Context(), "x-goog-request-params", "location="+region)
 }
@@ -43,7 +43,7 @@ func TestIAMOverGRPCNeedsItsLocation(t *testing.T) {
 	}
 }
 
-func TestOnlyAddressesAndDomainsLoseTheirCase(t *testing.T) {
+func TestOnlyEmailsAndDomainsAreLowercased(t *testing.T) {
 	c := connect(t, emulator.Config{})
 	must(c.create("web", minimal))
 	kept := []string{"principal://pool/Ann", "principalHierarchy://pool/Ops", "principalSet://pool/Ops"}

@@ -11,41 +11,40 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// OutsiderHeader marks a call as made by someone other than the client under
-// test; its value is that person's account. Such a call is not logged, and
-// meets no hook, latency, fault, quota or refused access.
+// OutsiderHeader identifies a call from someone other than the client under test. Its value is the caller's account.
+// Such calls are not logged, and they bypass the hook, latency, faults, quotas and access checks.
 const OutsiderHeader = "x-emulator-outsider"
 
 // A Call is one request that the emulator received.
 type Call struct {
-	// Method is the name in gRPC, such as "UpdateService", or "GetProject". Cloud Scheduler's
-	// names would clash with Cloud Run's, so they have "Schedule" for "Job", as in "ListSchedules".
-	// Calls that have only HTTP are ListLogEntries, ListTimeSeries, HeadManifest, GetManifest, GetBlob and Check.
+	// Method is the gRPC method name, such as "UpdateService" or "GetProject". Cloud Scheduler's method names would clash
+	// with Cloud Run's, so "Job" is replaced by "Schedule", as in "ListSchedules". The HTTP-only methods are
+	// ListLogEntries, ListTimeSeries, HeadManifest, GetManifest, GetBlob and Check.
 	Method string
-	// Resource is the full name of what the call is about: the new resource for
-	// a create, the parent for a list, and the operation's resource for a poll.
-	// For a registry it is the image with its tag, also when a digest of that was asked for.
+	// Resource is the full name of the call's target: the new resource for a create, the parent for a list, and the
+	// operation's resource for a poll. For a registry call it is the tagged image name, even if the request used a digest.
 	Resource string
-	// Request is the call's own copy of the request. Do not change it. It is nil for the calls that have only HTTP.
+	// Request is the decoded request. It must not be modified. It is nil for HTTP-only methods.
 	Request proto.Message
 	// REST is false for gRPC.
 	REST bool
-	// Authorization is the header of that name.
+	// Authorization is the value of the Authorization header.
 	Authorization string
 	// Time is when the call arrived.
 	Time time.Time
-	// Status is the answer's status, and nil while the call is in progress.
+	// Status is the response status, or nil while the call is in progress.
 	Status *status.Status
 	// Fault is the fault that was injected, if any.
 	Fault Fault
-	// Path, Token and Revision are set for a Check: what it asked for, its bearer token, and the revision that answered, if any did.
+	// Path, Token and Revision are set only for a Check. They hold the requested path, the bearer token, and the revision
+	// that served the request, if any.
 	Path, Token, Revision string
 
 	outsider string // the value of OutsiderHeader
 	kind     *kind  // nil for operations, projects and schedules
 }
 
-// account is who the API sees as the caller.
+// account returns the caller's account as the API sees it.
 func (c *Call) account() string {
 	if c.outsider != "" {
 		return c.outsider
@@ -53,9 +52,8 @@ func (c *Call) account() string {
 	return "deployer@" + parseAddress(c.Resource).project + ".iam.gserviceaccount.com"
 }
 
-// A Hook runs before a call takes effect, on that call's goroutine and with no
-// lock held. It may block, and use the emulator. If it returns a Fault, the call
-// meets that fault; any other error is the call's answer.
+// A Hook runs before a call takes effect, on the call's goroutine and with no lock held. It may block and may use the
+// emulator. If it returns a Fault, that fault is injected into the call. Any other error is returned to the client.
 type Hook func(ctx context.Context, call Call) error
 
 // SetHook replaces the hook. Nil removes it.
@@ -65,7 +63,7 @@ func (e *Emulator) SetHook(hook Hook) {
 	e.hook = hook
 }
 
-// Calls gives the calls since the last ResetCalls, in order of arrival.
+// Calls returns the calls since the last ResetCalls, in order of arrival.
 func (e *Emulator) Calls() []Call {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -83,7 +81,7 @@ func (e *Emulator) ResetCalls() {
 	e.calls = nil
 }
 
-// dispatch takes a decoded call from either transport to its answer.
+// dispatch handles a decoded gRPC or REST call and returns its response.
 func (e *Emulator) dispatch(ctx context.Context, m *method, call *Call) (proto.Message, error) {
 	name := stringAt(call.Request.ProtoReflect(), m.nameField)
 	if shapeOf(name) != m.shape() {
@@ -107,7 +105,7 @@ func (e *Emulator) dispatch(ctx context.Context, m *method, call *Call) (proto.M
 	return answer, err
 }
 
-// receive logs a call and gives it its latency. If nothing stops the call, serve answers it.
+// receive logs a call and applies the configured latency. It calls serve unless the call is rejected first.
 func (e *Emulator) receive(ctx context.Context, m *method, call *Call, serve func() error) error {
 	call.Method, call.kind = m.name, m.kind
 	call.Time = time.Now()
@@ -133,7 +131,7 @@ func (e *Emulator) receive(ctx context.Context, m *method, call *Call, serve fun
 	return result.Err()
 }
 
-// statusOf is never nil, since a call without a status is still in progress.
+// statusOf converts err to a status. It never returns nil, because a nil Call.Status means that the call is in progress.
 func statusOf(err error) *status.Status {
 	if err == nil {
 		return status.New(codes.OK, "")
@@ -144,7 +142,7 @@ func statusOf(err error) *status.Status {
 	return status.FromContextError(err)
 }
 
-// answer serves the call, unless the hook, a fault, a problem or the quota stops it first.
+// answer serves the call, unless the hook, a fault, a Problem or the quota rejects it first.
 func (e *Emulator) answer(ctx context.Context, m *method, call *Call, hook Hook, serve func() error) error {
 	if err := e.sleep(ctx, e.config.Latency/2); err != nil {
 		return err
@@ -168,7 +166,7 @@ func (e *Emulator) answer(ctx context.Context, m *method, call *Call, hook Hook,
 	return err
 }
 
-// admit decides whether the call reaches its handler.
+// admit applies faults, access checks and quotas. It returns nil if the call may reach its handler.
 func (e *Emulator) admit(m *method, call *Call, fault Fault) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -179,7 +177,7 @@ func (e *Emulator) admit(m *method, call *Call, fault Fault) error {
 	if err := e.inject(m, call); err != nil {
 		return err
 	}
-	if m.callType == registryCall || m.callType == checkCall { // These do not pass through the front end of Google's APIs.
+	if m.callType == registryCall || m.callType == checkCall { // Registries and service URLs are not behind Google's API front end.
 		return nil
 	}
 	if err := e.checkAccess(m, call); err != nil {

@@ -17,14 +17,14 @@ import (
 
 var checkService = &method{name: "Check", callType: checkCall}
 
-// A route is a traffic target as it really serves, whatever the spec says by now.
+// A route is a traffic target that is currently serving. The spec may have changed since it was set.
 type route struct {
 	revision *revision
 	percent  int32
 	tag      string
 }
 
-// serveCheck answers a request to the URL of a service or of a tag.
+// serveCheck handles a request to the URL of a service or of a tag.
 func (e *Emulator) serveCheck(w http.ResponseWriter, r *http.Request) error {
 	header := cmp.Or(r.Header.Get("X-Serverless-Authorization"), r.Header.Get("Authorization"))
 	call := &Call{Resource: r.Host, Path: r.URL.RequestURI(), Token: strings.TrimPrefix(header, "Bearer ")}
@@ -35,7 +35,7 @@ func (e *Emulator) serveCheck(w http.ResponseWriter, r *http.Request) error {
 	e.mu.Unlock()
 
 	err := e.receiveHTTP(r, checkService, call, func() error {
-		s, tag := e.serviceAt(r.Host) // again, since a hook may have changed it
+		s, tag := e.serviceAt(r.Host) // look it up again, because a hook may have changed the service
 		if s == nil {
 			return errPageNotFound()
 		}
@@ -53,7 +53,7 @@ func errPageNotFound() error {
 	return status.Error(codes.NotFound, "The requested URL was not found on this server.")
 }
 
-// serviceAt finds the service that has a host, and the tag that the host starts with, if any.
+// serviceAt returns the service that serves host, and the tag prefix of host, if any.
 func (e *Emulator) serviceAt(host string) (found *service, tag string) {
 	for _, s := range e.allServices() {
 		if !strings.Contains(host, s.resource.address.id+"-") {
@@ -96,7 +96,8 @@ func (s *service) answerCheck(call *Call, tag, path string) error {
 	return nil
 }
 
-// revisionAt gives the revision that has the tag, or without a tag the one with the largest share. It is nil if there is none.
+// revisionAt returns the revision with the given tag, or the revision with the most traffic if tag is empty. It
+// returns nil if there is none.
 func (s *service) revisionAt(tag string) *revision {
 	if tag == "" && len(s.routes) > 0 {
 		return slices.MaxFunc(s.routes, func(a, b route) int { return cmp.Compare(a.percent, b.percent) }).revision
@@ -107,13 +108,13 @@ func (s *service) revisionAt(tag string) *revision {
 	return nil
 }
 
-// checkToken looks at a token's audience alone, and not at who signed it.
+// checkToken checks that a request with the ID token may invoke the service. It checks the audience but not the signature.
 func (s *service) checkToken(token string) error {
-	admitsAll := func(b *iampb.Binding) bool {
+	allowsAll := func(b *iampb.Binding) bool {
 		return b.GetRole() == "roles/run.invoker" && slices.Contains(b.GetMembers(), "allUsers")
 	}
 	oldest := s.emulator.enforcedPolicies(s.resource.address.name())[0]
-	public := s.stored().GetInvokerIamDisabled() || slices.ContainsFunc(oldest.GetBindings(), admitsAll)
+	public := s.stored().GetInvokerIamDisabled() || slices.ContainsFunc(oldest.GetBindings(), allowsAll)
 	switch {
 	case public || !s.emulator.config.RequireIDTokens:
 		return nil
@@ -125,7 +126,7 @@ func (s *service) checkToken(token string) error {
 	return nil
 }
 
-// audienceOf gives "" for a token that is not a JWT.
+// audienceOf returns the audience of a JWT, or "" if token is not a JWT.
 func audienceOf(token string) string {
 	_, rest, _ := strings.Cut(token, ".")
 	encoded, _, _ := strings.Cut(rest, ".")

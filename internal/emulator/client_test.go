@@ -89,7 +89,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// fromJSON fills a message and gives it back.
+// fromJSON decodes text into m and returns m.
 func fromJSON[M proto.Message](m M, text string) M {
 	return must(m, protojson.Unmarshal([]byte(text), m))
 }

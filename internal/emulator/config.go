@@ -12,13 +12,13 @@ import (
 // DefaultProjectNumber is the number of every project that Config does not list.
 const DefaultProjectNumber = "123456789012"
 
-// DefaultPageSize is the most items on a page of a list, unless Config says otherwise.
+// DefaultPageSize is the maximum number of items in a page of a list, unless Config.PageSize is set.
 const DefaultPageSize = 500
 
 // Config sets how an emulator behaves. The zero value answers at once, finishes
 // each rollout right after accepting it, and has no quota and no faults.
 type Config struct {
-	// ProjectNumbers gives the number of a project by its ID.
+	// ProjectNumbers maps project IDs to project numbers.
 	ProjectNumbers map[string]string
 	// Latency is added to each call, half before it takes effect and half after.
 	Latency time.Duration
@@ -27,12 +27,12 @@ type Config struct {
 	// RolloutFor, if set, replaces Rollout. It gets the resource's full
 	// name, and must not call the emulator.
 	RolloutFor func(name string) time.Duration
-	// ExecutionFor, if set, gives how long an execution runs once it has started; otherwise that is
-	// the rollout time of its job. It gets the job's full name, and must not call the emulator.
+	// ExecutionFor, if set, returns how long an execution runs after it starts. The default is the job's rollout time. It
+	// receives the job's full name and must not call the emulator.
 	ExecutionFor func(job string) time.Duration
 	// IAMDelay is how long a new IAM policy takes to be enforced. A read returns it at once.
 	IAMDelay time.Duration
-	// PageSize is the most items on a page of a list. Zero means DefaultPageSize.
+	// PageSize is the maximum number of items in a page of a list. Zero means DefaultPageSize.
 	PageSize int
 	// ReadQuota and WriteQuota are the calls allowed in any 60 seconds for each
 	// project and region. Zero means no limit.
@@ -40,30 +40,29 @@ type Config struct {
 	// MaxInstances is the default maximum number of instances. Zero means 20,
 	// or 100 with the switch MaxOnTemplate.
 	MaxInstances int32
-	// FaultRate is the share of calls, from 0 to 1, that meet one of Faults.
+	// FaultRate is the fraction of calls, from 0 to 1, that are injected with one of Faults.
 	FaultRate float64
-	// Faults are the faults to draw from. None means all of them.
+	// Faults lists the faults that may be injected. If it is empty, any fault may be.
 	Faults []Fault
-	// Seed decides which calls fail. The nth call of a method on a resource
-	// meets the same fate in every run, however calls interleave.
+	// Seed determines which calls fail. The nth call of a method on a resource has the same outcome in every run,
+	// regardless of how calls interleave.
 	Seed uint64
 	// Switches select the less likely of two possible behaviours.
 	Switches Switches
 	// SkipValidation accepts any schedule, and any resource that has a template,
 	// for tests that fill fields with arbitrary values.
 	SkipValidation bool
-	// RequireIDTokens has a service that is not public refuse a request without an ID token for its own URL.
+	// RequireIDTokens makes a private service reject requests that lack an ID token for its URL.
 	RequireIDTokens bool
-	// DiscardCalls keeps no log of calls, for an emulator that runs for long.
+	// DiscardCalls disables the call log, which would grow without bound in a long-running emulator.
 	DiscardCalls bool
 }
 
-// AddFlags binds flags to c, with the values that it has now as their defaults.
-// Call Check after parsing.
+// AddFlags binds flags to the fields of c, using their current values as defaults. Call Check after parsing.
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.StringToStringVar(&c.ProjectNumbers, "project-number", c.ProjectNumbers,
 		"a project's number, as `ID=NUMBER`; others have "+DefaultProjectNumber)
-	flags.Lookup("project-number").DefValue = "" // Not "(default [])" in the help.
+	flags.Lookup("project-number").DefValue = "" // Keep "(default [])" out of the help.
 	flags.DurationVar(&c.Latency, "latency", c.Latency, "`TIME` that each call takes")
 	flags.DurationVar(&c.Rollout, "rollout", c.Rollout, "`TIME` that each rollout and each execution takes")
 	flags.DurationVar(&c.IAMDelay, "iam-delay", c.IAMDelay, "`TIME` that a new IAM policy takes to be enforced")
@@ -77,7 +76,7 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.Var(&c.Switches, "switch", "take the other possible behaviour for these `NAMES`, or for all")
 }
 
-// Check reports the first value that makes no sense, by the name of its flag.
+// Check returns an error for the first invalid value. The error names the value's flag.
 func (c *Config) Check() error {
 	for _, limit := range []struct {
 		flag  string

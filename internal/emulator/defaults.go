@@ -13,17 +13,17 @@ const (
 	cloudSQLPath   = "/cloudsql"
 )
 
-// defaults fills in and rewrites one resource, as the server does on every write.
+// defaults fills in default values and normalizes one resource, as the server does on every write.
 type defaults struct {
 	config   *Config
 	address  address
 	creating bool
 }
 
-// fill sets a field that has its zero value.
+// fill sets *field to value if it is the zero value.
 func fill[T comparable](field *T, value T) { *field = cmp.Or(*field, value) }
 
-// serviceAccount gives the address of the account that was sent, which may be a short name or empty.
+// serviceAccount returns the email address of the service account in a request, where it may be a short name or empty.
 func (d defaults) serviceAccount(sent string) string {
 	switch {
 	case sent == "":
@@ -34,7 +34,7 @@ func (d defaults) serviceAccount(sent string) string {
 	return sent
 }
 
-// workload fills in what the templates of all kinds share.
+// workload fills in the template fields that all kinds have in common.
 func (d defaults) workload(w workload) {
 	for _, c := range w.GetContainers() {
 		d.resources(c, len(w.GetContainers()))

@@ -13,7 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// with is a service with more fields in its template and in its container.
+// with returns the JSON of a service with extra fields in its template and its container.
 func with(template, container string) string {
 	return fmt.Sprintf(`{"template": {%s "containers": [{%s "image": "web:1"}]}}`, template, container)
 }

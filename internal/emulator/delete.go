@@ -16,7 +16,7 @@ type deleteRequest interface {
 	GetValidateOnly() bool
 }
 
-// deleteResource answers a request to delete a resource of any kind.
+// deleteResource handles a request to delete a resource of any kind.
 func deleteResource[R deleteRequest](e *Emulator, call *Call, request R) (*longrunningpb.Operation, error) {
 	return e.delete(call.kind, request)
 }
@@ -58,7 +58,7 @@ func (e *Emulator) delete(k *kind, request deleteRequest) (*longrunningpb.Operat
 	return answer, nil
 }
 
-// remove ends a deletion.
+// remove completes a deletion.
 func (e *Emulator) remove(r *resource, op *operation) {
 	delete(e.resources, r.address.name())
 	e.deleted = append(e.deleted, r)

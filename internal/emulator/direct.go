@@ -8,16 +8,16 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// directAccount is who the methods that write act as.
+// directAccount is the account recorded for writes made through Go methods such as Put.
 const directAccount = "someone@example.com"
 
-// Names gives the full resource names of all services, sorted.
+// Names returns the full resource names of all services, sorted.
 func (e *Emulator) Names() []string { return e.namesOf(services) }
 
-// JobNames gives the full resource names of all jobs, sorted.
+// JobNames returns the full resource names of all jobs, sorted.
 func (e *Emulator) JobNames() []string { return e.namesOf(jobs) }
 
-// PoolNames gives the full resource names of all worker pools, sorted.
+// PoolNames returns the full resource names of all worker pools, sorted.
 func (e *Emulator) PoolNames() []string { return e.namesOf(pools) }
 
 func (e *Emulator) namesOf(k *kind) []string {
@@ -33,14 +33,14 @@ func (e *Emulator) namesOf(k *kind) []string {
 	return names
 }
 
-// Service gives a copy of the service with that full resource name, or nil.
+// Service returns a copy of the service with that full resource name, or nil.
 func (e *Emulator) Service(name string) *runpb.Service { return copyOf[*runpb.Service](e, name) }
 
-// Job gives a copy of the job with that full resource name, or nil.
+// Job returns a copy of the job with that full resource name, or nil.
 func (e *Emulator) Job(name string) *runpb.Job { return copyOf[*runpb.Job](e, name) }
 
-// Pool gives a copy of the worker pool with that full resource name, or nil.
-// Unlike the API, it names the revision in the status of LATEST, so that a test can see what really runs.
+// Pool returns a copy of the worker pool with the given full name, or nil. Unlike the API, it fills in the revision
+// name in the status of a LATEST split, so that tests can see which revision is running.
 func (e *Emulator) Pool(name string) *runpb.WorkerPool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -63,7 +63,7 @@ func copyOf[M message](e *Emulator, name string) M {
 	return proto.CloneOf(view)
 }
 
-// Revisions gives copies of the revisions of a service or worker pool, oldest first.
+// Revisions returns copies of the revisions of a service or worker pool, oldest first.
 func (e *Emulator) Revisions(name string) []*runpb.Revision {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -76,15 +76,15 @@ func (e *Emulator) Revisions(name string) []*runpb.Revision {
 	return revisions
 }
 
-// Policy gives a copy of the IAM policy of a service, job or worker pool.
+// Policy returns a copy of the IAM policy of a service, job or worker pool.
 func (e *Emulator) Policy(name string) *iampb.Policy {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return proto.CloneOf(e.policyOf(name))
 }
 
-// EnforcedPolicies gives copies of the policies that a request may be checked against
-// now: those that were replaced within Config.IAMDelay, oldest first, and then the stored one.
+// EnforcedPolicies returns copies of the policies that a request may currently be checked against. Policies replaced
+// within the last Config.IAMDelay come first, oldest first. The stored policy comes last.
 func (e *Emulator) EnforcedPolicies(name string) []*iampb.Policy {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -95,8 +95,7 @@ func (e *Emulator) EnforcedPolicies(name string) []*iampb.Policy {
 	return policies
 }
 
-// Put creates or replaces the service of that name, as an outsider's update
-// without a mask would. The rollout takes its usual time.
+// Put creates or replaces a service, like an update without a mask from another client. The rollout takes the configured time.
 func (e *Emulator) Put(service *runpb.Service) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -105,7 +104,7 @@ func (e *Emulator) Put(service *runpb.Service) error {
 	return err
 }
 
-// PutJob is like Put, for a job. A new token starts an execution.
+// PutJob is like Put, for a job. A new execution token starts an execution.
 func (e *Emulator) PutJob(job *runpb.Job) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -123,7 +122,7 @@ func (e *Emulator) PutPool(pool *runpb.WorkerPool) error {
 	return err
 }
 
-// kindOf gives the kind that a full resource name belongs to.
+// kindOf returns the kind that a full resource name belongs to.
 func kindOf(name string) *kind {
 	switch parseAddress(name).collection {
 	case jobs.collection:
@@ -134,7 +133,7 @@ func kindOf(name string) *kind {
 	return services
 }
 
-// PutPolicy replaces the IAM policy of a service, job or worker pool, as an outsider would.
+// PutPolicy replaces the IAM policy of a service, job or worker pool, as another client would.
 func (e *Emulator) PutPolicy(name string, policy *iampb.Policy) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -143,8 +142,8 @@ func (e *Emulator) PutPolicy(name string, policy *iampb.Policy) error {
 	return err
 }
 
-// Delete deletes a service, job or worker pool, as an outsider would. A schedule may have
-// the same name as a job, so it takes [Emulator.DeleteSchedule].
+// Delete deletes a service, job or worker pool, as another client would. Use [Emulator.DeleteSchedule] for a schedule,
+// because a schedule can have the same full name as a job.
 func (e *Emulator) Delete(name string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -152,7 +151,7 @@ func (e *Emulator) Delete(name string) error {
 	return err
 }
 
-// FinishRollouts ends every rollout and every execution in progress now.
+// FinishRollouts immediately completes all rollouts and executions in progress.
 func (e *Emulator) FinishRollouts() {
 	e.mu.Lock()
 	defer e.mu.Unlock()

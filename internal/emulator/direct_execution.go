@@ -2,7 +2,7 @@ package emulator
 
 import "cloud.google.com/go/run/apiv2/runpb"
 
-// Executions gives copies of the executions of a job, oldest first.
+// Executions returns copies of the executions of a job, oldest first.
 func (e *Emulator) Executions(job string) []*runpb.Execution {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -17,15 +17,15 @@ func (e *Emulator) Executions(job string) []*runpb.Execution {
 	return views
 }
 
-// ExecutionsStarted counts the executions that have ever started under a job's full name,
-// including those that were deleted since, alone or with their job.
+// ExecutionsStarted returns how many executions have ever started for the job with the given full name. The count
+// includes executions that have since been deleted, individually or with their job.
 func (e *Emulator) ExecutionsStarted(job string) int {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.historyOf(job).started
 }
 
-// Execute runs a job, as an outsider would. The execution takes its usual time.
+// Execute runs a job, as another client would. The execution takes the configured time.
 func (e *Emulator) Execute(job string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -33,7 +33,7 @@ func (e *Emulator) Execute(job string) error {
 	return err
 }
 
-// DeleteExecutions deletes all executions of a job, as an outsider would.
+// DeleteExecutions deletes all executions of a job, as another client would.
 func (e *Emulator) DeleteExecutions(job string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()

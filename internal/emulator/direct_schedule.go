@@ -8,14 +8,14 @@ import (
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 )
 
-// ScheduleNames gives the full names of all schedules, sorted. Each has the form of a job's name.
+// ScheduleNames returns the full names of all schedules, sorted. They have the same form as Cloud Run job names.
 func (e *Emulator) ScheduleNames() []string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.Sorted(maps.Keys(e.schedules))
 }
 
-// Schedule gives a copy of the schedule with that full name, or nil.
+// Schedule returns a copy of the schedule with that full name, or nil.
 func (e *Emulator) Schedule(name string) *schedulerpb.Job {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -25,7 +25,7 @@ func (e *Emulator) Schedule(name string) *schedulerpb.Job {
 	return nil
 }
 
-// PutSchedule creates the schedule of that name, or updates it without a mask, as an outsider would.
+// PutSchedule creates a schedule or updates it without a mask, as another client would.
 func (e *Emulator) PutSchedule(schedule *schedulerpb.Job) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -38,7 +38,7 @@ func (e *Emulator) PutSchedule(schedule *schedulerpb.Job) error {
 	return err
 }
 
-// DeleteSchedule deletes a schedule, as an outsider would.
+// DeleteSchedule deletes a schedule, as another client would.
 func (e *Emulator) DeleteSchedule(name string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -1,23 +1,21 @@
-// Package emulator is a model of the Cloud Run Admin API v2 and of Cloud Scheduler v1 that lives in memory.
+// Package emulator is an in-memory model of the Cloud Run Admin API v2 and Cloud Scheduler v1.
 //
-// It takes calls to services, jobs, worker pools, revisions, executions, operations, IAM policies
-// and schedules over gRPC and REST on one listener, and answers as the real API is known to: with its
-// defaults, etags, validation texts, and rollouts that take time and can fail.
-// Where the real behaviour is not known, one of the [Switches] selects the other
-// possibility. Tests steer it with [Emulator.Break] and [Emulator.SetHook], and
-// read back what happened with [Emulator.Calls].
+// It serves services, jobs, worker pools, revisions, executions, operations, IAM policies and schedules over gRPC and
+// REST on one listener. It reproduces the known behaviour of the real API: defaults, etags, validation messages, and
+// rollouts that take time and can fail. Where the real behaviour is unknown, one of the [Switches] selects the
+// alternative. Tests control the emulator with [Emulator.Break] and [Emulator.SetHook], and inspect the calls that it
+// received with [Emulator.Calls].
 //
-// Services, jobs and worker pools share one lifecycle. A write has its mask applied, is
-// checked, gets a new generation and etag, and starts a rollout; its operation ends
-// with that rollout. What is particular to a kind is in its controller.
-// A schedule, which Cloud Scheduler calls a job, has none of this: its writes take effect at once.
+// Services, jobs and worker pools share one lifecycle. The emulator applies a write's mask, validates the result,
+// assigns a new generation and etag, and starts a rollout. The write's operation finishes when the rollout does.
+// Behaviour specific to a kind is in that kind's controller. Schedules, which Cloud Scheduler calls jobs, have no such
+// lifecycle: writes to them take effect immediately.
 //
-// Beside those it has what a release needs: a registry for every host, the logs of failures, request
-// metrics that follow each service's split, and an answer at the URL of each service and tag.
+// The emulator also provides the other services that a release uses: a container registry for every host, logs for failed
+// containers, request metrics that follow each service's traffic split, and a response at each service and tag URL.
 //
-// It never runs a container, checks no credentials, and shares no defaults or
-// comparison code with the planner that it is there to test. It waits only on
-// timers and channels, so it works inside a testing/synctest bubble.
+// It never runs a container and does not verify credentials. It shares no defaulting or comparison code with the planner,
+// which it exists to test. It blocks only on timers and channels, so it works inside a testing/synctest bubble.
 package emulator
 
 import (
@@ -46,7 +44,7 @@ type Emulator struct {
 	resources      map[string]*resource // by full name
 	deleted        []*resource
 	histories      map[string]*history         // by the full name of a job
-	schedules      map[string]*schedulerpb.Job // by full name, which a Cloud Run job may have too
+	schedules      map[string]*schedulerpb.Job // by full name, which may equal that of a Cloud Run job
 	operations     map[string]*operation
 	images         images
 	load           load
@@ -61,7 +59,7 @@ type Emulator struct {
 	operationCount int
 }
 
-// New makes an emulator that does not listen yet.
+// New returns an emulator. Call Start or Serve to accept connections.
 func New(config Config) *Emulator {
 	e := &Emulator{
 		config:     config,
@@ -95,13 +93,13 @@ func New(config Config) *Emulator {
 	return e
 }
 
-// Start serves in the background on a free loopback port, and gives its host:port.
+// Start serves in the background on a free loopback port and returns its host:port.
 func (e *Emulator) Start() (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
-	go e.Serve(listener) //nolint:errcheck // A listener that breaks shows in the calls that fail.
+	go e.Serve(listener) //nolint:errcheck // If the listener fails, clients see their calls fail.
 	return listener.Addr().String(), nil
 }
 
@@ -114,7 +112,7 @@ func (e *Emulator) Serve(listener net.Listener) error {
 	return nil
 }
 
-// ServeHTTP answers one gRPC or REST call.
+// ServeHTTP handles one gRPC or REST call.
 func (e *Emulator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
 		e.grpc.ServeHTTP(w, r)
@@ -140,8 +138,8 @@ func (e *Emulator) Close() {
 	})
 }
 
-// tick gives the time to the microsecond, and never the same one twice, because
-// etags are made of it and a simulated clock stands still.
+// tick returns the current time in whole microseconds, and never returns the same time twice. Etags are derived from
+// it, so it must advance even when a simulated clock does not.
 func (e *Emulator) tick() time.Time {
 	now := time.Now().Truncate(time.Microsecond)
 	if !now.After(e.lastTick) {
@@ -151,7 +149,7 @@ func (e *Emulator) tick() time.Time {
 	return now
 }
 
-// sleep waits for d, and fails if the caller leaves or the emulator closes first.
+// sleep waits for d. It returns an error if ctx is cancelled or the emulator closes first.
 func (e *Emulator) sleep(ctx context.Context, d time.Duration) error {
 	if d <= 0 {
 		return nil
@@ -161,7 +159,7 @@ func (e *Emulator) sleep(ctx context.Context, d time.Duration) error {
 	return e.await(ctx, nil, timer.C)
 }
 
-// await waits for done or the timeout, and fails if the caller leaves or the emulator closes first.
+// await waits for done or the timeout. It returns an error if ctx is cancelled or the emulator closes first.
 func (e *Emulator) await(ctx context.Context, done <-chan struct{}, timeout <-chan time.Time) error {
 	select {
 	case <-done:

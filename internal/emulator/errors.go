@@ -44,7 +44,8 @@ func errDenied(permission, name string) error {
 	})
 }
 
-// errFrontEnd is a 403 of Google's front end, which all APIs share. Consumer is empty if the reason names none.
+// errFrontEnd returns a 403 error from the front end that all Google APIs share. The consumer is empty if the reason
+// does not involve a project.
 func errFrontEnd(reason string, a api, consumer, message string) error {
 	metadata := map[string]string{"service": a.host}
 	if consumer != "" {
@@ -105,7 +106,7 @@ func errInvalid(field, description string) error {
 	return violations{{Field: field, Description: description}}.err()
 }
 
-// violations collects what is wrong with a request.
+// violations collects the validation errors of a request.
 type violations []*errdetails.BadRequest_FieldViolation
 
 // refuse adds a violation if invalid is true.

@@ -19,26 +19,26 @@ const (
 	cancelled = runpb.ExecutionReference_EXECUTION_CANCELLED
 )
 
-// An execution is one run of a job. Whoever changes it has the job reconcile afterwards.
+// An execution is one run of a job. After changing an execution, call reconcile on its job.
 type execution struct {
 	job         *job
 	id, creator string
 	template    *runpb.ExecutionTemplate
-	pulled      []string // the image of each container, with the digest of what runs; nil until it starts
+	pulled      []string // each container's image, resolved to a digest; nil until the execution starts
 	byRunToken  bool
-	run         *operation // of the RunJob that made it; nil if a token did
+	run         *operation // the RunJob operation; nil if an execution token created the execution
 
 	state   runpb.ExecutionReference_CompletionStatus
 	failure *failure    // why it failed or was cancelled
-	timer   *time.Timer // ends it while it is running
+	timer   *time.Timer // completes the running execution
 
 	created, started, finished, deleted *timestamppb.Timestamp
 }
 
-// A history is what is known of the executions under one job name. It outlasts the job.
+// A history records the executions created under one job name. It is kept after the job is deleted.
 type history struct {
-	runs    int             // made by RunJob
-	started int             // made in any way
+	runs    int             // executions created by RunJob
+	started int             // executions started by RunJob or by a token
 	deleted map[string]bool // by ID
 }
 
@@ -51,12 +51,12 @@ func (e *Emulator) historyOf(job string) *history {
 
 func (j *job) history() *history { return j.emulator.historyOf(j.resource.address.name()) }
 
-// newExecution makes an execution that is pending, and not stored yet.
+// newExecution returns a pending execution. It does not store it.
 func (j *job) newExecution(id string, template *runpb.ExecutionTemplate, creator string) *execution {
 	return &execution{job: j, id: id, creator: creator, template: template, state: pending, created: timestamppb.New(j.emulator.tick())}
 }
 
-// runningExecutions gives those of all jobs.
+// runningExecutions returns the running executions of all jobs.
 func (e *Emulator) runningExecutions() []*execution {
 	var all []*execution
 	for _, r := range e.resources {
@@ -85,7 +85,7 @@ func (x *execution) start() {
 	x.timer = time.AfterFunc(duration, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		// It may have been ended while this waited for the lock.
+		// The execution may have ended while this function waited for the lock.
 		if !x.ended() {
 			x.complete()
 			x.job.reconcile()
@@ -93,7 +93,7 @@ func (x *execution) start() {
 	})
 }
 
-// complete ends the tasks, which fail if one of their containers crashes.
+// complete finishes the execution. It fails if any of its containers crashes.
 func (x *execution) complete() {
 	e := x.job.emulator
 	if !slices.ContainsFunc(x.template.GetTemplate().GetContainers(), e.crashes) {
@@ -117,7 +117,8 @@ func (x *execution) delete() {
 	}
 }
 
-// end gives the execution its last state. The operation of a run that was cancelled has no error.
+// end sets the execution's final state and finishes its RunJob operation, if any. The operation of a cancelled
+// execution finishes without an error.
 func (x *execution) end(state runpb.ExecutionReference_CompletionStatus, f *failure) {
 	if x.timer != nil {
 		x.timer.Stop()

@@ -67,7 +67,8 @@ func (e *Emulator) listExecutions(call *Call, request *runpb.ListExecutionsReque
 	return response, nil
 }
 
-// executionsUnder gives the executions of one job or of all in a region, including deleted ones. A missing job has none.
+// executionsUnder returns the executions of one job, or of all jobs in a region, including deleted executions. It
+// returns none for a job that does not exist.
 func (e *Emulator) executionsUnder(parent address) []*execution {
 	var found []*execution
 	for _, r := range e.resources {
@@ -97,7 +98,7 @@ func (e *Emulator) deleteExecution(_ *Call, request *runpb.DeleteExecutionReques
 	return e.changeExecution(x, x.delete, request.GetValidateOnly())
 }
 
-// changeExecution answers with an unfinished operation, which then ends at once with the change.
+// changeExecution applies change and finishes its operation immediately. The response still shows the operation as unfinished.
 func (e *Emulator) changeExecution(x *execution, change func(), validateOnly bool) (*longrunningpb.Operation, error) {
 	op := e.newOperation(x.render())
 	answer, err := op.message()

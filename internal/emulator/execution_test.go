@@ -27,7 +27,7 @@ func (c *client) cancel(id string) (*runpb.Execution, error) {
 	return op.Wait(c.t.Context())
 }
 
-func verdict(x *runpb.Execution) *runpb.Condition {
+func completedCondition(x *runpb.Execution) *runpb.Condition {
 	for _, condition := range x.GetConditions() {
 		if condition.GetType() == "Completed" {
 			return condition
@@ -43,7 +43,7 @@ func TestRunJob(t *testing.T) {
 		before := must(c.putJob(job))
 		op := must(c.jobs.RunJob(t.Context(), &runpb.RunJobRequest{Name: migrate, Etag: "stale"}))
 		accepted := must(op.Metadata())
-		equal(t, "first state", verdict(accepted).GetState(), runpb.Condition_CONDITION_PENDING)
+		equal(t, "first state", completedCondition(accepted).GetState(), runpb.Condition_CONDITION_PENDING)
 		equal(t, "first image", accepted.GetTemplate().GetContainers()[0].GetImage(), "migrate:1")
 
 		x := must(op.Wait(t.Context()))
@@ -88,7 +88,7 @@ func TestFailedTask(t *testing.T) {
 		must(c.putJob(jobOf("migrate:crash")))
 		_, err := c.runJob("null")
 		wantError(t, err, "ABORTED", "Task migrate-00001-task0 failed with exit code: 1 and message: The container exited with an error.")
-		equal(t, "reason", verdict(must(c.getExecution("migrate-00001"))).GetExecutionReason(), runpb.Condition_NON_ZERO_EXIT_CODE)
+		equal(t, "reason", completedCondition(must(c.getExecution("migrate-00001"))).GetExecutionReason(), runpb.Condition_NON_ZERO_EXIT_CODE)
 		equal(t, "job", c.jobState(), "SUCCEEDED")
 	})
 }
@@ -105,7 +105,7 @@ func TestCancelAndDeleteExecutions(t *testing.T) {
 		equal(t, "of a missing job", listed("other"), nil)
 
 		x := must(c.cancel("migrate-00001"))
-		equal(t, "message", verdict(x).GetMessage(), "Cancelled by user.")
+		equal(t, "message", completedCondition(x).GetMessage(), "Cancelled by user.")
 		equal(t, "has a completion time", x.GetCompletionTime() != nil, true)
 		equal(t, "response of the run", must(run.Wait(t.Context())), x)
 		_, err := c.cancel("migrate-00001")

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// render gives an execution as a client sees it.
+// render returns an execution as a client sees it.
 func (x *execution) render() *runpb.Execution {
 	a, t := x.job.resource.address, proto.CloneOf(x.template)
 	name, updated := a.name()+"/executions/"+x.id, cmp.Or(x.deleted, x.finished, x.started, x.created)
@@ -37,14 +37,14 @@ func (x *execution) render() *runpb.Execution {
 	return proto.CloneOf(view)
 }
 
-// reference gives what a job shows of its latest execution.
+// reference returns the summary that a job shows for its latest execution.
 func (x *execution) reference() *runpb.ExecutionReference {
 	return &runpb.ExecutionReference{
 		Name: x.id, CreateTime: x.created, CompletionTime: x.completionTime(), DeleteTime: x.deleted, CompletionStatus: x.state,
 	}
 }
 
-// completionTime is nil for good if the execution was cancelled before it started.
+// completionTime returns when the execution ended. It stays nil for an execution that was cancelled before it started.
 func (x *execution) completionTime() *timestamppb.Timestamp {
 	if x.state == cancelled && x.started == nil {
 		return nil
@@ -65,26 +65,26 @@ func (x *execution) countTasks(view *runpb.Execution) {
 	}
 }
 
-// conditions has Completed, which is the verdict, among others that say less.
+// conditions returns the execution's conditions. Only Completed reports the outcome.
 func (x *execution) conditions() []*runpb.Condition {
-	verdict := x.failure.condition("Completed", x.finished)
+	outcome := x.failure.condition("Completed", x.finished)
 	switch {
 	case x.state == pending:
-		verdict.State = runpb.Condition_CONDITION_PENDING
+		outcome.State = runpb.Condition_CONDITION_PENDING
 	case x.state == running:
-		verdict.State = runpb.Condition_CONDITION_RECONCILING
+		outcome.State = runpb.Condition_CONDITION_RECONCILING
 	case x.state == cancelled:
-		verdict.Reasons = &runpb.Condition_ExecutionReason_{ExecutionReason: runpb.Condition_CANCELLED}
+		outcome.Reasons = &runpb.Condition_ExecutionReason_{ExecutionReason: runpb.Condition_CANCELLED}
 	case x.state == failed && x.started != nil:
-		verdict.Reasons = &runpb.Condition_ExecutionReason_{ExecutionReason: runpb.Condition_NON_ZERO_EXIT_CODE}
+		outcome.Reasons = &runpb.Condition_ExecutionReason_{ExecutionReason: runpb.Condition_NON_ZERO_EXIT_CODE}
 	}
 	if x.started == nil {
-		return []*runpb.Condition{verdict}
+		return []*runpb.Condition{outcome}
 	}
 	passed := func(conditionType string) *runpb.Condition {
 		return &runpb.Condition{Type: conditionType, State: runpb.Condition_CONDITION_SUCCEEDED, LastTransitionTime: x.started}
 	}
-	return []*runpb.Condition{passed("Started"), verdict, passed("ContainerReady"), passed("ResourcesAvailable")}
+	return []*runpb.Condition{passed("Started"), outcome, passed("ContainerReady"), passed("ResourcesAvailable")}
 }
 
 func (x *execution) logURI() string {

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// A Fault is a way for one call to go wrong. It is an error so that a Hook can return it.
+// A Fault is a failure injected into a single call. It implements error so that a Hook can return it.
 type Fault string
 
 // The faults.
@@ -19,11 +19,11 @@ const (
 	FaultQuota       Fault = "429"         // RESOURCE_EXHAUSTED
 	FaultUnavailable Fault = "503"         // UNAVAILABLE
 	FaultTimeout     Fault = "timeout"     // DEADLINE_EXCEEDED, without the wait
-	FaultDrop        Fault = "drop"        // the connection closes, with every call on it
-	FaultLostAnswer  Fault = "lost-answer" // a write takes effect, and then answers UNAVAILABLE
-	FaultVanish      Fault = "vanish"      // the operation is forgotten, while its rollout goes on
-	FaultShortPage   Fault = "short-page"  // a page holds half of its items, and a token
-	FaultEmptyPage   Fault = "empty-page"  // a page holds only a token
+	FaultDrop        Fault = "drop"        // the connection closes, failing every call on it
+	FaultLostAnswer  Fault = "lost-answer" // a write takes effect but returns UNAVAILABLE
+	FaultVanish      Fault = "vanish"      // the operation disappears, but its rollout continues
+	FaultShortPage   Fault = "short-page"  // a page has half of its items and a next page token
+	FaultEmptyPage   Fault = "empty-page"  // a page has only a next page token
 	FaultSyncMutate  Fault = "sync-mutate" // a write to Cloud Scheduler answers ABORTED, as if it overlapped another
 )
 
@@ -43,7 +43,7 @@ func ParseFault(name string) (Fault, error) {
 
 func (f Fault) canHit(m *method) bool {
 	t := m.callType
-	if t == checkCall { // Faults are the APIs', and a service is none of them.
+	if t == checkCall { // Faults apply only to Google's APIs, not to requests to a service.
 		return false
 	}
 	switch f {
@@ -59,7 +59,7 @@ func (f Fault) canHit(m *method) bool {
 	return true
 }
 
-// drawFault picks the call's fault, or none.
+// drawFault picks a random fault for the call, or returns "" for none.
 func (e *Emulator) drawFault(m *method, call *Call) Fault {
 	if e.config.FaultRate == 0 {
 		return ""
@@ -78,7 +78,7 @@ func (e *Emulator) drawFault(m *method, call *Call) Fault {
 	return possible[random.IntN(len(possible))]
 }
 
-// inject carries out the faults that strike before the handler runs.
+// inject applies the faults that occur before the handler runs.
 func (e *Emulator) inject(m *method, call *Call) error {
 	switch call.Fault {
 	case FaultQuota:

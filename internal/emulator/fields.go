@@ -21,7 +21,7 @@ func fieldNamed(message protoreflect.MessageDescriptor, name string) protoreflec
 	return message.Fields().ByJSONName(name)
 }
 
-// resolve gives the fields along a dotted path, or nil if it leads nowhere.
+// resolve returns the fields along a dotted path, or nil if the path is invalid.
 func resolve(message protoreflect.MessageDescriptor, path string) []protoreflect.FieldDescriptor {
 	var fields []protoreflect.FieldDescriptor
 	for name := range strings.SplitSeq(path, ".") {
@@ -41,7 +41,7 @@ func resolve(message protoreflect.MessageDescriptor, path string) []protoreflect
 	return fields
 }
 
-// stringAt reads the string at a path that exists.
+// stringAt returns the string at path, which must be valid.
 func stringAt(m protoreflect.Message, path string) string {
 	value := protoreflect.ValueOfMessage(m)
 	for _, field := range resolve(m.Descriptor(), path) {
@@ -100,7 +100,7 @@ func snakeCase(text string) string {
 	return snake.String()
 }
 
-// copyMasked makes the fields at the paths the same in dst as in src, sharing their memory.
+// copyMasked copies the fields at the given paths from src to dst. The copy is shallow.
 func copyMasked(dst, src proto.Message, paths []string) error {
 	for _, path := range paths {
 		fields := resolve(dst.ProtoReflect().Descriptor(), path)
@@ -116,7 +116,7 @@ func copyPath(to, from protoreflect.Message, path []protoreflect.FieldDescriptor
 	field, rest := path[0], path[1:]
 	switch {
 	case !from.Has(field) && !to.Has(field):
-		// Both lack it, and must not gain an empty message on the way to it.
+		// Neither message has the field. Do not create empty parent messages in the destination.
 	case len(rest) > 0:
 		copyPath(to.Mutable(field).Message(), from.Get(field).Message(), rest)
 	case from.Has(field):
@@ -162,7 +162,8 @@ func keepWritable(resource message) {
 	})
 }
 
-// populatedPaths gives the mask that names each value set in m, and no message of the same package as a whole.
+// populatedPaths returns a field mask that lists every value set in m. For a nested message from the same protobuf
+// package, it lists the message's fields instead of the message itself.
 func populatedPaths(m protoreflect.Message) []string {
 	var paths []string
 	m.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {

@@ -11,8 +11,8 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// A filter is the part of the query languages of Logging and Monitoring that the emulator reads:
-// terms joined by AND, each a comparison with a quoted string, one_of(...) or log_id(...).
+// A filter is a query in the subset of the Logging and Monitoring filter languages that the emulator supports. It consists of
+// terms joined by AND. Each term is log_id(...), or compares a field with a quoted string or with one_of(...).
 type filter []term
 
 type term struct {
@@ -23,10 +23,10 @@ type term struct {
 	oneOf    bool
 }
 
-// fields holds what a filter can ask about one log entry or time series.
+// fields holds the filterable fields of one log entry or time series.
 type fields map[string]string
 
-// under gives the fields whose names start with the prefix, without it.
+// under returns the fields whose names start with prefix, with the prefix removed.
 func (f fields) under(prefix string) map[string]string {
 	found := map[string]string{}
 	for key, value := range f {
@@ -77,7 +77,7 @@ func parseFilter(text string) (filter, error) {
 	return f, nil
 }
 
-// sortableTime writes a time so that comparing the texts compares the times.
+// sortableTime formats t so that string order matches time order.
 func sortableTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000000Z") }
 
 func (t *term) normalizeTime() error {
@@ -96,7 +96,7 @@ func (f filter) matches(item fields) bool {
 	return !slices.ContainsFunc(f, func(t term) bool { return t.holds(item) == t.negated })
 }
 
-// holds leaves the negation to its caller. A comparison with a field that the item lacks is false.
+// holds reports whether item satisfies the comparison, ignoring t.negated. It returns false if item lacks the field.
 func (t term) holds(item fields) bool {
 	value, ok := item[t.field]
 	if !ok {

@@ -17,7 +17,7 @@ import (
 // connKey is the context key of the connection that a call came on.
 type connKey struct{}
 
-// serveGRPC answers any gRPC method from the table that REST uses too.
+// serveGRPC handles every gRPC method, using the same method table as REST.
 func (e *Emulator) serveGRPC(_ any, stream grpc.ServerStream) error {
 	ctx := stream.Context()
 	fullName, _ := grpc.Method(ctx)
@@ -51,19 +51,19 @@ func (e *Emulator) serveGRPC(_ any, stream grpc.ServerStream) error {
 	return stream.SendMsg(answer)
 }
 
-// routable reports whether the global endpoint passes a gRPC call on to its region, given
-// the values of its routing header. A call that it turns away never arrives, so it is not logged and meets no hook.
+// routable reports whether Google's global endpoint would forward a gRPC call to its region, given the values of the
+// routing header. A call that is not forwarded never reaches the API, so it is not logged and does not run the hook.
 func (e *Emulator) routable(m *method, call *Call, routing []string) bool {
 	if call.outsider != "" || m.callType != getPolicyCall && m.callType != setPolicyCall {
 		return true
 	}
-	params, _ := url.ParseQuery(strings.Join(routing, "&")) // what cannot be parsed names no location
+	params, _ := url.ParseQuery(strings.Join(routing, "&")) // a malformed header is treated as having no location
 	region := parseAddress(stringAt(call.Request.ProtoReflect(), m.nameField)).region
 	return params.Get("location") == region && !e.config.has(IAMNeedsREST)
 }
 
-// dropConnection closes the call's connection. Under someone else's HTTP server
-// there is none to be had, and the call merely fails.
+// dropConnection closes the call's connection. If the emulator is a handler in another HTTP server, the connection is
+// not available, so the call only returns an error.
 func dropConnection(ctx context.Context) {
 	if conn, ok := ctx.Value(connKey{}).(net.Conn); ok {
 		conn.Close()

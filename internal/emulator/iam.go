@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// policyOf gives the stored policy. That of a missing resource is empty, like one never set.
+// policyOf returns the stored policy. It returns an empty policy if the resource does not exist or has never had one.
 func (e *Emulator) policyOf(name string) *iampb.Policy {
 	if r := e.resources[name]; r != nil && r.policy != nil {
 		return r.policy
@@ -27,7 +27,7 @@ func (e *Emulator) getPolicy(call *Call, request *iampb.GetIamPolicyRequest) (*i
 	if policy.GetVersion() < 3 || request.GetOptions().GetRequestedPolicyVersion() == 3 {
 		return policy, nil
 	}
-	// A reader of version 1 sees no conditions, only roles with a suffix.
+	// A client that requests version 1 gets no conditions. Instead, the role of each conditional binding has a suffix.
 	policy = proto.CloneOf(policy)
 	policy.Version = 1
 	for _, binding := range policy.GetBindings() {
@@ -98,7 +98,7 @@ func validatePolicy(policy *iampb.Policy) error {
 	return v.err()
 }
 
-// normalPolicy has one binding for each role and condition, with sorted members and none empty.
+// normalPolicy returns sent with one binding for each role and condition. It sorts the members and drops empty bindings.
 func normalPolicy(sent *iampb.Policy) *iampb.Policy {
 	policy := &iampb.Policy{Version: 1, AuditConfigs: sent.GetAuditConfigs()}
 	for _, binding := range sent.GetBindings() {
@@ -126,7 +126,7 @@ func normalPolicy(sent *iampb.Policy) *iampb.Policy {
 	return policy
 }
 
-// normalMember puts an address or a domain in lower case. Other members, such as a principalSet, keep their case.
+// normalMember lowercases an email address or a domain. Other members, such as a principalSet, keep their case.
 func normalMember(member string) string {
 	prefix, name, _ := strings.Cut(member, ":")
 	if slices.Contains([]string{"user", "serviceAccount", "group", "domain"}, prefix) {

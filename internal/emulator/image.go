@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// A build is the bytes that a tag has at one time. They follow from these fields alone.
+// A build identifies the image that a tag points to at one time. The image's content depends only on these fields.
 type build struct {
 	tag     string // in full, as in index.docker.io/library/web:latest
 	pushes  int
@@ -24,15 +24,15 @@ type build struct {
 type object struct {
 	v1.Descriptor
 	content []byte
-	amd64   *object // the child that Cloud Run runs, if this is an index that has one
+	amd64   *object // for an index, the linux/amd64 child that Cloud Run runs, if any
 }
 
-// images holds what the registry has served so far. Any other tag is built when it is first asked for.
+// images holds the images that the registry has served so far. An image is generated when its tag is first requested.
 type images struct {
 	pushes  map[string]int // by tag
 	builds  map[build]*object
 	objects map[string]*object // by digest
-	// tags remembers the tag of each REPOSITORY@DIGEST, so that a pinned image behaves as its tag says.
+	// tags maps each REPOSITORY@DIGEST to its tag, so that an image has the same simulated behaviour by digest as by tag.
 	tags map[string]string
 }
 
@@ -50,28 +50,28 @@ func fullTag(image string) string {
 	return tag.Name()
 }
 
-// repositoryOf gives an image's name without its tag and digest.
+// repositoryOf returns an image's name without its tag and digest.
 func repositoryOf(image string) string {
 	tagged, _, _ := strings.Cut(image, "@")
 	base, _, _ := strings.Cut(path.Base(tagged), ":")
 	return path.Join(path.Dir(tagged), base)
 }
 
-// Push moves an image's tag to new bytes. Revisions that exist keep the old ones.
+// Push points an image's tag at a new digest. Existing revisions keep the old digest.
 func (e *Emulator) Push(image string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.images.pushes[fullTag(image)]++
 }
 
-// Digest gives the digest that an image's tag has in the registry now.
+// Digest returns the digest that an image's tag has in the registry now.
 func (e *Emulator) Digest(image string) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.tagged(image).Digest.String()
 }
 
-// tagged gives the index or the manifest that an image's tag names now.
+// tagged returns the index or manifest that an image's tag currently points to.
 func (e *Emulator) tagged(image string) *object {
 	tag := fullTag(image)
 	b := build{tag: tag, pushes: e.images.pushes[tag], armOnly: e.imageHasProblem(ArmOnlyImage, tag)}
@@ -121,14 +121,14 @@ func add[T v1.IndexManifest | v1.Manifest | v1.ConfigFile](im images, b build, m
 
 func digestKey(image, digest string) string { return repositoryOf(fullTag(image)) + "@" + digest }
 
-// matches reports whether part is in an image's name, or in the tag that its digest was built for.
-// The digest itself is left out, since its digits could spell a short part by chance.
+// matches reports whether part is a substring of the image's name, or of the tag that its digest was built for. The
+// digest itself is not searched, because its hex digits could match a short substring by chance.
 func (im images) matches(image, part string) bool {
 	written, digest, pinned := strings.Cut(image, "@")
 	return strings.Contains(written, part) || pinned && strings.Contains(im.tags[digestKey(image, digest)], part)
 }
 
-// pull gives the image of each container as a revision or an execution shows it: with the digest of what runs.
+// pull returns each container's image resolved to the digest that runs, as a revision or an execution reports it.
 func (e *Emulator) pull(w workload) []string {
 	var pulled []string
 	for _, c := range w.GetContainers() {
@@ -145,7 +145,7 @@ func (e *Emulator) pull(w workload) []string {
 	return pulled
 }
 
-// dropPinnedTags carries out the switch PinnedTagDropped on a resource that is about to be stored.
+// dropPinnedTags implements the PinnedTagDropped switch: it rewrites each IMAGE:TAG@DIGEST in spec as IMAGE@DIGEST.
 func (e *Emulator) dropPinnedTags(spec message) {
 	if !e.config.has(PinnedTagDropped) {
 		return

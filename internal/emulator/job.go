@@ -67,12 +67,12 @@ func (e *Emulator) jobWrite(call *Call, sent *runpb.Job, validateOnly bool) writ
 	return write{call: call, sent: sent, validateOnly: validateOnly, endsEmpty: tokenOf(sent) != "" && e.config.has(EmptyTokenOperation)}
 }
 
-// deleteJob leaves the etag out, because the real API does not check it.
+// deleteJob ignores the etag, because the real API does not check it.
 func (e *Emulator) deleteJob(_ *Call, request *runpb.DeleteJobRequest) (*longrunningpb.Operation, error) {
 	return e.delete(jobs, &runpb.DeleteJobRequest{Name: request.GetName(), ValidateOnly: request.GetValidateOnly()})
 }
 
-// findJob gives the controller of a job that is not being deleted.
+// findJob returns the controller of a job that is not being deleted.
 func (e *Emulator) findJob(name string) (*job, error) {
 	r, err := e.findWritable(jobs, name)
 	if err != nil {
@@ -85,13 +85,13 @@ func (e *Emulator) findJob(name string) (*job, error) {
 type job struct {
 	emulator   *Emulator
 	resource   *resource
-	executions []*execution // oldest first, with those that were deleted
+	executions []*execution // oldest first, including deleted executions
 
-	writeFailure   *failure   // what was wrong with the last write
-	tokenExecution *execution // the one that Ready depends on, if any
+	writeFailure   *failure   // why the last write failed, if it did
+	tokenExecution *execution // the execution that the Ready condition depends on, if any
 }
 
-// stored gives the spec, which is nil until the first write is stored.
+// stored returns the spec, which is nil until the first write is stored.
 func (j *job) stored() *runpb.Job {
 	spec, _ := j.resource.spec.(*runpb.Job)
 	return spec
@@ -116,7 +116,7 @@ func (j *job) prepare(w write) error {
 	return e.checkActAs(w.call, task)
 }
 
-// checkTask gives the failure for an image or a secret that a task cannot have, or nil.
+// checkTask returns a failure if one of the task's images or secrets is unavailable, or nil.
 func (j *job) checkTask(task *runpb.TaskTemplate) *failure {
 	f := j.emulator.checkWorkload(j.resource.address.project, task)
 	if f == nil {
@@ -131,14 +131,14 @@ func (j *job) checkTask(task *runpb.TaskTemplate) *failure {
 	return f
 }
 
-// visible gives the executions that a client can know of, including deleted ones.
+// visible returns the executions that clients can see, including deleted ones.
 func (j *job) visible() []*execution {
 	return slices.DeleteFunc(slices.Clone(j.executions), func(x *execution) bool {
 		return x.state == pending && j.emulator.config.has(LateExecution)
 	})
 }
 
-// live gives the executions that a client can get.
+// live returns the visible executions that have not been deleted.
 func (j *job) live() []*execution {
 	return slices.DeleteFunc(j.visible(), func(x *execution) bool { return x.deleted != nil })
 }
@@ -168,7 +168,7 @@ func (j *job) render(m message) {
 	}
 }
 
-// tokenOf gives the job's execution token of either kind, or "".
+// tokenOf returns the job's start or run execution token, or "".
 func tokenOf(spec *runpb.Job) string {
 	return cmp.Or(spec.GetStartExecutionToken(), spec.GetRunExecutionToken())
 }

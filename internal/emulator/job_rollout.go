@@ -11,15 +11,16 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// hasNewToken reports whether a write asks for an execution. The token that is stored already does not.
+// hasNewToken reports whether spec has an execution token that differs from the stored token. Only a new
+// token starts an execution.
 func (j *job) hasNewToken(spec *runpb.Job) bool {
 	return tokenOf(spec) != "" && tokenOf(spec) != tokenOf(j.stored())
 }
 
-// tokenID gives the ID of the execution that the token of a spec stands for.
+// tokenID returns the ID of the execution that the token in spec creates.
 func (j *job) tokenID(spec *runpb.Job) string { return j.resource.address.id + "-" + tokenOf(spec) }
 
-// taken reports whether no new execution can have the ID.
+// taken reports whether id is unavailable for a new execution.
 func (j *job) taken(id string) bool {
 	if j.emulator.config.has(DeletedNameTaken) && j.history().deleted[id] {
 		return true
@@ -27,7 +28,7 @@ func (j *job) taken(id string) bool {
 	return slices.ContainsFunc(j.executions, func(x *execution) bool { return x.id == id && x.deleted == nil })
 }
 
-// checkConflicts refuses a token that has been used.
+// checkConflicts rejects a token that has been used.
 func (j *job) checkConflicts(w write) error {
 	spec := w.spec.(*runpb.Job)
 	if j.hasNewToken(spec) && j.taken(j.tokenID(spec)) && !j.emulator.config.has(ReusedTokenStored) {
@@ -36,7 +37,8 @@ func (j *job) checkConflicts(w write) error {
 	return nil
 }
 
-// accept checks the images and secrets, and makes the execution of a new token. That starts when the rollout's time is up.
+// accept checks the images and secrets, and creates a pending execution if the token is new. The execution starts when
+// the rollout time has elapsed.
 func (j *job) accept(w write, _ *timestamppb.Timestamp) {
 	config, spec := &j.emulator.config, w.spec.(*runpb.Job)
 	j.writeFailure = j.checkWrite(spec)
@@ -51,7 +53,7 @@ func (j *job) accept(w write, _ *timestamppb.Timestamp) {
 	}
 }
 
-// checkWrite gives the reason why a job with the spec is not ready, or nil.
+// checkWrite returns the reason why the job would not be ready with this spec, or nil.
 func (j *job) checkWrite(spec *runpb.Job) *failure {
 	earlier := j.failure()
 	if earlier != nil && j.emulator.config.has(FailedJobSticks) && proto.Equal(spec.GetTemplate(), j.stored().GetTemplate()) {
@@ -77,7 +79,7 @@ func (j *job) acceptToken(spec *runpb.Job, creator string) {
 	}
 }
 
-// settle starts the executions that tokens have asked for.
+// settle starts the pending executions that tokens created.
 func (j *job) settle(*timestamppb.Timestamp) *failure {
 	for _, x := range j.executions {
 		if x.state == pending {
@@ -93,7 +95,8 @@ func (j *job) busy() bool {
 	return x != nil && x.byRunToken && !x.ended()
 }
 
-// failure gives the reason why the job is not ready, or nil. A start token asks only that its execution starts.
+// failure returns the reason why the job is not ready, or nil. With a start token, the execution only has
+// to start, not succeed.
 func (j *job) failure() *failure {
 	x := j.tokenExecution
 	if x != nil && (x.byRunToken || x.started == nil || j.emulator.config.has(FailedTokenFailsReady)) {
@@ -112,7 +115,7 @@ func (j *job) reconcile() {
 	r.refresh()
 }
 
-// dropToken forgets the stored token, as the server does when an execution is made in another way.
+// dropToken clears the stored execution token, as the server does when RunJob creates an execution.
 func (j *job) dropToken() {
 	if tokenOf(j.stored()) == "" {
 		return

@@ -39,7 +39,7 @@ func (e *Emulator) runJob(call *Call, request *runpb.RunJobRequest) (*longrunnin
 	j.executions = append(j.executions, x)
 	j.history().runs++
 	j.dropToken()
-	// Each execution resolves its images and reads its secrets anew.
+	// Each execution resolves its images and reads its secrets again.
 	if f := j.checkTask(template.GetTemplate()); f != nil {
 		x.end(failed, f)
 	} else {
@@ -49,8 +49,8 @@ func (e *Emulator) runJob(call *Call, request *runpb.RunJobRequest) (*longrunnin
 	return answer, nil
 }
 
-// nextRunID names the execution of a run: migrate-00001, migrate-00002 and so on.
-// The real suffix is random; this one lets tests compare whole outputs.
+// nextRunID returns the ID for the next RunJob execution: migrate-00001, migrate-00002 and so on. The real suffix is
+// random. A predictable suffix lets tests compare whole outputs.
 func (j *job) nextRunID() string {
 	n := j.history().runs
 	for {
@@ -61,7 +61,7 @@ func (j *job) nextRunID() string {
 	}
 }
 
-// overridden gives the template of one run.
+// overridden returns the template for one execution, with the overrides applied.
 func (e *Emulator) overridden(stored *runpb.ExecutionTemplate, o *runpb.RunJobRequest_Overrides) (*runpb.ExecutionTemplate, error) {
 	if o == nil {
 		return stored, nil

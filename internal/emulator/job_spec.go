@@ -29,7 +29,7 @@ func (d defaults) job(j *runpb.Job) {
 	d.workload(task)
 }
 
-// job checks a job whose defaults are filled in. The stage is the one that was sent.
+// job validates a job after its defaults are filled in. The launch stage is passed separately, as the client sent it.
 func (v *violations) job(id string, stage apipb.LaunchStage, j *runpb.Job) {
 	v.launchStage(stage)
 	v.labelled("", j)

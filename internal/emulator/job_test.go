@@ -15,7 +15,7 @@ import (
 
 const migrate = parent + "/jobs/migrate"
 
-// jobWith gives the job migrate, whose task template has the fields.
+// jobWith returns the job migrate, whose task template has the fields.
 func jobWith(fields string) *runpb.Job {
 	return fromJSON(&runpb.Job{}, fmt.Sprintf(`{"name": %q, "template": {"template": {%s}}}`, migrate, fields))
 }
@@ -45,7 +45,7 @@ func (c *client) runJob(overrides string) (*runpb.Execution, error) {
 	return op.Wait(c.t.Context())
 }
 
-// ids gives the last part of the name of each item in a list.
+// ids returns the last part of the name of each item in a list.
 func ids[T interface{ GetName() string }](list func(func(T, error) bool)) ([]string, error) {
 	var found []string
 	for item, err := range list {

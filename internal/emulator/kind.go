@@ -14,25 +14,26 @@ import (
 // A kind is one collection of the API, such as services. All kinds share one
 // lifecycle: etags, generations, operations, rollouts, policies, deletion and lists.
 type kind struct {
-	noun       string // in the names of methods: "Service"
-	collection string // in resource names: "services"
-	field      string // that holds the resource in a request: "service"
+	noun       string // as in method names: "Service"
+	collection string // as in resource names: "services"
+	field      string // the request field that holds the resource: "service"
 
 	idForm *regexp.Regexp
-	idRule string // the server's words for idForm
+	idRule string // the server's error message for an ID that does not match idForm
 
-	// regional is set if location "-" cannot be listed, an unknown region answers 403, and lists go newest first.
+	// regional is set for kinds that cannot be listed in location "-". These kinds also return 403 for an unknown region,
+	// and are listed newest first.
 	regional bool
 
 	newController func(*Emulator, *resource) controller
 }
 
-// permission gives the full name of one of the kind's permissions, such as "run.services.get".
+// permission returns the full name of one of the kind's permissions, such as "run.services.get".
 func (k *kind) permission(verb string) string {
 	return "run." + strings.ToLower(k.collection) + "." + verb
 }
 
-// checkRegion refuses a region that does not exist.
+// checkRegion rejects a region that does not exist.
 func (k *kind) checkRegion(region string) error {
 	switch {
 	case regionForm.MatchString(region):
@@ -43,7 +44,7 @@ func (k *kind) checkRegion(region string) error {
 	return errUnsupportedRegion(region)
 }
 
-// errMissing is the answer to a call about something in a's region that does not exist.
+// errMissing returns the error for a resource that does not exist in a's region.
 func (k *kind) errMissing(what, id string, a address) error {
 	if err := k.checkRegion(a.region); err != nil && k.regional {
 		return err
@@ -55,22 +56,22 @@ func (k *kind) errNotFound(a address) error {
 	return k.errMissing(strings.ToUpper(k.field), a.id, a)
 }
 
-// A controller does for one resource what is particular to its kind. The lifecycle
-// calls it with the emulator's lock held. Up to accept, the resource is as it was before the write.
+// A controller implements the kind-specific behaviour of one resource. Its methods are called with the emulator's lock
+// held. Until accept returns, the resource still holds its state from before the write.
 type controller interface {
-	// prepare fills the defaults into the write's spec, and refuses it if it is invalid or not allowed.
+	// prepare fills in the defaults of the write's spec. It returns an error if the write is invalid or not permitted.
 	prepare(w write) error
-	// checkConflicts refuses a write that would change something, but does not go with what is stored.
+	// checkConflicts rejects a write that conflicts with the stored state. It is not called for a write that changes nothing.
 	checkConflicts(w write) error
-	// accept starts whatever the write asks for, such as a revision.
+	// accept creates the revision or execution that the write requires, if any.
 	accept(w write, now *timestamppb.Timestamp)
-	// settle runs when the rollout's time is up, and gives the reason why it failed, or nil.
+	// settle runs when the rollout time has elapsed. It returns the reason why the rollout failed, or nil.
 	settle(now *timestamppb.Timestamp) *failure
-	// busy reports, after settle, whether the rollout goes on. The controller then ends it later.
+	// busy is called after settle and reports whether the rollout is still in progress. If so, the controller must end it later.
 	busy() bool
-	// discard stops what belongs to a resource that is being deleted.
+	// discard stops any work in progress for a resource that is being deleted.
 	discard()
-	// render adds the kind's own output to a view that has the spec and the metadata.
+	// render adds the kind-specific output fields to view, which already holds the spec and the metadata.
 	render(view message)
 }
 

@@ -15,7 +15,7 @@ type listRequest interface {
 	GetShowDeleted() bool
 }
 
-// list gives one page of a kind's resources, whose messages are of type M, and the token of the next page.
+// list returns one page of the resources of kind k, and the next page token. M is the kind's message type.
 func list[M message](e *Emulator, k *kind, call *Call, request listRequest) ([]M, string, error) {
 	parent := parseAddress(request.GetParent())
 	everywhere := parent.region == allRegions && !k.regional && !e.config.has(NoWildcardLocation)
@@ -40,7 +40,7 @@ func list[M message](e *Emulator, k *kind, call *Call, request listRequest) ([]M
 	})
 }
 
-// lists reports whether a list of the parent shows the resource at a.
+// lists reports whether listing parent includes the resource at a.
 func (e *Emulator) lists(parent, a address) bool {
 	switch {
 	case a.project != parent.project:
@@ -51,7 +51,7 @@ func (e *Emulator) lists(parent, a address) bool {
 	return a.region == parent.region
 }
 
-// unreachable names the regions that a list of the parent leaves out.
+// unreachable returns the regions that are omitted from a list of parent.
 func (e *Emulator) unreachable(parent address) []string {
 	if parent.region != allRegions {
 		return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// list gives the IDs of the services under a parent, and the unreachable regions.
+// list returns the IDs of the services under a parent, and the unreachable regions.
 func (c *client) list(parent string) (ids, unreachable []string, err error) {
 	services := c.ListServices(c.t.Context(), &runpb.ListServicesRequest{Parent: parent})
 	for s, err := range services.All() {

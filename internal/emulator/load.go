@@ -12,11 +12,11 @@ const (
 	defaultLatency = 50 * time.Millisecond
 )
 
-// load holds what decides the requests that services are taken to answer.
+// load holds the settings for the simulated requests that services receive.
 type load struct {
 	perSecond    map[string]float64       // by the ID of a service
-	errorPercent map[string]float64       // by part of an image's name
-	latency      map[string]time.Duration // by part of an image's name
+	errorPercent map[string]float64       // by substring of the image name
+	latency      map[string]time.Duration // by substring of the image name
 	lag          time.Duration
 }
 
@@ -28,44 +28,45 @@ func newLoad() load {
 	}
 }
 
-// A pace is how a revision answers while nothing changes.
-type pace struct {
+// A loadProfile is the request rate, error rate and latency of a revision.
+type loadProfile struct {
 	perSecond, errorPercent float64
 	latency                 time.Duration
 }
 
-// A flow is the requests that a revision answers at one pace, from start until its next flow starts.
+// A flow is a period in which a revision has a constant loadProfile. It lasts from start until the
+// revision's next flow starts.
 type flow struct {
-	pace
+	loadProfile
 	start time.Time
 }
 
-// A request is a single one, beside the flows.
+// A request is an individual request, counted in addition to the flows.
 type request struct {
 	at      time.Time
 	failed  bool
 	latency time.Duration
 }
 
-// A tally counts the requests that had one outcome.
+// A tally counts requests that have the same status and latency.
 type tally struct {
 	failed  bool
 	latency time.Duration
 	count   int64
 }
 
-// SetLoad sets the requests a second that the services with that ID get from now on.
+// SetLoad sets the request rate of the services with the given ID from now on.
 func (e *Emulator) SetLoad(id string, perSecond float64) {
 	e.changeLoad(func() { e.load.perSecond[id] = perSecond })
 }
 
-// SetErrors sets the share of requests that images with the part in their name answer with
-// a 500 from now on. An empty part means all images. Of several that match, the highest counts.
+// SetErrors sets the percentage of requests that fail with a 500 from now on, for images whose name contains part. An
+// empty part matches all images. If several settings match an image, the highest applies.
 func (e *Emulator) SetErrors(part string, percent float64) {
 	e.changeLoad(func() { e.load.errorPercent[part] = percent })
 }
 
-// SetLatency is like SetErrors, for the time that each request takes.
+// SetLatency is like SetErrors, but sets the request latency.
 func (e *Emulator) SetLatency(part string, latency time.Duration) {
 	e.changeLoad(func() { e.load.latency[part] = latency })
 }
@@ -77,7 +78,7 @@ func (e *Emulator) SetLag(lag time.Duration) {
 	e.load.lag = lag
 }
 
-// AddError has the newest revision of the service with that full resource name answer one request with a 500, now.
+// AddError records one request that failed with a 500, at the current time, for the named service's newest revision.
 func (e *Emulator) AddError(name string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -102,7 +103,7 @@ func (e *Emulator) changeLoad(change func()) {
 	}
 }
 
-// allServices gives them in the order of their full names.
+// allServices returns the controllers of all services, sorted by full name.
 func (e *Emulator) allServices() []*service {
 	var all []*service
 	for _, name := range slices.Sorted(maps.Keys(e.resources)) {
@@ -113,7 +114,7 @@ func (e *Emulator) allServices() []*service {
 	return all
 }
 
-// updateFlows starts a new flow for each revision whose pace has changed.
+// updateFlows starts a new flow for each revision whose loadProfile has changed.
 func (s *service) updateFlows(now time.Time) {
 	e := s.emulator
 	perSecond, ok := e.load.perSecond[s.resource.address.id]
@@ -125,13 +126,13 @@ func (s *service) updateFlows(now time.Time) {
 		shares[r.revision] += r.percent
 	}
 	for _, rev := range s.resource.revisions {
-		var current, next pace
+		var current, next loadProfile
 		if len(rev.flows) > 0 {
-			current = rev.flows[len(rev.flows)-1].pace
+			current = rev.flows[len(rev.flows)-1].loadProfile
 		}
 		if shares[rev] > 0 {
 			errorPercent, _ := highest(e.images, e.load.errorPercent, rev)
-			next = pace{perSecond * float64(shares[rev]) / 100, errorPercent, e.latencyOf(rev)}
+			next = loadProfile{perSecond * float64(shares[rev]) / 100, errorPercent, e.latencyOf(rev)}
 		}
 		if next != current {
 			rev.flows = append(rev.flows, flow{next, now})
@@ -146,7 +147,7 @@ func (e *Emulator) latencyOf(rev *revision) time.Duration {
 	return defaultLatency
 }
 
-// highest gives the highest of the values whose part is in the name of one of the revision's images.
+// highest returns the highest value in byPart whose key is a substring of one of the revision's image names.
 func highest[T float64 | time.Duration](im images, byPart map[string]T, rev *revision) (value T, found bool) {
 	for part, candidate := range byPart {
 		for _, c := range rev.template.GetContainers() {
@@ -158,9 +159,9 @@ func highest[T float64 | time.Duration](im images, byPart map[string]T, rev *rev
 	return value, found
 }
 
-// by gives how many requests the flow has had by a time, and how many of them failed.
+// by returns how many requests the flow has received by time t, and how many of them failed.
 func (f flow) by(t time.Time) (requests, errors int64) {
-	const slack = 1e-6 // so that 0.3 times 10 is 3
+	const slack = 1e-6 // keeps floating-point error from rounding a whole number down
 	requests = int64(max(t.Sub(f.start).Seconds(), 0)*f.perSecond + slack)
 	return requests, int64(float64(requests)*f.errorPercent/100 + slack)
 }

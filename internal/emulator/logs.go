@@ -23,7 +23,7 @@ const (
 
 var listLogEntries = &method{name: "ListLogEntries", permission: "logging.logEntries.list", callType: logsCall}
 
-// typedLabels name a metric, or the resource that a log entry or a time series is about.
+// typedLabels identifies a metric, or the monitored resource of a log entry or a time series.
 type typedLabels struct {
 	Type   string            `json:"type"`
 	Labels map[string]string `json:"labels,omitempty"`
@@ -50,7 +50,8 @@ func (entry logEntry) fields() fields {
 	return f
 }
 
-// AddLogLine adds a line of standard error to what the failing containers of the resources with that ID write from now on.
+// AddLogLine adds a line that failing containers write to standard error from now on. It applies to all
+// resources with the given ID.
 func (e *Emulator) AddLogLine(id, text string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -78,14 +79,14 @@ func (e *Emulator) writeLog(r *resource, child, logID, text string) {
 	e.logs[a.project] = append(e.logs[a.project], entry)
 }
 
-// logAddedLines writes the lines of AddLogLine.
+// logAddedLines logs the lines that were registered with AddLogLine.
 func (e *Emulator) logAddedLines(r *resource, child string) {
 	for _, line := range e.logLines[r.address.id] {
 		e.writeLog(r, child, stderrLog, line)
 	}
 }
 
-// logCrash writes what a container of the revision or the execution leaves when it crashes.
+// logCrash logs the output of a crashing container in a revision or an execution.
 func (e *Emulator) logCrash(r *resource, child string) {
 	e.writeLog(r, child, stdoutLog, "starting "+r.address.id)
 	e.writeLog(r, child, stderrLog, "fatal: cannot connect to the database")

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 )
 
-// A callType groups the methods that count against the same quota and meet the same faults.
+// A callType groups the methods that share a quota and are subject to the same faults.
 type callType int
 
 const (
@@ -29,28 +29,28 @@ const (
 	checkCall
 )
 
-// A method is one call of the API.
+// A method describes one API method.
 type method struct {
-	server, name string // in gRPC
-	grpcName     string // if it is not name
-	route        string // in REST: the verb and the path, with a star for each ID
+	server, name string // the gRPC service, and the method name as in Call.Method
+	grpcName     string // the gRPC method name, if it differs from name
+	route        string // the HTTP method and REST path, with * for each ID
 	kind         *kind  // nil for operations, projects and schedules
 	permission   string
 	callType     callType
 	handler      handler
 
-	// These name fields of the request.
+	// The following are paths to fields of the request.
 	nameField string // holds the resource name
-	idField   string // holds the ID of what a create makes, or for a schedule its full name
-	bodyField string // is filled by a REST body; if empty, the whole request is
+	idField   string // holds the new resource's ID in a create, or a new schedule's full name
+	bodyField string // receives the REST body; if empty, the body is the whole request
 }
 
-// shape is that of the resource name in a request: the route's path, up to its last ID.
+// shape returns the pattern of the resource name in a request, which is the route's path up to its last ID.
 func (m *method) shape() string {
 	return m.route[strings.Index(m.route, "projects/") : strings.LastIndex(m.route, "*")+1]
 }
 
-// resourceOf gives the full name of what a request is about.
+// resourceOf returns the full name of the request's target.
 func (m *method) resourceOf(request proto.Message) string {
 	name := stringAt(request.ProtoReflect(), m.nameField)
 	if m.idField == "" {
@@ -63,8 +63,8 @@ func (m *method) resourceOf(request proto.Message) string {
 	return name + "/" + m.kind.collection + "/" + id
 }
 
-// A handler answers a method. It never changes the request, and the answer may
-// share memory with the emulator's state, which is replaced rather than changed.
+// A handler implements a method. It never modifies the request. The response may share memory with the emulator's
+// state, because that state is replaced rather than modified.
 type handler struct {
 	request protoreflect.MessageType
 	serve   func(*Emulator, context.Context, *Call) (proto.Message, error)
@@ -72,12 +72,12 @@ type handler struct {
 
 const locationShape = "projects/*/locations/*"
 
-// methods gives all that the emulator answers.
+// methods returns the table of API methods that take protobuf requests.
 func methods() []*method {
 	return slices.Concat(serviceMethods(), jobMethods(), executionMethods(), poolMethods(), scheduleMethods(), commonMethods())
 }
 
-// commonMethods gives the methods that belong to no kind.
+// commonMethods returns the methods that belong to no kind.
 func commonMethods() []*method {
 	const server, operation = "google.longrunning.Operations", locationShape + "/operations/*"
 	return []*method{{
@@ -96,7 +96,7 @@ func (k *kind) server() string { return "google.cloud.run.v2." + k.noun + "s" }
 
 func (k *kind) shape() string { return locationShape + "/" + k.collection + "/*" }
 
-// handlers pass a kind's own request types on to the lifecycle.
+// handlers adapt a kind's request types to the shared lifecycle.
 type handlers struct{ get, list, create, update, delete handler }
 
 func (k *kind) lifecycleMethods(h handlers) []*method {
@@ -153,7 +153,7 @@ func (k *kind) servedBy(server string, methods []*method) []*method {
 	return methods
 }
 
-// blocking makes a handler of a function that takes the emulator's lock itself.
+// blocking wraps serve in a handler. The handler does not take the emulator's lock, so serve must take it as needed.
 func blocking[Req, Resp proto.Message](serve func(*Emulator, context.Context, *Call, Req) (Resp, error)) handler {
 	var request Req
 	return handler{request.ProtoReflect().Type(), func(e *Emulator, ctx context.Context, call *Call) (proto.Message, error) {
@@ -161,7 +161,7 @@ func blocking[Req, Resp proto.Message](serve func(*Emulator, context.Context, *C
 	}}
 }
 
-// locked makes a handler of a function that needs the emulator's lock held.
+// locked wraps serve in a handler that holds the emulator's lock while serve runs.
 func locked[Req, Resp proto.Message](serve func(*Emulator, *Call, Req) (Resp, error)) handler {
 	return blocking(func(e *Emulator, _ context.Context, call *Call, request Req) (Resp, error) {
 		e.mu.Lock()

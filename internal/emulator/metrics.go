@@ -66,7 +66,7 @@ type exponentialBuckets struct {
 	Scale            float64 `json:"scale"` // in milliseconds
 }
 
-// index gives the bucket of a latency. The first is for all below the scale, and the last for all beyond the finite ones.
+// index returns the bucket for a latency. The first bucket holds latencies below Scale, and the last is the overflow bucket.
 func (b exponentialBuckets) index(latency time.Duration) int {
 	ratio := latency.Seconds() * 1000 / b.Scale
 	if ratio < 1 {
@@ -75,11 +75,11 @@ func (b exponentialBuckets) index(latency time.Duration) int {
 	return min(int(math.Log(ratio)/math.Log(b.GrowthFactor)), b.NumFiniteBuckets) + 1
 }
 
-// A group is the requests that have the same values in the labels that a query groups by.
+// A group holds the requests that share the same values for a query's group-by labels.
 type group struct {
 	labels  fields
 	periods map[time.Time][]tally // by the end of the period
-	first   time.Time             // the end of the oldest period that has any
+	first   time.Time             // the end of the oldest period that has requests
 }
 
 func (e *Emulator) serveMetrics(w http.ResponseWriter, r *http.Request) error {
@@ -112,12 +112,12 @@ func (e *Emulator) listMetrics(call *Call, q metricsQuery) (metricsResponse, err
 	}
 	var response metricsResponse
 	if e.hasProblem(PartialMetrics, project) {
-		// The errors are what is lost, so a client that overlooks the warning sees a healthy service.
+		// Drop the 5xx series, so that a client that ignores the warning wrongly sees a healthy service.
 		maps.DeleteFunc(groups, func(_ string, g *group) bool { return g.labels["metric.labels.response_code_class"] == "5xx" })
 		response.ExecutionErrors = []executionError{{codes.Unavailable, "Query results don't include data from all regions."}}
 	}
 
-	// A page counts points, so a series can go on in the next one.
+	// The page size counts points, so a series can continue on the next page.
 	type groupPeriod struct {
 		group *group
 		end   time.Time
@@ -143,7 +143,7 @@ func (e *Emulator) listMetrics(call *Call, q metricsQuery) (metricsResponse, err
 	return response, err
 }
 
-// projectID gives the ID of a project. The emulator knows none for one that it has only seen by its number, so it makes one up.
+// projectID returns a project's ID. If project is a number, the emulator does not know the ID and invents one.
 func projectID(project string) string {
 	if isDigits(project) {
 		return "project-" + project
@@ -151,7 +151,7 @@ func projectID(project string) string {
 	return project
 }
 
-// resolveProjectNumber puts the project's ID in place of its number, in the terms that take either.
+// resolveProjectNumber replaces the project number with the project ID in the filter terms that accept both.
 func (e *Emulator) resolveProjectNumber(f filter, project string) {
 	for _, t := range f {
 		takesNumber := t.field == projectSelector || t.field == projectLabel && e.config.has(LabelMatchesProjectNumber)
@@ -161,7 +161,7 @@ func (e *Emulator) resolveProjectNumber(f filter, project string) {
 	}
 }
 
-// periodEnds gives the ends of the periods that began before visible, newest first.
+// periodEnds returns the ends of the periods that began before visible, newest first.
 func (q metricsQuery) periodEnds(visible time.Time) []time.Time {
 	var ends []time.Time
 	periods := (q.end.Sub(q.start)-1)/q.period + 1
@@ -174,7 +174,7 @@ func (q metricsQuery) periodEnds(visible time.Time) []time.Time {
 	return ends
 }
 
-// collect adds to the groups what the revision had answered by the time visible, if the filter selects it.
+// collect adds the revision's requests up to the time visible to groups, if the filter selects them.
 func (q metricsQuery) collect(groups map[string]*group, a address, rev *revision, visible time.Time) {
 	for _, failed := range []bool{false, true} {
 		labels := q.labelsOf(a, rev, failed)
@@ -201,7 +201,8 @@ func (q metricsQuery) collect(groups map[string]*group, a address, rev *revision
 	}
 }
 
-// tallies gives what the metric counts of a revision between two times: its requests, or its one start.
+// tallies returns the metric's events for a revision between two times: its requests, or for
+// startupLatencies its single startup.
 func (q metricsQuery) tallies(rev *revision, from, to time.Time) []tally {
 	if q.metric != startupLatencies {
 		return rev.answered(from, to)

@@ -22,7 +22,7 @@ const (
 
 	minPeriod  = 10 * time.Second
 	maxPeriods = 100_000 // the emulator's own limit
-	maxOneOf   = 100     // names
+	maxOneOf   = 100     // strings in one one_of
 	maxPoints  = 100_000 // on a page
 )
 

@@ -14,13 +14,13 @@ import (
 
 var regionForm = regexp.MustCompile(`^[a-z]+-[a-z]+[0-9]+$`)
 
-// An address is the IDs in a resource name. Those that the name lacks are empty.
+// An address holds the IDs in a resource name. IDs that are not in the name are empty.
 type address struct {
 	project, region, collection, id string
 	child                           string // a revision or an execution
 }
 
-// parseAddress reads projects/PROJECT/locations/REGION/COLLECTION/ID/CHILDREN/CHILD, or any start of that.
+// parseAddress parses projects/PROJECT/locations/REGION/COLLECTION/ID/CHILDREN/CHILD, or any prefix of it.
 func parseAddress(name string) address {
 	var segments [8]string
 	copy(segments[:], strings.Split(name, "/"))
@@ -43,7 +43,7 @@ func (a address) location() string { return "projects/" + a.project + "/location
 // name is the full name of the resource, without any child.
 func (a address) name() string { return a.location() + "/" + a.collection + "/" + a.id }
 
-// uuid gives an ID that depends on nothing but the seed.
+// uuid returns a UUID derived deterministically from seed.
 func uuid(seed string) string {
 	b := sha256.Sum256([]byte(seed))
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
@@ -55,7 +55,7 @@ func etagOf(name string, updated *timestamppb.Timestamp) string {
 	return `"` + base64.RawURLEncoding.EncodeToString(wire) + "/" + base64.RawURLEncoding.EncodeToString([]byte(name)) + `"`
 }
 
-// etagTime reads the time back from an etag. An invented one gives the epoch.
+// etagTime decodes the time in an etag. It returns the Unix epoch for a malformed etag.
 func etagTime(etag string) time.Time {
 	encoded, _, _ := strings.Cut(strings.Trim(etag, `"`), "/")
 	wire, err := base64.RawURLEncoding.DecodeString(encoded)

@@ -12,13 +12,13 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 )
 
-// An operation follows one write to its end.
+// An operation is the long-running operation of one write.
 type operation struct {
 	name string
-	view message // as accepted, and then as it ended
+	view message // the resource as accepted, and later its final state
 	err  *status.Status
 	done chan struct{}
-	// endsEmpty is set if it ends with nothing but its name: no metadata, response or error.
+	// endsEmpty is set if the finished operation has only a name, with no metadata, response or error.
 	endsEmpty bool
 }
 

@@ -21,9 +21,8 @@ type pageRequest interface {
 	GetPageToken() string
 }
 
-// pageOf gives the page of the items that a request asks for, and the token of
-// the next. A token holds the key of its first item, so writes between two pages
-// make a list neither skip nor repeat anything.
+// pageOf returns the requested page of items and the next page token. A token holds the key of the page's first item,
+// so writes between two requests do not cause items to be skipped or repeated.
 func pageOf[T any](config *Config, call *Call, request pageRequest, items []T, key func(T) string) ([]T, string, error) {
 	type entry struct {
 		key  string
@@ -61,7 +60,7 @@ func pageOf[T any](config *Config, call *Call, request pageRequest, items []T, k
 	return page, base64.RawURLEncoding.EncodeToString([]byte(tokenPrefix + rest[size].key)), nil
 }
 
-// shorten gives the size of a page that meets the fault.
+// shorten returns the page size after applying the fault.
 func (f Fault) shorten(size int) int {
 	switch f {
 	case FaultShortPage:
@@ -72,7 +71,7 @@ func (f Fault) shorten(size int) int {
 	return size
 }
 
-// pageAt is like pageOf, for items that are in order already. Its tokens hold positions.
+// pageAt is like pageOf, for items that are already sorted. Its tokens hold offsets.
 func pageAt[T any](call *Call, items []T, size int, token string) ([]T, string, error) {
 	from, err := strconv.Atoi(cmp.Or(token, "0"))
 	if err != nil || from < 0 {
@@ -86,7 +85,7 @@ func pageAt[T any](call *Call, items []T, size int, token string) ([]T, string, 
 	return rest[:size], strconv.Itoa(from + size), nil
 }
 
-// newestFirst gives a key that sorts later times first. The emulator never gives out the same time twice.
+// newestFirst returns a key that sorts later times first. Keys are unique because tick never returns the same time twice.
 func newestFirst(created *timestamppb.Timestamp) string {
 	return fmt.Sprintf("%019d", math.MaxInt64-created.AsTime().UnixMicro())
 }

@@ -60,10 +60,10 @@ func (e *Emulator) updatePool(call *Call, request *runpb.UpdateWorkerPoolRequest
 // A pool is the controller of one worker pool.
 type pool struct {
 	revisioned
-	status *runpb.WorkerPool // what the last rollout left: latest revisions and splits
+	status *runpb.WorkerPool // the latest revisions and splits, as of the last rollout
 }
 
-// stored gives the spec, which is nil until the first write is stored.
+// stored returns the spec, which is nil until the first write is stored.
 func (p *pool) stored() *runpb.WorkerPool {
 	spec, _ := p.resource.spec.(*runpb.WorkerPool)
 	return spec
@@ -81,7 +81,7 @@ func (p *pool) prepare(w write) error {
 	if err := v.err(); err != nil && !e.config.SkipValidation {
 		return err
 	}
-	p.markForced(w, &spec.Template.Labels)
+	p.addForceNonce(w, &spec.Template.Labels)
 	return e.checkActAs(w.call, spec.GetTemplate())
 }
 
@@ -118,7 +118,8 @@ func (p *pool) start(rev *revision, now *timestamppb.Timestamp) {
 	}
 }
 
-// moveInstances makes the statuses follow the splits, or gives the reason why they cannot.
+// moveInstances updates the split statuses to match the spec. It returns a failure if a split's revision
+// is missing or has failed.
 func (p *pool) moveInstances() *failure {
 	var statuses []*runpb.InstanceSplitStatus
 	for _, split := range p.stored().GetInstanceSplits() {

@@ -29,7 +29,7 @@ func (d defaults) pool(p *runpb.WorkerPool) {
 	d.workload(p.Template)
 }
 
-// pool checks a worker pool whose defaults are filled in. The stage is the one that was sent.
+// pool validates a worker pool after its defaults are filled in. The launch stage is passed separately, as the client sent it.
 func (v *violations) pool(id string, stage apipb.LaunchStage, p *runpb.WorkerPool) {
 	v.launchStage(stage)
 	v.description(p.GetDescription(), 512)

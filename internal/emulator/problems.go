@@ -10,35 +10,35 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// A Problem is something that is wrong with the project until it is healed.
+// A Problem is a persistent failure condition. [Emulator.Break] starts it and [Emulator.Heal] ends it.
 type Problem string
 
-// The problems, each with what its target means. An empty target means all.
+// The problems. Each comment describes the target, then the effect. An empty target matches everything.
 const (
-	MissingImage      Problem = "image"           // part of an image's name; rollouts do not find it
-	CrashingImage     Problem = "startup"         // part of an image's name; its service does not start, and its task fails
-	ArmOnlyImage      Problem = "arm-only"        // part of an image's name; it has no linux/amd64
-	RegistryOutage    Problem = "registry"        // the host of a registry; it answers 503, while rollouts still pull from it
-	UnhealthyImage    Problem = "check"           // part of an image's name; its revisions answer a check with 500
-	NoMetrics         Problem = "no-metrics"      // part of an image's name; its revisions have no time series
-	PartialMetrics    Problem = "partial-metrics" // a project; its metrics lack the errors, and say that they are incomplete
-	UnreadableSecret  Problem = "secret"          // a secret's short name; rollouts may not read it
-	MissingSecret     Problem = "no-secret"       // a secret's short name; rollouts do not find it
+	MissingImage      Problem = "image"           // image name substring; rollouts do not find the image
+	CrashingImage     Problem = "startup"         // image name substring; services fail to start and tasks fail
+	ArmOnlyImage      Problem = "arm-only"        // image name substring; the image has no linux/amd64 variant
+	RegistryOutage    Problem = "registry"        // registry host; the registry returns 503, but rollouts can still pull
+	UnhealthyImage    Problem = "check"           // image name substring; revisions respond to a check with 500
+	NoMetrics         Problem = "no-metrics"      // image name substring; revisions have no time series
+	PartialMetrics    Problem = "partial-metrics" // project; metrics omit 5xx responses and are flagged as incomplete
+	UnreadableSecret  Problem = "secret"          // secret ID; rollouts are denied access to the secret
+	MissingSecret     Problem = "no-secret"       // secret ID; rollouts do not find the secret
 	DeniedPermission  Problem = "permission"      // a permission, or PERMISSION@ID for one resource
 	DisabledAPI       Problem = "api"             // the host of an API, such as cloudscheduler.googleapis.com
-	RestrictedSharing Problem = "sharing"         // a project; its policies refuse public members
-	UnreachableRegion Problem = "unreachable"     // a region; a list of location "-" leaves it out and says so
-	RegionOutage      Problem = "outage"          // a region; also, each call to it answers UNAVAILABLE
+	RestrictedSharing Problem = "sharing"         // project; IAM policies reject public members
+	UnreachableRegion Problem = "unreachable"     // region; a list of location "-" omits it and reports it as unreachable
+	RegionOutage      Problem = "outage"          // region; like UnreachableRegion, and every call to it returns UNAVAILABLE
 )
 
-// The problems that no role mends. The target of each is a project.
+// Problems that granting a Cloud Run role does not fix. The target of each is a project.
 const (
-	QuotaProject      Problem = "quota-project" // calls are charged to it, as with a person's credentials; harmless alone
+	QuotaProject      Problem = "quota-project" // calls are charged to it, as with user credentials; harmless by itself
 	DeniedConsumer    Problem = "user-project"  // the caller may not charge calls to it
 	InvalidConsumer   Problem = "consumer"      // calls are charged to it, and it does not exist
 	DisabledBilling   Problem = "billing"       // calls are charged to it, and it has no billing account
 	NarrowScope       Problem = "scope"         // calls to it come with a token that lacks the scope
-	ServicePerimeter  Problem = "perimeter"     // VPC Service Controls keep the caller out of it
+	ServicePerimeter  Problem = "perimeter"     // VPC Service Controls block the caller's access to it
 	RestrictedService Problem = "org-policy"    // an organisation policy forbids the API in it
 )
 
@@ -79,7 +79,7 @@ func (e *Emulator) hasProblem(problem Problem, target string) bool {
 	return e.problems[problemAt{problem, target}] || e.problems[problemAt{problem, ""}]
 }
 
-// problemWords give an image a problem by being in its name, with no call of Break.
+// problemWords lists the words that give an image a problem when they appear in its name, without a call to Break.
 var problemWords = map[Problem][]string{
 	MissingImage:   {"missing", "no-such"},
 	CrashingImage:  {"crash"},
@@ -100,7 +100,8 @@ func (e *Emulator) workloadHasProblem(problem Problem, w workload) bool {
 	return slices.ContainsFunc(w.GetContainers(), func(c *runpb.Container) bool { return e.imageHasProblem(problem, c.GetImage()) })
 }
 
-// crashes reports whether a container exits with an error: its image has that problem, or its command is the program "false".
+// crashes reports whether a container exits with an error. It does if its image has the CrashingImage
+// problem or its command is "false".
 func (e *Emulator) crashes(c *runpb.Container) bool {
 	runsFalse := len(c.GetCommand()) > 0 && path.Base(c.GetCommand()[0]) == "false"
 	return runsFalse || e.imageHasProblem(CrashingImage, c.GetImage())
@@ -129,7 +130,7 @@ func (m *method) api() api {
 	return api{"run.googleapis.com", "Cloud Run Admin API"}
 }
 
-// consumer gives the project that a call to the target project is charged to.
+// consumer returns the project that a call to the target project is charged to.
 func (e *Emulator) consumer(target string) string {
 	var chosen []string
 	for p := range e.problems {
@@ -143,7 +144,7 @@ func (e *Emulator) consumer(target string) string {
 	return slices.Min(chosen)
 }
 
-// checkAccess refuses a call for the problems that stand before any handler.
+// checkAccess returns an error if a Problem blocks the call before it reaches its handler.
 func (e *Emulator) checkAccess(m *method, call *Call) error {
 	a, called := parseAddress(call.Resource), m.api()
 	consumer := e.consumer(a.project)

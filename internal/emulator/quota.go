@@ -12,7 +12,7 @@ const (
 	writes quotaMetric = "Write"
 )
 
-// logsQuota is Logging's limit for a project, which cannot be raised.
+// logsQuota is Cloud Logging's limit on reads per minute per project. It cannot be raised.
 const logsQuota = 60
 
 type quotaKey struct {
@@ -27,7 +27,7 @@ func (t callType) metric() quotaMetric {
 	return reads
 }
 
-// limit gives the calls of a type that a minute allows, or 0 if they are not counted.
+// limit returns the per-minute quota for a call type, or 0 if there is no limit.
 func (c *Config) limit(t callType) int {
 	switch {
 	case t == logsCall:
@@ -42,8 +42,8 @@ func (c *Config) limit(t callType) int {
 	return c.ReadQuota
 }
 
-// spendQuota counts the call, or refuses it. The window slides, so a client
-// that stays within it also stays within any fixed minute.
+// spendQuota counts the call against its quota, or rejects it. It uses a sliding window, so a client that stays within
+// this quota would also stay within a fixed one-minute window.
 func (e *Emulator) spendQuota(m *method, call *Call) error {
 	limit := e.config.limit(m.callType)
 	if limit == 0 || m.server == schedulerServer {

@@ -36,7 +36,7 @@ func TestRecordings(t *testing.T) {
 		{name: "service-2026-full-create"},
 		{name: "service-2026-secret-denied-create", secret: "zigps-3c3b48"},
 		{name: "service-2026-bad-image-update", earlier: []string{"service-2026-minimal-create"}},
-		// Its second generation was not recorded, so any other template stands in.
+		// The second generation was not recorded, so any different template will do.
 		{name: "service-2026-quantities-update", earlier: []string{"service-2026-minimal-create", "service-2024-create"}},
 	} {
 		t.Run(r.name, func(t *testing.T) {
@@ -95,14 +95,14 @@ func TestAcceptedBodies(t *testing.T) {
 	}
 }
 
-// in2024 is how the API behaved in that year.
+// in2024 holds the switches that reproduce the API's behaviour in 2024.
 const in2024 = emulator.MaxOnTemplate | emulator.BareLatestStatus
 
 type recording struct {
 	name     string
 	switches emulator.Switches
 	earlier  []string // the requests that came before
-	secret   string   // that cannot be read
+	secret   string   // a secret that cannot be read
 }
 
 func (r recording) replay(t *testing.T, c *client, dir string) {
@@ -125,14 +125,14 @@ func (r recording) replay(t *testing.T, c *client, dir string) {
 		var started longrunningpb.Operation
 		equal(t, "error", protojson.Unmarshal([]byte(read(r.name, "operation-started.json")), &started), nil)
 		for _, s := range []*runpb.Service{got, accepted} {
-			s.Urls, s.SshEnabled = nil, nil // The API had neither yet.
+			s.Urls, s.SshEnabled = nil, nil // The API did not have these fields when this was recorded.
 		}
 		equal(t, "accepted", normalized(accepted), normalized(must(started.GetMetadata().UnmarshalNew())))
 	}
 	equal(t, "settled", normalized(got), normalized(want))
 }
 
-// normalized evens out what differs from run to run: times, IDs, hashes and suffixes.
+// normalized replaces the values that differ between runs: times, IDs, hashes and suffixes.
 func normalized(resource proto.Message) proto.Message {
 	text := string(must(protojson.Marshal(resource)))
 	for pattern, fixed := range map[string]string{

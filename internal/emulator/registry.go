@@ -14,7 +14,7 @@ var (
 	registryPath   = regexp.MustCompile(`^/v2/(.+)/(manifests|blobs)/([^/]+)$`)
 	googleRegistry = regexp.MustCompile(`(^|\.)(gcr\.io|pkg\.dev)$`)
 
-	// registryMethods goes by the verb and the collection in the path.
+	// registryMethods is keyed by the HTTP method and the collection in the path.
 	registryMethods = map[string]*method{
 		"HEAD manifests": {name: "HeadManifest", callType: registryCall},
 		"GET manifests":  {name: "GetManifest", callType: registryCall},
@@ -22,7 +22,8 @@ var (
 	}
 )
 
-// servePing answers the request with which a client finds out how to sign in. It has the latency, but is not logged.
+// servePing handles GET /v2/, which clients use to discover how to authenticate. It applies the latency
+// but does not log the call.
 func (e *Emulator) servePing(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Docker-Distribution-API-Version", "registry/2.0")
 	return e.sleep(r.Context(), e.config.Latency)
@@ -56,11 +57,11 @@ func (e *Emulator) serveRegistry(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", string(found.MediaType))
 	w.Header().Set("Content-Length", strconv.Itoa(len(found.content)))
 	w.Header().Set("Docker-Content-Digest", found.Digest.String())
-	_, _ = w.Write(found.content) // It fails only if the caller has left.
+	_, _ = w.Write(found.content) // This fails only if the client has disconnected.
 	return nil
 }
 
-// tagOf gives the tag that a digest was built for, or else the image as it is.
+// tagOf returns the tag that an image's digest was built for, or the image unchanged if there is none.
 func (e *Emulator) tagOf(image string) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -10,11 +10,11 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// retention is how long after its deletion a resource is said to expire.
+// retention is the time between a deleted resource's deleteTime and its expireTime.
 const retention = 30 * 24 * time.Hour
 
-// A resource is all that is stored about one resource of any kind.
-// Answers share memory with its spec and view, so those are replaced and never changed.
+// A resource is the stored state of a service, job or worker pool. Responses share memory with spec and view, so those
+// fields must be replaced rather than modified.
 type resource struct {
 	kind       *kind
 	address    address
@@ -28,9 +28,9 @@ type resource struct {
 	// replacedPolicies holds the earlier policies that may still be enforced, oldest first.
 	replacedPolicies []replacedPolicy
 
-	waiting []*operation // the operations that end with the rollout in progress
-	timer   *time.Timer  // ends that rollout
-	failure *failure     // of the last rollout that ended
+	waiting []*operation // operations that finish when the current rollout ends
+	timer   *time.Timer  // ends the current rollout
+	failure *failure     // why the last finished rollout failed, or nil
 }
 
 // resourceMetadata holds the fields that the server sets in the same way for every kind.
@@ -43,14 +43,14 @@ type resourceMetadata struct {
 	terminalCondition              *runpb.Condition
 }
 
-// newResource makes a resource that is not stored yet.
+// newResource returns a new resource. It does not store it.
 func (e *Emulator) newResource(k *kind, a address) *resource {
 	r := &resource{kind: k, address: a}
 	r.controller = k.newController(e, r)
 	return r
 }
 
-// render gives the resource as a client would see it with this spec and metadata.
+// render returns the resource as a client would see it with this spec and metadata.
 func (r *resource) render(spec message, m resourceMetadata) message {
 	view := proto.CloneOf(spec)
 	setFields(view, map[protoreflect.Name]protoreflect.Value{
@@ -77,10 +77,10 @@ func (r *resource) render(spec message, m resourceMetadata) message {
 	return view
 }
 
-// refresh renders the view again, after a change to what is stored.
+// refresh rebuilds the view after the stored state has changed.
 func (r *resource) refresh() { r.view = r.render(r.spec, r.metadata) }
 
-// checkEtag refuses a stale etag. An empty one passes.
+// checkEtag rejects a stale etag. It accepts an empty etag.
 func (r *resource) checkEtag(etag string) error {
 	if etag != "" && etag != r.metadata.etag {
 		return errStaleEtag(r.address.id, etag, r.metadata.etag)
@@ -88,7 +88,7 @@ func (r *resource) checkEtag(etag string) error {
 	return nil
 }
 
-// find gives the resource with that name.
+// find returns the resource with that name.
 func (e *Emulator) find(k *kind, name string) (*resource, error) {
 	r := e.resources[name]
 	if r == nil || r.kind != k {
@@ -97,7 +97,7 @@ func (e *Emulator) find(k *kind, name string) (*resource, error) {
 	return r, nil
 }
 
-// findWritable is like find, but takes a resource that is being deleted to be gone already.
+// findWritable is like find, but treats a resource that is being deleted as not found.
 func (e *Emulator) findWritable(k *kind, name string) (*resource, error) {
 	r, err := e.find(k, name)
 	if err == nil && r.metadata.deleted != nil {
@@ -106,7 +106,7 @@ func (e *Emulator) findWritable(k *kind, name string) (*resource, error) {
 	return r, err
 }
 
-// getResource answers a request for one resource of any kind.
+// getResource handles a request for one resource of any kind.
 func getResource[R proto.Message](e *Emulator, call *Call, _ R) (message, error) {
 	r, err := e.find(call.kind, call.Resource)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// maxBody is the size of the largest request, the same as gRPC's.
+// maxBody is the maximum request size. It matches gRPC's limit.
 const maxBody = 4 << 20
 
 func (e *Emulator) serveREST(w http.ResponseWriter, r *http.Request) {
@@ -27,7 +27,7 @@ func (e *Emulator) serveREST(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// answerHTTP finds who answers a request. Cloud Run, Logging and the registries all have paths under /v2/.
+// answerHTTP routes a request to its handler. Cloud Run, Logging and the registries all have paths under /v2/.
 func (e *Emulator) answerHTTP(w http.ResponseWriter, r *http.Request) error {
 	m, name := e.route(r)
 	switch route := r.Method + " " + r.URL.Path; {
@@ -55,7 +55,7 @@ func (c *Call) noteHTTP(r *http.Request) {
 	c.REST, c.Authorization, c.outsider = true, r.Header.Get("Authorization"), r.Header.Get(OutsiderHeader)
 }
 
-// receiveHTTP is like receive, for a call that has no form in gRPC. Serve runs with the emulator's lock held.
+// receiveHTTP is like receive, for HTTP-only methods. It calls serve with the emulator's lock held.
 func (e *Emulator) receiveHTTP(r *http.Request, m *method, call *Call, serve func() error) error {
 	call.noteHTTP(r)
 	err := e.receive(r.Context(), m, call, func() error {
@@ -91,7 +91,7 @@ func (e *Emulator) answerREST(w http.ResponseWriter, r *http.Request, m *method,
 	if mayHaveNewerField(answer) {
 		body = visitJSON(answer.ProtoReflect(), body, showNewerField)
 	}
-	_, _ = w.Write(body) // It fails only if the caller has left.
+	_, _ = w.Write(body) // This fails only if the client has disconnected.
 	return nil
 }
 
@@ -99,7 +99,7 @@ func (e *Emulator) answerREST(w http.ResponseWriter, r *http.Request, m *method,
 func (e *Emulator) route(r *http.Request) (*method, string) {
 	version, path, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	var action string
-	// A project's ID may hold a colon too.
+	// Split off a custom verb such as ":run". A project ID may also contain a colon.
 	if colon := strings.LastIndexByte(path, ':'); version != "v3" && colon > strings.LastIndexByte(path, '/') {
 		path, action = path[:colon], path[colon:]
 	}
@@ -178,10 +178,10 @@ func writeError(w http.ResponseWriter, s *status.Status) {
 		}
 	}
 	w.WriteHeader(body.Error.Code)
-	json.NewEncoder(w).Encode(body) //nolint:errcheck // The caller has left.
+	json.NewEncoder(w).Encode(body) //nolint:errcheck // This fails only if the client has disconnected.
 }
 
-// httpStatuses holds every code that is not an internal server error in REST.
+// httpStatuses maps gRPC codes to HTTP statuses. Codes that are not listed map to 500.
 var httpStatuses = map[codes.Code]int{
 	codes.InvalidArgument:    http.StatusBadRequest,
 	codes.FailedPrecondition: http.StatusBadRequest,

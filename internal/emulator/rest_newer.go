@@ -10,9 +10,10 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 )
 
-// The real API has fields that its client library lacks. Any message in the emulator may have this string to stand for them.
+// The real API has fields that are newer than its client library. To simulate them, the emulator accepts one extra
+// string field in any message.
 const (
-	// NewerFieldNumber is its number over gRPC.
+	// NewerFieldNumber is the protobuf field number of the extra field.
 	NewerFieldNumber = 9999
 	newerFieldName   = "newerField"
 )
@@ -20,24 +21,24 @@ const (
 // A jsonObject is a message in its REST form.
 type jsonObject map[string]json.RawMessage
 
-// mayHaveNewerField is a quick test that spares most answers the visit.
+// mayHaveNewerField reports whether m might contain the extra field. This cheap test lets most responses skip visitJSON.
 func mayHaveNewerField(m proto.Message) bool {
-	wire, _ := proto.Marshal(m) // It has just been encoded as JSON.
+	wire, _ := proto.Marshal(m) // This cannot fail, because m was just encoded as JSON.
 	return bytes.Contains(wire, protowire.AppendTag(nil, NewerFieldNumber, protowire.BytesType))
 }
 
-// showNewerField copies the field from a message to its JSON.
+// showNewerField copies the extra field from a message to its JSON.
 func showNewerField(m protoreflect.Message, object jsonObject) {
 	if number, _, n := protowire.ConsumeTag(m.GetUnknown()); number == NewerFieldNumber {
 		text, _ := protowire.ConsumeString(m.GetUnknown()[n:])
-		object[newerFieldName], _ = json.Marshal(text) // A string cannot fail.
+		object[newerFieldName], _ = json.Marshal(text) // Encoding a string cannot fail.
 	}
 }
 
-// hideNewerField removes the field from JSON, so that the library's decoder accepts the rest.
+// hideNewerField removes the extra field from JSON, so that protojson accepts the rest.
 func hideNewerField(_ protoreflect.Message, object jsonObject) { delete(object, newerFieldName) }
 
-// storeNewerField copies the field from JSON to the message that was decoded from it.
+// storeNewerField copies the extra field from JSON to the message that was decoded from it.
 func storeNewerField(m protoreflect.Message, object jsonObject) {
 	var text string
 	if json.Unmarshal(object[newerFieldName], &text) == nil && m.IsValid() {
@@ -45,7 +46,7 @@ func storeNewerField(m protoreflect.Message, object jsonObject) {
 	}
 }
 
-// visitJSON calls visit for each object in the JSON of a message, with the message that it stands for. It returns the edited JSON.
+// visitJSON calls visit for each object in the JSON form of m, passing the corresponding message. It returns the edited JSON.
 func visitJSON(m protoreflect.Message, encoded json.RawMessage, visit func(protoreflect.Message, jsonObject)) json.RawMessage {
 	var object jsonObject
 	if json.Unmarshal(encoded, &object) != nil || object == nil {
@@ -66,7 +67,7 @@ func visitJSON(m protoreflect.Message, encoded json.RawMessage, visit func(proto
 		}
 	}
 	visit(m, object)
-	edited, _ := json.Marshal(object) // All of it has just been decoded.
+	edited, _ := json.Marshal(object) // This cannot fail, because object was just decoded.
 	return edited
 }
 
@@ -79,12 +80,12 @@ func visitJSONItems(
 	}
 	list := m.Get(field).List()
 	for i := range items {
-		item := m.NewField(field).List().NewElement() // A request is visited once before it is decoded.
+		item := m.NewField(field).List().NewElement() // The list is empty when a request is visited before decoding.
 		if i < list.Len() {
 			item = list.Get(i)
 		}
 		items[i] = visitJSON(item.Message(), items[i], visit)
 	}
-	edited, _ := json.Marshal(items) // All of it has just been decoded.
+	edited, _ := json.Marshal(items) // This cannot fail, because items was just decoded.
 	return edited
 }

@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// Restore puts back a service, its revisions and its policy as the API gave them earlier, with
-// the same etags, generation and times. The service and all its revisions must have been ready.
+// Restore loads a service, its revisions and its policy from recorded API responses. It keeps their etags, generation
+// and timestamps. The service and all its revisions must have been ready.
 func (e *Emulator) Restore(view *runpb.Service, revisions []*runpb.Revision, policy *iampb.Policy) error {
 	if !succeeded(view.GetTerminalCondition()) || len(revisions) == 0 {
 		return fmt.Errorf("cannot restore %s: it is not ready, or has no revision", view.GetName())
@@ -70,7 +70,7 @@ func (e *Emulator) RestoreJob(view *runpb.Job, policy *iampb.Policy) error {
 	return nil
 }
 
-// A recordedView is a resource of any kind, as the API gave it.
+// A recordedView is a recorded API response for a resource of any kind.
 type recordedView interface {
 	message
 	GetUid() string
@@ -84,7 +84,7 @@ type recordedView interface {
 	GetTerminalCondition() *runpb.Condition
 }
 
-// restoredResource takes a view apart into what the emulator stores. It has no controller yet.
+// restoredResource splits a view into the spec and the metadata that the emulator stores. The caller must set the controller.
 func restoredResource(k *kind, view recordedView) *resource {
 	r := &resource{kind: k, address: parseAddress(view.GetName()), spec: proto.CloneOf(view), view: view}
 	keepWritable(r.spec)

@@ -9,7 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-func TestARestoredServiceGoesOnAsTheOriginalWould(t *testing.T) {
+func TestRestoredServiceBehavesLikeTheOriginal(t *testing.T) {
 	original, restored := connect(t, emulator.Config{}), connect(t, emulator.Config{})
 	must(original.create("web", minimal))
 	service := must(original.update(named(web, image("web:2"))))

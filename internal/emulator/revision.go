@@ -16,27 +16,28 @@ import (
 type revision struct {
 	id       string
 	template workload
-	pulled   []string // the image of each container, with the digest of what runs
+	pulled   []string // each container's image, resolved to a digest
 	creator  string
 	created  *timestamppb.Timestamp
 	settled  *timestamppb.Timestamp // nil while it is starting
 	failure  *failure
-	// retired is set if nothing has ever routed to it. Unless it has failed, it still counts as ready.
+	// retired is set if no traffic target has ever referred to the revision. It still counts as ready unless it has failed.
 	retired bool
 
-	// What it has answered, if it is a service's.
+	// The requests that the revision has served. Only a service's revisions have any.
 	flows    []flow
 	requests []request
 }
 
-// generatedRevisionID names the nth revision: web-00001-abc, web-00002-bcd and so on.
-// The real suffix is random; this one lets tests compare whole outputs.
+// generatedRevisionID returns the ID of the nth revision: web-00001-abc, web-00002-bcd and so on. The real suffix is
+// random. A predictable suffix lets tests compare whole outputs.
 func generatedRevisionID(owner string, n int) string {
 	letter := func(i int) rune { return rune('a' + (n-1+i)%26) }
 	return fmt.Sprintf("%s-%05d-%c%c%c", owner, n, letter(0), letter(1), letter(2))
 }
 
-// checkTarget gives the reason why a revision cannot get a share, or nil. The revision is nil if none has the ID.
+// checkTarget returns the reason why a revision cannot receive traffic or instances, or nil. The caller passes a nil
+// rev if no revision has the ID.
 func checkTarget(rev *revision, id string) *failure {
 	if rev == nil {
 		return &failure{code: codes.FailedPrecondition, message: fmt.Sprintf(
@@ -59,7 +60,7 @@ func (r *resource) revisionName(rev *revision) string {
 	return r.address.name() + "/revisions/" + rev.id
 }
 
-// renderRevision gives a revision as a client sees it.
+// renderRevision returns a revision as a client sees it.
 func (r *resource) renderRevision(rev *revision) *runpb.Revision {
 	name := r.revisionName(rev)
 	query := url.Values{

@@ -11,13 +11,14 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// revisioned is what the controllers of services and worker pools share: a change of the template makes a revision.
+// revisioned holds the logic shared by the service and worker pool controllers, which create a revision
+// when the template changes.
 type revisioned struct {
 	emulator *Emulator
 	resource *resource
 }
 
-// templateOf gives the template of a service or a worker pool, or nil for no spec.
+// templateOf returns the template of a service or a worker pool, or nil if spec is nil.
 func templateOf(spec message) revisionTemplate {
 	switch spec := spec.(type) {
 	case *runpb.Service:
@@ -32,8 +33,8 @@ func (c revisioned) makesRevision(w write) bool {
 	return w.forceNewRevision || !proto.Equal(templateOf(w.spec), templateOf(c.resource.spec))
 }
 
-// markForced adds to the labels of a template what forceNewRevision may leave there.
-func (c revisioned) markForced(w write, labels *map[string]string) {
+// addForceNonce implements the ForceLeavesMark switch: a write with forceNewRevision adds a nonce to the template's labels.
+func (c revisioned) addForceNonce(w write, labels *map[string]string) {
 	if !w.forceNewRevision || !c.emulator.config.has(ForceLeavesMark) {
 		return
 	}
@@ -43,7 +44,7 @@ func (c revisioned) markForced(w write, labels *map[string]string) {
 	(*labels)[nonceLabel] = fmt.Sprintf("forced%04d", len(c.resource.revisions))
 }
 
-// checkConflicts refuses a revision name that is taken.
+// checkConflicts rejects a revision name that is taken.
 func (c revisioned) checkConflicts(w write) error {
 	name := templateOf(w.spec).GetRevision()
 	if c.resource.findRevision(name) == nil {
@@ -57,7 +58,7 @@ func (c revisioned) checkConflicts(w write) error {
 	return nil
 }
 
-// accept makes the write's revision, and names it unless the template does.
+// accept creates a revision if the write requires it. It generates a name unless the template has one.
 func (c revisioned) accept(w write, now *timestamppb.Timestamp) {
 	if !c.makesRevision(w) {
 		return

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// A failure is why a revision or a rollout did not become ready. Nil means that it did.
+// A failure is the reason why a revision or a rollout did not become ready. A nil failure means success.
 type failure struct {
 	code    codes.Code
 	reason  runpb.Condition_CommonReason
@@ -34,7 +34,7 @@ func (f *failure) condition(conditionType string, at *timestamppb.Timestamp) *ru
 	return c
 }
 
-// startRollout schedules the end of the write just stored. It supersedes a rollout in progress.
+// startRollout starts the rollout of the write that was just stored. It supersedes any rollout in progress.
 func (e *Emulator) startRollout(r *resource, op *operation) {
 	r.stopTimer()
 	if e.config.has(SupersededAborts) {
@@ -50,7 +50,7 @@ func (e *Emulator) startRollout(r *resource, op *operation) {
 	timer = time.AfterFunc(duration, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		// The timer may have been stopped or replaced while this waited for the lock.
+		// The timer may have been stopped or replaced while this function waited for the lock.
 		if r.timer == timer {
 			e.endRollout(r)
 		}

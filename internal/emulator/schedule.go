@@ -20,7 +20,7 @@ const schedulerServer = "google.cloud.scheduler.v1.CloudScheduler"
 
 var (
 	scheduleIDForm = regexp.MustCompile(`^[\w-]+$`)
-	// regionsWithoutScheduler are those of Cloud Run that Cloud Scheduler has been reported to lack.
+	// regionsWithoutScheduler lists the Cloud Run regions where Cloud Scheduler is reported to be unavailable.
 	regionsWithoutScheduler = []string{"europe-north1", "europe-southwest1", "europe-west9"}
 )
 
@@ -59,7 +59,7 @@ func errSchedulerDenied(permission, name string) error {
 		"The principal (user or service account) lacks IAM permission %q for the resource %q (or the resource may not exist).", permission, name)
 }
 
-// checkSchedulerRegion refuses a name in a region that has no Cloud Scheduler.
+// checkSchedulerRegion rejects a name in a region that has no Cloud Scheduler.
 func checkSchedulerRegion(name string) error {
 	region := parseAddress(name).region
 	if !regionForm.MatchString(region) || slices.Contains(regionsWithoutScheduler, region) {
@@ -78,7 +78,7 @@ func (e *Emulator) findSchedule(name string) (*schedulerpb.Job, error) {
 	return e.schedules[name], nil
 }
 
-// renderSchedule gives a schedule as a client sees it. It never fires, so it never has an attempt.
+// renderSchedule returns a schedule as a client sees it. Schedules never fire in the emulator, so there is no last attempt.
 func renderSchedule(stored *schedulerpb.Job) *schedulerpb.Job {
 	view := proto.CloneOf(stored)
 	view.Status = &statuspb.Status{Code: -1}
@@ -155,8 +155,8 @@ func (e *Emulator) updateSchedule(call *Call, request *schedulerpb.UpdateJobRequ
 	return e.storeSchedule(call, spec, stored.GetState())
 }
 
-// storeSchedule fills in a spec, checks it and stores it. What it fills in is stored too,
-// so an audience stays as it is when a later mask changes only the URI.
+// storeSchedule fills in the defaults of spec, validates it and stores it. The defaults are stored too, so a default
+// audience does not change when a later update changes only the URI.
 func (e *Emulator) storeSchedule(call *Call, spec *schedulerpb.Job, state schedulerpb.Job_State) (*schedulerpb.Job, error) {
 	spec.State, spec.UserUpdateTime = state, timestamppb.New(e.tick())
 	spec.Status, spec.ScheduleTime, spec.LastAttemptTime = nil, nil, nil

@@ -17,7 +17,7 @@ import (
 
 var (
 	reservedHeader = regexp.MustCompile(`(?i)^(host|content-length|x-google-.*|x-appengine-.*)$`)
-	// uriWithoutPath has two groups: what comes before the missing path, and what comes after it.
+	// uriWithoutPath matches a URI that has no path. It captures the scheme and host, and then the query or fragment.
 	uriWithoutPath = regexp.MustCompile(`^(https?://[^/?#]+)([?#].*)?$`)
 )
 
@@ -60,7 +60,7 @@ func (d defaults) httpTarget(t *schedulerpb.HttpTarget) {
 	}
 }
 
-// fillHeader adds a header, unless the target has it in any spelling.
+// fillHeader adds a header unless the target already has it. Header names are case-insensitive.
 func fillHeader(t *schedulerpb.HttpTarget, name, value string) {
 	for sent := range t.Headers {
 		if strings.EqualFold(sent, name) {
@@ -73,7 +73,7 @@ func fillHeader(t *schedulerpb.HttpTarget, name, value string) {
 	t.Headers[name] = value
 }
 
-// tokenAccount gives the service account of a target's token of either kind, or "".
+// tokenAccount returns the service account of the target's OIDC or OAuth token, or "".
 func tokenAccount(t *schedulerpb.HttpTarget) string {
 	return cmp.Or(t.GetOidcToken().GetServiceAccountEmail(), t.GetOauthToken().GetServiceAccountEmail())
 }
@@ -106,7 +106,8 @@ func (v *violations) httpTarget(t *schedulerpb.HttpTarget) {
 		"is allowed only if the method is POST, PUT or PATCH.")
 }
 
-// tokenAccount refuses an account of another project, where both the address and the project's name show that.
+// tokenAccount rejects a service account from another project. It can tell only if the email address contains a
+// project ID and project is a plain ID, rather than a number or a domain-scoped ID.
 func (v *violations) tokenAccount(project string, t *schedulerpb.HttpTarget) {
 	const field = "http_target.authorization_header.service_account_email"
 	_, domain, isAddress := strings.Cut(tokenAccount(t), "@")

@@ -26,7 +26,7 @@ func scheduleWith(fields string) *schedulerpb.Job {
 	return fromJSON(&schedulerpb.Job{}, fmt.Sprintf(`{"name": %q, %s}`, nightly, fields))
 }
 
-// calling gives a schedule that calls the URI with a token.
+// calling returns a schedule that calls the URI with a token.
 func calling(uri string) *schedulerpb.Job {
 	return scheduleWith(fmt.Sprintf(`%s, "httpTarget": {"uri": %q, %s}`, atThree, uri, asCron))
 }

@@ -14,20 +14,20 @@ import (
 )
 
 var (
-	// intervalForm is the English form with a number and a unit.
+	// intervalForm matches an English-like schedule with a number and a unit, such as "every 5 minutes".
 	intervalForm = regexp.MustCompile(`^every ([1-9]\d{0,4}) (m|h)(?:ins?|inutes?|ours?)$`)
-	// englishForm is any English form, loosely: "every monday 09:00", "1st friday of month 10:00".
+	// englishForm loosely matches any English-like schedule, such as "every monday 09:00" or "1st friday of month 10:00".
 	englishForm = regexp.MustCompile(`^(every \w|[\w,]+( [a-z,]+)? of [a-z]|\w.* \d\d?:\d\d$)`)
-	// rangeToSeven is a range of weekdays that ends with Sunday as 7. Its groups are the start and the step.
+	// rangeToSeven matches a range of weekdays that ends in 7, meaning Sunday. It captures the start and the step.
 	rangeToSeven = regexp.MustCompile(`^([0-6])-7(?:/([1-7]))?$`)
 
 	errBadSchedule = errors.New("not a schedule in a time zone")
 )
 
-// nextRun gives the first time after now at which a schedule is due.
-// That is the zero time for the English forms other than a plain interval.
+// nextRun returns the first time after now at which a schedule is due. It returns the zero time for English-like
+// schedules other than plain intervals.
 func nextRun(schedule, zone string, now time.Time) (time.Time, error) {
-	if zone == "utc" { // as Scheduler's reference spells it
+	if zone == "utc" { // Cloud Scheduler's reference writes it in lower case
 		zone = "UTC"
 	}
 	location, err := time.LoadLocation(zone)
@@ -58,7 +58,7 @@ func nextRun(schedule, zone string, now time.Time) (time.Time, error) {
 	return next, nil
 }
 
-// sundayAsZero rewrites a list of weekdays for the parser, which does not take 7 for Sunday.
+// sundayAsZero rewrites a list of weekdays for the cron parser, which does not accept 7 for Sunday.
 func sundayAsZero(weekdays string) string {
 	items := strings.Split(weekdays, ",")
 	for i, item := range items {
@@ -67,7 +67,7 @@ func sundayAsZero(weekdays string) string {
 		case item == "7":
 			items[i] = "0"
 		case parts != nil:
-			// Both are digits.
+			// The pattern matches only digits, so Atoi cannot fail.
 			first, _ := strconv.Atoi(parts[1])
 			step, _ := strconv.Atoi(cmp.Or(parts[2], "1"))
 			items[i] = fmt.Sprintf("%d-6/%d", first, step)

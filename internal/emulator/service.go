@@ -63,13 +63,13 @@ func (e *Emulator) updateService(call *Call, request *runpb.UpdateServiceRequest
 // A service is the controller of one service.
 type service struct {
 	revisioned
-	status *runpb.Service // what the last rollout left: conditions, latest revisions, traffic and URLs
+	status *runpb.Service // conditions, latest revisions, traffic and URLs, as of the last rollout
 	routes []route
-	// lateTags have moved, and under the switch LateTagURL have not been requested since.
+	// lateTags holds the tags that have moved and have not been requested since. It is used only with the LateTagURL switch.
 	lateTags map[string]bool
 }
 
-// stored gives the spec, which is nil until the first write is stored.
+// stored returns the spec, which is nil until the first write is stored.
 func (s *service) stored() *runpb.Service {
 	spec, _ := s.resource.spec.(*runpb.Service)
 	return spec
@@ -84,7 +84,7 @@ func (s *service) prepare(w write) error {
 	if err := s.fillAndValidate(spec); err != nil {
 		return err
 	}
-	s.markForced(w, &spec.Template.Labels)
+	s.addForceNonce(w, &spec.Template.Labels)
 	changesIAMCheck := spec.GetInvokerIamDisabled() != s.stored().GetInvokerIamDisabled()
 	if changesIAMCheck && s.emulator.denied(w.call, s.resource.kind.permission("setIamPolicy")) {
 		return status.Error(codes.PermissionDenied, "Changes to invoker_iam_disabled require run.services.setIamPolicy permissions.")
@@ -92,7 +92,8 @@ func (s *service) prepare(w write) error {
 	return s.emulator.checkActAs(w.call, spec.GetTemplate())
 }
 
-// fillAndValidate fills in the defaults. Some checks look at the service before that, and the others after it.
+// fillAndValidate fills in the defaults and validates the service. Some checks run before the defaults are
+// filled in, and the rest after.
 func (s *service) fillAndValidate(spec *runpb.Service) error {
 	config, sentStage := &s.emulator.config, spec.GetLaunchStage()
 	if !config.SkipValidation {
@@ -111,7 +112,7 @@ func (s *service) render(m message) {
 	config, view := &s.emulator.config, m.(*runpb.Service)
 	proto.Merge(view, s.status)
 	if view.GetObservedGeneration() == 0 {
-		// Ingress reports what has been observed, and nothing has.
+		// The ingress field reports the observed value, and no generation has been observed yet.
 		view.Ingress = runpb.IngressTraffic_INGRESS_TRAFFIC_UNSPECIFIED
 		if config.has(EarlyURLs) && !view.GetDefaultUriDisabled() {
 			view.Urls = []string{s.url()}

@@ -12,7 +12,7 @@ import (
 func (d defaults) service(s *runpb.Service) {
 	fill(&s.Ingress, runpb.IngressTraffic_INGRESS_TRAFFIC_ALL)
 	fill(&s.SshEnabled, new(false))
-	// The stage read back is the one that the features in use need, and none here is in preview.
+	// The API returns the launch stage that the features in use require. The emulator has no preview features.
 	s.LaunchStage = apipb.LaunchStage_GA
 	if len(s.Traffic) == 0 {
 		s.Traffic = []*runpb.TrafficTarget{{Type: toLatest, Percent: 100}}

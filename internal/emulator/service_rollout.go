@@ -48,8 +48,8 @@ func (s *service) settle(now *timestamppb.Timestamp) *failure {
 	return cmp.Or(routesFailure, latest.failure)
 }
 
-// startRevisions settles the new revisions, and the retired ones that now have a
-// share or a tag. Only a revision that has one can become the latest ready one.
+// startRevisions starts new revisions, and retired revisions that now have traffic or a tag. Only a revision with
+// traffic or a tag can become the latest ready revision.
 func (s *service) startRevisions(now *timestamppb.Timestamp) {
 	for _, rev := range s.resource.revisions {
 		routed := slices.ContainsFunc(s.stored().GetTraffic(), func(target *runpb.TrafficTarget) bool {
@@ -66,13 +66,13 @@ func (s *service) startRevisions(now *timestamppb.Timestamp) {
 	}
 }
 
-// starts reports whether a target has its revision started.
+// starts reports whether a traffic target causes its revision to start.
 func (s *service) starts(target *runpb.TrafficTarget) bool {
 	tagStarts := target.GetType() == toRevision || !s.emulator.config.has(IdleTagStays)
 	return target.GetPercent() > 0 || target.GetTag() != "" && tagStarts
 }
 
-// start checks a revision and runs its containers. Of several that do not start, the failure names the last.
+// start checks a revision and simulates starting its containers. If several containers crash, the failure describes the last.
 func (s *service) start(rev *revision) *failure {
 	if f := s.emulator.checkWorkload(s.resource.address.project, rev.template); f != nil {
 		return f
@@ -91,7 +91,7 @@ func (s *service) start(rev *revision) *failure {
 	return nil
 }
 
-// revisionOf gives the revision that a target sends traffic to, or nil if there is no such revision.
+// revisionOf returns the revision that a target sends traffic to, or nil if there is no such revision.
 func (s *service) revisionOf(target *runpb.TrafficTarget) *revision {
 	if target.GetType() == toRevision {
 		return s.resource.findRevision(target.GetRevision())
@@ -99,7 +99,8 @@ func (s *service) revisionOf(target *runpb.TrafficTarget) *revision {
 	return s.resource.latestRevision()
 }
 
-// servedBy gives the revision that answers for a target. A tag that has not started the latest revision stays on the latest ready one.
+// servedBy returns the revision that serves a target's requests. If a tag did not cause the latest revision to start,
+// the tag stays on the latest ready revision.
 func (s *service) servedBy(target *runpb.TrafficTarget) *revision {
 	rev := s.revisionOf(target)
 	if ready := s.resource.findRevision(path.Base(s.status.GetLatestReadyRevision())); rev.retired && target.GetTag() != "" && ready != nil {
@@ -108,7 +109,7 @@ func (s *service) servedBy(target *runpb.TrafficTarget) *revision {
 	return rev
 }
 
-// moveRoutes makes requests follow the spec.
+// moveRoutes updates the serving routes to match the traffic in the spec.
 func (s *service) moveRoutes() {
 	var routes []route
 	late := map[string]bool{}
@@ -123,7 +124,7 @@ func (s *service) moveRoutes() {
 	s.updateFlows(time.Now())
 }
 
-// checkRoutes gives the reason why traffic cannot go where the spec sends it, or nil.
+// checkRoutes returns the reason why traffic cannot go where the spec sends it, or nil.
 func (s *service) checkRoutes() *failure {
 	for _, target := range s.stored().GetTraffic() {
 		if f := checkTarget(s.revisionOf(target), target.GetRevision()); f != nil {
@@ -133,8 +134,8 @@ func (s *service) checkRoutes() *failure {
 	return nil
 }
 
-// trafficStatuses reports the targets as the real API does, which is not one for each target
-// of the spec: a revision's share and its first tag are one entry, and larger shares come first.
+// trafficStatuses returns the traffic statuses as the real API reports them. They do not correspond one to one with the spec's
+// targets. A revision's percentage and its first tag are merged into one entry, and larger percentages come first.
 func (s *service) trafficStatuses() []*runpb.TrafficTargetStatus {
 	var statuses []*runpb.TrafficTargetStatus
 	for _, target := range s.stored().GetTraffic() {
@@ -159,7 +160,7 @@ func (s *service) trafficStatuses() []*runpb.TrafficTargetStatus {
 	return statuses
 }
 
-// updateURLs sets the service's URLs. It has the older one only once it serves.
+// updateURLs sets the service's URLs. The legacy URL is added only once the service is serving traffic.
 func (s *service) updateURLs() {
 	s.status.Uri, s.status.Urls = "", nil
 	if s.stored().GetDefaultUriDisabled() {

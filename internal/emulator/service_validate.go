@@ -8,7 +8,7 @@ import (
 	apipb "google.golang.org/genproto/googleapis/api"
 )
 
-// validateSentService checks what the server does not fill in, before it fills in the rest.
+// validateSentService runs the checks that apply to a service as the client sent it, before defaults are filled in.
 func validateSentService(config *Config, s *runpb.Service) error {
 	var v violations
 	v.sentWorkload(config, "template", s.GetTemplate())
@@ -19,7 +19,8 @@ func validateSentService(config *Config, s *runpb.Service) error {
 	return v.err()
 }
 
-// validateService checks a service whose defaults are filled in. The stage is the one that was sent.
+// validateService validates a service after its defaults are filled in. The launch stage is passed
+// separately, as the client sent it.
 func validateService(id string, stage apipb.LaunchStage, s *runpb.Service) error {
 	var v violations
 	v.launchStage(stage)

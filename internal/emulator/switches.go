@@ -6,9 +6,8 @@ import (
 	"strings"
 )
 
-// Switches is a set of departures from the emulator's default behaviour. Each
-// stands for something about the real API that is not established or that has
-// varied, so a client should work with it on or off. It is a flag value.
+// Switches is a set of alternatives to the emulator's default behaviour. Each switch covers an aspect of the real API that is
+// unconfirmed or has changed over time, so a client should work with it on or off. Switches implements pflag.Value.
 type Switches uint64
 
 // The switches. docs/emulator-model.md says what each does when on and when off.
@@ -153,7 +152,7 @@ func (s *Switches) Set(list string) error {
 	return nil
 }
 
-// String lists the names of the switches that are on, as Set reads them.
+// String lists the switches that are on, in the format that Set accepts.
 func (s Switches) String() string {
 	var names []string
 	for _, n := range switchNames {

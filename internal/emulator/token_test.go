@@ -19,12 +19,12 @@ func withToken(job *runpb.Job, token string) *runpb.Job {
 	return job
 }
 
-// startJob sends a job and gives the name of the operation.
+// startJob sends a job and returns the name of the operation.
 func (c *client) startJob(job *runpb.Job) string {
 	return must(c.jobs.UpdateJob(c.t.Context(), &runpb.UpdateJobRequest{Job: job, AllowMissing: true})).Name()
 }
 
-// sendJob sends a job, and tells how the request or its operation ended once all is quiet.
+// sendJob sends a job, waits for the emulator to become idle, and returns the result of the request or its operation.
 func (c *client) sendJob(job *runpb.Job) string {
 	started, err := c.jobs.UpdateJob(c.t.Context(), &runpb.UpdateJobRequest{Job: job, AllowMissing: true})
 	if err != nil {
@@ -42,7 +42,7 @@ func (c *client) jobState() string {
 	return strings.TrimPrefix(c.getJob().GetTerminalCondition().GetState().String(), "CONDITION_")
 }
 
-// outcome gives the job's state and image, and how many executions it has and has ever started.
+// outcome returns the job's state and image, and how many executions it has and has ever started.
 func (c *client) outcome() string {
 	image := c.getJob().GetTemplate().GetTemplate().GetContainers()[0].GetImage()
 	return fmt.Sprint(c.jobState(), " ", image, " ", len(c.emulator.Executions(migrate)), c.emulator.ExecutionsStarted(migrate))
@@ -92,7 +92,7 @@ func TestCancelBeforeTheStart(t *testing.T) {
 		op := c.startJob(withToken(jobOf("v1"), "a"))
 		x := must(c.cancel("migrate-a"))
 		equal(t, "completion time", x.GetCompletionTime(), nil)
-		equal(t, "reason", verdict(x).GetExecutionReason(), runpb.Condition_CANCELLED)
+		equal(t, "reason", completedCondition(x).GetExecutionReason(), runpb.Condition_CANCELLED)
 		equal(t, "error", must(c.wait(op, time.Hour)).GetError().GetMessage(), "Cancelled by user.")
 		equal(t, "outcome", c.outcome(), "FAILED v1 1 0")
 	})
@@ -106,7 +106,7 @@ func TestEmptyTokenOperation(t *testing.T) {
 	})
 }
 
-// A switchCase does something that one switch changes, and tells what it saw.
+// A switchCase exercises a behaviour that one switch changes, and describes the result.
 type switchCase struct {
 	switches emulator.Switches
 	observe  func(*client) string

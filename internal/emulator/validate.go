@@ -34,11 +34,12 @@ type labelled interface {
 	GetAnnotations() map[string]string
 }
 
-// labelled checks the labels and annotations of a resource or a template. The prefix is the path to it, with its dot.
+// labelled validates the labels and annotations of a resource or a template. The prefix is its field path,
+// with a trailing dot.
 func (v *violations) labelled(prefix string, m labelled) {
 	v.keys(prefix+"labels", m.GetLabels())
 	v.keys(prefix+"annotations", m.GetAnnotations())
-	if prefix == "" { // In a template, gcloud's own nonce label breaks the format.
+	if prefix == "" { // Template labels are exempt, because gcloud's own nonce label violates the format.
 		v.labelFormat(m.GetLabels())
 	}
 }
@@ -67,7 +68,7 @@ type revisionTemplate interface {
 	GetEncryptionKeyShutdownDuration() *durationpb.Duration
 }
 
-// revisionTemplate checks what the templates of services and worker pools share.
+// revisionTemplate validates the template fields that services and worker pools have in common.
 func (v *violations) revisionTemplate(id string, t revisionTemplate) {
 	v.revisionName("template.revision", id, t.GetRevision())
 	v.labelled("template.", t)
@@ -88,7 +89,7 @@ func (v *violations) keys(field string, entries map[string]string) {
 	}
 }
 
-// workload checks what the templates of all kinds share. The field is the path to that template.
+// workload validates the template fields that all kinds have in common. The field argument is the path to the template.
 func (v *violations) workload(field string, w workload) {
 	key := w.GetEncryptionKey()
 	v.refuse(key != "" && !keyForm.MatchString(key), field+".encryption_key", "must be the full name of a key.")
@@ -131,7 +132,7 @@ func (v *violations) volumes(list string, volumes []*runpb.Volume) {
 	}
 }
 
-// badCharacters is the server's complaint about a secret's name or version.
+// badCharacters is the server's error message for an invalid secret name or version.
 const badCharacters = "should have only alphanumeric characters, hyphens and underscores."
 
 func (v *violations) secret(field, name string) {

@@ -72,14 +72,14 @@ func (v *violations) container(field string, c *runpb.Container, volumes map[str
 	v.probes(field, c)
 }
 
-// alwaysAllocated refuses cpuIdle in the containers of a job or a worker pool.
+// alwaysAllocated rejects cpuIdle in the containers of a job or a worker pool.
 func (v *violations) alwaysAllocated(list string, containers []*runpb.Container) {
 	for i, c := range containers {
 		v.refuse(c.GetResources().GetCpuIdle(), fmt.Sprintf("%s[%d].resources.cpu_idle", list, i), "CPU idle must be set to false.")
 	}
 }
 
-// mount checks a mount of the volume, which is nil if there is none of that name.
+// mount validates a volume mount. The volume is nil if the mount names a volume that does not exist.
 func (v *violations) mount(field string, mount *runpb.VolumeMount, volume *runpb.Volume) {
 	path := mount.GetMountPath()
 	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
@@ -115,7 +115,7 @@ func (v *violations) between(field string, n, most int32) {
 	v.refuse(n < 0 || n > most, field, "Must be a number between 0 and %d.", most)
 }
 
-// dependencyProbes requires a startup probe of each container that another waits for. A default probe counts.
+// dependencyProbes requires a startup probe on every container that another container depends on. A default probe is enough.
 func (v *violations) dependencyProbes(field string, containers []*runpb.Container) {
 	for _, c := range containers {
 		awaited := slices.ContainsFunc(containers, func(other *runpb.Container) bool {
@@ -125,7 +125,7 @@ func (v *violations) dependencyProbes(field string, containers []*runpb.Containe
 	}
 }
 
-// startOrder checks that the containers can start, given what each depends on.
+// startOrder checks that container dependencies exist and have no cycle.
 func (v *violations) startOrder(field string, needs map[string][]string) {
 	for _, name := range slices.Sorted(maps.Keys(needs)) {
 		for _, need := range needs[name] {
@@ -133,7 +133,7 @@ func (v *violations) startOrder(field string, needs map[string][]string) {
 			v.refuse(!exists, field, "container '%s' depends on '%s', which does not exist.", name, need)
 		}
 	}
-	// Each round starts the containers that wait for no other. Only a cycle outlasts all rounds.
+	// Each round removes the containers whose dependencies have started. Containers remain at the end only if there is a cycle.
 	waiting := maps.Clone(needs)
 	isWaiting := func(name string) bool {
 		_, ok := waiting[name]

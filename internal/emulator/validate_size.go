@@ -16,7 +16,7 @@ const (
 	gpuLimit = "nvidia.com/gpu"
 )
 
-// An instance is a workload with what else decides which sizes it may have.
+// An instance is a workload plus the other settings that determine its valid CPU and memory sizes.
 type instance struct {
 	workload
 	field       string // the path to the workload
@@ -24,7 +24,8 @@ type instance struct {
 	concurrency int32
 }
 
-// instance checks sizes and GPUs. It goes last, since they mean nothing unless the rest is valid.
+// instance validates sizes and GPUs. Call it last: it does nothing if there are other violations, which
+// would make its results meaningless.
 func (v *violations) instance(t instance) {
 	if len(*v) == 0 {
 		v.size(t)
@@ -44,7 +45,7 @@ func (v *violations) size(t instance) {
 	v.refuse(memory < 512*mebi && always, field+".memory", "Total memory < 512 Mi is not supported with cpu always allocated (unthrottled).")
 	v.refuse(memory < 512*mebi && gen2, field+".memory", "Total memory < 512 Mi is not supported with gen2 execution environment.")
 	if total(t, gpuLimit) > 0 {
-		return // Each kind of GPU has sizes of its own.
+		return // Each GPU type has its own size limits.
 	}
 	v.refuse(cpu > 8, field+".cpu", "Total millicpu may not exceed 8000.")
 	// How the offered sizes apply to several containers is not known.
@@ -78,7 +79,7 @@ func (v *violations) offeredSize(field string, cpu, memory float64) {
 	}
 }
 
-// acceleratorNeeds holds the least that an instance with each kind of GPU has.
+// acceleratorNeeds holds the minimum CPU and memory for each GPU type.
 var acceleratorNeeds = map[string]struct{ cpu, memory string }{
 	"nvidia-l4":           {"4", "16Gi"},
 	"nvidia-rtx-pro-6000": {"20", "80Gi"},
@@ -103,7 +104,7 @@ func (v *violations) gpu(t instance) {
 	}
 }
 
-// total adds up one limit over all containers, to a thousandth.
+// total returns the sum of a resource limit over all containers, rounded to three decimal places.
 func total(w workload, limit string) float64 {
 	sum := 0.0
 	for _, c := range w.GetContainers() {
@@ -119,7 +120,7 @@ var units = []struct {
 	size   float64
 }{{"Ki", 1 << 10}, {"Mi", mebi}, {"Gi", gibi}, {"Ti", 1 << 40}, {"m", 1e-3}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}, {"", 1}}
 
-// quantity reads text such as "500m" or "2Gi", and gives NaN if it cannot.
+// quantity parses a quantity such as "500m" or "2Gi". It returns NaN if text is invalid.
 func quantity(text string) float64 {
 	for _, unit := range units {
 		if digits, ok := strings.CutSuffix(text, unit.suffix); ok {

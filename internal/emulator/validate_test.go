@@ -12,7 +12,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// withSidecar gives a service whose container "app" has the port. The fields of each container end in a comma.
+// withSidecar returns a service whose container "app" has the port. The fields of each container end in a comma.
 func withSidecar(app, sidecar string) string {
 	return `{"template": {"containers": [{` + app + `"name": "app", "image": "a:1", "ports": [{"containerPort": 80}]}, {` +
 		sidecar + `"name": "cache", "image": "b:1"}]}}`
@@ -59,7 +59,7 @@ func TestRefusesWhatCloudRunRefuses(t *testing.T) {
 	}
 }
 
-func TestTakesWhatIsJustWithinALimit(t *testing.T) {
+func TestAcceptsValuesAtTheLimits(t *testing.T) {
 	c := connect(t, emulator.Config{})
 	for id, sent := range map[string]string{
 		"labels":        `{"labels": {"équipe_1": "", "名前": "a-b"},` + minimal[1:],
@@ -75,7 +75,7 @@ func TestTakesWhatIsJustWithinALimit(t *testing.T) {
 	}
 }
 
-func TestTakesWhatCloudRunHasAccepted(t *testing.T) {
+func TestAcceptsRecordedValidRequests(t *testing.T) {
 	data := os.Getenv("RUNCUE_TEST_DATA")
 	if data == "" {
 		t.Skip("RUNCUE_TEST_DATA is not set")

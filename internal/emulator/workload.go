@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// A workload is the template, of any kind, that holds the containers and what they run with.
+// A workload is the template of a service, job or worker pool that holds the containers and their runtime settings.
 type workload interface {
 	proto.Message
 	GetContainers() []*runpb.Container
@@ -23,7 +23,7 @@ type workload interface {
 	GetNodeSelector() *runpb.NodeSelector
 }
 
-// checkActAs refuses a caller who may not deploy as the workload's account.
+// checkActAs rejects a caller who may not deploy as the workload's account.
 func (e *Emulator) checkActAs(call *Call, w workload) error {
 	if e.denied(call, "iam.serviceAccounts.actAs") {
 		return status.Errorf(codes.PermissionDenied,
@@ -32,7 +32,8 @@ func (e *Emulator) checkActAs(call *Call, w workload) error {
 	return nil
 }
 
-// checkWorkload gives the failure that a rollout finds before it runs anything, or nil. Of several missing images it names the last.
+// checkWorkload returns the image or secret failure that a rollout detects before it starts any container, or nil. If
+// several images are missing, the failure names the last.
 func (e *Emulator) checkWorkload(project string, w workload) *failure {
 	for _, c := range slices.Backward(w.GetContainers()) {
 		if e.imageHasProblem(MissingImage, c.GetImage()) {

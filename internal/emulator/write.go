@@ -13,19 +13,19 @@ import (
 // A write is a request to create or update a resource of any kind.
 type write struct {
 	call *Call
-	sent message  // part of the request, so it must not be changed
+	sent message  // part of the request, so it must not be modified
 	mask []string // empty if sent replaces the whole resource
 
 	forceNewRevision, allowMissing, validateOnly bool
-	// endsEmpty is set if the operation is to end with neither response nor error.
+	// endsEmpty is set if the operation should finish with neither a response nor an error.
 	endsEmpty bool
 
 	// The lifecycle derives these from the fields above.
-	spec message // what is to be stored
-	etag string  // the one to check, if any
+	spec message // the spec to store
+	etag string  // the etag to check, if any
 }
 
-// create answers a request to create a resource.
+// create handles a request to create a resource.
 func (e *Emulator) create(k *kind, id string, w write) (*longrunningpb.Operation, error) {
 	if w.sent.GetName() != "" {
 		return nil, errInvalid(k.field+".name", fmt.Sprintf("%s.name must be empty on Create%sRequest.", k.field, k.noun))
@@ -33,7 +33,7 @@ func (e *Emulator) create(k *kind, id string, w write) (*longrunningpb.Operation
 	return e.storeNew(k, id, w)
 }
 
-// update answers a request to update a resource.
+// update handles a request to update a resource.
 func (e *Emulator) update(k *kind, w write) (*longrunningpb.Operation, error) {
 	r, err := e.findWritable(k, w.call.Resource)
 	switch {
@@ -54,7 +54,7 @@ func (e *Emulator) update(k *kind, w write) (*longrunningpb.Operation, error) {
 	return e.store(r, w)
 }
 
-// applyMask gives a new spec: the stored one with the masked fields as sent, or without a mask all that was sent.
+// applyMask returns a copy of stored with the masked fields taken from sent. If the mask is empty, it returns a copy of sent.
 func applyMask[M proto.Message](stored, sent M, mask []string) (M, error) {
 	if len(mask) == 0 {
 		return proto.CloneOf(sent), nil
@@ -64,8 +64,8 @@ func applyMask[M proto.Message](stored, sent M, mask []string) (M, error) {
 	return spec, err
 }
 
-// checksEtag reports whether an update with the mask is refused for a stale
-// etag. Only the mask "traffic,etag" has been seen to be.
+// checksEtag reports whether an update with the mask is rejected if its etag is stale. On the real API, this has been
+// observed only with the mask "traffic,etag".
 func (e *Emulator) checksEtag(mask []string) bool {
 	switch {
 	case len(mask) == 0:
@@ -76,7 +76,7 @@ func (e *Emulator) checksEtag(mask []string) bool {
 	return !e.config.has(MaskedEtagIgnored) || len(mask) == 2 && slices.Contains(mask, "traffic")
 }
 
-// storeNew stores the first write of a resource, whatever its mask.
+// storeNew creates a resource. It ignores the write's mask.
 func (e *Emulator) storeNew(k *kind, id string, w write) (*longrunningpb.Operation, error) {
 	a := parseAddress(w.call.Resource)
 	if err := k.checkRegion(a.region); err != nil {
@@ -117,7 +117,7 @@ func (e *Emulator) store(r *resource, w write) (*longrunningpb.Operation, error)
 	accepted := e.nextGeneration(r, w.call.account())
 	op := e.newOperation(r.render(w.spec, accepted))
 	op.endsEmpty = w.endsEmpty
-	// The answer is made first: it shows the write as accepted, even if the rollout takes no time.
+	// Build the response first, so that it shows an unfinished operation even if the rollout takes no time.
 	answer, err := op.message()
 	if err != nil || w.validateOnly {
 		return answer, err
@@ -131,7 +131,7 @@ func (e *Emulator) store(r *resource, w write) (*longrunningpb.Operation, error)
 	return answer, nil
 }
 
-// answerUnchanged answers a write that equals what is stored. Its operation ends as the last rollout does.
+// answerUnchanged handles a write that equals the stored spec. Its operation finishes with the result of the latest rollout.
 func (e *Emulator) answerUnchanged(r *resource, w write) (*longrunningpb.Operation, error) {
 	op := e.newOperation(r.view)
 	op.endsEmpty = w.endsEmpty
@@ -148,7 +148,7 @@ func (e *Emulator) answerUnchanged(r *resource, w write) (*longrunningpb.Operati
 	return answer, nil
 }
 
-// nextGeneration gives the metadata between a write and the end of its rollout.
+// nextGeneration returns the metadata that a resource has from a write until the end of its rollout.
 func (e *Emulator) nextGeneration(r *resource, account string) resourceMetadata {
 	now := timestamppb.New(e.tick())
 	next := r.metadata
