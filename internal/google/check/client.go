@@ -1,4 +1,5 @@
-// Package check requests a service's URL, as a canary's check does. It sends an ID token at most, never the access token.
+// Package check sends the HTTP requests of a canary's check to a service's URL. It may send an ID token,
+// but never the access token.
 package check
 
 import (
@@ -19,8 +20,8 @@ type Client struct{ conn *transport.Conn }
 // New returns a client that shares the connection's endpoint and credentials. It sends nothing.
 func New(conn *transport.Conn) *Client { return &Client{conn} }
 
-// Token returns an ID token for the audience, or "" for a plain-text endpoint.
-// The audience is the service's own URL, also when a tag's is to be requested.
+// Token returns an ID token for the audience, or "" for a plain-text endpoint. The audience must be the service's own
+// URL, even when requesting a tag's URL.
 func (c *Client) Token(ctx context.Context, audience string) (string, error) {
 	if c.conn.Anonymous() {
 		return "", nil
@@ -28,7 +29,7 @@ func (c *Client) Token(ctx context.Context, audience string) (string, error) {
 	return c.conn.IDToken(ctx, audience)
 }
 
-// Get requests the URL once, with the token unless that is "", and returns the status code. It follows no redirect.
+// Get requests the URL once and returns the status code. It sends the token unless it is empty. It does not follow redirects.
 func (c *Client) Get(ctx context.Context, url, token string) (int, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -37,7 +38,7 @@ func (c *Client) Get(ctx context.Context, url, token string) (int, error) {
 		return 0, fmt.Errorf("%q is not an https URL", url)
 	}
 	if token != "" {
-		// Cloud Run checks this header in place of Authorization, and takes the signature off before the container sees it.
+		// Cloud Run checks this header instead of Authorization, and removes the signature before the container sees the token.
 		request.Header.Set("X-Serverless-Authorization", "Bearer "+token)
 	}
 	response, err := c.conn.Unsigned().RoundTrip(request)

@@ -40,7 +40,7 @@ func start(t *testing.T, config emulator.Config) trial {
 	return tr
 }
 
-// service has the tag on a revision, or with "" on the latest.
+// service returns a service whose tag points to the revision tagged, or to the latest revision if tagged is empty.
 func service(image, tagged string) *runpb.Service {
 	const byName = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION
 	tag := &runpb.TrafficTarget{Type: byName, Revision: tagged, Tag: "canary"}
@@ -158,7 +158,7 @@ func TestTokenGoesNowhereElse(t *testing.T) {
 	}
 }
 
-func TestSilentServiceIsGivenUp(t *testing.T) {
+func TestUnresponsiveServiceTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, err := start(t, emulator.Config{Latency: time.Hour}).client.Get(t.Context(), tagURL, "")
 		if want := "no answer from " + strings.TrimPrefix(tagURL, "https://") + " in 30s"; fmt.Sprint(err) != want {

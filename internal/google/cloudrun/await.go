@@ -14,20 +14,19 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// longPoll is how long the server is asked to hold a WaitOperation.
+// longPoll is the timeout sent in a WaitOperation request.
 const longPoll = transport.ReadTimeout - 2*time.Second
 
-// An OperationError is the reason for a failed operation whose resource shows no failure.
+// An OperationError is the error message of an operation that failed although its resource reports no failure.
 type OperationError string
 
 func (e OperationError) Error() string { return "the operation failed: " + string(e) }
 
-// Await returns the resource once it has settled, well or badly, or absent if it no
-// longer exists. A later write may have superseded the rollout, which the
-// resource's generation shows.
+// Await waits for a rollout to succeed or fail, and returns the resource. The result is absent if the resource no
+// longer exists. If a later write superseded the rollout, the resource has a higher generation than r.
 //
-// The client library's own Wait backs off until it notices a 20 s rollout 13 s
-// late, and gives up at the first 429.
+// Await does not use the client library's Wait, which backs off so far that it notices a 20 s rollout 13 s late, and
+// gives up at the first 429.
 func (c *Client) Await(ctx context.Context, r *Rollout) (kind.Root, error) {
 	op, err := c.awaitOperation(ctx, r)
 	if err != nil {
@@ -52,8 +51,8 @@ func (c *Client) Await(ctx context.Context, r *Rollout) (kind.Root, error) {
 	return live, err
 }
 
-// explains reports whether the settled resource shows why the operation failed with the code:
-// it has gone, a later write has superseded this one, or it reports a failure itself.
+// explains reports whether the final state of the resource accounts for the operation's error code. It does if the
+// resource was deleted, a later write superseded this rollout, or the resource itself reports a failure.
 func (r *Rollout) explains(live kind.Root, code codes.Code) bool {
 	if !kind.Exists(live) {
 		return code == codes.NotFound
@@ -61,33 +60,33 @@ func (r *Rollout) explains(live kind.Root, code codes.Code) bool {
 	return live.GetGeneration() > r.Generation || live.GetGeneration() == r.Generation && readiness.Of(live) != readiness.Ready
 }
 
-// awaitOperation returns the finished operation, or nil if it cannot be followed.
+// awaitOperation returns the finished operation, or nil if the operation cannot be polled.
 func (c *Client) awaitOperation(ctx context.Context, r *Rollout) (*longrunningpb.Operation, error) {
 	if r.operation == "" {
 		return nil, nil
 	}
-	pace := newPace()
+	timer := newPollTimer()
 	for {
 		long := !c.noWaitOperation.Load()
-		op, err := c.askOperation(ctx, r, long)
+		op, err := c.pollOperation(ctx, r, long)
 		_, refused := errors.AsType[*transport.Error](err)
 		switch {
 		case op.GetDone():
 			return op, nil
 		case long && transport.Is(err, codes.Unimplemented, codes.InvalidArgument):
 			c.noWaitOperation.Store(true)
-		case refused: // it has vanished, may not be read, or keeps failing
+		case refused: // the operation is gone, access is denied, or polls keep failing
 			return nil, nil
 		case err != nil:
 			return nil, err
 		}
-		if err := pace.wait(ctx); err != nil {
+		if err := timer.wait(ctx); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (c *Client) askOperation(ctx context.Context, r *Rollout, long bool) (op *longrunningpb.Operation, err error) {
+func (c *Client) pollOperation(ctx context.Context, r *Rollout, long bool) (op *longrunningpb.Operation, err error) {
 	client := c.clients.of(r.id.Kind)
 	ask := transport.Request{Method: "GetOperation", Resource: r.operation, Location: r.id.Location, RetryBudget: transport.ReadTimeout}
 	if long {
@@ -105,43 +104,43 @@ func (c *Client) askOperation(ctx context.Context, r *Rollout, long bool) (op *l
 	return op, err
 }
 
-// awaitResource polls the resource itself. Until the operation is known to have
-// ended, an older generation is taken for a stale read.
+// awaitResource polls the resource instead of the operation. Unless the operation is known to have ended, it treats an
+// older generation as a stale read.
 func (c *Client) awaitResource(ctx context.Context, r *Rollout, ended bool) (kind.Root, error) {
-	pace := newPace()
+	timer := newPollTimer()
 	for {
 		live, err := c.Get(ctx, r.id)
 		switch {
-		case isPassing(err):
+		case isTransient(err):
 		case err != nil:
 			return nil, err
 		case !kind.Exists(live) || r.uid != "" && live.GetUid() != r.uid:
 			return r.id.Kind.Absent(), nil
-		case r.deleting: // it is still there
+		case r.deleting: // the resource has not been deleted yet
 		case live.GetDeleteTime() != nil:
 			return r.id.Kind.Absent(), nil
 		case readiness.Of(live) != readiness.Reconciling && (ended || live.GetGeneration() >= r.Generation):
 			return live, nil
 		}
-		if err := pace.wait(ctx); err != nil {
+		if err := timer.wait(ctx); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// isPassing reports whether a poll that has failed is worth making again. What it
-// waits for goes on regardless, and the caller's timeout and the breaker bound the wait.
-func isPassing(err error) bool {
+// isTransient reports whether a failed poll should be retried. The rollout or execution continues regardless of the
+// failure, and the caller's timeout and the circuit breaker limit the wait.
+func isTransient(err error) bool {
 	return transport.Unanswered(err) || transport.Is(err, codes.ResourceExhausted)
 }
 
-// A pace spaces polls by a tenth of the time waited so far, so that a rollout is
-// noticed at most that much late. The time that a long poll took counts.
-type pace struct{ start, last time.Time }
+// A pollTimer spaces polls by a tenth of the time waited so far, which limits how late the end of a rollout is
+// noticed. Time spent in a long poll counts towards the interval.
+type pollTimer struct{ start, last time.Time }
 
-func newPace() *pace { return &pace{time.Now(), time.Now()} }
+func newPollTimer() *pollTimer { return &pollTimer{time.Now(), time.Now()} }
 
-func (p *pace) wait(ctx context.Context) error {
+func (p *pollTimer) wait(ctx context.Context) error {
 	interval := min(max(time.Since(p.start)/10, 200*time.Millisecond), 3*time.Second)
 	err := transport.Sleep(ctx, interval-time.Since(p.last))
 	p.last = time.Now()

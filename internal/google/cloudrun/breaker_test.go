@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-func TestASilentRegionMayComeBack(t *testing.T) {
+func TestUnresponsiveRegionCanRecover(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e, options := serveWeb(t, emulator.Config{})
 		client, err := Dial(t.Context(), options)

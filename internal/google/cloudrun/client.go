@@ -1,8 +1,8 @@
-// Package cloudrun reads and writes Cloud Run's resources, of any kind. It gives
-// settled answers, and keeps paging and polling to itself.
+// Package cloudrun reads and writes Cloud Run services, jobs and worker pools. It handles paging and polling, so
+// callers get complete results.
 //
-// It repeats a call only where that is harmless. A write to a resource is sent
-// once, because only the caller can tell whether a lost one was applied.
+// It retries a call only when that is safe. A write to a resource is sent once, because only the caller can tell
+// whether a write whose response was lost took effect.
 package cloudrun
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// Cloud Run's quotas, in calls a minute for a project and region.
+// Cloud Run's quotas, in calls per minute for a project and region.
 const (
 	DefaultWriteRate = 180
 	readRate         = 3000
@@ -31,10 +31,10 @@ type Client struct {
 	api, resourceManager *transport.Caller
 
 	clients clients
-	// restClients speak REST whatever the endpoint's form, for the IAM calls that gRPC does not take.
+	// restClients always use REST. They are the fallback for IAM calls that the gRPC endpoint rejects.
 	restClients clients
 
-	// What has been learnt about the server, so that each call need not learn it again.
+	// These remember which calls the server does not support, so that later calls skip the failing attempt.
 	noWaitOperation atomic.Bool
 	iamNeedsREST    atomic.Bool
 }
@@ -55,7 +55,7 @@ func Dial(ctx context.Context, o transport.Options) (*Client, error) {
 	return c, nil
 }
 
-// connect makes the library's clients.
+// connect creates the client library's clients.
 func (c *Client) connect(ctx context.Context) (err error) {
 	c.restClients, err = newRESTClients(ctx, c.api.RESTOptions())
 	if err != nil || c.api.UsesREST() {
@@ -89,7 +89,7 @@ func (c *Client) TryTurn(l addr.Location, write bool) (transport.Turn, time.Dura
 // ReserveWrites is transport.Caller.ReserveWrites for Cloud Run.
 func (c *Client) ReserveWrites(l addr.Location) (release func()) { return c.api.ReserveWrites(l) }
 
-// request describes a call about one resource.
+// request returns the transport.Request for a call to one resource.
 func request(method string, id addr.ID) transport.Request {
 	return transport.Request{Method: method, Resource: id.FullName(), Location: id.Location}
 }
@@ -97,7 +97,8 @@ func request(method string, id addr.ID) transport.Request {
 // method names one of a kind's standard methods, such as GetService.
 func method(verb kind.Verb, k *kind.Kind) string { return string(verb) + string(k.Descriptor().Name()) }
 
-// probe reads a service that need not exist: "not found" and "denied" are answers too.
+// probe returns a read for the circuit breaker's probes. The service need not exist, because NotFound and
+// PermissionDenied also show that the server is responding.
 func (c *Client) probe(l addr.Location) (transport.Request, func(context.Context) error) {
 	id := addr.ID{Kind: kind.Service, Location: l, Name: "runcue-probe"}
 	return request(method("Get", id.Kind), id), func(ctx context.Context) error {
@@ -106,7 +107,7 @@ func (c *Client) probe(l addr.Location) (transport.Request, func(context.Context
 	}
 }
 
-// role gives the least role that holds the permission which a request lacked.
+// role returns the least privileged role that grants the permission that a request was denied.
 func role(r transport.Request, refusal string) string {
 	id, isResource := addr.ParseID(r.Resource)
 	text := strings.ToLower(refusal + r.Method)

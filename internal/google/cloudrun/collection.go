@@ -19,7 +19,7 @@ import (
 // A collection adapts the library's client for one kind. Each method makes one request.
 type collection interface {
 	get(ctx context.Context, id addr.ID) (kind.Root, error)
-	// list adds one page to the listing, and returns the token of the next.
+	// list appends one page to the listing and returns the next page token.
 	list(ctx context.Context, l addr.Location, size int, token string, into *listing) (string, error)
 	// write returns the name of the operation, and the resource as accepted, which may be absent.
 	write(ctx context.Context, id addr.ID, w *kind.Write, validateOnly bool) (string, kind.Root, error)
@@ -31,13 +31,13 @@ type collection interface {
 	WaitOperation(context.Context, *longrunningpb.WaitOperationRequest, ...gax.CallOption) (*longrunningpb.Operation, error)
 }
 
-// An operation is the library's answer to a write of a resource of type R.
+// An operation is the long-running operation that the client library returns for a write to a resource of type R.
 type operation[R kind.Root] interface {
 	Name() string
 	Metadata() (R, error)
 }
 
-// accepted gives what collection.write returns.
+// accepted converts the results of a client library write to the results of collection.write.
 func accepted[R kind.Root](op operation[R], err error) (string, kind.Root, error) {
 	if err != nil {
 		return "", *new(R), err
@@ -101,7 +101,7 @@ func newGRPCClients(ctx context.Context, options []option.ClientOption) (c clien
 	return c, cmp.Or(errs[:]...)
 }
 
-// close drops the errors: nothing is buffered, and the clients may share one connection.
+// close closes the clients. It ignores errors, because nothing is buffered and the clients may share a connection.
 func (c clients) close() {
 	for _, client := range []io.Closer{c.services, c.jobs, c.pools, c.revisions, c.executions} {
 		_ = client.Close()

@@ -15,7 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// TimeToAppear is how long after its start an execution may still read as missing.
+// TimeToAppear is how long reads may still return NotFound after an execution has started.
 const TimeToAppear = 10 * time.Second
 
 // Execution reads one execution of a job by its short name. It returns nil if there is none.
@@ -33,7 +33,7 @@ func (c *Client) Execution(ctx context.Context, job addr.ID, name string) (*runp
 	return execution, nil
 }
 
-// RecentExecutions returns the first page of a job's executions, which has the newest.
+// RecentExecutions returns the first page of a job's executions, which holds the newest executions.
 func (c *Client) RecentExecutions(ctx context.Context, job addr.ID) ([]*runpb.Execution, error) {
 	const pageSize = 100
 	var executions []*runpb.Execution
@@ -45,31 +45,32 @@ func (c *Client) RecentExecutions(ctx context.Context, job addr.ID) ([]*runpb.Ex
 	return executions, err
 }
 
-// AwaitExecution returns the execution once it has ended, well or badly. It returns nil
-// if that is deleted, or has not appeared within the grace.
+// AwaitExecution waits for an execution to succeed or fail, and returns it. It returns nil if the execution is deleted
+// or does not appear within the grace period.
 //
-// It does not follow an operation, since that of a token or a cancellation can end without saying how the execution did.
+// It polls the execution rather than an operation. The operation of an execution token or a cancellation can finish
+// without reporting the execution's outcome.
 func (c *Client) AwaitExecution(ctx context.Context, job addr.ID, name string, grace time.Duration) (*runpb.Execution, error) {
-	pace := newPace()
+	timer := newPollTimer()
 	for {
 		execution, err := c.Execution(ctx, job, name)
 		switch state := readiness.OfExecution(execution); {
-		case isPassing(err):
+		case isTransient(err):
 		case err != nil:
 			return nil, err
 		case state == readiness.Running:
 			grace = 0
-		case state != readiness.NotFound || time.Since(pace.start) >= grace:
+		case state != readiness.NotFound || time.Since(timer.start) >= grace:
 			return execution, nil
 		}
-		if err := pace.wait(ctx); err != nil {
+		if err := timer.wait(ctx); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// Run starts an execution of the live job, and returns its short name. Every request that arrives
-// makes one, so it is sent once. After an error, transport.MayHaveApplied says whether it may have arrived.
+// Run starts an execution of the live job and returns its short name. It does not retry, because every request that reaches
+// the server starts an execution. After an error, transport.MayHaveApplied reports whether an execution may have started.
 func (c *Client) Run(ctx context.Context, id addr.ID, live *runpb.Job, overrides *runpb.RunJobRequest_Overrides) (string, error) {
 	var started *runpb.Execution
 	r := request("RunJob", id)

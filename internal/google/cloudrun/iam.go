@@ -13,7 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// policyVersion is the version that has conditions. With a lower one they would be lost.
+// policyVersion is the IAM policy version that supports conditions. Using a lower version would drop them.
 const policyVersion = 3
 
 // Policy reads a resource's IAM policy.
@@ -31,9 +31,9 @@ func (c *Client) Policy(ctx context.Context, id addr.ID) (*iampb.Policy, error) 
 	return policy, nil
 }
 
-// EditPolicy reads the policy, lets edit change it, and writes it with its etag
-// if edit reports a change. After a conflict it starts over. A write whose
-// answer was lost is safe to repeat, since its etag then makes it a conflict.
+// EditPolicy reads the policy and calls edit. If edit reports a change, it writes the policy back with its etag. After
+// a conflict it starts over. Retrying a write whose response was lost is safe: if the write took effect, the etag is
+// stale and the retry is a conflict.
 func (c *Client) EditPolicy(ctx context.Context, id addr.ID, edit func(*iampb.Policy) bool) error {
 	const maxConflicts = 10
 	set := request("SetIamPolicy", id)
@@ -66,8 +66,8 @@ func (c *Client) EditPolicy(ctx context.Context, id addr.ID, edit func(*iampb.Po
 	}
 }
 
-// callIAM makes an IAM call. Google's gRPC endpoint has been known not to implement
-// these. Once it says so, this call and all later ones go over REST.
+// callIAM makes an IAM call. Google's gRPC endpoint has been known to return Unimplemented for these calls. If it
+// does, this call and all later IAM calls use REST.
 func (c *Client) callIAM(ctx context.Context, k *kind.Kind, r transport.Request, send func(context.Context, collection) error) error {
 	if !c.api.UsesREST() && !c.iamNeedsREST.Load() {
 		err := c.api.Do(ctx, r, func(ctx context.Context) error { return send(ctx, c.clients.of(k)) })

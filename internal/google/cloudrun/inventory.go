@@ -18,27 +18,28 @@ import (
 
 const (
 	readsAtOnce = 32
-	// searchRetryBudget is short, since it is for listings whose failure is no error.
+	// searchRetryBudget limits the retries of best-effort lists. It is short because their failure is not an error.
 	searchRetryBudget = time.Second
 )
 
-// An Inventory is what has been read of the live resources, and what could not be. It reads nothing twice.
-// Its methods and fields are for one goroutine at a time.
+// An Inventory holds the live resources that have been read, and records which reads failed. It does not repeat a
+// read. It is not safe for concurrent use.
 type Inventory struct {
-	// Resources holds all that were seen, asked for or not.
+	// Resources holds every resource that was read or listed, including those that the caller did not ask for.
 	Resources map[addr.ID]kind.Root
-	// Unlisted holds the collections that the caller may not list, with the refusal.
+	// Unlisted holds the permission error for each collection that the caller may not list.
 	Unlisted map[addr.Collection]error
 	// Partial holds the projects whose services ListBestEffort could not list in all regions at once.
 	Partial []string
-	// Unreachable holds the locations that Search could not list.
+	// Unreachable holds the locations that Search or Sweep could not list.
 	Unreachable []addr.Location
 
 	client *Client
 	mu     sync.Mutex
-	// unreachable has an entry for each project whose services were listed at once: the regions that the answer left out.
+	// unreachable has an entry for each project whose services were listed in all regions at once. The value holds the
+	// regions that the response omitted.
 	unreachable map[string][]string
-	// What need not be asked for again.
+	// The collections and resources that have already been requested.
 	askedCollections map[addr.Collection]bool
 	askedIDs         map[addr.ID]bool
 }
@@ -51,9 +52,9 @@ func (c *Client) NewInventory() *Inventory {
 	}
 }
 
-// ListBestEffort looks for whatever there is, and takes no failure for an error: List and Read then try again.
-// It lists the services of each project in all regions at once, which is not a documented call.
-// Other kinds have no such call, so it lists those in the locations.
+// ListBestEffort lists as many resources as it can and ignores failures, which List and Read retry later. It lists
+// each project's services in all regions at once, using an undocumented call. Jobs and worker pools have no such call,
+// so it lists them in the given locations.
 func (v *Inventory) ListBestEffort(ctx context.Context, projects []string, locations []addr.Location) {
 	collections := v.unasked(otherKindsIn(locations))
 	for _, project := range projects {
@@ -78,11 +79,12 @@ func (v *Inventory) ListBestEffort(ctx context.Context, projects []string, locat
 	})
 }
 
-// Sweep lists the jobs and pools of the projects in every region, since no call lists them in all regions at once. Cloud Run
-// refuses a region that a project may not use, so a refusal is ignored. A region that fails in another way goes into Unreachable.
+// Sweep lists the projects' jobs and worker pools region by region, because no call lists them in all regions at once.
+// It ignores rejected requests, because Cloud Run rejects regions that a project may not use. A region that fails for
+// any other reason is added to Unreachable.
 func (v *Inventory) Sweep(ctx context.Context, projects []string) {
 	regions := slices.Clone(addr.Regions)
-	for id := range v.Resources { // a service may be in a region that is newer than the list
+	for id := range v.Resources { // a service may be in a region that is newer than addr.Regions
 		if !slices.Contains(regions, id.Region) {
 			regions = append(regions, id.Region)
 		}
@@ -99,7 +101,7 @@ func (v *Inventory) Sweep(ctx context.Context, projects []string) {
 		defer v.mu.Unlock()
 		v.add(c.Project, found)
 		if err != nil {
-			delete(v.askedCollections, c) // whoever needs this collection asks again, and gets the error
+			delete(v.askedCollections, c) // a caller that needs this collection retries and gets the error
 		}
 		isRefused := transport.Denied(err) || transport.Is(err, codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition)
 		if err != nil && !isRefused && !slices.Contains(v.Unreachable, c.Location) {
@@ -125,7 +127,7 @@ func otherKindsIn(locations []addr.Location) []addr.Collection {
 	return collections
 }
 
-// unasked returns each of the collections once, unless it has been asked for before, and notes that it now is.
+// unasked returns the collections that have not been requested yet, without duplicates, and records them as requested.
 func (v *Inventory) unasked(collections []addr.Collection) []addr.Collection {
 	var fresh []addr.Collection
 	for _, c := range collections {
@@ -142,7 +144,7 @@ func (v *Inventory) listedAllRegions(project string) bool {
 	return listed
 }
 
-// List reads the collections. One that the caller may not list goes into Unlisted.
+// List reads the collections. Collections that the caller may not list are added to Unlisted.
 func (v *Inventory) List(ctx context.Context, collections []addr.Collection) error {
 	var missing []addr.Collection
 	for _, c := range v.unasked(collections) {
@@ -165,12 +167,13 @@ func (v *Inventory) List(ctx context.Context, collections []addr.Collection) err
 	})
 }
 
-// Search looks for more resources: in the locations, of which a region may be
-// addr.AllRegions, and in each region that a listing of all called unreachable. Real
-// listings always have a few of those, so what cannot be listed goes into Unreachable,
-// and only the end of ctx is an error. Jobs and pools that the caller may not list go into Unlisted.
+// Search looks for more resources in the given locations, whose region may be addr.AllRegions. It also looks in each
+// region that an all-regions list reported as unreachable. Real responses always report a few such regions, so a
+// location that cannot be listed is added to Unreachable and is not an error. Search fails only if ctx is done.
+// Collections of jobs and worker pools that the caller may not list are added to Unlisted.
 func (v *Inventory) Search(ctx context.Context, locations []addr.Location) error {
-	// First, list the services of each new project at once. A second inventory keeps a failure out of Partial.
+	// First, list the services of each new project in all regions at once. Use a second inventory, so that a
+	// failure is not added to v.Partial.
 	projects := map[string]bool{}
 	for _, l := range locations {
 		if !v.listedAllRegions(l.Project) && !slices.Contains(v.Partial, l.Project) {
@@ -181,7 +184,7 @@ func (v *Inventory) Search(ctx context.Context, locations []addr.Location) error
 	others.ListBestEffort(ctx, slices.Sorted(maps.Keys(projects)), nil)
 	maps.Copy(v.Resources, others.Resources)
 
-	// Next, list one by one what those listings left out.
+	// Next, list each collection that those lists did not cover.
 	leftOut := slices.Concat(v.unreachableServices(), others.unreachableServices(), otherKindsIn(locations))
 	for _, l := range locations {
 		if !v.listedAllRegions(l.Project) && !others.listedAllRegions(l.Project) {
@@ -215,7 +218,7 @@ func (v *Inventory) unreachableServices() []addr.Collection {
 	return collections
 }
 
-// tryList lists a collection, and gives up soon.
+// tryList lists a collection with a short retry budget.
 func (v *Inventory) tryList(ctx context.Context, c addr.Collection) (listing, error) {
 	var found listing
 	if err := v.client.list(ctx, c.Kind, c.Location, searchRetryBudget, &found); err != nil {
@@ -224,8 +227,8 @@ func (v *Inventory) tryList(ctx context.Context, c addr.Collection) (listing, er
 	return found, nil
 }
 
-// Read makes sure that each of the resources is in Resources, if it exists. It
-// lists their collections, and where it may not, reads them one by one.
+// Read ensures that each of the resources that exists is in Resources. It lists their collections. If listing is
+// denied, it reads the resources individually.
 func (v *Inventory) Read(ctx context.Context, ids []addr.ID) error {
 	collections := make([]addr.Collection, len(ids))
 	for i, id := range ids {
@@ -265,7 +268,7 @@ func (v *Inventory) add(project string, found listing) {
 	}
 }
 
-// exists leaves out a resource that is being deleted: nothing can be built on it.
+// exists reports whether live exists and is not being deleted. A plan cannot build on a resource that is being deleted.
 func exists(live kind.Root) bool { return kind.Exists(live) && live.GetDeleteTime() == nil }
 
 // Each calls read for every item, several at a time. The first error cancels the context of the rest, and is returned.

@@ -34,8 +34,8 @@ func (c *Client) ProjectNumber(ctx context.Context, project string) (string, err
 	return number, nil
 }
 
-// EmulatorHint gives the other fix for a project number that the server
-// contradicts, if the server is on loopback, and else "".
+// EmulatorHint returns advice to append to an error about a mismatched project number. It returns "" unless the server
+// is on loopback, where it is likely to be an emulator.
 func (c *Client) EmulatorHint(project, number string) string {
 	if !c.conn.Loopback() {
 		return ""

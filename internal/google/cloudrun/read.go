@@ -19,8 +19,8 @@ func (c *Client) Get(ctx context.Context, id addr.ID) (kind.Root, error) {
 	return c.GetInTurn(ctx, nil, id)
 }
 
-// GetInTurn is Get with a permit, if that is not nil. It then returns a 429
-// instead of waiting it out, so that the caller can let others go first.
+// GetInTurn is like Get, but uses the permit if it is not nil. With a permit, it returns a 429 error instead of
+// retrying, so that the caller can let other work go first.
 func (c *Client) GetInTurn(ctx context.Context, permit *transport.Permit, id addr.ID) (kind.Root, error) {
 	r := request(method("Get", id.Kind), id)
 	r.Permit = permit
@@ -35,13 +35,13 @@ func (c *Client) GetInTurn(ctx context.Context, permit *transport.Permit, id add
 	return live, err
 }
 
-// A listing is the resources that the server listed, and the regions that it left out.
+// A listing holds the resources that the server listed, and the regions that it could not reach.
 type listing struct {
 	resources   []kind.Root
 	unreachable []string
 }
 
-// List reads a location's resources of one kind: all of them or an error, never a part.
+// List returns all resources of one kind in a location. It returns an error rather than a partial list.
 func (c *Client) List(ctx context.Context, k *kind.Kind, l addr.Location) ([]kind.Root, error) {
 	var found listing
 	err := c.list(ctx, k, l, 0, &found)

@@ -15,9 +15,9 @@ const routingHeader = "x-goog-request-params"
 
 var locationInName = regexp.MustCompile(`^projects/[^/]+/locations/([^/]+)`)
 
-// RouteByLocation adds the location to a routing header that has only a resource's name,
-// which is all that the client library sends for IAM policies and operations.
-// It rewrites the header, because the library would send a value from the context as a second one.
+// RouteByLocation is a gRPC interceptor that adds the location to the routing header. For IAM policies and operations,
+// the client library sends only the resource name. The interceptor rewrites the existing header, because the library
+// would send a value from the context as a second header.
 func RouteByLocation(
 	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
@@ -29,7 +29,7 @@ func RouteByLocation(
 }
 
 func withLocation(header string) string {
-	params, _ := url.ParseQuery(header) // the library has just encoded it
+	params, _ := url.ParseQuery(header) // cannot fail, because the library just encoded it
 	match := locationInName.FindStringSubmatch(cmp.Or(params.Get("resource"), params.Get("name")))
 	if match == nil {
 		return header

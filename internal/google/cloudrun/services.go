@@ -20,7 +20,7 @@ func (s services) get(ctx context.Context, id addr.ID) (kind.Root, error) {
 
 func (s services) list(ctx context.Context, l addr.Location, size int, token string, into *listing) (string, error) {
 	it := s.ListServices(ctx, &runpb.ListServicesRequest{Parent: l.Parent()}, transport.NoRetry)
-	// Next would hide an empty page, and with it the regions that it calls unreachable.
+	// The iterator's Next method would skip an empty page, and lose the unreachable regions that the page reports.
 	page, next, err := it.InternalFetch(size, token)
 	for _, service := range page {
 		into.resources = append(into.resources, service)

@@ -14,8 +14,8 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// A restCollection keeps the fields that are newer than the client library. Over gRPC the library does
-// that itself, but over REST it discards them, and an update would then erase them from the resource.
+// A restCollection preserves fields that are newer than the client library. The library preserves them over gRPC but
+// discards them over REST, so an update would otherwise erase them from the resource.
 type restCollection struct {
 	collection
 	kind *kind.Kind
@@ -62,7 +62,8 @@ func (c restCollection) WaitOperation(
 	})
 }
 
-// operation covers the resource in an operation's response, from which the next write may be planned.
+// operation calls read and preserves the unknown fields of the resource in the response, because the next write may be
+// planned from that resource.
 func (c restCollection) operation(
 	ctx context.Context, read func(context.Context) (*longrunningpb.Operation, error),
 ) (*longrunningpb.Operation, error) {
@@ -87,7 +88,7 @@ func itemsOf(array json.RawMessage) (items []json.RawMessage) {
 	return items
 }
 
-// keepUnknown stores, at every depth of the message, the fields of its JSON that it lacks.
+// keepUnknown stores the JSON fields that m's type does not define in m. It does the same for nested messages.
 func keepUnknown(m protoreflect.Message, object json.RawMessage) {
 	unknown, known := kind.JSONFields{}, m.Descriptor().Fields()
 	for name, value := range fieldsOf(object) {
@@ -112,10 +113,10 @@ func keepUnknown(m protoreflect.Message, object json.RawMessage) {
 	unknown.StoreIn(m)
 }
 
-// restoreUnknown adds what keepUnknown has stored in the message to its JSON.
+// restoreUnknown adds the fields that keepUnknown stored in m to m's JSON form.
 func restoreUnknown(m protoreflect.Message, object json.RawMessage) (_ json.RawMessage, err error) {
 	fields := fieldsOf(object)
-	if fields == nil { // a duration, for example, is a string
+	if fields == nil { // not an object; a duration, for example, is a string
 		return object, nil
 	}
 	for name, value := range fields {

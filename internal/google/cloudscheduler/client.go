@@ -1,5 +1,5 @@
-// Package cloudscheduler reads and writes Cloud Scheduler's jobs. Its writes end at once and
-// have no etag, so each is safe to repeat. It connects only when it is first asked for something.
+// Package cloudscheduler reads and writes Cloud Scheduler jobs. Writes complete synchronously and have no etag, so
+// they are safe to retry. The client connects on first use.
 package cloudscheduler
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// Scheduler's quotas, in calls a minute for a project.
+// Scheduler's quotas, in calls per minute for a project.
 const readRate, writeRate = 1250, 500
 
 // A Client is safe for concurrent use.
@@ -31,7 +31,7 @@ type Client struct {
 
 	once      sync.Once
 	scheduler *scheduler.CloudSchedulerClient
-	err       error // of making that
+	err       error // the error from creating scheduler
 }
 
 // New returns a client that shares the connection's endpoint and credentials. Close it before the connection.
@@ -63,7 +63,7 @@ func (c *Client) connect(ctx context.Context) error {
 func (c *Client) Close() {
 	c.api.Close()
 	if c.scheduler != nil {
-		_ = c.scheduler.Close() // nothing is buffered
+		_ = c.scheduler.Close() // nothing is buffered, so the error does not matter
 	}
 }
 
@@ -77,12 +77,14 @@ func role(r transport.Request, refusal string) string {
 	return "roles/cloudscheduler.viewer on the project to plan, or roles/cloudscheduler.admin to apply"
 }
 
-// request describes a call about one job. The method's name says Schedule, to tell it from Cloud Run's.
+// request returns the transport.Request for a call to one job. The method name uses "Schedule" to
+// distinguish it from Cloud Run's job methods.
 func request(verb string, id schedule.ID) transport.Request {
 	return transport.Request{Method: verb + "Schedule", Resource: id.FullName(), Location: id.Location, Write: verb != "Get"}
 }
 
-// probe reads a job that need not exist. It follows a failed call, so the client is connected.
+// probe returns a read for the circuit breaker's probes. The job need not exist. Probes run only after a failed call,
+// so the client is already connected.
 func (c *Client) probe(l addr.Location) (transport.Request, func(context.Context) error) {
 	id := schedule.ID{Location: l, Name: "runcue-probe"}
 	return request("Get", id), func(ctx context.Context) error {
@@ -130,10 +132,10 @@ func (c *Client) Get(ctx context.Context, id schedule.ID) (job *schedulerpb.Job,
 	return job, err
 }
 
-// updatedFields are named in each update, since it is not known what one without a mask does to a field that it omits.
+// updatedFields is the mask for every update, because it is not known how an update without a mask treats omitted fields.
 var updatedFields = []string{"schedule", "time_zone", "attempt_deadline", "retry_config", "http_target"}
 
-// Write creates, updates or deletes a job. A create whose first answer was lost fails with AlreadyExists.
+// Write creates, updates or deletes a job. If the response to a create is lost, the retry fails with AlreadyExists.
 func (c *Client) Write(ctx context.Context, verb kind.Verb, id schedule.ID, job *schedulerpb.Job) error {
 	err := c.do(ctx, request(string(verb), id), func(ctx context.Context) (err error) {
 		switch verb {
@@ -161,7 +163,7 @@ func (c *Client) Pause(ctx context.Context, id schedule.ID) error {
 	})
 }
 
-// Resume ends a pause.
+// Resume resumes a paused job.
 func (c *Client) Resume(ctx context.Context, id schedule.ID) error {
 	return c.do(ctx, request("Resume", id), func(ctx context.Context) error {
 		_, err := c.scheduler.ResumeJob(ctx, &schedulerpb.ResumeJobRequest{Name: id.FullName()}, transport.NoRetry)
@@ -169,7 +171,7 @@ func (c *Client) Resume(ctx context.Context, id schedule.ID) error {
 	})
 }
 
-// do makes a call until it is answered, and again while Scheduler is busy with an earlier write of the job.
+// do makes a call with the usual retries. It also retries while Cloud Scheduler is busy with an earlier write to the job.
 func (c *Client) do(ctx context.Context, r transport.Request, send func(context.Context) error) error {
 	const maxTries = 12 // about half a minute
 	if err := c.connect(ctx); err != nil {

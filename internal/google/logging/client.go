@@ -27,18 +27,19 @@ func New(conn *transport.Conn) *Client {
 	})}
 }
 
-// Close ends the calls that are under way.
+// Close cancels the calls in progress.
 func (c *Client) Close() { c.api.Close() }
 
-// A Source is what wrote the lines. One of Revision and Execution is set, to a short name.
+// A Source identifies the revision or execution whose logs to read. Exactly one of Revision and Execution
+// is set, to a short name.
 type Source struct {
 	Resource            addr.ID
 	Revision, Execution string
-	// Since bounds the search, which otherwise may run out of time and find nothing.
+	// Since is the earliest time to search. An unbounded search may time out without finding anything.
 	Since time.Time
 }
 
-// skippedLogs are about a resource, but hold nothing that its containers wrote or met.
+// skippedLogs lists the logs of a resource that hold neither container output nor system messages.
 var skippedLogs = []string{"run.googleapis.com/requests", "cloudaudit.googleapis.com/activity", "cloudaudit.googleapis.com/system_event"}
 
 func (s Source) filter() string {
@@ -84,11 +85,11 @@ func (e entry) text() string {
 	return compact.String()
 }
 
-// maxPages bounds the calls of one Tail.
+// maxPages limits the number of API calls that Tail makes.
 const maxPages = 3
 
-// newest returns at least the n newest entries if there are so many, newest first. A short or empty page with a token
-// means that the search has not ended. If a later page cannot be read, the entries so far are returned with the error.
+// newest returns at least the n newest entries, if that many exist, newest first. A short or empty page with a token means
+// that the search is not finished. If a later page cannot be read, newest returns the entries so far with the error.
 func (c *Client) newest(ctx context.Context, s Source, n int) ([]entry, error) {
 	project := "projects/" + s.Resource.Project
 	body := listRequest{ResourceNames: []string{project}, Filter: s.filter(), OrderBy: "timestamp desc", PageSize: n}
@@ -111,8 +112,8 @@ func (c *Client) newest(ctx context.Context, s Source, n int) ([]entry, error) {
 	return entries, nil
 }
 
-// Tail returns up to n of the last lines, oldest first, system messages included and request logs left out.
-// An entry of several lines is split. The text is the application's, so it may hold secrets and escape codes.
+// Tail returns up to the last n lines, oldest first. It includes system messages but not request logs, and splits
+// multi-line entries. The text comes from the application, so it may contain secrets and escape codes.
 func (c *Client) Tail(ctx context.Context, s Source, n int) ([]string, error) {
 	entries, err := c.newest(ctx, s, n)
 	if err != nil && len(entries) == 0 {

@@ -43,7 +43,7 @@ func id(name string) addr.ID {
 	return parsed
 }
 
-// crashed gives an emulator on which a resource of each kind has crashed, all with one name.
+// crashed returns an emulator on which a resource of each kind has crashed, all with one name.
 func crashed(t *testing.T) *emulator.Emulator {
 	e := emulator.New(emulator.Config{})
 	t.Cleanup(e.Close)
@@ -111,7 +111,7 @@ func TestRefusalsAreNotRetried(t *testing.T) {
 func TestTailFollowsPageTokens(t *testing.T) {
 	const a, b = `"entries": [{"textPayload": "a"}]`, `"entries": [{"textPayload": "b"}]`
 	for name, c := range map[string]struct {
-		pages []string // each is found by its index as the token
+		pages []string // a page's token is its index
 		want  []string
 		calls int64
 	}{

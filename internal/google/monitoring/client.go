@@ -1,5 +1,5 @@
-// Package monitoring reads the request counts and latencies of revisions from Cloud Monitoring.
-// Each read is one query, however many revisions it is about. It gives figures, and judges none.
+// Package monitoring reads the request counts and latencies of revisions from Cloud Monitoring. Each read is a single
+// query, regardless of the number of revisions. The package returns metrics and does not analyze them.
 package monitoring
 
 import (
@@ -19,10 +19,10 @@ import (
 
 const (
 	minPeriod = 10 * time.Second
-	maxOneOf  = 100 // the most names that one_of takes
+	maxOneOf  = 100 // the maximum number of arguments to one_of
 )
 
-// ErrIncomplete is wrapped by the error for an answer that has left something out.
+// ErrIncomplete is wrapped by the error returned when a response has only partial results.
 var ErrIncomplete = errors.New("incomplete")
 
 // A Client is safe for concurrent use.
@@ -36,14 +36,14 @@ func New(conn *transport.Conn) *Client {
 	})}
 }
 
-// Close ends the calls that are under way.
+// Close cancels the calls in progress.
 func (c *Client) Close() { c.api.Close() }
 
-// A Revision goes by its short name, which is unique within a project's region.
+// A Revision identifies a revision by its region and short name. The name is unique within a project and region.
 type Revision struct{ Region, Name string }
 
-// A Query asks for one point for each revision and period. Periods count back from End, and the
-// first reaches to Start or beyond. A period is cut to whole seconds, and is at least ten.
+// A Query requests one point for each revision and period. Periods are counted back from End, so the earliest may
+// begin before Start. Period is truncated to whole seconds, with a minimum of ten seconds.
 type Query struct {
 	Project    string
 	Revisions  []Revision
@@ -51,7 +51,7 @@ type Query struct {
 	Period     time.Duration
 }
 
-// parameters asks for the sums of a metric for each revision, and for each value of the labels.
+// parameters returns the query parameters that sum a metric, grouped by revision and by the given labels.
 func (q Query) parameters(metric string, labels ...string) url.Values {
 	period := max(q.Period.Truncate(time.Second), minPeriod)
 	periods := max((q.End.Sub(q.Start)+period-1)/period, 1)
@@ -67,8 +67,8 @@ func (q Query) parameters(metric string, labels ...string) url.Values {
 }
 
 func (q Query) filter(metric string) string {
-	// A project's metrics scope may hold other projects, whose revisions can have the same names.
-	// The project selector takes an ID or a number, whereas the label project_id holds only the ID.
+	// A project's metrics scope may include other projects, whose revisions can have the same names. The project selector
+	// accepts an ID or a number, whereas the project_id label holds only the ID.
 	filter := fmt.Sprintf(`metric.type=%q AND resource.type="cloud_run_revision" AND project=%q`, metric, q.Project)
 	names := map[string]bool{}
 	for _, revision := range q.Revisions {
@@ -87,7 +87,7 @@ type page struct {
 	Unreachable     []string
 }
 
-// A series may go on in another with the same labels, on the next page.
+// A series is one time series. It may continue on the next page, as another series with the same labels.
 type series struct {
 	Metric, Resource struct{ Labels map[string]string }
 	Points           []point
@@ -105,7 +105,7 @@ func (s series) revision() Revision {
 	return Revision{Region: s.Resource.Labels["location"], Name: s.Resource.Labels["revision_name"]}
 }
 
-// gaps names what the server has left out of a page.
+// gaps describes the data that the server omitted from a page.
 func (p page) gaps() []string {
 	var gaps []string
 	for _, failure := range p.ExecutionErrors {
@@ -117,7 +117,8 @@ func (p page) gaps() []string {
 	return gaps
 }
 
-// list reads all the series of the query's revisions. An incomplete answer is an error, since it could pass for a healthy one.
+// list reads all time series for the query's revisions. An incomplete response is an error, because missing data could
+// make a revision look healthy.
 func (c *Client) list(ctx context.Context, q Query, metric string, labels ...string) ([]series, error) {
 	if len(q.Revisions) == 0 {
 		return nil, nil
@@ -129,7 +130,7 @@ func (c *Client) list(ctx context.Context, q Query, metric string, labels ...str
 		Method: "ListTimeSeries", Resource: "projects/" + q.Project, Location: addr.Location{Project: q.Project},
 		RetryBudget: transport.MaxSilence,
 	}
-	// The page size is left to the server. It counts points, so that of a list would make a page for every few revisions.
+	// Let the server choose the page size. It counts points, so the usual size would fit only a few revisions in each page.
 	err := c.api.Pages(ctx, r, func(ctx context.Context, _ int, token string) (string, error) {
 		if token != "" {
 			parameters.Set("pageToken", token)

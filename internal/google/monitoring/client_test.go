@@ -182,7 +182,7 @@ func TestLatenciesFollowTheImage(t *testing.T) {
 	})
 }
 
-// answering gives a client of a server that has one answer.
+// answering returns a client of a server that responds to every request with body.
 func answering(t *testing.T, body string) *monitoring.Client {
 	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })}
 	t.Cleanup(func() { server.Close() })

@@ -6,13 +6,13 @@ import (
 	"time"
 )
 
-// A Count is the requests that a revision answered in one period. Errors are those with a 5xx status.
+// A Count holds the number of requests that a revision served in one period. Errors counts those with a 5xx status.
 type Count struct {
 	Start, End       time.Time
 	Requests, Errors int64
 }
 
-// Counts returns each revision's counts, oldest first. A revision or a period without data is left out.
+// Counts returns each revision's counts, oldest first. A revision or a period without data is omitted.
 func (c *Client) Counts(ctx context.Context, q Query) (map[Revision][]Count, error) {
 	all, err := c.list(ctx, q, "run.googleapis.com/request_count", "metric.labels.response_code_class")
 	if err != nil {

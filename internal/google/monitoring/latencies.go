@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Unbounded is the High of the bucket that holds all that is too slow for the others.
+// Unbounded is the High value of the overflow bucket.
 const Unbounded = time.Duration(math.MaxInt64)
 
 // A Latency is how long a revision's requests took in one period. Its buckets are in ascending order, and none is empty.
@@ -24,7 +24,7 @@ type Bucket struct {
 	Count     int64
 }
 
-// Latencies returns each revision's latencies, oldest first. A revision or a period without data is left out.
+// Latencies returns each revision's latencies, oldest first. A revision or a period without data is omitted.
 func (c *Client) Latencies(ctx context.Context, q Query) (map[Revision][]Latency, error) {
 	all, err := c.list(ctx, q, "run.googleapis.com/request_latencies")
 	if err != nil {
@@ -46,7 +46,8 @@ func (c *Client) Latencies(ctx context.Context, q Query) (map[Revision][]Latency
 	return latencies, nil
 }
 
-// A distribution is in milliseconds. Its first bucket has no lower bound and its last no upper one. Trailing zeros may be left out.
+// A distribution is a histogram of latencies in milliseconds. The first bucket has no lower bound, and the last has no
+// upper bound. Trailing zero counts may be omitted.
 type distribution struct {
 	BucketCounts  []json.Number
 	BucketOptions struct {

@@ -1,5 +1,5 @@
-// Package registry finds the digest that an image's tag has now, and checks that Cloud Run can run it.
-// It signs in to Google's registries with runcue's credentials, and to others with Docker's. It never writes.
+// Package registry resolves an image's tag to its current digest, and checks that Cloud Run can run the image. It
+// signs in to Google's registries with runcue's credentials, and to other registries with Docker's. It never writes.
 package registry
 
 import (
@@ -23,7 +23,7 @@ import (
 const timeout = 20 * time.Second
 
 var (
-	// backoff gives each request six tries within two seconds.
+	// backoff returns each request six tries within two seconds.
 	backoff = remote.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 6}
 
 	cloudRunPlatform = v1.Platform{OS: "linux", Architecture: "amd64"}
@@ -39,9 +39,9 @@ type Client struct {
 // New returns a client that shares the connection's endpoint and credentials. It sends nothing.
 func New(conn *transport.Conn) *Client { return &Client{conn: conn} }
 
-// Resolve returns the digest ("sha256:...") that the image's tag has now: the index's, for an index.
-// It fails if the image is missing, has no linux/amd64, or the registry cannot be asked.
-// If known is true for the digest, the manifest is not fetched, which Docker Hub would count as a pull.
+// Resolve returns the digest ("sha256:...") that the image's tag currently points to. For a multi-platform image, this is the
+// digest of the index. Resolve fails if the image is missing, has no linux/amd64 variant, or the registry is unavailable. If
+// known reports true for the digest, Resolve skips fetching the manifest, which Docker Hub would count as a pull.
 func (c *Client) Resolve(ctx context.Context, image string, known func(digest string) bool) (string, error) {
 	reference, err := name.ParseReference(image)
 	if err != nil {
@@ -59,8 +59,8 @@ func (c *Client) Resolve(ctx context.Context, image string, known func(digest st
 	return "", explain(image, reference.Context().RegistryStr(), err)
 }
 
-// Digests returns the digests by which Cloud Run may know the image: the one that
-// the reference has now, and for an index also those of its linux/amd64 images.
+// Digests returns the digests that Cloud Run may report for the image. They are the reference's current digest and,
+// for an index, the digests of its linux/amd64 images.
 func (c *Client) Digests(ctx context.Context, image string) ([]string, error) {
 	reference, err := name.ParseReference(image)
 	if err != nil {
@@ -83,7 +83,7 @@ func (c *Client) Digests(ctx context.Context, image string) ([]string, error) {
 	return append(children, manifest.Digest.String()), err
 }
 
-// newPuller returns a puller for one image. A shared one would make images wait for each other's requests.
+// newPuller returns a puller for one image. With a shared puller, requests for different images would wait for each other.
 func (c *Client) newPuller(ctx context.Context, reference name.Reference) (*remote.Puller, error) {
 	login, err := c.signIn(ctx, reference.Context().Registry)
 	if err != nil {
@@ -105,7 +105,7 @@ func (c *Client) resolve(ctx context.Context, reference name.Reference, known fu
 	if known(digest) {
 		return digest, nil
 	}
-	// By digest, in case the tag has moved meanwhile.
+	// Fetch by digest, in case the tag has moved since the HEAD request.
 	manifest, err := puller.Get(ctx, reference.Context().Digest(digest))
 	if err != nil {
 		return "", err
@@ -140,7 +140,8 @@ func runnableChildren(manifest *remote.Descriptor) ([]string, error) {
 	return digests, nil
 }
 
-// checkImage fetches the configuration of a lone manifest, since only that names its platform.
+// checkImage checks the platform of an image that has no index. It fetches the image configuration, because the
+// manifest does not name the platform.
 func checkImage(manifest *remote.Descriptor) error {
 	image, err := manifest.Image()
 	if err != nil {

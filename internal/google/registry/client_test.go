@@ -29,7 +29,7 @@ func simulate(t *testing.T, config emulator.Config, test func(*testing.T, *emula
 	})
 }
 
-// onBothForms runs a test where tags name an index, and where they name a lone manifest.
+// onBothForms runs a test twice: with tags that point to an index, and with tags that point to a single manifest.
 func onBothForms(t *testing.T, config emulator.Config, test func(*testing.T, *emulator.Emulator, *registry.Client)) {
 	t.Run("index", func(t *testing.T) { simulate(t, config, test) })
 	config.Switches |= emulator.LoneManifest
@@ -96,7 +96,7 @@ func TestFailuresNameTheImageAndTheFix(t *testing.T) {
 	}
 }
 
-func TestSilentRegistryIsGivenUp(t *testing.T) {
+func TestUnresponsiveRegistryTimesOut(t *testing.T) {
 	simulate(t, emulator.Config{Latency: time.Hour}, func(t *testing.T, _ *emulator.Emulator, c *registry.Client) {
 		start := time.Now()
 		_, err := c.Resolve(t.Context(), image, unknown)

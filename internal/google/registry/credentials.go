@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// A signInError is a failure to find credentials, so the registry was never asked. Its text ends with the fix.
+// A signInError is a failure to find credentials, so no request was sent to the registry. Its message ends with the fix.
 type signInError struct{ error }
 
 // isGoogle reports whether a registry may be given Google's access token.
@@ -37,8 +37,8 @@ func (c *Client) signIn(ctx context.Context, registry name.Registry) (authn.Auth
 	return login, nil
 }
 
-// askDocker reads Docker's keychain. That may run a helper program, which takes no
-// context and may hang, so images of one registry share one run and can stop waiting for it.
+// askDocker reads Docker's keychain. This may run a credential helper, which cannot be cancelled and may hang.
+// Concurrent lookups for one registry therefore share a single run, and each stops waiting when its ctx is done.
 func (c *Client) askDocker(ctx context.Context, registry name.Registry) (authn.Authenticator, error) {
 	answer := c.signIns.DoChan(registry.RegistryStr(), func() (any, error) { return authn.DefaultKeychain.Resolve(registry) })
 	select {

@@ -16,7 +16,7 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// logins gives the only user and password that each registry may be sent. Any other must be asked anonymously.
+// logins holds the only user and password that each registry may receive. Other registries must be accessed anonymously.
 var logins = map[string]string{
 	"us-docker.pkg.dev": "oauth2accesstoken:made-up",
 	"gcr.io":            "oauth2accesstoken:made-up",
@@ -55,7 +55,7 @@ func writeFile(t *testing.T, name string, data []byte) string {
 	return file
 }
 
-// connectTo gives a client of the server, with an access token and with Docker's configuration.
+// connectTo returns a client of the server, with an access token and with Docker's configuration.
 func connectTo(t *testing.T, server *httptest.Server, dockerConfig string) *registry.Client {
 	t.Cleanup(server.Close)
 	t.Setenv("DOCKER_CONFIG", filepath.Dir(writeFile(t, "config.json", []byte(dockerConfig))))

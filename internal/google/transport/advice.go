@@ -9,19 +9,19 @@ import (
 	"google.golang.org/grpc/codes"
 )
 
-// A barrier is a cause of refusals that no role gets past, and that stops one call as well as another.
-type barrier struct {
-	reasons []string // of the ErrorInfo detail
-	phrase  string   // of the message, for an answer that has no known reason
-	cutAt   string   // where the server's own advice starts, which the fix replaces
-	fix     string   // {api} and {consumer} stand for what the server names
+// A blocker is a cause of rejected calls that affects all calls alike, and that granting a role on the resource does not fix.
+type blocker struct {
+	reasons []string // matching values of ErrorInfo.Reason
+	phrase  string   // text to look for in the message if the reason is not recognized
+	cutAt   string   // the start of the server's own advice, which fix replaces
+	fix     string   // {api} and {consumer} are replaced with the names in the error
 }
 
 const changeQuotaProject = `choose another with "gcloud auth application-default set-quota-project" or GOOGLE_CLOUD_QUOTA_PROJECT`
 
-// The consumer is the project that a call is charged to. With a person's
-// credentials that is their quota project, and not the one that is deployed to.
-var barriers = []barrier{
+// blockers lists the known blockers. The consumer is the project that a call is charged to. With user credentials,
+// that is the user's quota project rather than the project being deployed to.
+var blockers = []blocker{
 	{
 		reasons: []string{"SERVICE_DISABLED"}, phrase: "has not been used in project", cutAt: " Enable it by",
 		fix: `enable it with "gcloud services enable {api} --project {consumer}"`,
@@ -56,31 +56,31 @@ var barriers = []barrier{
 	},
 }
 
-// barrier finds what stands behind a refusal, by its reason or else by its words.
-func (e *Error) barrier() (barrier, bool) {
-	i := slices.IndexFunc(barriers, func(b barrier) bool { return slices.Contains(b.reasons, e.info.GetReason()) })
+// blocker returns the blocker that caused the error. It matches on the reason first, and then on the message.
+func (e *Error) blocker() (blocker, bool) {
+	i := slices.IndexFunc(blockers, func(b blocker) bool { return slices.Contains(b.reasons, e.info.GetReason()) })
 	if i < 0 && (e.Code == codes.PermissionDenied || e.Code == codes.FailedPrecondition) {
-		i = slices.IndexFunc(barriers, func(b barrier) bool { return b.phrase != "" && strings.Contains(e.Message, b.phrase) })
+		i = slices.IndexFunc(blockers, func(b blocker) bool { return b.phrase != "" && strings.Contains(e.Message, b.phrase) })
 	}
 	if i < 0 {
-		return barrier{}, false
+		return blocker{}, false
 	}
-	return barriers[i], true
+	return blockers[i], true
 }
 
-// lacksPermission reports whether a role would mend the error.
+// lacksPermission reports whether granting a role would fix the error.
 func (e *Error) lacksPermission() bool {
-	_, barred := e.barrier()
-	// The other reasons in this domain are those of Google's front end, which refuses before IAM is asked.
+	_, blocked := e.blocker()
+	// Other reasons in this domain come from Google's front end, which rejects a call before checking IAM.
 	frontEnd := e.info.GetDomain() == "googleapis.com" && e.info.GetReason() != "IAM_PERMISSION_DENIED"
-	return e.Code == codes.PermissionDenied && !barred && !frontEnd
+	return e.Code == codes.PermissionDenied && !blocked && !frontEnd
 }
 
 // advise adds the fix for the errors that have a usual cause.
 func (e *Error) advise(api API, r Request) {
-	b, barred := e.barrier()
+	b, blocked := e.blocker()
 	switch {
-	case barred:
+	case blocked:
 		metadata := e.info.GetMetadata()
 		host := cmp.Or(firstGroup(apiName, metadata["service"]), api.Host)
 		consumer := cmp.Or(firstGroup(consumerName, metadata["consumer"]), firstGroup(consumerInMessage, e.Message), r.Location.Project)
@@ -95,7 +95,7 @@ func (e *Error) advise(api API, r Request) {
 	}
 }
 
-// The server's names go into a command that the user may paste, so only plain ones are taken.
+// Names from the server go into a command that the user may paste into a shell, so these patterns accept only safe characters.
 var (
 	apiName           = regexp.MustCompile(`^(\w[\w.-]*)$`)
 	consumerName      = regexp.MustCompile(`^projects/(\w[\w.:-]*)$`)

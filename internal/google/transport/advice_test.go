@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 )
 
-func TestOnlyAMissingPermissionIsAnsweredWithARole(t *testing.T) {
+func TestRoleIsAdvisedOnlyForAMissingPermission(t *testing.T) {
 	info := func(reason, consumer string) *errdetails.ErrorInfo {
 		return &errdetails.ErrorInfo{Reason: reason, Domain: "googleapis.com", Metadata: map[string]string{"consumer": consumer}}
 	}

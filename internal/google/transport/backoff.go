@@ -25,7 +25,7 @@ func (c *Conn) Backoff(name string) Backoff {
 // Backoff is Conn.Backoff.
 func (c *Caller) Backoff(name string) Backoff { return c.conn.Backoff(name) }
 
-// After says whether a call that failed with err is worth making again, and when.
+// After reports whether to retry a call that failed with err, and how long to wait first.
 func (b *Backoff) After(err error) (delay time.Duration, again bool) {
 	switch {
 	case Is(err, codes.ResourceExhausted):
@@ -38,7 +38,8 @@ func (b *Backoff) After(err error) (delay time.Duration, again bool) {
 	return 0, false
 }
 
-// Pause doubles first with each further try, up to limit, and takes off a random part of up to half.
+// Pause returns the delay after the given try. The delay starts at first and doubles with each try, up to limit. It is
+// then reduced by a random amount of up to half.
 func (b *Backoff) Pause(first time.Duration, try int, limit time.Duration) time.Duration {
 	d := min(first<<min(try-1, 16), limit)
 	return d/2 + time.Duration(rand.New(&b.random).Int64N(int64(d/2+1)))

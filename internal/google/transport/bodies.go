@@ -7,22 +7,22 @@ import (
 	"net/http"
 )
 
-// Bodies gives access to the JSON of one call that a REST client of Google's library makes.
+// Bodies provides access to the JSON request and response of one call made by a Google REST client.
 type Bodies struct {
 	// EditRequest, if set, returns the body to send in place of the library's.
 	EditRequest func([]byte) ([]byte, error)
-	// Response is the body of the answer, once the call has returned.
+	// Response holds the response body after the call returns.
 	Response []byte
 }
 
 type bodiesKey struct{}
 
-// WithBodies returns the context for that call.
+// WithBodies returns a context that attaches b to the call made with it.
 func WithBodies(ctx context.Context, b *Bodies) context.Context {
 	return context.WithValue(ctx, bodiesKey{}, b)
 }
 
-// bodyTransport serves the Bodies in a request's context, if there is one.
+// bodyTransport edits the request and captures the response if the request's context has a Bodies.
 type bodyTransport struct{ next http.RoundTripper }
 
 func (t bodyTransport) RoundTrip(request *http.Request) (*http.Response, error) {

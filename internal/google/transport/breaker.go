@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// MaxSilence is how long a location may answer nothing before its breaker opens,
-	// given minProbing of probes. Even a write that hangs then ends within 30 seconds.
+	// MaxSilence is how long a location may go without responding before its breaker opens, provided that it has been
+	// probed for at least minProbing. Even a write that hangs therefore fails within 30 seconds.
 	MaxSilence    = 20 * time.Second
 	minProbing    = 8 * time.Second
 	probeInterval = time.Second
@@ -20,9 +20,9 @@ const (
 	coolDown = 30 * time.Second
 )
 
-// A breaker, while it is open, fails every call to a location at once, so that a
-// thousand resources need not each wait out their own retries. A failed call may be
-// bad luck, so it only starts probes. The breaker opens if those get no answer either.
+// A breaker is the circuit breaker of one location. While it is open, every call to the location fails immediately, so
+// that a thousand resources do not each wait for their own retries. A single failed call may be a fluke, so it only
+// starts probes. The breaker opens if the probes get no response either.
 //
 // The zero value is closed.
 type breaker struct {
@@ -61,7 +61,7 @@ func (b *breaker) closeIfDue() {
 func (b *breaker) guard(ctx context.Context) (guarded context.Context, release func()) {
 	closed := b.whileClosed()
 	guarded, cancel := context.WithCancelCause(ctx)
-	if closed.Err() != nil { // AfterFunc would be too late, since it starts a goroutine
+	if closed.Err() != nil { // cancel now, because AfterFunc runs its function asynchronously
 		cancel(context.Cause(closed))
 	}
 	stop := context.AfterFunc(closed, func() { cancel(context.Cause(closed)) })
@@ -71,9 +71,9 @@ func (b *breaker) guard(ctx context.Context) (guarded context.Context, release f
 	}
 }
 
-// noteSilence probes a location, because a call that began at start went unanswered.
-// If the first probe goes unanswered too, the whole API may be down. Then all
-// locations are probed, rather than one by one as their resources get their turn.
+// noteSilence starts probing a location after a call that began at start got no response. If the first probe also gets
+// no response, the whole API may be down. In that case all locations are probed at once, instead of each waiting until
+// one of its own calls fails.
 func (c *Caller) noteSilence(l addr.Location, start time.Time, cause error) {
 	deadline := time.Now().Add(max(MaxSilence-time.Since(start), minProbing))
 	c.startProbes(l, deadline, cause, func() {
@@ -83,8 +83,8 @@ func (c *Caller) noteSilence(l addr.Location, start time.Time, cause error) {
 	})
 }
 
-// startProbes probes a region in the background until any call to it is answered.
-// If none is by the deadline, it opens the breaker.
+// startProbes probes a region in the background until any call to it gets a response. It opens the breaker if there is
+// no response by the deadline.
 func (c *Caller) startProbes(l addr.Location, deadline time.Time, cause error, firstProbeFailed func()) {
 	if l.Region == "" || l.Region == addr.AllRegions {
 		return
@@ -107,13 +107,13 @@ func (c *Caller) startProbes(l addr.Location, deadline time.Time, cause error, f
 				return
 			}
 			if !time.Now().Before(deadline) {
-				b.open(errors.New(cause.Error())) // without the code, so that nothing tries again
+				b.open(errors.New(cause.Error())) // drop the status code, so that callers do not retry
 				return
 			}
 			if sent == 1 {
 				firstProbeFailed()
 			}
-			// A probe needs no permit: if the quota is used up, the refusal is an answer, which exchange counts.
+			// A probe needs no permit. If the quota is exhausted, exchange still counts the 429 as a response.
 			c.probes.Go(func() { _ = c.exchange(ctx, probe, send) })
 			sent++
 		}

@@ -17,8 +17,8 @@ const (
 	ReadTimeout  = 9 * time.Second
 	writeTimeout = 15 * time.Second
 
-	// Tries of one call, for each kind of failure. A connection that drops takes
-	// every call on it along, so a busy run needs many. Their pauses add up to about 20 s at most.
+	// The maximum number of tries of one call, for each kind of failure. A dropped connection fails every call on it, so a
+	// busy run needs many tries. The pauses between unanswered tries add up to at most about 20 s.
 	maxUnanswered = 25
 	maxThrottled  = 30
 )
@@ -28,17 +28,17 @@ type Request struct {
 	Method, Resource string
 	Location         addr.Location
 	Write            bool
-	// RetryBudget, if set, is the time after which an unanswered call is not made again.
+	// RetryBudget, if set, limits how long a call that gets no response is retried.
 	RetryBudget time.Duration
-	// Permit, if set, is for the first try. Its holder waits for the quota in
-	// its own way, so a 429 is not tried again.
+	// Permit, if set, is used for the first try. A 429 is then not retried, because the permit's holder does
+	// its own waiting for quota.
 	Permit *Permit
 }
 
-// NoRetry switches off the client library's own retries, which know no quota.
+// NoRetry disables the client library's own retries, which would bypass the quota.
 var NoRetry = gax.WithRetry(func() gax.Retryer { return nil })
 
-// Do makes a call that is safe to repeat, until it is answered.
+// Do makes a call that is safe to repeat, and retries it if it is throttled or gets no response.
 func (c *Caller) Do(ctx context.Context, r Request, send func(context.Context) error) error {
 	backoff := c.Backoff(r.Method + " " + r.Resource)
 	start := time.Now()
@@ -57,7 +57,7 @@ func (c *Caller) Do(ctx context.Context, r Request, send func(context.Context) e
 	}
 }
 
-// Once sends a call and spends the request's permit. If there is none, it waits for one.
+// Once sends a call without retries, using the request's permit. If the request has no permit, Once waits for quota.
 func (c *Caller) Once(ctx context.Context, r Request, send func(context.Context) error) (err error) {
 	at := c.at(r.Location)
 	ctx, release := at.breaker.guard(ctx)
@@ -83,10 +83,10 @@ func (c *Caller) Once(ctx context.Context, r Request, send func(context.Context)
 	switch {
 	case err == nil:
 	case ctx.Err() != nil && Unanswered(err):
-		return cutShortError{context.Cause(ctx)}
-	case ctx.Err() != nil && errors.As(err, new(tokenError)): // the credentials were given no time
+		return interruptedError{context.Cause(ctx)}
+	case ctx.Err() != nil && errors.As(err, new(tokenError)): // ctx ended while fetching a token
 		return context.Cause(ctx)
-	case exhausted: // without the code, so that nothing tries again
+	case exhausted: // drop the status code, so that callers do not retry
 		return fmt.Errorf("%s (still so after %v; raise the quota, or try later)", err.Error(), quotaRetryBudget)
 	case silent(err):
 		c.noteSilence(r.Location, start, err)
@@ -94,8 +94,8 @@ func (c *Caller) Once(ctx context.Context, r Request, send func(context.Context)
 	return err
 }
 
-// exchange makes one request within its time, and traces it. Its error is an *Error,
-// or a tokenError if the request could not be signed.
+// exchange sends one request with a timeout, and traces it. It returns an *Error, or a tokenError if no
+// access token was available.
 func (c *Caller) exchange(ctx context.Context, r Request, send func(context.Context) error) error {
 	timeout := ReadTimeout
 	if r.Write {

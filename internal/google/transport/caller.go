@@ -9,14 +9,15 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 )
 
-// An API is what is particular to one of Google's APIs.
+// An API describes one of Google's APIs.
 type API struct {
 	Host string
-	// The quotas, in calls a minute for each location; 0 is no limit.
+	// The quotas, in calls per minute for each location; 0 is no limit.
 	ReadRate, WriteRate int
-	// Role names what to grant when the server refuses a request for want of a permission.
+	// Role returns the role to recommend when the server denies permission for a request.
 	Role func(r Request, refusal string) string
-	// Probe returns a cheap read in a region, to which any answer will do. An API without regions needs none.
+	// Probe returns a cheap read that tests whether a region responds. Any response counts, even an error. It may be nil
+	// for an API without regions.
 	Probe func(addr.Location) (Request, func(context.Context) error)
 }
 
@@ -31,7 +32,7 @@ type Caller struct {
 	probes    sync.WaitGroup
 }
 
-// A location is what a Caller keeps for one project and region.
+// A location holds a Caller's quotas and circuit breaker for one project and region.
 type location struct {
 	reads, writes quota
 	breaker       breaker
@@ -46,7 +47,7 @@ func (c *Conn) Caller(api API) *Caller {
 	return &Caller{endpoint: e, conn: c, api: api, locations: map[addr.Location]*location{}}
 }
 
-// Watch has a location probed with the others if the whole API seems down, though no call has gone there yet.
+// Watch registers a location before any call is made to it, so that it is also probed if the whole API seems to be down.
 func (c *Caller) Watch(l addr.Location) { c.at(l) }
 
 func (c *Caller) at(l addr.Location) *location {
@@ -64,7 +65,7 @@ func (c *Caller) watched() map[addr.Location]*location {
 	return maps.Clone(c.locations)
 }
 
-// Close ends the calls and the probes that are under way.
+// Close cancels the calls and probes in progress.
 func (c *Caller) Close() {
 	for _, at := range c.watched() {
 		at.breaker.open(errors.New("the client is closed"))

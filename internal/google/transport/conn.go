@@ -1,8 +1,8 @@
-// Package transport holds what calls to all of Google's APIs share: the endpoint,
-// credentials, retries, quota, the circuit breaker and errors.
+// Package transport provides the parts that all Google API clients share: the endpoint, credentials, retries, quota,
+// the circuit breaker and errors.
 //
-// A Conn serves a whole command. It gives one Caller for each API, which keeps
-// a quota and a breaker for each location.
+// One Conn is used for a whole command. It provides a Caller for each API, and each Caller keeps a quota and a circuit
+// breaker for each location.
 package transport
 
 import (
@@ -23,19 +23,19 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 )
 
-// Options say where to connect, and how fast to go.
+// Options configure a connection's endpoint, credentials and rate limit.
 type Options struct {
-	// Endpoint is Cloud Run's: host:port (gRPC with TLS), grpc://, https:// or http://.
-	// Empty means Google Cloud. One on loopback stands in for every other API too.
+	// Endpoint is the Cloud Run endpoint: host:port (gRPC with TLS), or a grpc://, https:// or http:// URL. Empty means
+	// Google Cloud. A loopback endpoint is used for all other APIs too.
 	Endpoint string
 	// AccessToken replaces Application Default Credentials.
 	AccessToken string
 	UserAgent   string
-	// WriteRate is the writes a minute for each project and region; 0 is no limit.
+	// WriteRate is the maximum number of writes per minute for each project and region. Zero means no limit.
 	WriteRate int
 	// JitterSeed seeds the random part of the pauses between retries. If it is 0, Dial chooses one.
 	JitterSeed uint64
-	// Trace, if set, is told of each call once it has ended. It must be safe for concurrent use.
+	// Trace, if set, is called after each call ends. It must be safe for concurrent use.
 	Trace func(Call)
 	// Dialer, if set, makes the connections to a plain-text endpoint, for gRPC and for REST.
 	Dialer func(ctx context.Context, address string) (net.Conn, error)
@@ -51,13 +51,14 @@ type Call struct {
 
 // A Conn is an endpoint with its credentials.
 type Conn struct {
-	// signed signs each request, and follows no redirect. It is for Google's APIs alone; other hosts get Unsigned.
+	// signed adds credentials to each request and does not follow redirects. Use it only for Google's APIs,
+	// and Unsigned for other hosts.
 	signed *http.Client
 
 	options     Options
 	endpoint    endpoint
 	credentials *auth.Credentials // nil for a plain-text endpoint
-	// issuedTokens makes the source of AccessToken when it is first needed.
+	// issuedTokens lazily creates the token provider that AccessToken uses.
 	issuedTokens func() (auth.TokenProvider, error)
 	pool         *http.Transport
 }
@@ -102,7 +103,7 @@ func Dial(ctx context.Context, o Options, scopes []string) (*Conn, error) {
 // Loopback reports whether the endpoint is on this machine.
 func (c *Conn) Loopback() bool { return c.endpoint.loopback }
 
-// Close ends the HTTP connections. Those of gRPC end with the library's clients.
+// Close closes idle HTTP connections. The client library's clients close their own gRPC connections.
 func (c *Conn) Close() { c.pool.CloseIdleConnections() }
 
 // RESTOptions returns the options for a REST client of Google's library.

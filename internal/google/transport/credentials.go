@@ -24,21 +24,21 @@ func (t fixedToken) Token(context.Context) (*auth.Token, error) {
 	return &auth.Token{Value: string(t), Type: "Bearer"}, nil
 }
 
-// A tokenError is a failure to get an access token, so the call that needed it was never sent.
+// A tokenError is a failure to get an access token. The call that needed the token was never sent.
 type tokenError struct{ cause error }
 
 func (e tokenError) Error() string {
 	return fmt.Sprintf("the Google credentials gave no token (%s); %s", OneLine(e.cause.Error()), loginHint)
 }
 
-// GRPCStatus makes gRPC return the error itself. Of any other it keeps only the text.
+// GRPCStatus makes gRPC return the error unchanged. Without this method, gRPC would keep only the error's text.
 func (e tokenError) GRPCStatus() *status.Status { return status.New(codes.Unauthenticated, e.Error()) }
 
-// markedTokens makes each failure of its provider a tokenError. Unmarked, it would
-// read as the server's refusal over gRPC, and as a failed connection over REST.
-type markedTokens struct{ provider auth.TokenProvider }
+// tokenErrorProvider wraps each error from its provider in a tokenError. Otherwise the error would look like a
+// rejection by the server over gRPC, and like a failed connection over REST.
+type tokenErrorProvider struct{ provider auth.TokenProvider }
 
-func (m markedTokens) Token(ctx context.Context) (*auth.Token, error) {
+func (m tokenErrorProvider) Token(ctx context.Context) (*auth.Token, error) {
 	token, err := m.provider.Token(ctx)
 	if err != nil {
 		return nil, tokenError{err}
@@ -46,8 +46,8 @@ func (m markedTokens) Token(ctx context.Context) (*auth.Token, error) {
 	return token, nil
 }
 
-// findCredentials returns credentials that have just produced a token, so that
-// an expired login is reported as such, and not as a failure of every call.
+// findCredentials finds credentials and fetches a token to verify them. An expired login is then reported once, rather
+// than as a failure of every call.
 func findCredentials(ctx context.Context, accessToken string, scopes []string) (*auth.Credentials, error) {
 	if token := strings.TrimSpace(accessToken); token != "" {
 		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
@@ -60,7 +60,7 @@ func findCredentials(ctx context.Context, accessToken string, scopes []string) (
 	found, err := credentials.DetectDefault(&credentials.DetectOptions{
 		Scopes: scopes, UseSelfSignedJWT: true, Logger: slog.New(slog.DiscardHandler),
 	})
-	// The library's errors can quote the variable or the file, and either may hold a key.
+	// Do not include the library's error. It can quote the variable or the file, and either may contain a key.
 	_, unreadable := errors.AsType[*os.PathError](err)
 	switch {
 	case unreadable:
@@ -83,6 +83,6 @@ func findCredentials(ctx context.Context, accessToken string, scopes []string) (
 	if err != nil {
 		return nil, tokenError{err}
 	}
-	found.TokenProvider = markedTokens{found.TokenProvider}
+	found.TokenProvider = tokenErrorProvider{found.TokenProvider}
 	return found, nil
 }

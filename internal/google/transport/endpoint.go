@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// CloudRunHost is the API whose place Options.Endpoint takes.
+// CloudRunHost is the default host of the Cloud Run API. Options.Endpoint overrides it.
 const CloudRunHost = "run.googleapis.com"
 
 type endpoint struct {
@@ -21,7 +21,7 @@ type endpoint struct {
 	loopback bool
 }
 
-// schemes gives each form of endpoint its transport and default port.
+// schemes maps each endpoint scheme to its transport and default port.
 var schemes = map[string]struct {
 	rest, plain bool
 	port        string

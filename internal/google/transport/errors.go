@@ -23,7 +23,7 @@ import (
 // that ends with the fix, where one is known.
 type Error struct {
 	Code    codes.Code
-	Message string                // the server's
+	Message string                // the server's message
 	info    *errdetails.ErrorInfo // nil if the server sent none
 	fix     string
 }
@@ -41,32 +41,32 @@ func Is(err error, wanted ...codes.Code) bool {
 	return ok && slices.Contains(wanted, e.Code)
 }
 
-// Unanswered reports whether the call may or may not have taken effect.
+// Unanswered reports whether a call failed without a definite response, so that it may or may not have taken effect.
 func Unanswered(err error) bool {
 	return Is(err, codes.Unavailable, codes.DeadlineExceeded, codes.Internal, codes.Unknown, codes.Canceled)
 }
 
-// silent reports whether the call found no working server at all.
+// silent reports whether the call failed to reach a working server.
 func silent(err error) bool { return Is(err, codes.Unavailable, codes.DeadlineExceeded) }
 
-// A cutShortError is why runcue stopped waiting for the answer to a call that it had sent.
-type cutShortError struct{ error }
+// An interruptedError wraps the reason why runcue stopped waiting for the response to a call that it had already sent.
+type interruptedError struct{ error }
 
-func (e cutShortError) Unwrap() error { return e.error }
+func (e interruptedError) Unwrap() error { return e.error }
 
 // MayHaveApplied reports whether a write that ended with err, which may be nil, may have taken effect.
 func MayHaveApplied(err error) bool {
-	_, cutShort := errors.AsType[cutShortError](err)
-	return err == nil || cutShort || Unanswered(err)
+	_, interrupted := errors.AsType[interruptedError](err)
+	return err == nil || interrupted || Unanswered(err)
 }
 
-// Denied reports whether the caller lacks a permission, which another call may not need.
+// Denied reports whether err is caused by a missing IAM permission. Other calls may still succeed.
 func Denied(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.lacksPermission()
 }
 
-// httpCodes serves when the body names no status, as when a proxy wrote it.
+// httpCodes maps HTTP statuses to gRPC codes. It is used when the body has no status, as in a response from a proxy.
 var httpCodes = map[int]codes.Code{
 	http.StatusBadRequest: codes.InvalidArgument, http.StatusUnauthorized: codes.Unauthenticated,
 	http.StatusForbidden: codes.PermissionDenied, http.StatusNotFound: codes.Unimplemented,
@@ -77,9 +77,9 @@ var httpCodes = map[int]codes.Code{
 }
 
 func classify(err error) *Error {
-	e := &Error{Code: codes.Unavailable, Message: err.Error()} // the connection failed
+	e := &Error{Code: codes.Unavailable, Message: err.Error()} // by default, assume that the connection failed
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		e.Message = failed.Err.Error() // the URL is long, and may be another service's by the time it is shown
+		e.Message = failed.Err.Error() // omit the URL: it is long, and the error may later be shown for another service
 	}
 	if rest, ok := errors.AsType[*googleapi.Error](err); ok {
 		// ABORTED and ALREADY_EXISTS share an HTTP code. Only the body tells them apart.
@@ -87,7 +87,7 @@ func classify(err error) *Error {
 		_ = json.Unmarshal([]byte(rest.Body), &body) // any other body leaves Status empty
 		e.Code = cmp.Or(codes.Code(code.Code_value[body.Error.Status]), httpCodes[rest.Code], codes.FailedPrecondition)
 		e.Message = cmp.Or(rest.Message, fmt.Sprintf("HTTP %d %s", rest.Code, http.StatusText(rest.Code)))
-		e.info = errorInfo(rest) // err itself also passes for a gRPC status, which has lost the details
+		e.info = errorInfo(rest) // err also converts to a gRPC status, but without the details
 	} else if s, ok := status.FromError(err); ok {
 		e.Code, e.Message = s.Code(), s.Message()
 		e.info = errorInfo(s.Err())
@@ -96,7 +96,7 @@ func classify(err error) *Error {
 	} else if errors.Is(err, context.Canceled) {
 		e.Code = codes.Canceled
 	}
-	// gRPC keeps only the text of this error. Trying again would not mend it.
+	// Retrying does not fix a certificate error. Match on the text, because gRPC does not preserve the error's type.
 	if e.Code == codes.Unavailable && strings.Contains(e.Message, "x509: ") {
 		e.Code, e.fix = codes.FailedPrecondition, "check --endpoint, or set SSL_CERT_FILE if a proxy has its own certificate authority"
 	}

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 )
 
-func TestAFailedRESTConnectionReadsAsOverGRPC(t *testing.T) {
+func TestRESTConnectionErrorMatchesGRPC(t *testing.T) {
 	for cause, want := range map[error]codes.Code{
 		io.EOF: codes.Unavailable, context.DeadlineExceeded: codes.DeadlineExceeded, context.Canceled: codes.Canceled,
 	} {

@@ -11,7 +11,8 @@ import (
 	"google.golang.org/api/googleapi"
 )
 
-// GetJSON makes one signed GET of a path of the API, and decodes the answer. Call it from the send of Do, Once or Pages.
+// GetJSON sends one authenticated GET request for a path of the API, and decodes the response. Call it from the
+// function passed to Do, Once or Pages.
 func (c *Caller) GetJSON(ctx context.Context, path string, answer any) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.URL()+path, nil)
 	if err != nil {
@@ -35,7 +36,7 @@ func (c *Caller) PostJSON(ctx context.Context, path string, body, answer any) er
 }
 
 func (c *Caller) sendJSON(request *http.Request, answer any) error {
-	request.Host = c.api.Host // It differs from the URL's only on loopback.
+	request.Host = c.api.Host // This differs from the URL's host only on loopback.
 	response, err := c.conn.signed.Do(request)
 	if err != nil {
 		return err
@@ -69,7 +70,7 @@ func (u unsigned) RoundTrip(request *http.Request) (*http.Response, error) {
 		status = strconv.Itoa(response.StatusCode)
 	}
 	if options.Trace != nil {
-		// The query is left out, because that of a redirect may hold a signature.
+		// Omit the query, because a redirect's query may contain a signature.
 		options.Trace(Call{request.Method, request.URL.Host + request.URL.EscapedPath(), time.Since(start), status})
 	}
 	return response, err

@@ -7,7 +7,7 @@ import (
 
 const minPageSize, maxPageSize = 50, 500
 
-// Pages fetches page after page, until fetch returns no token for the next. A page may be short, or empty.
+// Pages calls fetch for each page, until fetch returns an empty next page token. A page may be short or empty.
 func (c *Caller) Pages(ctx context.Context, r Request, fetch func(context.Context, int, string) (string, error)) error {
 	const maxRepeats = 100
 	size, token, seen := maxPageSize, "", map[string]int{}

@@ -10,53 +10,52 @@ import (
 
 const (
 	quotaWindow = time.Minute
-	// quotaRetryBudget is how long a quota may refuse every call before runcue gives up.
+	// quotaRetryBudget is how long the server may throttle every call before runcue gives up.
 	quotaRetryBudget = 5 * time.Minute
-	// The range of the gap between calls while others use up the quota.
+	// The minimum and maximum gap between calls while other clients are exhausting the quota.
 	minGap, maxGap = 20 * time.Millisecond, 4 * time.Second
 	// urgentReserve is how many writes of each window ReserveWrites keeps free.
 	urgentReserve = 10
 )
 
-// A quota allows rate calls in any window, and spaces them out while the server
-// refuses them all the same.
+// A quota allows at most rate calls in any window. If the server still returns 429, it also spaces the calls out.
 //
-// A token bucket will not do: with a full burst it allows twice the rate in the
-// first minute, and without one a small fleet waits for no reason. A call counts
-// until a window after its answer, because the server saw it no later than that.
+// A token bucket would not work. With a full burst it allows twice the rate in the first minute, and without a burst a
+// small fleet waits needlessly. A call counts against the quota until one window after its response, because the
+// server cannot have received it later than the response.
 type quota struct {
 	rate int // 0 is no limit
 
 	mu      sync.Mutex
-	held    int         // permits that are out
-	frees   []time.Time // when each spent permit comes back, in order
-	waiting int         // callers of await, who go before callers of TryTurn
-	// urgent counts those of them whose calls are urgent, and reservers the holders of ReserveWrites.
+	held    int         // permits issued but not yet spent or returned
+	frees   []time.Time // when each spent permit becomes available again, in order
+	waiting int         // callers of await, which have priority over TryTurn
+	// urgent counts the waiting callers that are urgent. reservers counts the active ReserveWrites reservations.
 	urgent, reservers int
 	gap               time.Duration
-	next              time.Time // no permit before this
-	// The first and the last of the refusals since the last call that got through.
+	next              time.Time // no permit is issued before this time
+	// The times of the first and the last 429 since the last call that was not throttled.
 	refusedSince, refusedLast time.Time
 }
 
 // A Permit allows one call within the quota.
 type Permit struct{ quota *quota }
 
-// A Turn is the permits for reading a resource and then writing it. Either may be nil.
+// A Turn holds the permits to read a resource and then write it. Either may be nil.
 type Turn struct{ Read, Write *Permit }
 
-// Return gives back the permits that were not used.
+// Return returns back the permits that were not used.
 func (t Turn) Return() {
 	t.Read.Return()
 	t.Write.Return()
 }
 
-// TryTurn returns a turn at the location, with a permit to write if that is asked for.
-// If a quota has none to give, it returns how long it is pointless to ask again.
+// TryTurn returns a read permit for the location, and a write permit if write is set. It does not block. If a permit
+// is unavailable, it returns how long to wait before trying again.
 func (c *Caller) TryTurn(l addr.Location, write bool) (turn Turn, wait time.Duration) {
 	at := c.at(l)
 	if at.breaker.whileClosed().Err() != nil {
-		return Turn{}, 0 // each call fails at once, which is not worth waiting for
+		return Turn{}, 0 // the breaker is open, so calls fail immediately and need no permit
 	}
 	at.reads.mu.Lock()
 	defer at.reads.mu.Unlock()
@@ -93,7 +92,7 @@ func (c *Caller) ReserveWrites(l addr.Location) (release func()) {
 	return sync.OnceFunc(func() { add(-1) })
 }
 
-// reserve returns how many permits only urgent calls may take. It leaves the others at least half of a small quota.
+// reserve returns how many permits only urgent calls may take. It never reserves more than half of the quota.
 func (q *quota) reserve() int {
 	if q.reservers == 0 {
 		return 0
@@ -139,7 +138,7 @@ func (q *quota) delay(reserved int) time.Duration {
 		return wait
 	}
 	if q.rate > 0 && q.held+len(q.frees)+reserved >= q.rate {
-		wait := time.Second // a permit that is out may be returned unused
+		wait := time.Second // poll, because an issued permit may be returned unused
 		if len(q.frees) > 0 {
 			wait = min(wait, q.frees[0].Sub(now))
 		}
@@ -156,7 +155,7 @@ func (q *quota) take() *Permit {
 
 func (q *quota) exhausted() bool { return q.refusedLast.Sub(q.refusedSince) > quotaRetryBudget }
 
-// Return gives back a permit that was not used. On nil, or on one that is spent or returned, it does nothing.
+// Return releases an unused permit. It does nothing if p is nil, spent or already returned.
 func (p *Permit) Return() {
 	if p == nil || p.quota == nil {
 		return

@@ -22,7 +22,7 @@ func TestWhenAQuotaLetsCallsStart(t *testing.T) {
 		name    string
 		rate    int
 		latency time.Duration
-		refused int // so many of the first calls get a 429
+		refused int // the number of initial calls that get a 429
 		starts  []time.Duration
 	}{
 		{name: "no limit", starts: []time.Duration{0, 0, 0, 0}},
@@ -52,8 +52,8 @@ func TestWhenAQuotaGivesUp(t *testing.T) {
 	for _, test := range []struct {
 		name     string
 		every    time.Duration
-		answered int // the number of the one call that gets through, or 0
-		givesUp  int // the number of the call at which it does, or 0
+		answered int // the number of the only call that is not throttled, or 0
+		givesUp  int // the number of the call at which the quota gives up, or 0
 	}{
 		{name: "refused for five minutes", every: time.Minute, givesUp: 7},
 		{name: "an answer starts the time anew", every: time.Minute, answered: 4, givesUp: 11},

@@ -17,21 +17,21 @@ import (
 // tokenTimeout bounds the wait for a token.
 const tokenTimeout = 20 * time.Second
 
-// A credentialsFile is what runcue needs to know of the file that the credentials came from.
+// A credentialsFile holds the fields that runcue needs from a credentials file.
 type credentialsFile struct {
 	Type             credentials.CredType `json:"type"`
 	ImpersonationURL string               `json:"service_account_impersonation_url"`
 }
 
-// fileOf returns the zero value for a fixed token and for the metadata server, which have no file.
+// fileOf parses the file that the credentials came from. It returns the zero value for a fixed token or the metadata server.
 func fileOf(found *auth.Credentials) credentialsFile {
 	var file credentialsFile
-	_ = json.Unmarshal(found.JSON(), &file) // The library has read it already.
+	_ = json.Unmarshal(found.JSON(), &file) // The library has already parsed it.
 	return file
 }
 
-// issuedTokens returns a source of tokens that Google issues. For its APIs a key signs its
-// own tokens, which saves a request, but a registry is not known to accept those.
+// issuedTokens returns a provider of access tokens issued by Google. For API calls, a service account key signs its
+// own tokens, which saves a request. Registries are not known to accept self-signed tokens.
 func issuedTokens(found *auth.Credentials, scopes []string) (auth.TokenProvider, error) {
 	if fileOf(found).Type != credentials.ServiceAccount {
 		return found, nil
@@ -41,13 +41,13 @@ func issuedTokens(found *auth.Credentials, scopes []string) (auth.TokenProvider,
 	if err != nil {
 		return nil, tokenError{err}
 	}
-	return markedTokens{issued}, nil
+	return tokenErrorProvider{issued}, nil
 }
 
 // Anonymous reports whether the endpoint is plain text, so that no credential may be looked up or sent.
 func (c *Conn) Anonymous() bool { return c.endpoint.plain }
 
-// AccessToken returns a token for Google's registries, and for no one else. The connection must not be anonymous.
+// AccessToken returns an access token. Send it only to Google's registries. The connection must not be anonymous.
 func (c *Conn) AccessToken(ctx context.Context) (string, error) {
 	provider, err := c.issuedTokens()
 	if err != nil {
@@ -92,7 +92,7 @@ func (c *Conn) idTokens(audience string) (auth.TokenProvider, error) {
 	if file.Type == "" {
 		provider, err = idtoken.NewCredentials(options)
 	} else {
-		// Left to look for credentials, the library would prefer the metadata server to gcloud's file.
+		// Pass the file explicitly. The library's own lookup would prefer the metadata server to gcloud's file.
 		provider, err = idtoken.NewCredentialsFromJSON(file.Type, c.credentials.JSON(), options)
 	}
 	if err != nil {

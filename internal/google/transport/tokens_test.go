@@ -28,7 +28,7 @@ func idTokenFor(audience string) string {
 func exchangeAssertion(w http.ResponseWriter, r *http.Request) {
 	_, rest, _ := strings.Cut(r.FormValue("assertion"), ".")
 	encoded, _, _ := strings.Cut(rest, ".")
-	payload, _ := base64.RawURLEncoding.DecodeString(encoded) // If it is broken, so is the JSON.
+	payload, _ := base64.RawURLEncoding.DecodeString(encoded) // If this fails, decoding the JSON fails too.
 	var claims struct {
 		Audience string `json:"target_audience"`
 	}
