@@ -17,14 +17,15 @@ const sharedCanary = `
 services: [string]: canary: {steps: [10, 50], hold: "3s", check: path: "/ready", maxErrorPercent: 1, maxLatency: "800ms"}
 `
 
-// These follow from sharedCanary. Besides its steps, a canary has one write that starts it, and one that promotes it.
+// These values follow from sharedCanary. A canary needs one write for each step, one to start it and one to promote it.
 const (
 	canarySteps  = 2
 	canaryWrites = canarySteps + 2
 	canaryTime   = canaryWrites*rollout + canarySteps*3*time.Second
 )
 
-// applyCanaries releases a new image of every service. A smaller fleet does the same meanwhile, for its count of queries.
+// applyCanaries releases a new image of every service. It releases a smaller fleet at the same time, to compare the
+// number of metric queries.
 func (b *bench) applyCanaries(ctx context.Context) (result, error) {
 	f, smaller := newFleet(b.services/10), newFleet(max(b.services/100, layers))
 	large, err := b.siteBeforeRelease(ctx, f)
@@ -53,7 +54,7 @@ func (b *bench) applyCanaries(ctx context.Context) (result, error) {
 	}
 
 	r := result{work: "`apply`, canaries of " + services(len(f)), costs: map[tool]cost{runcue: ours}}
-	limit := f.taking(canaryTime).limit()
+	limit := f.withRollout(canaryTime).limit()
 	queries, baseQueries := ours.calls["ListTimeSeries"], base.calls["ListTimeSeries"]
 	r.atMost(ratio(ours.Wall, limit), 1.05, "%.3f times the critical path of "+seconds(limit)+" s")
 	r.atMost(float64(large.mostWrites()), canaryWrites, "%.0f writes a service")
@@ -62,9 +63,9 @@ func (b *bench) applyCanaries(ctx context.Context) (result, error) {
 	return r, nil
 }
 
-// siteBeforeRelease deploys the fleet without waiting for rollouts, and then describes it with new images.
+// siteBeforeRelease deploys the fleet with instant rollouts, and then updates its configuration to use new images.
 func (b *bench) siteBeforeRelease(ctx context.Context, f fleet) (*site, error) {
-	s, err := b.newStyledSite(ctx, runcue, f.taking(0), style{canaries: true})
+	s, err := b.newStyledSite(ctx, runcue, f.withRollout(0), style{canaries: true})
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +79,8 @@ func (b *bench) siteBeforeRelease(ctx context.Context, f fleet) (*site, error) {
 	return s, s.describe(f)
 }
 
-// taking gives each service the same time for its rollout.
-func (f fleet) taking(d time.Duration) fleet {
+// withRollout returns a copy of the fleet in which every rollout takes d.
+func (f fleet) withRollout(d time.Duration) fleet {
 	f = slices.Clone(f)
 	for i := range f {
 		f[i].rollout = d
@@ -98,7 +99,7 @@ func (s *site) checkPromoted() error {
 	return nil
 }
 
-// mostWrites returns the most updates that the last command has sent to one service.
+// mostWrites returns the highest number of updates that the last command sent to any one service.
 func (s *site) mostWrites() (most int) {
 	writes := map[string]int{}
 	for _, call := range s.emulator.Calls() {

@@ -26,8 +26,8 @@ func inNamespace(ctx context.Context, args ...string) *exec.Cmd {
 
 func canConfine(ctx context.Context) bool { return inNamespace(ctx, "true").Run() == nil }
 
-// rerunConfined runs this program again in such a namespace, so that the
-// emulator and all the tools share it.
+// rerunConfined runs this program again in a loopback-only network namespace, so that the emulator and all
+// the tools share that namespace.
 func rerunConfined(ctx context.Context, args []string) error {
 	self, err := os.Executable()
 	if err != nil {

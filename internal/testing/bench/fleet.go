@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// The reference fleet, and the server that it is deployed to.
+// Parameters of the reference fleet and of the emulator that it is deployed to.
 const (
 	project     = "bench-project"
 	region      = "europe-west1"
@@ -23,16 +23,16 @@ const (
 type service struct {
 	name    string
 	build   string   // the name of its image
-	version int      // of its image
-	calls   []string // the services whose URLs it holds
+	version int      // the tag of its image
+	calls   []string // the services whose URLs it refers to
 	rollout time.Duration
 }
 
-// A fleet lists each service after those that it calls.
+// A fleet is a list of services. Each service comes after the services that it calls.
 type fleet []service
 
-// newFleet makes n services in equal layers. Each above the bottom calls one to
-// three of the layer below. The same n always gives the same fleet.
+// newFleet returns n services in layers of equal size. Each service above the bottom layer calls one to three services
+// in the layer below. The result depends only on n.
 func newFleet(n int) fleet {
 	random := rand.New(rand.NewPCG(1, 1))
 	f := make(fleet, n)
@@ -53,7 +53,7 @@ func newFleet(n int) fleet {
 	return f
 }
 
-// uneven gives a tenth of the services a rollout of 8 s, and the rest 1 to 3 s.
+// uneven returns a copy of the fleet in which about a tenth of the rollouts take 8 s, and the rest take 1 to 3 s.
 func (f fleet) uneven() fleet {
 	random := rand.New(rand.NewPCG(2, 2))
 	f = slices.Clone(f)
@@ -66,7 +66,7 @@ func (f fleet) uneven() fleet {
 	return f
 }
 
-// sharingImages makes the services run n images between them.
+// sharingImages returns a copy of the fleet whose services share n images.
 func (f fleet) sharingImages(n int) fleet {
 	f = slices.Clone(f)
 	for i := range f {
@@ -75,15 +75,15 @@ func (f fleet) sharingImages(n int) fleet {
 	return f
 }
 
-// changed gives the first service a new image.
+// changed returns a copy of the fleet in which the first service has a new image.
 func (f fleet) changed() fleet {
 	f = slices.Clone(f)
 	f[0].version++
 	return f
 }
 
-// limit is the least time in which the fleet can roll out: its critical path, or
-// all its rollouts shared among those in flight.
+// limit returns a lower bound on the time to roll out the fleet. It is the critical path, or the total rollout time
+// divided by the parallelism if that is longer.
 func (f fleet) limit() time.Duration {
 	var longest, sum time.Duration
 	ends := map[string]time.Duration{}

@@ -13,15 +13,16 @@ const servicesPerFile = 50
 
 // A style is one way to write a fleet in CUE. The zero style is the reference.
 type style struct {
-	// projects spreads the services over so many projects, with no number declared for any.
+	// projects is the number of projects to spread the services over. If it is set, no project number is declared.
 	projects int
 	// schema makes each service name schema.#Service, or a definition that extends it.
 	schema schemaUse
 	// definitions shares fields as examples/shop does: by stage, with defaults, and through definitions.
 	definitions bool
-	// canaries gives each service one.
+	// canaries adds a canary to every service.
 	canaries bool
-	// gateway adds a service of this key. Three services in five refer to one called "gateway".
+	// gateway, if set, is the key of an extra service. Three in five services then refer to the key "gateway", so any
+	// other value leaves those references broken.
 	gateway string
 	// mixed makes the top layer, which nothing calls, half jobs and half worker pools. Half of the jobs have runOn.
 	mixed bool
@@ -37,7 +38,7 @@ const (
 	schemaExtended
 )
 
-// cueFiles writes the fleet as a CUE package, with what the services share stated once.
+// cueFiles returns the files of a CUE package for the fleet. Fields that all services share are written once.
 func (f fleet) cueFiles(st style) map[string]string {
 	head := fmt.Sprintf("package bench\n\nfleet: \"bench\"\nproject: %q\nregion: %q\n", project, region)
 	if st.projects == 0 {

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// tofuFiles writes the same fleet for OpenTofu, tuned for an API at the address.
+// tofuFiles returns the OpenTofu configuration for the fleet, tuned for the emulator at address.
 func (f fleet) tofuFiles(address string) map[string]string {
 	var text strings.Builder
 	fmt.Fprintf(&text, `terraform {

@@ -1,7 +1,7 @@
 //go:build unix
 
 // Bench measures runcue on a generated fleet, beside stock cue and OpenTofu, and
-// prints the figures and their targets as Markdown. Run it from the repository:
+// prints the measurements and their targets as Markdown. Run it from the repository:
 //
 //	go run ./internal/testing/bench [--rows vet,plan] [--services 1000]
 //

@@ -19,7 +19,7 @@ import (
 // launchCommand is the first argument that makes this program a launcher.
 const launchCommand = "launch"
 
-// A cost is what one run of a tool took.
+// A cost holds the time, memory and API calls that one run of a tool used.
 type cost struct {
 	Wall, CPU time.Duration
 	PeakMiB   int
@@ -33,40 +33,39 @@ func (c cost) requests() (n int) {
 	return n
 }
 
-// interruptible makes a command that gets the chance to stop its own children.
+// interruptible returns a command that is interrupted rather than killed on cancellation, so that it can stop its children.
 func interruptible(ctx context.Context, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	return cmd
 }
 
-// launched is what the launcher prints.
+// launched is the JSON report that the launcher prints.
 type launched struct {
 	Cost     cost
 	ExitCode int
 }
 
-// launch runs a program with all its output on standard error, and prints its cost.
-// Linux starts a child's peak memory at that of its parent, so the parent must be
-// this small process, and not the one that holds the emulator.
+// launch runs a program with all its output sent to standard error, and prints its cost. On Linux a child's peak memory starts
+// at its parent's. The parent must therefore be this small process rather than the process that runs the emulator.
 func launch(ctx context.Context, args []string) error {
 	cmd := interruptible(ctx, args)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	began := time.Now()
 	err := cmd.Run()
-	if cmd.ProcessState == nil { // It did not start.
+	if cmd.ProcessState == nil { // The program did not start.
 		return err
 	}
 	wall, state := time.Since(began), cmd.ProcessState
 	peak := int(state.SysUsage().(*syscall.Rusage).Maxrss >> 10)
 	if runtime.GOOS == "darwin" {
-		peak >>= 10 // It counts bytes there, and KiB elsewhere.
+		peak >>= 10 // Maxrss is in bytes on macOS, and in KiB elsewhere.
 	}
 	spent := cost{Wall: wall, CPU: state.UserTime() + state.SystemTime(), PeakMiB: peak}
 	return json.NewEncoder(os.Stdout).Encode(launched{Cost: spent, ExitCode: state.ExitCode()})
 }
 
-// measure runs a program in a folder with the given environment alone. It fails unless that exits with the code.
+// measure runs a program in dir with only the given environment. It returns an error unless the program exits with exitCode.
 func measure(ctx context.Context, dir string, env, args []string, exitCode int) (c cost, err error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -87,7 +86,7 @@ func measure(ctx context.Context, dir string, env, args []string, exitCode int) 
 	return outcome.Cost, nil
 }
 
-// median runs something several times, and gives the middle value of each figure.
+// median calls once the given number of times, and returns the median of each measurement.
 func median(runs int, once func() (cost, error)) (cost, error) {
 	var costs []cost
 	for range runs {
@@ -97,11 +96,11 @@ func median(runs int, once func() (cost, error)) (cost, error) {
 		}
 		costs = append(costs, c)
 	}
-	return middleCost(costs), nil
+	return medianCost(costs), nil
 }
 
-// middleCost has the middle value of each figure, and the calls of the last run.
-func middleCost(runs []cost) cost {
+// medianCost returns the median of each measurement, with the calls of the last run.
+func medianCost(runs []cost) cost {
 	var (
 		walls, cpus []time.Duration
 		peaks       []int
@@ -111,15 +110,15 @@ func middleCost(runs []cost) cost {
 		cpus = append(cpus, c.CPU)
 		peaks = append(peaks, c.PeakMiB)
 	}
-	return cost{middle(walls), middle(cpus), middle(peaks), runs[len(runs)-1].calls}
+	return cost{medianOf(walls), medianOf(cpus), medianOf(peaks), runs[len(runs)-1].calls}
 }
 
-func middle[T ~int | ~int64 | ~float64](values []T) T {
+func medianOf[T ~int | ~int64 | ~float64](values []T) T {
 	slices.Sort(values)
 	return values[len(values)/2]
 }
 
-// plus is the cost of one run after another.
+// plus returns the combined cost of two consecutive runs.
 func (c cost) plus(next cost) cost {
 	calls := map[string]int{}
 	for _, counts := range []map[string]int{c.calls, next.calls} {

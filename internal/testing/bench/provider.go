@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// checkProvider is a check of the emulator: Google's provider must be able to
-// create, refresh, update and delete against it, and find no drift in between.
+// checkProvider tests the emulator against Google's Terraform provider. The provider must be able to create, refresh,
+// update and delete resources, and must find no drift between those steps.
 func (b *bench) checkProvider(ctx context.Context) (result, error) {
 	f := newFleet(layers)
 	for i := range f {
@@ -36,10 +36,10 @@ func (b *bench) checkProvider(ctx context.Context) (result, error) {
 	})
 }
 
-// A stage is what the provider is to make live.
+// A stage is a set of resources for the provider to deploy.
 type stage struct {
 	services fleet
-	version  int // of the job, the pool and the schedule; 0 for none of them
+	version  int // the version of the job, the pool and the schedule; 0 omits them
 }
 
 // reach applies a stage, checks that it is live, and fails unless the plan is then empty.
@@ -86,7 +86,7 @@ func (s *site) checkOtherKinds(version int) error {
 	return nil
 }
 
-// tofuOtherKinds takes the region, the project and the version.
+// tofuOtherKinds is a format string. Its arguments are the region, the project and the version.
 const tofuOtherKinds = `resource "google_cloud_run_v2_job" "report" {
   name                = "report"
   location            = %[1]q

@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// A row is one piece of work with its targets.
+// A row is one benchmark in the results table.
 type row struct {
 	name    string
 	measure func(*bench, context.Context) (result, error)
@@ -77,7 +77,8 @@ func (b *bench) vetFleet(ctx context.Context) (result, error) {
 	return r, err
 }
 
-// vetBesideCue pairs each vet of a fleet of the usual size with one of cue's, since the machine's speed drifts.
+// vetBesideCue compares "runcue vet" with "cue vet" on a fleet of the standard size. It alternates the two, because
+// the machine's speed drifts.
 func (b *bench) vetBesideCue(ctx context.Context, work string, st style) (result, error) {
 	ours, err := b.newStyledSite(ctx, runcue, newFleet(b.services), st)
 	if err != nil {
@@ -102,13 +103,14 @@ func (b *bench) vetBesideCue(ctx context.Context, work string, st style) (result
 		theirRuns = append(theirRuns, theirRun)
 		ratios = append(ratios, ratio(ourRun.CPU, theirRun.CPU))
 	}
-	r := result{work: work, costs: map[tool]cost{runcue: middleCost(ourRuns), cue: middleCost(theirRuns)}}
-	r.atMost(middle(ratios), 0.5, "%.2f of cue's CPU time")
+	r := result{work: work, costs: map[tool]cost{runcue: medianCost(ourRuns), cue: medianCost(theirRuns)}}
+	r.atMost(medianOf(ratios), 0.5, "%.2f of cue's CPU time")
 	r.atMost(float64(r.costs[runcue].PeakMiB), 200, "%.0f MiB")
 	return r, nil
 }
 
-// vetLarge pairs each run with one of the small fleet just before it, since the machine's speed drifts.
+// vetLarge compares vet on a fleet ten times the standard size with the standard fleet. It alternates the two, because
+// the machine's speed drifts.
 func (b *bench) vetLarge(ctx context.Context) (result, error) {
 	small, err := b.newSite(ctx, runcue, newFleet(b.services))
 	if err != nil {
@@ -136,7 +138,7 @@ func (b *bench) vetLarge(ctx context.Context) (result, error) {
 	if err != nil {
 		return r, err
 	}
-	r.atMost(middle(ratios), 13, "%.1f times the time of "+services(b.services))
+	r.atMost(medianOf(ratios), 13, "%.1f times the time of "+services(b.services))
 	r.atMost(float64(r.costs[runcue].PeakMiB), 1536, "%.0f MiB")
 	return r, err
 }
@@ -170,7 +172,8 @@ func (c cost) lists() int {
 	return c.calls["ListServices"] + c.calls["ListJobs"] + c.calls["ListWorkerPools"]
 }
 
-// planMixed pairs each plan with one of as many services, since the machine's speed drifts.
+// planMixed compares planning a mixed fleet with planning as many plain services. It alternates the two,
+// because the machine's speed drifts.
 func (b *bench) planMixed(ctx context.Context) (result, error) {
 	plain, err := b.deployment(ctx, runcue, b.services)
 	if err != nil {
@@ -196,14 +199,14 @@ func (b *bench) planMixed(ctx context.Context) (result, error) {
 		})
 	})
 	if err == nil {
-		r.atMost(middle(ratios), 1.2, "%.2f times the time of services alone")
+		r.atMost(medianOf(ratios), 1.2, "%.2f times the time of services alone")
 		r.atMost(float64(r.costs[runcue].requests()-r.costs[runcue].lists()), 0, "calls that are no list: %.0f")
 	}
 	return r, err
 }
 
-// planPinned plans a fleet that is not deployed, so that each image takes the most requests.
-// It pairs each plan with one without pinImages, since the machine's speed drifts.
+// planPinned compares plans with and without pinImages. The fleet is not deployed, so each image needs the maximum
+// number of requests. It alternates the two plans, because the machine's speed drifts.
 func (b *bench) planPinned(ctx context.Context) (result, error) {
 	images := max(b.services/10, 1)
 	f := newFleet(b.services).sharingImages(images)
@@ -229,7 +232,7 @@ func (b *bench) planPinned(ctx context.Context) (result, error) {
 		})
 	})
 	if err == nil {
-		r.atMost(middle(extras).Seconds(), 1, "%.2f s more than without `pinImages`")
+		r.atMost(medianOf(extras).Seconds(), 1, "%.2f s more than without `pinImages`")
 	}
 	return r, err
 }
@@ -284,7 +287,7 @@ func (b *bench) applyChange(ctx context.Context) (result, error) {
 		})
 	})
 	if err == nil { // One rollout takes a read for the etag, the write and a wait.
-		r.atMost(middle(extras).Seconds(), (rollout + 3*latency).Seconds(), "%.2f s more than the plan")
+		r.atMost(medianOf(extras).Seconds(), (rollout + 3*latency).Seconds(), "%.2f s more than the plan")
 	}
 	return r, err
 }

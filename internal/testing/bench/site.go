@@ -30,7 +30,7 @@ const (
 // A bench holds what the rows share, so that nothing is deployed twice.
 type bench struct {
 	options
-	// notFound answers 404 to everything. It stands in for the metadata server, and is the tools' proxy.
+	// notFound responds to every request with 404. The tools use it as their metadata server and as their proxy.
 	notFound *httptest.Server
 	sites    []*site
 	deployed map[sizedTool]*site
@@ -56,7 +56,7 @@ func (b *bench) close() {
 	}
 }
 
-// A site is a fleet in one tool's language, in a folder, with an emulator of its own.
+// A site is a directory with a fleet's configuration for one tool, and the emulator that it deploys to.
 type site struct {
 	bench      *bench
 	tool       tool
@@ -66,7 +66,7 @@ type site struct {
 	emulator   *emulator.Emulator
 	address    string
 	firstApply cost
-	// rollouts holds the time that each service of the fleet takes, by name.
+	// rollouts holds the rollout time of each service, by name.
 	rollouts atomic.Pointer[map[string]time.Duration]
 }
 
@@ -93,7 +93,7 @@ func (b *bench) newStyledSite(ctx context.Context, t tool, f fleet, st style) (s
 	}
 	switch t {
 	case cue:
-		// This adds the schema and the definition of #url, which runcue has built in.
+		// "runcue init" adds the schema and the definition of #url, which are built into runcue but not into cue.
 		_, err = measure(ctx, s.dir, s.environment(), []string{filepath.Join(s.bench.workDir, string(runcue)), "init"}, 0)
 	case tofu:
 		_, err = s.run(ctx, "init")
@@ -101,7 +101,7 @@ func (b *bench) newStyledSite(ctx context.Context, t tool, f fleet, st style) (s
 	return s, err
 }
 
-// describe writes the fleet into the folder, and gives the emulator the times of its rollouts.
+// describe writes the fleet's configuration to the directory, and sets the emulator's rollout times.
 func (s *site) describe(f fleet) error {
 	s.fleet = f
 	rollouts := map[string]time.Duration{}
@@ -122,7 +122,7 @@ func (s *site) describe(f fleet) error {
 	return nil
 }
 
-// environment passes on none of the user's credentials or settings.
+// environment returns the tools' environment. It includes none of the user's credentials or settings.
 func (s *site) environment() []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"),
@@ -142,7 +142,7 @@ func (s *site) run(ctx context.Context, args ...string) (cost, error) {
 	return s.runExpecting(ctx, 0, args...)
 }
 
-// runExpecting is run for a command that must end with the exit code.
+// runExpecting is like run, for a command that must exit with exitCode.
 func (s *site) runExpecting(ctx context.Context, exitCode int, args ...string) (cost, error) {
 	program := filepath.Join(s.bench.workDir, string(s.tool))
 	if s.tool == tofu {
@@ -157,12 +157,12 @@ func (s *site) runExpecting(ctx context.Context, exitCode int, args ...string) (
 	return c, err
 }
 
-// A step is the arguments with which each tool does one thing.
+// A step holds each tool's arguments for the same task.
 type step map[tool][]string
 
 func vetStep() step { return step{runcue: {"vet"}, cue: {"vet", "-c"}, tofu: {"validate"}} }
 
-// planStep fails if the plan has changes.
+// planStep returns plan commands that fail if the plan has changes.
 func planStep() step {
 	return step{runcue: {"plan", "--detailed-exitcode"}, tofu: {"plan", "-detailed-exitcode", fmt.Sprint("-parallelism=", parallelism)}}
 }
@@ -193,7 +193,7 @@ func (s *site) apply(ctx context.Context) (cost, error) {
 	return c, nil
 }
 
-// deployment gives a site where the tool has deployed the reference fleet of n services.
+// deployment returns a site where the tool has deployed the reference fleet of n services.
 func (b *bench) deployment(ctx context.Context, t tool, n int) (*site, error) {
 	if s := b.deployed[sizedTool{t, n}]; s != nil {
 		return s, nil

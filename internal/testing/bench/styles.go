@@ -9,14 +9,14 @@ import (
 
 // These rows measure what it costs to write the fleet in another way.
 
-// A trial is a style, and the exit code that runcue must give it.
+// A trial is a style, and the exit code that runcue is expected to return for it.
 type trial struct {
 	style    style
 	exitCode int
 }
 
-// pair runs a command of runcue on the base and then on the variant, again and again.
-// It returns the variant's cost, and the median of its CPU time over the base's.
+// pair repeatedly runs a runcue command on the base style and then on the variant. It returns the variant's cost, and
+// the median ratio of the variant's CPU time to the base's.
 func (b *bench) pair(ctx context.Context, work, command string, f fleet, base style, variant trial) (r result, times float64, err error) {
 	baseSite, err := b.newStyledSite(ctx, runcue, f, base)
 	if err != nil {
@@ -40,7 +40,7 @@ func (b *bench) pair(ctx context.Context, work, command string, f fleet, base st
 		return r, 0, err
 	}
 	r = result{work: fmt.Sprintf("`%s`, %s, %s", command, services(len(f)), work), costs: map[tool]cost{runcue: spent}}
-	return r, middle(ratios), nil
+	return r, medianOf(ratios), nil
 }
 
 func (b *bench) vetRenamed(ctx context.Context) (result, error) {
@@ -69,7 +69,7 @@ func (b *bench) vetSchemaExtended(ctx context.Context) (result, error) {
 func manyProjects(command string) func(*bench, context.Context) (result, error) {
 	return func(b *bench, ctx context.Context) (result, error) {
 		f := newFleet(b.services)
-		if command == "export" { // which refuses a URL without its number
+		if command == "export" { // export rejects a URL reference if the project number is not declared
 			for i := range f {
 				f[i].calls = nil
 			}

@@ -8,21 +8,21 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// A value is what the server showed a switch to be.
+// A value is the switch setting that matches the server's observed behaviour.
 type value string
 
 const (
 	isOff       value = "off"
 	isOn        value = "on"
-	isNeither   value = "neither" // the server did a third thing, which the emulator cannot
+	isNeither   value = "neither" // the server did something that the emulator does not model
 	notObserved value = "not observed"
 )
 
-// An answer is a value with what was seen, or with why nothing was.
+// An answer is the result of a question: a value, and a description of what was observed or why nothing was.
 type answer struct {
 	value  value
 	detail string
-	err    error // set if the question could not be put at all
+	err    error // set if the question itself failed
 }
 
 func off(format string, args ...any) answer {
@@ -37,14 +37,15 @@ func neither(format string, args ...any) answer {
 	return answer{value: isNeither, detail: fmt.Sprintf(format, args...)}
 }
 
-// unseen is the answer when the server gave no occasion to tell, as when it was faster than the question.
-func unseen(why string) answer { return answer{value: notObserved, detail: why} }
+// inconclusive returns the answer for a behaviour that could not be observed, for example because the
+// server finished too quickly.
+func inconclusive(why string) answer { return answer{value: notObserved, detail: why} }
 
 func failure(err error) answer {
 	return answer{value: notObserved, detail: "the question failed: " + describe(err), err: err}
 }
 
-// readsBack answers by the value that a field has.
+// readsBack returns off or on if the field read back as whenOff or whenOn, and neither otherwise.
 func readsBack[T comparable](field string, got, whenOff, whenOn T) answer {
 	const format = `%s reads back as "%v"`
 	switch got {
@@ -56,7 +57,7 @@ func readsBack[T comparable](field string, got, whenOff, whenOn T) answer {
 	return neither(format, field, got)
 }
 
-// describe gives an error on one line, with its status code if it has one.
+// describe formats an error as one line, with its status code if it has one.
 func describe(err error) string {
 	if s, ok := status.FromError(err); ok {
 		return s.Code().String() + ": " + transport.OneLine(s.Message())
@@ -64,7 +65,7 @@ func describe(err error) string {
 	return transport.OneLine(err.Error())
 }
 
-// outcomeOf ends a sentence about a call.
+// outcomeOf describes the result of a call, as a phrase that follows the call's name in a sentence.
 func outcomeOf(err error) string {
 	if err == nil {
 		return "was accepted"

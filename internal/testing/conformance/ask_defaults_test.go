@@ -9,8 +9,8 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// storedService creates a service, and returns it as the server has filled it in. The rollout may fail, as it does for
-// a secret that does not exist, since the spec is stored all the same. The pair is kept as a recording.
+// storedService creates a service and returns it with the server's defaults filled in. The rollout may fail, for example
+// because a secret does not exist, but the spec is stored regardless. The request and the response are saved as a recording.
 func storedService(p *probe, sent *runpb.Service) *runpb.Service {
 	p.startService(sent)
 	stored := settled(p, p.service)
@@ -18,7 +18,8 @@ func storedService(p *probe, sent *runpb.Service) *runpb.Service {
 	return stored
 }
 
-// storedTask is like storedService, for a job that never runs. It also updates the job, since a job's recordings come in pairs.
+// storedTask is like storedService, for a job that never runs. It also updates the job, because a job's recordings
+// need both a create and an update.
 func storedTask(p *probe, sent *runpb.Job) *runpb.TaskTemplate {
 	sent.Labels = changed("create") // The recording tests expect a label, for the plan to adopt.
 	p.startJob(sent)
@@ -30,7 +31,7 @@ func storedTask(p *probe, sent *runpb.Job) *runpb.TaskTemplate {
 	return created.GetTemplate().GetTemplate()
 }
 
-// withSidecar gives a service of two containers. The sample image listens on $PORT, so the sidecar needs another.
+// withSidecar returns a service with two containers. The sample image listens on $PORT, so the sidecar needs a different port.
 func withSidecar() *runpb.Service {
 	return serviceOf(
 		&runpb.Container{Name: "app", Image: helloImage, Ports: []*runpb.ContainerPort{{ContainerPort: 8080}}},
@@ -38,7 +39,7 @@ func withSidecar() *runpb.Service {
 	)
 }
 
-// containerOf gives the container of that name, or nil.
+// containerOf returns the container of that name, or nil.
 func containerOf(s *runpb.Service, name string) *runpb.Container {
 	for _, c := range s.GetTemplate().GetContainers() {
 		if c.GetName() == name {
@@ -122,7 +123,8 @@ func askWorkerPortProbed(p *probe) answer {
 	return readsBack("the port of the startup probe", stored.GetStartupProbe().GetTcpSocket().GetPort(), 0, 5432)
 }
 
-// storedNetwork names the default network in a job. A service would start, and hold addresses there for hours after its deletion.
+// storedNetwork creates a job that uses the default network, and returns its stored VPC settings. A service would
+// start instances, which keep addresses in the network for hours after the service is deleted.
 func storedNetwork(p *probe) *runpb.VpcAccess {
 	sent := sampleJob()
 	sent.Template.Template.VpcAccess = &runpb.VpcAccess{NetworkInterfaces: []*runpb.VpcAccess_NetworkInterface{{Network: "default"}}}

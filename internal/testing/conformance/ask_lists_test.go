@@ -36,12 +36,12 @@ func askNoWildcardLocation(p *probe) answer {
 func askUnreachableFullNames(p *probe) answer {
 	unreachable, err := listEverywhere(p)
 	if status.Code(err) == codes.InvalidArgument {
-		return unseen("location - cannot be listed")
+		return inconclusive("location - cannot be listed")
 	}
 	p.check(err)
 	switch {
 	case len(unreachable) == 0:
-		return unseen("every region was reachable")
+		return inconclusive("every region was reachable")
 	case regionForm.MatchString(unreachable[0]):
 		return off("unreachable has %s", unreachable[0])
 	case strings.HasPrefix(unreachable[0], "projects/"):
@@ -50,7 +50,7 @@ func askUnreachableFullNames(p *probe) answer {
 	return neither("unreachable has %s", unreachable[0])
 }
 
-// askReverseLists lists revisions, since that list holds nothing but the run's own.
+// askReverseLists lists revisions, because that list contains only resources that this run created.
 func askReverseLists(p *probe) answer {
 	oldestFirst := []string{path.Base(p.createService(hello("1")).GetLatestCreatedRevision())}
 	for _, release := range []string{"2", "3"} {

@@ -12,8 +12,8 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// hasStarted reports whether Cloud Monitoring shows a start of the probe's service, when the field must have the value.
-// It uses that metric because the service is private, and gets no requests.
+// hasStarted reports whether Cloud Monitoring has a startup of the probe's service, in a query that filters on
+// field=value. It uses the startup metric because the service is private and receives no requests.
 func hasStarted(p *probe, api *transport.Caller, field, value string) bool {
 	const filter = `metric.type="run.googleapis.com/container/startup_latencies" AND resource.labels.service_name=%q AND %s=%q`
 	now := time.Now().UTC()
@@ -47,7 +47,7 @@ func askLabelMatchesProjectNumber(p *probe) answer {
 	})
 	switch {
 	case !shown:
-		return unseen("the metrics did not show the service's start in time")
+		return inconclusive("the metrics did not show the service's start in time")
 	case !hasStarted(p, api, "project", p.project):
 		return neither("the project selector, which runcue uses, does not match the project's ID")
 	case !hasStarted(p, api, "project", p.site.number):

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 )
 
-// waitTimeout is what a WaitOperation asks for. It is well within callTimeout.
+// waitTimeout is the timeout sent in a WaitOperation request. It is well below callTimeout.
 const waitTimeout = 20 * time.Second
 
 func (p *probe) tryWait(operation string) (*longrunningpb.Operation, error) {
@@ -24,7 +24,7 @@ func askSupersededAborts(p *probe) answer {
 		return neither("a write during a rollout %s", outcomeOf(err))
 	}
 	if p.operation(overtaken).GetResponse() != nil {
-		return unseen("the first rollout had ended before the second write arrived")
+		return inconclusive("the first rollout had ended before the second write arrived")
 	}
 	result := status.FromProto(p.endedOperation(overtaken).GetError())
 	switch result.Code() {
@@ -50,13 +50,13 @@ func askNoWaitOperation(p *probe) answer {
 func askWaitReturnsAtOnce(p *probe) answer {
 	operation := p.startService(hello("1"))
 	if p.operation(operation).GetDone() {
-		return unseen("the rollout had ended before there was time to wait")
+		return inconclusive("the rollout had ended before there was time to wait")
 	}
 	begin := time.Now()
 	op, err := p.tryWait(operation)
 	took := time.Since(begin)
 	if status.Code(err) == codes.Unimplemented {
-		return unseen("there is no WaitOperation")
+		return inconclusive("there is no WaitOperation")
 	}
 	p.check(err)
 	switch {
@@ -70,7 +70,7 @@ func askWaitReturnsAtOnce(p *probe) answer {
 	return neither("it answered after %v of %v, before the rollout had ended", took.Round(time.Second), waitTimeout)
 }
 
-// acceptedService creates the service, and returns the metadata in the answer. That is nil if there is none.
+// acceptedService creates the service and returns the operation's metadata, or nil if there is none.
 func acceptedService(p *probe) *runpb.Service {
 	op, err := p.services.CreateService(p.ctx, p.createRequest(hello("1")))
 	if err != nil {
@@ -96,7 +96,7 @@ func askEarlyURLs(p *probe) answer {
 	}
 	switch {
 	case accepted.GetObservedGeneration() > 0:
-		return unseen("the rollout had ended before the service was first seen")
+		return inconclusive("the rollout had ended before the service was first seen")
 	case len(accepted.GetUrls()) > 0:
 		return on("urls is there before the first rollout ends")
 	}

@@ -11,7 +11,7 @@ import (
 // regionWithoutScheduler has Cloud Run, and has been reported to lack Cloud Scheduler.
 const regionWithoutScheduler = "europe-north1"
 
-// yearly gives a schedule that is due on 1 January. It would call a service of this project that does not exist.
+// yearly returns a schedule that is due on 1 January. It would call a service of this project that does not exist.
 func yearly(p *probe) *schedulerpb.Job {
 	target := &schedulerpb.HttpTarget{Uri: fmt.Sprintf("https://%s-%s.%s.run.app/", p.id, p.site.number, p.region)}
 	return &schedulerpb.Job{Name: p.name(), Schedule: "0 0 1 1 *", Target: &schedulerpb.Job_HttpTarget{HttpTarget: target}}
@@ -66,7 +66,7 @@ func askUserAgentReplaced(p *probe) answer {
 
 func askSchedulerRegionDenied(p *probe) answer {
 	if isNotFound(aSchedule.get(p.ctx, p.clients, p.name())) {
-		return unseen(p.region + " has Cloud Scheduler by now")
+		return inconclusive(p.region + " has Cloud Scheduler by now")
 	}
 	err := p.tryCreateSchedule(yearly(p))
 	switch status.Code(err) {

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// failedAsTaken reports whether a job has failed because its token's execution exists.
+// failedAsTaken reports whether a job has failed because the execution for its token already exists.
 func failedAsTaken(job *runpb.Job) bool {
 	return !isReady(job) && strings.Contains(job.GetTerminalCondition().GetMessage(), "already exists")
 }
@@ -78,9 +78,9 @@ func askUnstartedExecutionDropped(p *probe) answer {
 	x := p.endedExecution()
 	switch {
 	case startOf(x).GetState() != succeeded:
-		return neither("the execution stayed, and ended without starting: %s", verdictOf(x).GetMessage())
+		return neither("the execution stayed, and ended without starting: %s", completionOf(x).GetMessage())
 	case startOf(x).GetLastTransitionTime().AsTime().Before(overwritten):
-		return unseen("the execution had started before the next write arrived")
+		return inconclusive("the execution had started before the next write arrived")
 	}
 	return off("the execution started after a write without its token")
 }
@@ -88,9 +88,9 @@ func askUnstartedExecutionDropped(p *probe) answer {
 func askFailedTokenFailsReady(p *probe) answer {
 	p.startJob(started(jobOf(crashing())))
 	x := p.endedExecution()
-	p.require(verdictOf(x).GetState() == failed, "a container that crashes did not fail its execution")
+	p.require(completionOf(x).GetState() == failed, "a container that crashes did not fail its execution")
 	if startOf(x).GetState() != succeeded {
-		return unseen("the execution failed without having started")
+		return inconclusive("the execution failed without having started")
 	}
 	p.sleep(grace)
 	if isReady(settled(p, p.job)) {
@@ -99,14 +99,15 @@ func askFailedTokenFailsReady(p *probe) answer {
 	return on("the job failed with its execution")
 }
 
-// askFailedJobSticks fails the job with a run token. That is the one cause which a write can end without changing the template.
+// askFailedJobSticks makes the job fail with a run token. That is the only failure that a write can clear
+// without changing the template.
 func askFailedJobSticks(p *probe) answer {
 	job := jobOf(crashing())
 	job.CreateExecution = &runpb.Job_RunExecutionToken{RunExecutionToken: token}
 	p.startJob(job)
 	p.endedExecution()
 	if isReady(settled(p, p.job)) {
-		return unseen("the failed execution of a run token left the job ready")
+		return inconclusive("the failed execution of a run token left the job ready")
 	}
 	job.CreateExecution, job.Labels = nil, changed("no-token")
 	p.check(p.tryUpdateJob(job))
@@ -144,7 +145,7 @@ func askLateExecution(p *probe) answer {
 	p.startJob(started(sampleJob()))
 	if x := p.execution(); x != nil {
 		if hasEnded(startOf(x)) {
-			return unseen("the execution had started before it was first read")
+			return inconclusive("the execution had started before it was first read")
 		}
 		return off("the execution could be read at once, as pending")
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/google/check"
 )
 
-// taggedStatus gives the traffic status that has the tag, or nil.
+// taggedStatus returns the traffic status that has the tag, or nil.
 func taggedStatus(s *runpb.Service, tag string) *runpb.TrafficTargetStatus {
 	for _, target := range s.GetTrafficStatuses() {
 		if target.GetTag() == tag {
@@ -55,18 +55,18 @@ func askIdleRevisionStarts(p *probe) answer {
 	s.Traffic = pinnedTo(p.createService(hello("1")))
 	p.startUpdate(s)
 	name := settled(p, p.service).GetLatestCreatedRevision()
-	var verdict *runpb.Condition
+	var readiness *runpb.Condition
 	p.await(func() bool {
-		verdict = conditionOf(p.revision(name).GetConditions(), "Ready")
-		return hasEnded(verdict)
+		readiness = conditionOf(p.revision(name).GetConditions(), "Ready")
+		return hasEnded(readiness)
 	})
-	if verdict.GetState() == failed {
+	if readiness.GetState() == failed {
 		return on("a container that crashes failed its revision at 0%%")
 	}
 	return off("a container that would crash passed at 0%%")
 }
 
-// askLateTagURL sends no ID token. A private service refuses such a request at a URL that it has, and any other URL is a 404.
+// askLateTagURL sends no ID token. A private service denies such a request if the URL exists, and returns 404 if it does not.
 func askLateTagURL(p *probe) answer {
 	get := func(url string) int {
 		code, err := check.New(p.runcue.Conn()).Get(p.ctx, url, "")
@@ -81,7 +81,7 @@ func askLateTagURL(p *probe) answer {
 
 	if code := get(url); code != http.StatusNotFound {
 		if get(strings.Replace(url, "new---", "none---", 1)) != http.StatusNotFound {
-			return unseen("without an ID token, a tag that does not exist is no 404 either")
+			return inconclusive("without an ID token, a tag that does not exist is no 404 either")
 		}
 		return off("the first request got %d", code)
 	}

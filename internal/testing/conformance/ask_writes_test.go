@@ -33,7 +33,7 @@ func askIAMNeedsREST(p *probe) answer {
 	return neither("REST works, and gRPC %s", outcomeOf(overGRPC))
 }
 
-// staleEtag creates the service and changes it, and returns the etag from between.
+// staleEtag creates and then updates the service, and returns the etag from before the update.
 func staleEtag(p *probe) string {
 	stale := p.createService(hello("1")).GetEtag()
 	labelled := hello("1")
@@ -56,8 +56,8 @@ func askUnmaskedEtagIgnored(p *probe) answer {
 	return neither("a stale etag %s", outcomeOf(err))
 }
 
-// tryMasks sends the service with each mask in turn. It returns the code that all the writes met, or Unknown if they differ,
-// and how each one went.
+// tryMasks sends the service with each mask in turn. It returns the status code of the writes, or Unknown if their
+// codes differ, and a description of each result.
 func tryMasks(p *probe, s *runpb.Service, masks ...string) (codes.Code, string) {
 	var common codes.Code
 	var outcomes []string
@@ -122,7 +122,7 @@ func askForceLeavesMark(p *probe) answer {
 	case !proto.Equal(forced.GetTemplate(), before.GetTemplate()):
 		return neither("the template became %v", forced.GetTemplate())
 	}
-	// A mark that does not read back still shows: a write without it is a change of the template.
+	// A hidden nonce can still be detected, because a write that omits it counts as a template change.
 	s.Labels = changed("plain")
 	if p.updateService(s).GetLatestCreatedRevision() != forced.GetLatestCreatedRevision() {
 		return on("no mark reads back, but the same template then made another revision")
@@ -138,7 +138,7 @@ func askHiddenNonce(p *probe) answer {
 	s.Template.Labels = map[string]string{label: nonce}
 	_, err := p.tryUpdate(s)
 	if status.Code(err) == codes.InvalidArgument {
-		return unseen("v2 refuses the label, so only gcloud can set it")
+		return inconclusive("v2 refuses the label, so only gcloud can set it")
 	}
 	p.check(err)
 	return readsBack("the label", ready(p, p.service).GetTemplate().GetLabels()[label], nonce, "")
@@ -154,7 +154,7 @@ func askPinnedTagDropped(p *probe) answer {
 }
 
 func askOmittedMaxKept(p *probe) answer {
-	const maximum = 7 // no default is likely to be this
+	const maximum = 7 // unlikely to equal a default
 	bounded := hello("1")
 	bounded.Scaling = &runpb.ServiceScaling{MaxInstanceCount: maximum}
 	p.createService(bounded)
@@ -190,7 +190,7 @@ func askManualRefusesBounds(p *probe) answer {
 	p.createService(hello("1"))
 	s := hello("1")
 	s.Scaling = &runpb.ServiceScaling{ScalingMode: runpb.ServiceScaling_MANUAL, ManualInstanceCount: new(int32(0))}
-	p.startUpdate(s) // This shows that a refusal below is about the maximum.
+	p.startUpdate(s) // This shows that any rejection below is caused by the maximum.
 	settled(p, p.service)
 	s.Scaling.MaxInstanceCount = 2
 	_, err := p.tryUpdate(s)

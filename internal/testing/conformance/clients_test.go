@@ -22,7 +22,7 @@ const callTimeout = 30 * time.Second
 
 // clients holds Google's clients, which speak gRPC unless their name says otherwise.
 type clients struct {
-	// runcue is used only for what it connects with: the endpoint, the credentials and the project's number.
+	// runcue is used only for its endpoint, its credentials and its lookup of the project number.
 	runcue *cloudrun.Client
 
 	services     *run.ServicesClient
@@ -64,7 +64,7 @@ func connect(ctx context.Context, o transport.Options, traffic *recorder) (*clie
 	return c, cmp.Or(errs[:]...)
 }
 
-// close drops the errors: nothing is buffered, and the clients may share one connection.
+// close closes the clients. It ignores errors, because nothing is buffered and the clients may share a connection.
 func (c *clients) close() {
 	for _, client := range []io.Closer{c.services, c.restServices, c.revisions, c.jobs, c.executions, c.pools, c.schedules} {
 		_ = client.Close()
@@ -79,7 +79,7 @@ func retry(
 	const tries, pause = 24, 5 * time.Second
 	for try := 1; ; try++ {
 		err := invoke(ctx, method, request, reply, conn, options...)
-		if try == tries || !isPassing(method, err) {
+		if try == tries || !isTransient(method, err) {
 			return err
 		}
 		if err := transport.Sleep(ctx, pause); err != nil {
@@ -88,8 +88,8 @@ func retry(
 	}
 }
 
-// isPassing reports whether a call was turned away for a reason that says nothing about the question.
-func isPassing(method string, err error) bool {
+// isTransient reports whether a call failed for a temporary reason that is unrelated to the question being asked.
+func isTransient(method string, err error) bool {
 	switch status.Code(err) {
 	case codes.ResourceExhausted:
 		return true
@@ -101,7 +101,8 @@ func isPassing(method string, err error) bool {
 	return false
 }
 
-// bound gives each call a timeout. A create that has begun is not cancelled, because it might then take effect after the clean-up.
+// bound adds a timeout to each call. It does not cancel a create in progress, because the create might then take
+// effect after the clean-up.
 func bound(
 	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {

@@ -1,4 +1,4 @@
-// Package conformance compares runcue and its emulator with a real project. It has no code but its tests.
+// Package conformance compares runcue and its emulator with a real project. It contains only tests.
 //
 // TestProject is the conformance run, and does nothing unless it is given a project and a region:
 //
@@ -6,7 +6,8 @@
 //
 // The run asks one question for each switch of the emulator, through Google's clients and without the planner. A question
 // has a resource of its own, named for its switch, and a probe that acts on that resource alone. Meanwhile the runcue
-// binary takes a small fleet through a release. A ledger holds the name of all that the run may have made, and nothing else is removed.
+// binary takes a small fleet through a release. A ledger records every resource that the run may have created.
+// The clean-up removes only those resources.
 //
-// The other tests, in the files named proof_*, prove the run against the emulator. docs/conformance.md is for whoever runs it.
+// The other tests, in the files named proof_*, test the run itself against the emulator. docs/conformance.md explains how to run it.
 package conformance

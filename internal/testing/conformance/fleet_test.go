@@ -27,7 +27,7 @@ func fleetAt(s site) fleet {
 
 func (f fleet) all() []resource { return []resource{f.job, f.service, f.schedule} }
 
-// A release takes the fleet through its stages with the binary, and checks each one with Google's clients.
+// A release runs the runcue binary on the fleet in stages, and verifies each stage with Google's clients.
 type release struct {
 	run   *conformanceRun
 	fleet fleet
@@ -37,7 +37,7 @@ type release struct {
 	stable  string // the first revision
 }
 
-// A stage is one step of the release. It returns what it saw, or fails the probe.
+// A stage is one step of the release. Its take function returns a description of the result, or fails the probe.
 type stage struct {
 	name  string
 	about resource
@@ -75,7 +75,7 @@ func (r *conformanceRun) releaseFleet(ctx context.Context) []stageResult {
 	return results
 }
 
-// runcue runs the binary on the fleet, and returns all that it printed. Any exit code but 0 fails the probe.
+// runcue runs the binary on the fleet and returns its combined output. A non-zero exit code fails the probe.
 func (rel *release) runcue(p *probe, args ...string) string {
 	args = append(args, filepath.Join("testdata", "fleet.cue"))
 	for _, tag := range []string{
@@ -123,7 +123,7 @@ func (rel *release) create(p *probe) string {
 	return "the service is ready, at the URL that was predicted"
 }
 
-// executions lists those of the migration.
+// executions lists the executions of the migration job.
 func (rel *release) executions(p *probe) []*runpb.Execution {
 	var all []*runpb.Execution
 	for x, err := range p.executions.ListExecutions(p.ctx, &runpb.ListExecutionsRequest{Parent: rel.fleet.job.name()}).All() {
@@ -137,7 +137,7 @@ func (rel *release) migration(p *probe) string {
 	all := rel.executions(p)
 	p.require(len(all) == 1, "the migration has %d executions", len(all))
 	x := first(all)
-	p.require(verdictOf(x).GetState() == succeeded, "the migration has not succeeded: %v", verdictOf(x))
+	p.require(completionOf(x).GetState() == succeeded, "the migration has not succeeded: %v", completionOf(x))
 	s, err := p.services.GetService(p.ctx, &runpb.GetServiceRequest{Name: rel.fleet.service.name()})
 	p.check(err)
 	p.require(!s.GetCreateTime().AsTime().Before(x.GetCompletionTime().AsTime()), "the service was created before the migration had ended")
@@ -152,8 +152,8 @@ func (rel *release) schedule(p *probe) string {
 	policy, err := p.restServices.GetIamPolicy(p.ctx, &iampb.GetIamPolicyRequest{Resource: rel.fleet.service.name()})
 	p.check(err)
 	only := first(policy.GetBindings())
-	admitsOne := only.GetRole() == "roles/run.invoker" && slices.Equal(only.GetMembers(), []string{"serviceAccount:" + p.site.account()})
-	p.require(len(policy.GetBindings()) == 1 && admitsOne, "the service's policy is %v", policy.GetBindings())
+	isExpected := only.GetRole() == "roles/run.invoker" && slices.Equal(only.GetMembers(), []string{"serviceAccount:" + p.site.account()})
+	p.require(len(policy.GetBindings()) == 1 && isExpected, "the service's policy is %v", policy.GetBindings())
 	return "it is enabled, and only its account may call the service"
 }
 

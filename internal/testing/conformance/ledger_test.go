@@ -15,7 +15,8 @@ import (
 
 const cleanUpTimeout = 3 * time.Minute
 
-// A ledger holds what a run may have made, and removes that and nothing else. It is safe for concurrent use.
+// A ledger records the resources that a run may have created, so that the clean-up removes only those. It
+// is safe for concurrent use.
 type ledger struct {
 	clients *clients
 
@@ -23,13 +24,14 @@ type ledger struct {
 	claimed []resource
 }
 
-// A leftover is a resource that could not be removed.
-type leftover struct {
+// A failedRemoval is a resource that could not be removed.
+type failedRemoval struct {
 	resource
 	err error
 }
 
-// claim enters a resource that does not exist. Call it before the create, which may take effect though its answer is lost.
+// claim checks that a resource does not exist and adds it to the ledger. Call it before creating the resource, because
+// a create can take effect even if its response is lost.
 func (l *ledger) claim(ctx context.Context, r resource) error {
 	err := r.kind.get(ctx, l.clients, r.name())
 	if err == nil {
@@ -51,19 +53,19 @@ func isUnknownLocation(err error) bool {
 	return status.Code(err) == codes.InvalidArgument && strings.Contains(err.Error(), "not a valid location")
 }
 
-// removeEarly asks for the deletion of a resource that was claimed, and does not wait.
+// removeEarly starts deleting a claimed resource, and does not wait.
 func (l *ledger) removeEarly(ctx context.Context, r resource) {
-	_ = r.kind.delete(ctx, l.clients, r.name()) // It stays in the ledger, so removeAll makes sure.
+	_ = r.kind.delete(ctx, l.clients, r.name()) // The resource stays in the ledger, so removeAll retries.
 }
 
-// removeAll removes all that was claimed, and returns what stays.
-func (l *ledger) removeAll(ctx context.Context) []leftover {
+// removeAll deletes every claimed resource, and returns those that it could not delete.
+func (l *ledger) removeAll(ctx context.Context) []failedRemoval {
 	ctx, cancel := context.WithTimeout(ctx, cleanUpTimeout)
 	defer cancel()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 
-	// A create by a runcue that was interrupted may take effect a moment after that has ended.
+	// If runcue was interrupted, a create that it sent may take effect shortly after it exits.
 	time.Sleep(grace)
 	errs := make([]error, len(l.claimed))
 	var removals sync.WaitGroup
@@ -72,13 +74,13 @@ func (l *ledger) removeAll(ctx context.Context) []leftover {
 	}
 	removals.Wait()
 
-	var leftovers []leftover
+	var failedRemovals []failedRemoval
 	for i, err := range errs {
 		if err != nil {
-			leftovers = append(leftovers, leftover{l.claimed[i], err})
+			failedRemovals = append(failedRemovals, failedRemoval{l.claimed[i], err})
 		}
 	}
-	return leftovers
+	return failedRemovals
 }
 
 // remove deletes a resource until a read no longer finds it.

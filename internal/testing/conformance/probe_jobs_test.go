@@ -6,13 +6,13 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 )
 
-// token is the execution token of every job that has one.
+// token is the execution token that all test jobs use.
 const token = "once"
 
-// longestStart is longer than any execution has been seen to take to start.
+// longestStart exceeds the longest observed time for an execution to start.
 const longestStart = 3 * time.Minute
 
-// jobOf gives a job that does not run, and whose task would not be retried.
+// jobOf returns a job that does not run, and whose task would not be retried.
 func jobOf(container *runpb.Container) *runpb.Job {
 	return &runpb.Job{Template: &runpb.ExecutionTemplate{Template: &runpb.TaskTemplate{
 		Containers: []*runpb.Container{container},
@@ -22,7 +22,7 @@ func jobOf(container *runpb.Container) *runpb.Job {
 
 func sampleJob() *runpb.Job { return jobOf(&runpb.Container{Image: jobImage}) }
 
-// started gives the job a start token, so that writing it makes an execution.
+// started adds a start token to the job, so that writing the job creates an execution.
 func started(job *runpb.Job) *runpb.Job {
 	job.CreateExecution = &runpb.Job_StartExecutionToken{StartExecutionToken: token}
 	return job
@@ -72,7 +72,7 @@ func (p *probe) execution() *runpb.Execution {
 	return x
 }
 
-// awaitExecution returns the token's execution once it can be read, or nil if it cannot be within longestStart.
+// awaitExecution returns the token's execution once it exists, or nil if it does not appear within longestStart.
 func (p *probe) awaitExecution() *runpb.Execution {
 	var x *runpb.Execution
 	begin := time.Now()
@@ -89,12 +89,12 @@ func (p *probe) endedExecution() *runpb.Execution {
 	p.require(x != nil, "the token made no execution in %v", longestStart)
 	p.await(func() bool {
 		x = p.execution()
-		return hasEnded(verdictOf(x))
+		return hasEnded(completionOf(x))
 	})
 	return x
 }
 
-func verdictOf(x *runpb.Execution) *runpb.Condition {
+func completionOf(x *runpb.Execution) *runpb.Condition {
 	return conditionOf(x.GetConditions(), "Completed")
 }
 

@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 )
 
-// Google's sample images, and a tag that they do not have.
+// Google's sample images, and a tag that does not exist.
 const (
 	samples      = "us-docker.pkg.dev/cloudrun/container/"
 	helloImage   = samples + "hello:latest"
@@ -16,7 +16,7 @@ const (
 	missingImage = samples + "hello:no-such-tag"
 )
 
-// hello gives the sample service. Each release has a template of its own.
+// hello returns the sample service. Each value of release produces a different template.
 func hello(release string) *runpb.Service {
 	container := &runpb.Container{Image: helloImage, Env: []*runpb.EnvVar{env("RELEASE", release)}}
 	return serviceOf(container)
@@ -26,7 +26,7 @@ func serviceOf(containers ...*runpb.Container) *runpb.Service {
 	return &runpb.Service{Template: &runpb.RevisionTemplate{Containers: containers}}
 }
 
-// crashing gives a container that exits with an error.
+// crashing returns a container that exits with an error.
 func crashing() *runpb.Container {
 	return &runpb.Container{Image: helloImage, Command: []string{"/bin/false"}}
 }
@@ -35,15 +35,16 @@ func env(name, value string) *runpb.EnvVar {
 	return &runpb.EnvVar{Name: name, Values: &runpb.EnvVar_Value{Value: value}}
 }
 
-// changed gives labels or annotations that make a write differ from what is stored. One that changes nothing is hardly checked.
+// changed returns labels or annotations that make a write differ from the stored resource. The server skips most
+// checks for a write that changes nothing.
 func changed(value string) map[string]string { return map[string]string{"change": value} }
 
-// toLatest gives a target on the latest revision. The tag may be empty.
+// toLatest returns a target on the latest revision. The tag may be empty.
 func toLatest(percent int32, tag string) *runpb.TrafficTarget {
 	return &runpb.TrafficTarget{Type: runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST, Percent: percent, Tag: tag}
 }
 
-// pinnedTo gives traffic that stays on the revision that a service has ready.
+// pinnedTo returns traffic targets that send all traffic to the service's latest ready revision, by name.
 func pinnedTo(s *runpb.Service) []*runpb.TrafficTarget {
 	return []*runpb.TrafficTarget{{
 		Type:     runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION,
@@ -52,7 +53,7 @@ func pinnedTo(s *runpb.Service) []*runpb.TrafficTarget {
 	}}
 }
 
-// first gives nil for an empty list, as a message's getters do for what is absent.
+// first returns the first item, or nil if the list is empty, in the manner of a protobuf getter.
 func first[T any](list []*T) *T {
 	if len(list) == 0 {
 		return nil

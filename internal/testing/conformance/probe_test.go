@@ -13,25 +13,27 @@ import (
 
 const (
 	longestPause = 2 * time.Second // between two polls
-	grace        = 3 * time.Second // for something that may follow a change, and that nothing announces
+	grace        = 3 * time.Second // how long to wait for a delayed effect that cannot be polled for
 
 	succeeded = runpb.Condition_CONDITION_SUCCEEDED
 	failed    = runpb.Condition_CONDITION_FAILED
 )
 
-// A probe makes calls about one resource. Its first failure sticks, as in a bufio.Writer: later calls send nothing and
-// return nil, and what was concluded from them is dropped. So only an error that is itself an answer needs handling.
+// A probe makes API calls to one resource. Its first error is sticky, as in a bufio.Writer: later calls
+// send nothing and return nil, and the question's answer is discarded. A question therefore only has to
+// handle the errors that it is testing for.
 type probe struct {
 	*clients
 	resource
 	site     site
 	recorder *recorder
 
-	ctx  context.Context // ends at the first failure
+	ctx  context.Context // cancelled at the first failure
 	fail context.CancelCauseFunc
 }
 
-// withProbe calls use, and returns the probe's first failure. A panic counts as one, since it would otherwise skip the clean-up.
+// withProbe calls use and returns the probe's first failure. It converts a panic to a failure, because a
+// panic would skip the clean-up.
 func (r *conformanceRun) withProbe(ctx context.Context, about resource, use func(*probe)) (err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer func() {
@@ -52,7 +54,7 @@ func (p *probe) check(err error) {
 	}
 }
 
-// require fails the probe unless something holds.
+// require fails the probe if the condition is false.
 func (p *probe) require(holds bool, format string, args ...any) {
 	if !holds {
 		p.fail(fmt.Errorf(format, args...))
@@ -76,7 +78,8 @@ type reconciled interface {
 	GetTerminalCondition() *runpb.Condition
 }
 
-// settled reads a resource until its rollout has ended, well or badly. It relies on no operation, since those are in question too.
+// settled polls a resource until its rollout has succeeded or failed. It does not use the operation, because the
+// behaviour of operations is itself under test.
 func settled[R reconciled](p *probe, read func() R) R {
 	var last R
 	p.await(func() bool {
@@ -96,7 +99,7 @@ func ready[R reconciled](p *probe, read func() R) R {
 
 func isReady(r reconciled) bool { return r.GetTerminalCondition().GetState() == succeeded }
 
-// conditionOf gives the condition of a type, or nil.
+// conditionOf returns the condition of a type, or nil.
 func conditionOf(conditions []*runpb.Condition, conditionType string) *runpb.Condition {
 	for _, c := range conditions {
 		if c.GetType() == conditionType {

@@ -28,7 +28,7 @@ var (
 	dryRunFlag  = flag.Bool("dry-run", false, "only say what TestProject would create")
 )
 
-// leastTimeout is what a run needs, with room for a slow day and for the clean-up.
+// leastTimeout is the minimum -timeout for a run. It allows for a slow server and for the clean-up.
 const leastTimeout = 20 * time.Minute
 
 // TestProject is the conformance run.

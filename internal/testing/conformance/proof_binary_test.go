@@ -23,7 +23,7 @@ import (
 
 const madeUpToken = "made-up-token"
 
-// TestWithTheBinary holds the proofs that need other processes, and so the real clock. They share one build.
+// TestWithTheBinary runs the tests that start other processes and therefore need the real clock. They share one build.
 func TestWithTheBinary(t *testing.T) {
 	binary := buildRuncue(t)
 	for name, prove := range map[string]func(*testing.T, string){
@@ -47,8 +47,8 @@ func newCloud(t *testing.T, config emulator.Config) *emulator.Emulator {
 	return cloud
 }
 
-// projectCommand gives a command that runs TestProject as a user would, with TLS and a token. Its environment
-// holds nothing of this one's, and leads only to the emulator.
+// projectCommand returns a command that runs TestProject as a user would, with TLS and a token. The command inherits
+// no environment variables, and its environment points only to the emulator.
 func projectCommand(t *testing.T, cloud *emulator.Emulator, args ...string) *exec.Cmd {
 	if runtime.GOOS != "linux" {
 		t.Skip("SSL_CERT_FILE is the way to trust the test's certificate")
@@ -72,7 +72,7 @@ func projectCommand(t *testing.T, cloud *emulator.Emulator, args ...string) *exe
 	return cmd
 }
 
-// atScratch gives the flags that every run needs, and then the others.
+// atScratch returns the flags that every run needs, followed by others.
 func atScratch(others ...string) []string {
 	return append([]string{"-test.v", "-project", scratchProject, "-region", scratchSite.region}, others...)
 }
@@ -157,7 +157,7 @@ func proveCtrlC(t *testing.T, binary string) {
 	wantOnly(t, cloud)
 }
 
-// releaseOn conducts a run that has the fleet and no questions.
+// releaseOn performs a run that releases the fleet and asks no questions.
 func releaseOn(t *testing.T, cloud *emulator.Emulator, binary string) *report {
 	t.Helper()
 	address, err := cloud.Start()

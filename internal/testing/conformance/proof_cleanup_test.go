@@ -20,13 +20,13 @@ import (
 
 func isCreate(call emulator.Call) bool { return strings.HasPrefix(call.Method, "Create") }
 
-// isRead reports whether a call can change nothing.
+// isRead reports whether a call is read-only.
 func isRead(call emulator.Call) bool {
 	verbs := []string{"Get", "List", "Wait", "Head", "Test", "Check"}
 	return slices.ContainsFunc(verbs, func(verb string) bool { return strings.HasPrefix(call.Method, verb) })
 }
 
-// putBystander makes a service that is not the run's.
+// putBystander creates a service that does not belong to the run.
 func putBystander(t *testing.T, cloud *emulator.Emulator, name string) {
 	t.Helper()
 	s := hello("theirs")
@@ -49,7 +49,7 @@ func wantUntouched(t *testing.T, cloud *emulator.Emulator, name string) {
 
 func TestFailedQuestionsLeaveNothing(t *testing.T) {
 	for name, c := range map[string]struct {
-		method string // the start of its name
+		method string // a prefix of the method name
 		err    error
 	}{
 		"creates lose their answers": {"Create", emulator.FaultLostAnswer},
@@ -87,7 +87,8 @@ func TestAPanicLeavesNothing(t *testing.T) {
 	})
 }
 
-// TestAnInterruptLeavesNothing interrupts while a create is on its way, which is when it is easiest to miss one.
+// TestAnInterruptLeavesNothing interrupts while a create is in flight, which is when the clean-up is most
+// likely to miss a resource.
 func TestAnInterruptLeavesNothing(t *testing.T) {
 	oneOfEachKind := []emulator.Switches{emulator.IAMNeedsREST, emulator.HiddenToken, emulator.OmittedCountKept, emulator.FillRetryConfig}
 	for _, about := range oneOfEachKind {
@@ -110,7 +111,7 @@ func TestAnInterruptLeavesNothing(t *testing.T) {
 					t.Errorf("the question that was interrupted is %s (%s)", got.value, got.detail)
 				}
 				wantText(t, result.String(), "The run stopped early", "All that the run made is gone.")
-				time.Sleep(callTimeout) // for a create that was left on its way
+				time.Sleep(callTimeout) // let any create that is still in flight take effect
 				wantOnly(t, r.cloud)
 			})
 		})

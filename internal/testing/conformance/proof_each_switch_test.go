@@ -1,6 +1,7 @@
 //go:build exhaustive && !race
 
-// The race detector makes this ten times slower, and sees the same code in TestAnswersDoNotDependOnEachOther.
+// The race detector makes this test ten times slower, and TestAnswersDoNotDependOnEachOther already runs
+// the same code under it.
 
 package conformance
 
@@ -10,7 +11,8 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// TestOneSwitchIsReportedExactly asks all the questions once for each switch. One that cannot be observed must disturb no answer.
+// TestOneSwitchIsReportedExactly asks all the questions once for each switch. An unobservable switch must
+// not change any answer.
 func TestOneSwitchIsReportedExactly(t *testing.T) {
 	for s := emulator.Switches(1); s&emulator.AllSwitches != 0; s <<= 1 {
 		t.Run(s.String(), func(t *testing.T) {

@@ -31,17 +31,17 @@ type rehearsal struct {
 	output strings.Builder
 }
 
-// rehearse prepares a rehearsal, and calls test with it inside a bubble.
+// rehearse prepares a rehearsal, and calls test with it inside a synctest bubble.
 func rehearse(t *testing.T, config emulator.Config, test func(*testing.T, *rehearsal)) {
 	synctest.Test(t, func(t *testing.T) {
 		config.ProjectNumbers = map[string]string{scratchProject: scratchNumber}
 		config.RequireIDTokens = true
 		if config.Rollout == 0 {
-			config.Rollout = 200 * time.Millisecond // It ends before the second poll, which keeps the calls few.
+			config.Rollout = 200 * time.Millisecond // Rollouts end before the second poll, to limit the number of calls.
 		}
 		r := &rehearsal{cloud: emulator.New(config)}
 		defer r.cloud.Close()
-		r.cloud.Break(emulator.UnreachableRegion, "me-central2") // as real projects have some
+		r.cloud.Break(emulator.UnreachableRegion, "me-central2") // real projects always have some unreachable regions
 		listener := emulatortest.NewListener()
 		go func() { _ = r.cloud.Serve(listener) }() // It ends when the emulator is closed.
 		dial := func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }
@@ -55,7 +55,7 @@ func rehearse(t *testing.T, config emulator.Config, test func(*testing.T, *rehea
 	})
 }
 
-// finish conducts the run, which must get past its preflight.
+// finish performs the run, which must pass its preflight checks.
 func (r *rehearsal) finish(ctx context.Context, t *testing.T) *report {
 	t.Helper()
 	result, err := r.conduct(ctx)
@@ -73,7 +73,7 @@ func wantOnly(t *testing.T, cloud *emulator.Emulator, want ...string) {
 	}
 }
 
-// realTimes are about those in recordings of Cloud Run, where an execution takes a minute and a half to start.
+// realTimes returns timings close to those recorded from Cloud Run, where an execution takes 90 seconds to start.
 func realTimes() emulator.Config {
 	return emulator.Config{
 		Latency: 300 * time.Millisecond, ReadQuota: 3000, WriteQuota: 180,
@@ -87,7 +87,7 @@ func realTimes() emulator.Config {
 	}
 }
 
-// findingOf gives the answer about a switch that was asked.
+// findingOf returns the answer about a switch that was asked.
 func findingOf(result *report, about emulator.Switches) finding {
 	return result.findings[slices.IndexFunc(result.findings, func(f finding) bool { return f.about == about })]
 }

@@ -48,7 +48,7 @@ func TestTheDocsSayWhatCannotBeObserved(t *testing.T) {
 	}
 }
 
-// hiddenBy gives the switch that each of these leaves no way to see.
+// hiddenBy maps a switch to the other switch that it makes unobservable.
 var hiddenBy = map[emulator.Switches]emulator.Switches{
 	emulator.NoWaitOperation:    emulator.WaitReturnsAtOnce,
 	emulator.NoWildcardLocation: emulator.UnreachableFullNames,

@@ -55,7 +55,7 @@ func wantScrubbed(t *testing.T, dir string, words ...string) {
 		t.Fatal(err)
 	}
 	for _, encoded := range etagName.FindAllString(all.String(), -1) {
-		name, _ := base64.RawURLEncoding.DecodeString(encoded) // What decodes is enough.
+		name, _ := base64.RawURLEncoding.DecodeString(encoded) // Checking the part that decodes is enough.
 		all.Write(name)
 	}
 	for _, word := range words {

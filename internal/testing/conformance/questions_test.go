@@ -6,24 +6,24 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// A question finds out the value of one switch.
+// A question determines which setting of one switch matches the server.
 type question struct {
 	about emulator.Switches
-	makes *kind // of its one resource, or nil if it only reads
+	makes *kind // the kind of resource that the question creates, or nil if it only reads
 	ask   func(*probe) answer
-	// region is that of its resource, if it is not the run's.
+	// region, if set, overrides the run's region for the question's resource.
 	region string
 }
 
-// resource gives the question's resource, which is named for its switch.
+// resource returns the question's resource, which is named for its switch.
 func (q question) resource(s site) resource {
 	s.region = cmp.Or(q.region, s.region)
 	return s.resource(q.makes, q.about.String())
 }
 
-// questions are in the order in which they start.
+// questions lists the questions in the order in which they start.
 var questions = []question{
-	// Whether runcue can work at all, and without overwriting others or running a migration twice.
+	// Behaviour that decides whether runcue works at all, and whether it could overwrite another write or run a migration twice.
 	{about: emulator.IAMNeedsREST, makes: aService, ask: askIAMNeedsREST},
 	{about: emulator.UnmaskedEtagIgnored, makes: aService, ask: askUnmaskedEtagIgnored},
 	{about: emulator.MaskedEtagIgnored, makes: aService, ask: askMaskedEtagIgnored},
@@ -49,7 +49,7 @@ var questions = []question{
 	{about: emulator.LateTagURL, makes: aService, ask: askLateTagURL},
 	{about: emulator.BareLatestStatus, makes: aService, ask: askBareLatestStatus},
 
-	// What a write keeps and leaves behind.
+	// Fields that a write preserves or adds.
 	{about: emulator.ForceLeavesMark, makes: aService, ask: askForceLeavesMark},
 	{about: emulator.HiddenNonce, makes: aService, ask: askHiddenNonce},
 	{about: emulator.PinnedTagDropped, makes: aService, ask: askPinnedTagDropped},
@@ -90,8 +90,8 @@ var questions = []question{
 
 // unobservable holds the switches that no run asks about.
 var unobservable = []finding{
-	{emulator.PollsUseQuota, unseen("It shows only once the region's 3,000 reads a minute are used up")},
-	{emulator.IAMUsesQuota, unseen("It shows only once the region's reads or writes are used up")},
-	{emulator.TokenNeedsRun, unseen("It needs a second account, which may write a job but not run it")},
-	{emulator.LoneManifest, unseen("It depends on how each image was built, and not on the server")},
+	{emulator.PollsUseQuota, inconclusive("It shows only once the region's 3,000 reads a minute are used up")},
+	{emulator.IAMUsesQuota, inconclusive("It shows only once the region's reads or writes are used up")},
+	{emulator.TokenNeedsRun, inconclusive("It needs a second account, which may write a job but not run it")},
+	{emulator.LoneManifest, inconclusive("It depends on how each image was built, and not on the server")},
 }

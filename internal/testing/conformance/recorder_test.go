@@ -16,8 +16,8 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// A recorder keeps the traffic of Google's gRPC clients. It never looks at a header, so it holds no credential of the caller's.
-// The zero value is ready, and safe for concurrent use.
+// A recorder records the traffic of Google's gRPC clients. It never reads headers, so it does not record the caller's
+// credentials. The zero value is ready to use, and is safe for concurrent use.
 type recorder struct {
 	mu    sync.Mutex
 	calls []call
@@ -31,13 +31,13 @@ type call struct {
 	err               error
 }
 
-// A recordedCase is the body of a write and the resource that it settled into, which is what the recording tests read.
+// A recordedCase holds the body of a write and the resource after its rollout. The recording tests read these pairs.
 type recordedCase struct {
 	name              string // such as job-fill-medium-create
 	request, response proto.Message
 }
 
-// intercept records a call. It leaves out lists, which can hold resources that are not the run's.
+// intercept records a call. It skips list calls, whose responses can include resources that do not belong to the run.
 func (r *recorder) intercept(
 	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
@@ -82,7 +82,7 @@ func (r *recorder) save(dir, report string, s site) error {
 	return nil
 }
 
-// files gives the text of each file by its path.
+// files returns the text of each file by its path.
 func (r *recorder) files() (map[string]string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -16,15 +16,15 @@ type finding struct {
 	answer
 }
 
-// A report is all that a run found.
+// A report holds the results of a run.
 type report struct {
-	findings  []finding
-	stages    []stageResult
-	stopped   error // why the run was cut short, if it was
-	leftovers []leftover
+	findings       []finding
+	stages         []stageResult
+	stopped        error // why the run stopped early, or nil
+	failedRemovals []failedRemoval
 }
 
-// switches gives those that have the value.
+// switches returns the switches that were found to have the value v.
 func (r *report) switches(v value) emulator.Switches {
 	var found emulator.Switches
 	for _, f := range r.findings {
@@ -35,10 +35,11 @@ func (r *report) switches(v value) emulator.Switches {
 	return found
 }
 
-// problems names what fails the test. A switch that is on is none, since runcue is tested with both values.
+// problems returns the results that fail the test. A switch that is on is not a problem, because runcue is
+// tested with both settings.
 func (r *report) problems() []string {
 	var problems []string
-	if len(r.leftovers) > 0 {
+	if len(r.failedRemovals) > 0 {
 		problems = append(problems, "the clean-up")
 	}
 	if r.stopped != nil {
@@ -72,7 +73,7 @@ func (r *report) String() string {
 	for _, s := range r.stages {
 		detail := s.detail
 		if s.err != nil {
-			detail = strings.ReplaceAll(strings.TrimSpace(s.err.Error()), "\n", "\n\t\t") // with runcue's output
+			detail = strings.ReplaceAll(strings.TrimSpace(s.err.Error()), "\n", "\n\t\t") // the error includes runcue's multi-line output
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", s.name, s.outcome(), detail)
 	}
@@ -91,10 +92,10 @@ func (r *report) String() string {
 	} else {
 		fmt.Fprintln(&text, "No switch was seen to be on.")
 	}
-	if len(r.leftovers) == 0 {
+	if len(r.failedRemovals) == 0 {
 		fmt.Fprintln(&text, "All that the run made is gone.")
 	}
-	for _, left := range r.leftovers {
+	for _, left := range r.failedRemovals {
 		fmt.Fprintf(&text, "DELETE BY HAND: %s (%s)\n", left.resource, describe(left.err))
 	}
 	return text.String()

@@ -8,10 +8,10 @@ import (
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 )
 
-// A site is where a run takes place.
+// A site is the project and region that a run uses.
 type site struct {
 	project, number, region string
-	prefix                  string // of every name that the run makes
+	prefix                  string // the prefix of every resource name that the run creates
 }
 
 func (s site) resource(k *kind, suffix string) resource {
@@ -21,7 +21,7 @@ func (s site) resource(k *kind, suffix string) resource {
 // account is the default compute account, which every project with Cloud Run has.
 func (s site) account() string { return s.number + "-compute@developer.gserviceaccount.com" }
 
-// A resource is something that a run may make.
+// A resource identifies a resource that a run may create.
 type resource struct {
 	kind                *kind
 	project, region, id string

@@ -15,11 +15,12 @@ import (
 )
 
 const (
-	// parallelism is how many questions are asked at once. Each starts one instance at a time, and a new project has little CPU quota.
+	// parallelism is the number of questions asked at once. It is low because each question runs an instance, and a new
+	// project has little CPU quota.
 	parallelism = 8
 	// questionTimeout frees the slot of a question that the server never answers.
 	questionTimeout = 10 * time.Minute
-	// cleanUpReserve is kept free before the deadline: for the calls in flight, the clean-up and the report.
+	// cleanUpReserve is the time reserved before the deadline for the calls in flight, the clean-up and the report.
 	cleanUpReserve = cleanUpTimeout + 2*callTimeout
 )
 
@@ -35,7 +36,7 @@ type conformanceRun struct {
 	log       *log.Logger
 
 	recorder recorder
-	// These are set once it has connected.
+	// These fields are set after connecting.
 	clients *clients
 	ledger  *ledger
 }
@@ -85,14 +86,14 @@ func (r *conformanceRun) conduct(ctx context.Context) (*report, error) {
 	result.stopped = context.Cause(ctx)
 
 	r.log.Print("Cleaning up.")
-	result.leftovers = r.ledger.removeAll(context.WithoutCancel(ctx))
+	result.failedRemovals = r.ledger.removeAll(context.WithoutCancel(ctx))
 	return result, nil
 }
 
 // preflight finds the project's number, and makes sure that both APIs answer in the region.
 func (r *conformanceRun) preflight(ctx context.Context) error {
 	number, err := r.clients.runcue.ProjectNumber(ctx, r.site.project)
-	if err != nil { // Its outermost text advises a change to the CUE, which does not apply here.
+	if err != nil { // Unwrap the error, because its outer message advises a change to the CUE, which does not apply here.
 		return fmt.Errorf("cannot look up the project's number: %w", cmp.Or(errors.Unwrap(err), err))
 	}
 	r.site.number = number
@@ -105,7 +106,7 @@ func (r *conformanceRun) preflight(ctx context.Context) error {
 	return nil
 }
 
-// askAll starts the questions in their order, so the riskiest have answers even if the run is cut short.
+// askAll starts the questions in order, so that the most important are answered even if the run stops early.
 func (r *conformanceRun) askAll(ctx context.Context) []finding {
 	findings := make([]finding, len(r.questions))
 	var group errgroup.Group
@@ -119,7 +120,7 @@ func (r *conformanceRun) askAll(ctx context.Context) []finding {
 			return nil
 		})
 	}
-	_ = group.Wait() // A failure is a finding.
+	_ = group.Wait() // Failures are recorded as findings.
 	return findings
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// What saved traffic has in place of the real thing. These are the values in the recordings that the tests already read.
+// Placeholders that replace real values in saved traffic. They match the values in the existing recordings.
 const (
 	demoProject = "demo-project"
 	demoNumber  = "123456789012"
@@ -28,7 +28,7 @@ var (
 		{regexp.MustCompile(`Bearer [^\s"\\]+`), "Bearer TOKEN"},
 		{regexp.MustCompile(`ya29\.[\w.-]+|eyJ[\w-]+\.[\w-]+\.[\w-]*`), "TOKEN"}, // an access token, or a JWT
 		{regexp.MustCompile(`-[a-z0-9]{10}(-[a-z]+\.a\.run\.app)`), "-" + demoHash + "${1}"},
-		{regexp.MustCompile(`\b\d{11,13}\b`), demoNumber}, // another project's, such as the one that quota is charged to
+		{regexp.MustCompile(`\b\d{11,13}\b`), demoNumber}, // another project's number, such as the quota project's
 	}
 )
 
@@ -36,11 +36,11 @@ var (
 func scrub(text string, s site) string {
 	project := strings.NewReplacer(s.project, demoProject, s.number, demoNumber)
 	text = etagName.ReplaceAllStringFunc(text, func(encoded string) string {
-		name, _ := base64.RawURLEncoding.DecodeString(encoded) // What does not decode is dropped.
+		name, _ := base64.RawURLEncoding.DecodeString(encoded) // Any part that does not decode is dropped.
 		return base64.RawURLEncoding.EncodeToString([]byte(project.Replace(string(name))))
 	})
 	text = address.ReplaceAllStringFunc(text, func(account string) string {
-		if account == s.account() { // It is a default, which the recording tests look for.
+		if account == s.account() { // Keep the default account, because the recording tests look for it.
 			return account
 		}
 		return demoAccount

@@ -14,7 +14,8 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// parseTarget is parse for a usage that starts with a resource of one of the kinds, which it also gives.
+// parseTarget is like parse, for a command whose first argument is a resource of one of the kinds. It also
+// returns that resource.
 func (in *invocation) parseTarget(flags *pflag.FlagSet, usage string, kinds ...*kind) (target, []string, error) {
 	args, err := in.parse(flags, usage)
 	if err != nil {
@@ -24,7 +25,7 @@ func (in *invocation) parseTarget(flags *pflag.FlagSet, usage string, kinds ...*
 	return t, args, err
 }
 
-// newJSONWriter also gives the JSON that follows RESOURCE, or that is in the file named there.
+// newJSONWriter is like newWriter, and also returns the JSON argument. The argument is either inline JSON or a file name.
 func (in *invocation) newJSONWriter() (*writer, []byte, error) {
 	w, args, err := in.newWriter(newFlags(), "RESOURCE JSON", anyKind...)
 	if err != nil {
@@ -77,7 +78,8 @@ func patchFromJSON(in *invocation) error {
 	return w.update(resource, maskOf(w.kind, patch)...)
 }
 
-// maskOf names the top-level fields of a patch. Of a pool's scaling it names the fields inside, as an autoscaler does.
+// maskOf returns the update mask for a patch, which lists its top-level fields. For a worker pool's scaling, it lists
+// the nested fields instead, as an autoscaler does.
 func maskOf(k *kind, patch map[string]any) []string {
 	var paths []string
 	for key, change := range patch {
@@ -93,7 +95,7 @@ func maskOf(k *kind, patch map[string]any) []string {
 	return paths
 }
 
-// mergePatch applies a patch of RFC 7386.
+// mergePatch applies a JSON merge patch (RFC 7386).
 func mergePatch(target, patch any) any {
 	changes, ok := patch.(map[string]any)
 	if !ok {

@@ -20,7 +20,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// A callPattern is METHOD or METHOD:ID, where the method may be a star. An execution also goes by the ID of its job.
+// A callPattern is METHOD or METHOD:ID, where METHOD may be "*". A call to an execution also matches the ID of its job.
 type callPattern string
 
 func (p callPattern) matches(call emulator.Call) bool {
@@ -48,7 +48,7 @@ func awaitCalls(in *invocation) error {
 	return nil
 }
 
-func (w *world) countAnswered(pattern callPattern) int {
+func (w *scriptState) countAnswered(pattern callPattern) int {
 	count := 0
 	for _, call := range w.emulator.Calls() {
 		if call.Status != nil && pattern.matches(call) {
@@ -96,7 +96,7 @@ func printCounts(in *invocation) error {
 	return nil
 }
 
-// describe gives a call in one line, with nothing that differs between runs or transports.
+// describe formats a call as one line. It omits anything that differs between runs or transports.
 func describe(call emulator.Call) string {
 	line := call.Method + " " + path.Base(call.Resource)
 	add := func(applies bool, word string) {
@@ -120,7 +120,7 @@ func describe(call emulator.Call) string {
 	return line
 }
 
-// sent holds the parts of a request that each kind keeps in a place of its own.
+// sent holds the request fields whose location depends on the request type.
 type sent struct {
 	mask           []string
 	etag, revision string
@@ -151,7 +151,7 @@ func sentIn(request proto.Message) sent {
 	return sent{}
 }
 
-// isSet reports whether a request has a field of that name, and a value in it.
+// isSet reports whether the request has the named field and the field is set.
 func isSet(request proto.Message, name protoreflect.Name) bool {
 	if request == nil {
 		return false

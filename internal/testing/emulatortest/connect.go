@@ -9,8 +9,8 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// Connect gives a Go test a plain-text connection in memory, which also works on a simulated clock. Serve is the
-// method of an emulator or of an HTTP server, which the test closes. The test fails if any other address is dialled.
+// Connect returns an in-memory plain-text connection for a Go test. It also works with a simulated clock. Pass the Serve
+// method of an emulator or an HTTP server, which the test must close. The test fails if any other address is dialled.
 func Connect(t *testing.T, serve func(net.Listener) error) *transport.Conn {
 	const address = "127.0.0.1:1"
 	listener := NewListener()
@@ -29,8 +29,8 @@ func Connect(t *testing.T, serve func(net.Listener) error) *transport.Conn {
 	return conn
 }
 
-// A Listener makes connections in memory. It stands in for gRPC's bufconn, where a deadline can still strike after
-// it has been cleared. An HTTP/1 server sets and clears one after each request, so the next one would fail at times.
+// A Listener makes in-memory connections. It replaces gRPC's bufconn, whose deadlines can still fire after they are cleared.
+// An HTTP/1 server sets and clears a deadline after each request, so with bufconn the next request would sometimes fail.
 type Listener struct {
 	conns  chan net.Conn
 	closed chan struct{}
@@ -42,7 +42,7 @@ func NewListener() *Listener {
 	return &Listener{conns: make(chan net.Conn), closed: make(chan struct{})}
 }
 
-// DialContext gives the client's end of a new connection, once the other end is accepted.
+// DialContext returns the client's end of a new connection, once the other end is accepted.
 func (l *Listener) DialContext(ctx context.Context) (net.Conn, error) {
 	client, server := net.Pipe()
 	select {
@@ -65,11 +65,11 @@ func (l *Listener) Accept() (net.Conn, error) {
 	}
 }
 
-// Close refuses new connections, and leaves the open ones.
+// Close rejects new connections. It does not close existing connections.
 func (l *Listener) Close() error {
 	l.once.Do(func() { close(l.closed) })
 	return nil
 }
 
-// Addr gives an address that means nothing.
+// Addr returns a placeholder address.
 func (*Listener) Addr() net.Addr { return &net.UnixAddr{Net: "memory"} }

@@ -18,7 +18,7 @@ const (
 	nonceLabel    = "client.knative.dev/nonce"
 )
 
-// A deployer is a tool that edits a service and leaves its marks on it.
+// A deployer is a tool that edits a service and records its own client name and version on it.
 type deployer int
 
 const (
@@ -27,11 +27,11 @@ const (
 	console                      // is like gcloudDeploy, but names every revision
 )
 
-// A deployment is what the flags of a deployer ask for.
+// A deployment holds the parsed flags of a deployer's command.
 type deployment struct {
 	suffix, tag string
 	noTraffic   bool
-	settings    map[string]string // the values of those that are given
+	settings    map[string]string // the value of each flag that was set
 }
 
 func parseDeployment(in *invocation) (*writer, deployment, error) {
@@ -96,7 +96,7 @@ func (d deployer) run(in *invocation) error {
 	if d == gcloudUpdate && !asked.needsRevision() {
 		return w.update(service, "client", "client_version", "ingress", "scaling")
 	}
-	d.markRevision(service, path.Base(w.name), asked)
+	d.forceRevision(service, path.Base(w.name), asked)
 	if asked.noTraffic {
 		pinLatest(service)
 	}
@@ -109,7 +109,7 @@ func (d deployer) run(in *invocation) error {
 	return w.update(service)
 }
 
-// newService is what gcloud starts from.
+// newService returns the defaults that gcloud uses for a new service.
 func newService() *runpb.Service {
 	return &runpb.Service{
 		Traffic: []*runpb.TrafficTarget{{Type: toLatest, Percent: 100}},
@@ -127,8 +127,8 @@ func (d deployer) client() (name, version string) {
 	return "gcloud", gcloudVersion
 }
 
-// markRevision makes the template differ from the last, by a name or else by a nonce.
-func (d deployer) markRevision(service *runpb.Service, id string, asked deployment) {
+// forceRevision changes the template so that the write creates a revision. It sets either a revision name or a nonce label.
+func (d deployer) forceRevision(service *runpb.Service, id string, asked deployment) {
 	t, generation := service.Template, service.Generation+1
 	t.Client, t.ClientVersion = d.client()
 	delete(t.Labels, nonceLabel)

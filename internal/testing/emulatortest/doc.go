@@ -1,17 +1,17 @@
-// Package emulatortest gives testscript commands that run an emulator in the
-// test's process, steer and inspect it, and act on it as other tools would.
+// Package emulatortest provides testscript commands that run an emulator in the
+// test's process, control and inspect it, and act on it as other tools would.
 // A driver passes [Commands] as Params.Cmds and calls [Setup] from Params.Setup.
-// The commands reach nothing but that emulator.
+// The commands contact only that emulator.
 //
-// SERVICE is an ID, REGION/ID or PROJECT/REGION/ID. What it leaves out comes from
-// the one live service that matches, or else from the flags of "emulator start".
+// SERVICE is an ID, REGION/ID or PROJECT/REGION/ID. Omitted parts come from the only
+// live service that matches or, if none matches, from the flags of "emulator start".
 // RESOURCE is a SERVICE, or the same after job:, pool: or schedule:, as in
 // job:us-east1/migrate. JOB and SCHEDULE need no prefix.
 // CALL is a method such as UpdateService, METHOD:ID for one resource, or "*" for
-// any method. A call about an execution goes by its own ID or by its job's. Cloud
+// any method. A call to an execution matches its own ID or its job's. Cloud
 // Scheduler's methods are GetSchedule, ListSchedules, CreateSchedule, UpdateSchedule,
-// DeleteSchedule, PauseSchedule and ResumeSchedule. Beside those there are HeadManifest,
-// GetManifest and GetBlob, whose ID is such as web:1, and ListLogEntries, ListTimeSeries and Check.
+// DeleteSchedule, PauseSchedule and ResumeSchedule. The other methods are HeadManifest,
+// GetManifest and GetBlob, whose ID looks like web:1, and ListLogEntries, ListTimeSeries and Check.
 // JSON is the text itself or the name of a file. Every command can be
 // negated with "!", and then writes its error to standard error.
 //
@@ -24,14 +24,14 @@
 // Start takes the flags of "runcue emulator", and sets $RUNCUE_ENDPOINT and
 // $EMULATOR_ADDRESS. Flags in $RUNCUE_TEST_VARIANT go first, so a driver can run
 // every script with "--transport rest --switch all", and a script that needs one
-// behaviour can insist with "--transport grpc" or "--switch NAME=false".
+// behaviour can override them with "--transport grpc" or "--switch NAME=false".
 // Generated revisions are named web-00001-abc, web-00002-bcd, web-00003-cde.
 // Executions are named JOB-TOKEN, or if run by hand migrate-00001, migrate-00002.
 //
-// Restore puts back one recorded resource for each JSON file in DIR. A file holds
-// "service" and "revisions", or else "job", and "policy", each as the API gave it.
+// Restore loads one recorded resource for each JSON file in DIR. A file holds
+// "service" and "revisions", or else "job", and "policy", each as the API returned it.
 //
-// # Steering
+// # Controlling the emulator
 //
 //	emulator break|heal PROBLEM [TARGET]
 //
@@ -42,11 +42,11 @@
 // With quota-project PROJECT, calls are charged to that project and not to their own.
 //
 //	emulator rollout ID DURATION        set how long that resource's rollouts take from now on
-//	emulator execution-time ID DURATION and that job's executions, once started; else as long as its rollouts
+//	emulator execution-time ID DURATION set how long that job's executions run (default: its rollout time)
 //	emulator finish                     end all rollouts and executions now
 //	emulator spend N                    use up N writes of the default region's quota
-//	emulator push IMAGE                 move the tag to new bytes
-//	emulator log ID TEXT                add a line to what that resource's failing containers write; TEXT has Go's escapes
+//	emulator push IMAGE                 point the tag at a new digest
+//	emulator log ID TEXT                add a log line for that resource's failing containers; TEXT may use Go escapes
 //	emulator await CALL [N]             wait until N such calls (default 1) are answered
 //	emulator fault [--nth N] [--times N] CALL KIND
 //	emulator before [--nth N] [--times N] CALL COMMAND...
@@ -57,14 +57,14 @@
 // ABORTED, or "hang". COMMAND is any of these commands, and ends before the call
 // takes effect. The script fails if the call never comes or the command fails.
 //
-// These decide what the metrics show from now on. PART is part of an image's name, and an empty one is all
-// images. Where several match, the highest value counts.
+// The following commands control the metrics from now on. PART is a substring of an image's name. An empty
+// PART matches all images. If several settings match, the highest value applies.
 //
-//	emulator load ID PER-SECOND         the requests that a service gets; 100 at first
-//	emulator errors PART PERCENT        the share that fails; 20 for "flaky", and else none
-//	emulator latency PART DURATION      the time that each takes; 2s for "slow", and else 50ms
-//	emulator error SERVICE              one single failed request to its newest revision, now
-//	emulator lag DURATION               how old a request must be to show; 0 at first
+//	emulator load ID PER-SECOND         the service's request rate (default 100)
+//	emulator errors PART PERCENT        the error rate (default 20 for "flaky", otherwise 0)
+//	emulator latency PART DURATION      the request latency (default 2s for "slow", otherwise 50ms)
+//	emulator error SERVICE              record one failed request to the newest revision
+//	emulator lag DURATION               the delay before a request appears in the metrics (default 0)
 //
 // # Inspecting
 //
@@ -85,12 +85,12 @@
 // A call prints as "UpdateService web mask=etag,labels etag revision=NAME token force
 // allow-missing validate-only -> Aborted", with only the parts that apply, and a check as
 // "Check web /ready revision=NAME token -> Internal". In a PATH, an item of
-// a list goes by its name or its index.
+// a list is selected by its name or its index.
 //
 // # Other tools
 //
 // These are calls through Google's client, as dev@example.com. They are not logged,
-// meet no fault or refusal, and wait for the rollout unless given --async.
+// bypass faults and access checks, and wait for the rollout unless given --async.
 //
 //	gcloud deploy|update SERVICE [FLAGS]
 //	console SERVICE [FLAGS]
@@ -116,6 +116,6 @@
 //	api add-unknown RESOURCE       put a field that the client does not know in the template,
 //	                               in a pool's scaling or in a schedule's httpTarget
 //
-// REV may be LATEST. A patch has the mask of its top-level fields, but of a pool's
-// scaling it names only the fields inside, and a job is written whole.
+// REV may be LATEST. A patch's update mask lists its top-level fields. For a pool's
+// scaling, it lists the nested fields instead. A job is always written whole.
 package emulatortest

@@ -20,7 +20,7 @@ func printExecutions(in *invocation) error {
 	return nil
 }
 
-// executionState counts an execution that has yet to start as running.
+// executionState returns the state to print for an execution. A pending execution is reported as running.
 func executionState(x *runpb.Execution) string {
 	conditions := x.GetConditions()
 	completed := conditions[slices.IndexFunc(conditions, func(c *runpb.Condition) bool { return c.GetType() == "Completed" })]

@@ -31,7 +31,7 @@ func removeBinding(in *invocation) error {
 	})
 }
 
-// editPolicy reads, changes and writes a policy, given the binding that the flags describe.
+// editPolicy reads a policy, calls edit with the binding that the flags describe, and writes the policy back.
 func (in *invocation) editPolicy(edit func(*iampb.Policy, *iampb.Binding)) error {
 	flags := newFlags()
 	member, role, title := flags.String("member", "", ""), flags.String("role", "roles/run.invoker", ""), flags.String("condition", "", "")

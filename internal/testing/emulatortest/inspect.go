@@ -15,7 +15,8 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// live gives the resource that the first argument names, a copy of it, and all the arguments.
+// live parses the arguments. It returns the target named by the first argument, a copy of that resource,
+// and all the arguments.
 func (in *invocation) live(usage string, kinds ...*kind) (target, proto.Message, []string, error) {
 	t, args, err := in.parseTarget(nil, usage, kinds...)
 	if err != nil {
@@ -61,7 +62,7 @@ func printRevisions(in *invocation) error {
 	return nil
 }
 
-// printTraffic prints nothing for a job.
+// printTraffic prints a service's traffic or a worker pool's instance splits. It prints nothing for a job.
 func printTraffic(in *invocation) error {
 	_, resource, _, err := in.live("RESOURCE", runKinds...)
 	if err != nil {
@@ -146,8 +147,8 @@ func toJSON(resource proto.Message) (value any, err error) {
 	return value, err
 }
 
-// valueAt follows a dotted path through decoded JSON, and gives nil if it leads
-// nowhere. The last key may hold dots itself, as labels do.
+// valueAt returns the value at a dotted path in decoded JSON, or nil if there is none. The last key may
+// itself contain dots, as label keys do.
 func valueAt(value any, path string) any {
 	if path == "" {
 		return value

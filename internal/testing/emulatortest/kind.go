@@ -14,13 +14,13 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// A kind is what a prefix such as "job:" stands for.
+// A kind is a resource type. Commands select it with a prefix such as "job:".
 type kind struct {
 	prefix, collection string
 	empty              proto.Message
 	unknownIn          protoreflect.Name // the field that "api add-unknown" adds to
 	names              func(*emulator.Emulator) []string
-	get                func(e *emulator.Emulator, name string) proto.Message // gives a nil pointer if there is none
+	get                func(e *emulator.Emulator, name string) proto.Message // returns a nil pointer if the resource does not exist
 }
 
 var (
@@ -41,18 +41,18 @@ var (
 		get: func(e *emulator.Emulator, name string) proto.Message { return e.Schedule(name) },
 	}
 
-	// The kinds that a command takes. The first needs no prefix.
+	// The sets of kinds that commands accept. The first kind in a set needs no prefix.
 	anyKind  = []*kind{services, jobs, pools, schedules}
 	runKinds = []*kind{services, jobs, pools}
 )
 
-// A target is the resource that a command is about, which may not exist.
+// A target is the resource that a command acts on. It may not exist.
 type target struct {
 	kind *kind
 	name string
 }
 
-// cutKind takes the prefix off an argument. It gives the fallback if there is none.
+// cutKind splits an argument into the kind named by its prefix and the rest. The kind is fallback if there is no prefix.
 func cutKind(argument string, fallback *kind) (*kind, string) {
 	for _, k := range anyKind {
 		if rest, ok := strings.CutPrefix(argument, k.prefix); ok {
@@ -62,8 +62,8 @@ func cutKind(argument string, fallback *kind) (*kind, string) {
 	return fallback, argument
 }
 
-// resolve reads ID, REGION/ID or PROJECT/REGION/ID, with the prefix of one of the kinds or with none.
-func (w *world) resolve(argument string, kinds []*kind) (target, error) {
+// resolve parses ID, REGION/ID or PROJECT/REGION/ID, with an optional prefix for one of the kinds.
+func (w *scriptState) resolve(argument string, kinds []*kind) (target, error) {
 	k, rest := cutKind(argument, kinds[0])
 	if !slices.Contains(kinds, k) {
 		return target{}, fmt.Errorf("this command does not take %s", argument)
@@ -85,8 +85,8 @@ func (w *world) resolve(argument string, kinds []*kind) (target, error) {
 	return target{}, fmt.Errorf("%s could be any of %s", argument, strings.Join(matches, ", "))
 }
 
-// read gives a copy of the target as it is now.
-func (w *world) read(t target) (proto.Message, error) {
+// read returns a copy of the target as it is now.
+func (w *scriptState) read(t target) (proto.Message, error) {
 	live := t.kind.get(w.emulator, t.name)
 	if !live.ProtoReflect().IsValid() {
 		return nil, fmt.Errorf("%s does not exist", t.name)
@@ -94,13 +94,13 @@ func (w *world) read(t target) (proto.Message, error) {
 	return live, nil
 }
 
-// unknownHolder gives the message of a resource that "api add-unknown" adds to.
+// unknownHolder returns the nested message in which "api add-unknown" stores its field.
 func (k *kind) unknownHolder(resource proto.Message) protoreflect.Message {
 	m := resource.ProtoReflect()
 	return m.Mutable(m.Descriptor().Fields().ByName(k.unknownIn)).Message()
 }
 
-// idsOf gives the IDs in a resource name: project, region, service and so on.
+// idsOf returns the IDs in a resource name: project, region, service and so on.
 func idsOf(name string) []string {
 	var ids []string
 	for i, segment := range strings.Split(name, "/") {

@@ -8,7 +8,7 @@ import (
 	"net/url"
 )
 
-// request asks the emulator for a URL of a service or of a tag, as a user's own test would, and prints the answer.
+// request sends the emulator a GET for a service or tag URL, as a user's own test would, and prints the response.
 func request(in *invocation) error {
 	args, err := in.parse(nil, "URL")
 	if err != nil {

@@ -30,7 +30,7 @@ func restoreResources(in *invocation) error {
 	return nil
 }
 
-func (w *world) restoreResource(file string) error {
+func (w *scriptState) restoreResource(file string) error {
 	text, err := os.ReadFile(file)
 	if err != nil {
 		return err

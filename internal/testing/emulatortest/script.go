@@ -12,22 +12,22 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// worldKey is the key of a script's world among its values.
-type worldKey struct{}
+// stateKey is the key of the scriptState in a script's values.
+type stateKey struct{}
 
-// A command does one line of a script.
+// A command runs one line of a script.
 type command func(*invocation) error
 
 // An invocation is one run of a command. It does not hold the script, because
 // "emulator before" runs commands on a goroutine of the server.
 type invocation struct {
-	*world
+	*scriptState
 	args []string
 	dir  string
 	out  io.Writer
 }
 
-// abs makes a path absolute, from the script's directory.
+// abs resolves a path relative to the script's directory.
 func (in *invocation) abs(file string) string {
 	if filepath.IsAbs(file) {
 		return file
@@ -91,8 +91,8 @@ func commands() map[string]command {
 
 // Setup prepares a script for the commands, and stops its emulator when it ends.
 func Setup(env *testscript.Env) {
-	w := &world{}
-	env.Values[worldKey{}] = w
+	w := &scriptState{}
+	env.Values[stateKey{}] = w
 	env.Defer(func() {
 		if err := w.close(); err != nil {
 			env.T().Fatal(err)
@@ -100,7 +100,7 @@ func Setup(env *testscript.Env) {
 	})
 }
 
-// Commands gives the commands emulator, gcloud, console and api.
+// Commands returns the commands emulator, gcloud, console and api.
 func Commands() map[string]func(ts *testscript.TestScript, neg bool, args []string) {
 	all := map[string]func(*testscript.TestScript, bool, []string){}
 	for name := range commands() {
@@ -121,7 +121,7 @@ func Commands() map[string]func(ts *testscript.TestScript, neg bool, args []stri
 }
 
 func runLine(ts *testscript.TestScript, words []string) error {
-	w, ok := ts.Value(worldKey{}).(*world)
+	w, ok := ts.Value(stateKey{}).(*scriptState)
 	if !ok {
 		ts.Fatalf("the driver has not called emulatortest.Setup")
 	}
@@ -153,9 +153,8 @@ func newFlags() *pflag.FlagSet {
 	return flags
 }
 
-// parse reads the flags, if the command has any, and checks the number of the
-// other arguments against a usage such as "SERVICE [PATH]". It gives one
-// argument for each word of the usage, empty where an optional one is missing.
+// parse parses the command's flags, if any, and checks the number of remaining arguments against a usage such as
+// "SERVICE [PATH]". It returns an argument for each word of the usage. Missing optional arguments are empty.
 func (in *invocation) parse(flags *pflag.FlagSet, usage string) ([]string, error) {
 	args, words := in.args, strings.Fields(usage)
 	if flags != nil {

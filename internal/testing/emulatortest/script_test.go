@@ -25,13 +25,13 @@ func TestScripts(t *testing.T) {
 	}
 }
 
-// rest is "rest VERB PATH [BODY]". It stands for the client under test, and prints the answer.
+// rest implements "rest VERB PATH [BODY]". It acts as the client under test, and prints the response.
 func rest(ts *testscript.TestScript, neg bool, args []string) {
 	url := "https://run.googleapis.com/v2/projects/acme-prod/locations/europe-west1/" + args[1]
 	fetch(ts, neg, append([]string{args[0], url}, args[2:]...))
 }
 
-// fetch is "fetch VERB URL [BODY]". It is like rest, and asks the emulator in place of the URL's host.
+// fetch implements "fetch VERB URL [BODY]". It is like rest, but takes a full URL and sends the request to the emulator.
 func fetch(ts *testscript.TestScript, neg bool, args []string) {
 	request, err := http.NewRequest(args[0], args[1], strings.NewReader(strings.Join(args[2:], "")))
 	ts.Check(err)

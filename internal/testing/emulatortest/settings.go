@@ -22,7 +22,7 @@ type draft struct {
 // A setting applies the value of one flag of gcloud.
 type setting func(draft, string) error
 
-// templateSettings gives the flags that make a revision.
+// templateSettings returns the flags that change the template, and so create a revision.
 func templateSettings() map[string]setting {
 	return map[string]setting{
 		"image":           text(func(d draft, v string) { d.container.Image = v }),
@@ -41,7 +41,7 @@ func templateSettings() map[string]setting {
 	}
 }
 
-// settings gives those, and the flags that change only the service.
+// settings returns templateSettings plus the flags that change only the service.
 func settings() map[string]setting {
 	all := templateSettings()
 	all["max"] = number(func(d draft, n int32) { ensure(&d.service.Scaling).MaxInstanceCount = n })
@@ -90,7 +90,7 @@ func eachPair(list string, visit func(key, value string) error) error {
 	return nil
 }
 
-// ensure gives the message in a field, which it first makes if there is none.
+// ensure returns *field, allocating it first if it is nil.
 func ensure[T any](field **T) *T {
 	*field = cmp.Or(*field, new(T))
 	return *field
@@ -101,7 +101,7 @@ func (d draft) removeEnv(names string) {
 	d.container.Env = slices.DeleteFunc(d.container.Env, func(env *runpb.EnvVar) bool { return slices.Contains(removed, env.Name) })
 }
 
-// ensureEnv gives the variable, which it first adds if there is none.
+// ensureEnv returns the named environment variable, adding it first if it does not exist.
 func (d draft) ensureEnv(name string) *runpb.EnvVar {
 	i := slices.IndexFunc(d.container.Env, func(env *runpb.EnvVar) bool { return env.Name == name })
 	if i < 0 {
@@ -122,7 +122,7 @@ func (d draft) setEnvSecret(name, reference string) {
 	}}
 }
 
-// setLabel writes to both levels, as gcloud and the console do.
+// setLabel sets the label on both the service and its template, as gcloud and the console do.
 func (d draft) setLabel(key, value string) {
 	setLabel(&d.service.Labels, key, value)
 	setLabel(&d.service.Template.Labels, key, value)

@@ -14,7 +14,7 @@ import (
 const (
 	toLatest   = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST
 	toRevision = runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION
-	// latest stands for the latest revision where gcloud takes a revision's name.
+	// latest is the name that gcloud accepts for the latest revision.
 	latest = "LATEST"
 )
 
@@ -78,8 +78,8 @@ func parseShares(service *runpb.Service, revisions, tags string) (shares []*runp
 	return shares, err
 }
 
-// setShares replaces the split and keeps the tags. What the shares leave of 100%
-// stays with the one other target that has traffic.
+// setShares replaces the traffic split and keeps the tags. If the shares add up to less than 100%, exactly one other
+// target must have traffic, and it receives the remainder.
 func setShares(service *runpb.Service, shares []*runpb.TrafficTarget) error {
 	if len(shares) == 0 {
 		return nil
@@ -106,7 +106,7 @@ func setShares(service *runpb.Service, shares []*runpb.TrafficTarget) error {
 	return nil
 }
 
-// pinLatest gives the share of LATEST to the revision that is ready now.
+// pinLatest moves the traffic of LATEST to the latest ready revision, by name.
 func pinLatest(service *runpb.Service) {
 	var pinned []*runpb.TrafficTarget
 	for _, t := range service.Traffic {

@@ -22,10 +22,10 @@ type trigger struct {
 	act        action
 }
 
-// An action runs before a call takes effect. Its error is the call's fault or answer.
+// An action runs before a call takes effect. If it returns an error, the call fails with that fault or status.
 type action func(context.Context) error
 
-// parseTrigger reads the flags and CALL. It gives a trigger without its action, and the arguments that are left.
+// parseTrigger parses the flags and CALL. It returns a trigger with no action, and the remaining arguments.
 func (in *invocation) parseTrigger(usage string) (*trigger, []string, error) {
 	t, flags := &trigger{}, newFlags()
 	flags.SetInterspersed(false)
@@ -39,14 +39,14 @@ func (in *invocation) parseTrigger(usage string) (*trigger, []string, error) {
 	return t, args[1:], nil
 }
 
-func (w *world) addTrigger(t *trigger) {
+func (w *scriptState) addTrigger(t *trigger) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.triggers = append(w.triggers, t)
 }
 
-// fireTriggers is the emulator's hook. All due triggers act, and the first error counts.
-func (w *world) fireTriggers(ctx context.Context, call emulator.Call) error {
+// fireTriggers is the emulator's hook. It runs every trigger that is due and returns the first error.
+func (w *scriptState) fireTriggers(ctx context.Context, call emulator.Call) error {
 	due := w.countCall(call)
 	var first error
 	for _, t := range due {
@@ -56,8 +56,8 @@ func (w *world) fireTriggers(ctx context.Context, call emulator.Call) error {
 	return first
 }
 
-// countCall counts the call for each trigger that it matches, and gives those that are now due.
-func (w *world) countCall(call emulator.Call) []*trigger {
+// countCall increments the count of each trigger that matches the call, and returns the triggers that are now due.
+func (w *scriptState) countCall(call emulator.Call) []*trigger {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var due []*trigger
@@ -116,7 +116,7 @@ func runBefore(in *invocation) error {
 	}
 	// A command that fails must fail the script, and not the call.
 	t.act = func(context.Context) error {
-		if err := run(&invocation{in.world, args, in.dir, io.Discard}); err != nil {
+		if err := run(&invocation{in.scriptState, args, in.dir, io.Discard}); err != nil {
 			in.addFailure(fmt.Errorf("%s: %w", strings.Join(words, " "), err))
 		}
 		return nil
@@ -125,7 +125,7 @@ func runBefore(in *invocation) error {
 	return nil
 }
 
-func (w *world) addFailure(err error) {
+func (w *scriptState) addFailure(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.failures = append(w.failures, err)

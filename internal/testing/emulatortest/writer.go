@@ -19,7 +19,7 @@ import (
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 )
 
-// clients are Google's clients, on one connection.
+// clients holds Google's API clients, which share one connection.
 type clients struct {
 	services   *run.ServicesClient
 	jobs       *run.JobsClient
@@ -40,14 +40,14 @@ func newClients(conn *grpc.ClientConn) (*clients, error) {
 	return &c, errors.Join(errs[:]...)
 }
 
-// A writer makes another tool's calls to one resource.
+// A writer modifies one resource on behalf of a simulated tool.
 type writer struct {
 	target
 	clients *clients
 	async   bool
 }
 
-// newWriter parses the command's flags, to which it adds --async.
+// newWriter adds --async to the flags, parses the arguments, and returns a writer for the target.
 func (in *invocation) newWriter(flags *pflag.FlagSet, usage string, kinds ...*kind) (*writer, []string, error) {
 	async := flags.Bool("async", false, "")
 	t, args, err := in.parseTarget(flags, usage, kinds...)
@@ -77,7 +77,7 @@ func (w *writer) create(resource proto.Message) error {
 	return err
 }
 
-// update replaces the fields at the paths, or all without any. A job is always replaced whole.
+// update replaces the fields at the given paths, or the whole resource if there are no paths. A job is always replaced whole.
 func (w *writer) update(resource proto.Message, paths ...string) error {
 	ctx, c, mask := context.Background(), w.clients, &fieldmaskpb.FieldMask{Paths: paths}
 	switch sent := resource.(type) {
@@ -105,7 +105,8 @@ func (w *writer) delete() error {
 	return c.schedules.DeleteJob(ctx, &schedulerpb.DeleteJobRequest{Name: w.name})
 }
 
-// wait takes the results of a call that starts an operation, and gives the error of either.
+// wait takes the results of a call that starts an operation, and waits for the operation unless --async is set. It
+// returns the error of the call or of the operation.
 func (w *writer) wait(started interface{ Name() string }, err error) error {
 	if err != nil || w.async {
 		return err

@@ -30,7 +30,8 @@ func exits(ts *testscript.TestScript, neg bool, args []string) {
 	}
 }
 
-// hideTimes writes the last standard output again, with one time for each that it shows, so that it can be compared whole.
+// hideTimes prints the previous command's standard output with each timestamp replaced by a placeholder, so that a
+// script can compare the whole output.
 func hideTimes(ts *testscript.TestScript, neg bool, args []string) {
 	if neg || len(args) > 0 {
 		ts.Fatalf("usage: hide-times")
@@ -42,8 +43,8 @@ func hideTimes(ts *testscript.TestScript, neg bool, args []string) {
 	ts.Check(err)
 }
 
-// unread is "exits" with output that goes to a closed pipe: unread stdout|stderr|both CODE PROGRAM [ARG...].
-// The code of a program that a signal ended is -1.
+// unread is like "exits", but sends the output to a closed pipe: unread stdout|stderr|both CODE PROGRAM [ARG...]. CODE
+// is -1 for a program that was killed by a signal.
 func unread(ts *testscript.TestScript, neg bool, args []string) {
 	if neg || len(args) < 3 || !slices.Contains([]string{"stdout", "stderr", "both"}, args[0]) {
 		ts.Fatalf("usage: unread stdout|stderr|both CODE PROGRAM [ARG...]")
@@ -65,7 +66,7 @@ func unread(ts *testscript.TestScript, neg bool, args []string) {
 		cmd.Stderr = pipe
 	}
 	ts.Check(cmd.Start())
-	_ = cmd.Wait() // the exit code says the same
+	_ = cmd.Wait() // the exit code is checked below
 	if code := cmd.ProcessState.ExitCode(); strconv.Itoa(code) != args[1] {
 		ts.Fatalf("exit code %d, want %s", code, args[1])
 	}
@@ -83,10 +84,10 @@ func capture(ts *testscript.TestScript, neg bool, args []string) {
 	ts.Setenv(args[0], match[1])
 }
 
-// A signalled remembers the background command that a script last sent a signal.
+// A signalled holds the background command that the script most recently sent a signal to.
 type signalled struct{ cmd *exec.Cmd }
 
-// signalledKey is the key of that among a script's values.
+// signalledKey is the key of the signalled in a script's values.
 type signalledKey struct{}
 
 // signal sends a signal to the one background command: signal INT|TERM|KILL.

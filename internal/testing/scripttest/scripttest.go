@@ -15,8 +15,9 @@ import (
 	"github.com/runcue/runcue/internal/testing/emulatortest"
 )
 
-// Params sets up what every script has: $EXAMPLES, $RELEASES, $RUNCUE_TEST_DATA with the condition [data], the commands of
-// commands.go and of emulatortest, and no way to Google's metadata server. The test must run two folders below the root.
+// Params returns the parameters that all scripts share. They provide $EXAMPLES, $RELEASES, $RUNCUE_TEST_DATA with the
+// [data] condition, and the commands from commands.go and emulatortest. They also keep scripts from reaching Google's
+// metadata server. The calling test must run two directories below the repository root.
 func Params(t *testing.T) testscript.Params {
 	root, err := filepath.Abs(filepath.Join("..", ".."))
 	if err != nil {

@@ -33,7 +33,7 @@ func TestScriptsTheOtherWay(t *testing.T) {
 	runEmulatorScripts(t, func(string) string { return "--transport rest --switch all" })
 }
 
-// TestScriptsWithSomeSwitches gives each of those scripts its own transport and
+// TestScriptsWithSomeSwitches returns each of those scripts its own transport and
 // subset of the switches, because one switch can hide what another does.
 func TestScriptsWithSomeSwitches(t *testing.T) {
 	for round := range *switchRounds {
@@ -44,7 +44,8 @@ func TestScriptsWithSomeSwitches(t *testing.T) {
 	}
 }
 
-// drawVariant depends on nothing but its arguments, so a script meets the same variant when it is run alone.
+// drawVariant picks a script's flags. The result depends only on the arguments, so a script gets the same
+// flags when it is run alone.
 func drawVariant(seed uint64, script string) string {
 	hash := fnv.New64a()
 	fmt.Fprint(hash, script)
@@ -58,7 +59,7 @@ func drawVariant(seed uint64, script string) string {
 
 var startsEmulator = regexp.MustCompile(`(?m)^emulator start`)
 
-// runEmulatorScripts runs the scripts that start an emulator, each with the flags that variant gives for it.
+// runEmulatorScripts runs the scripts that start an emulator, each with the flags that variant returns for it.
 func runEmulatorScripts(t *testing.T, variant func(script string) string) {
 	p := Params(t)
 	files, err := filepath.Glob(filepath.Join(p.Dir, "*.txtar"))

@@ -17,8 +17,8 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// A world is one script's emulator and what the script has asked of it.
-type world struct {
+// A scriptState holds one script's emulator, and the settings and triggers that the script has added.
+type scriptState struct {
 	emulator        *emulator.Emulator
 	conn            *grpc.ClientConn
 	clients         *clients
@@ -31,7 +31,7 @@ type world struct {
 	failures       []error // of commands run by triggers
 }
 
-func (w *world) start(ts *testscript.TestScript, args []string) error {
+func (w *scriptState) start(ts *testscript.TestScript, args []string) error {
 	if err := w.close(); err != nil {
 		return err
 	}
@@ -66,8 +66,8 @@ func (w *world) start(ts *testscript.TestScript, args []string) error {
 	return w.connect(address)
 }
 
-// duration gives what the script has set for a resource, or else the fallback.
-func (w *world) duration(byID map[string]time.Duration, name string, fallback time.Duration) time.Duration {
+// duration returns the duration that the script set for a resource, or fallback if it set none.
+func (w *scriptState) duration(byID map[string]time.Duration, name string, fallback time.Duration) time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if duration, ok := byID[path.Base(name)]; ok {
@@ -76,7 +76,7 @@ func (w *world) duration(byID map[string]time.Duration, name string, fallback ti
 	return fallback
 }
 
-// asOutsider marks each call as made by someone other than the client under test.
+// asOutsider identifies each call as coming from someone other than the client under test.
 func asOutsider(
 	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
@@ -84,8 +84,8 @@ func asOutsider(
 	return invoke(ctx, method, request, reply, conn, options...)
 }
 
-// connect makes the clients that stand for other tools.
-func (w *world) connect(address string) error {
+// connect creates the clients that simulate other tools.
+func (w *scriptState) connect(address string) error {
 	conn, err := grpc.NewClient("passthrough:///"+address,
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(), grpc.WithUnaryInterceptor(asOutsider))
 	if err != nil {
@@ -97,7 +97,7 @@ func (w *world) connect(address string) error {
 }
 
 // close stops the emulator, and reports the triggers that failed or never fired.
-func (w *world) close() error {
+func (w *scriptState) close() error {
 	if w.emulator != nil {
 		w.emulator.Close()
 	}
