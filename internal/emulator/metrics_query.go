@@ -106,7 +106,7 @@ func (q *metricsQuery) readWindow(parameters url.Values) error {
 	case !inSeconds || periodErr != nil || q.period < minPeriod:
 		return errInvalid("aggregation.alignment_period", "must be whole seconds, and at least 10s")
 	case end.Sub(start)/q.period > maxPeriods:
-		return errInvalid("interval", "has more periods than the emulator works out")
+		return errInvalid("interval", "has more periods than the emulator supports")
 	}
 	return nil
 }

@@ -26,10 +26,10 @@ func (c *Client) ProjectNumber(ctx context.Context, project string) (string, err
 	})
 	number := strings.TrimPrefix(answer.Name, "projects/")
 	if err == nil && !addr.IsNumber(number) {
-		err = fmt.Errorf("the answer %q holds no number", answer.Name)
+		err = fmt.Errorf("the response %q has no project number", answer.Name)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot look up the number of project %s, so declare projectNumber, or mend this: %w", project, err)
+		return "", fmt.Errorf("cannot look up the number of project %s, so declare projectNumber, or fix this error: %w", project, err)
 	}
 	return number, nil
 }

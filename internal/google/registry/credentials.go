@@ -31,7 +31,7 @@ func (c *Client) signIn(ctx context.Context, registry name.Registry) (authn.Auth
 	}
 	login, err := c.askDocker(ctx, registry)
 	if err != nil {
-		return nil, fmt.Errorf(`cannot read Docker's credentials (%s); run "docker login %s", or mend Docker's config.json`,
+		return nil, fmt.Errorf(`cannot read Docker's credentials (%s); run "docker login %s", or fix Docker's config.json`,
 			transport.OneLine(err.Error()), registry)
 	}
 	return login, nil

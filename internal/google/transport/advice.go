@@ -33,7 +33,7 @@ var blockers = []blocker{
 		fix: "{consumer} is the quota project of the credentials: " + changeQuotaProject + ", or ask for serviceusage.services.use on it",
 	}, {
 		reasons: []string{"CONSUMER_INVALID", "RESOURCE_PROJECT_INVALID"},
-		fix:     "check that project {consumer} exists and is spelt right; if it is the quota project, " + changeQuotaProject,
+		fix:     "check that project {consumer} exists and its ID is correct; if it is the quota project, " + changeQuotaProject,
 	}, {
 		reasons: []string{"CONSUMER_SUSPENDED", "GCP_SUSPENDED"},
 		fix:     "project {consumer} is suspended: its owner can see why, and appeal, in the Google Cloud console",

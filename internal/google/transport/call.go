@@ -87,7 +87,7 @@ func (c *Caller) Once(ctx context.Context, r Request, send func(context.Context)
 	case ctx.Err() != nil && errors.As(err, new(tokenError)): // ctx ended while fetching a token
 		return context.Cause(ctx)
 	case exhausted: // drop the status code, so that callers do not retry
-		return fmt.Errorf("%s (still so after %v; raise the quota, or try later)", err.Error(), quotaRetryBudget)
+		return fmt.Errorf("%s (still throttled after %v; raise the quota, or try later)", err.Error(), quotaRetryBudget)
 	case silent(err):
 		c.noteSilence(r.Location, start, err)
 	}

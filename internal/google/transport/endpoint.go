@@ -44,7 +44,7 @@ func parseEndpoint(text string) (endpoint, error) {
 	if !strings.Contains(text, "://") {
 		full = "//" + text
 	}
-	malformed := fmt.Errorf("endpoint %q is none of HOST:PORT, grpc://HOST:PORT, https://HOST or http://HOST:PORT", text)
+	malformed := fmt.Errorf("endpoint %q must be HOST:PORT, grpc://HOST:PORT, https://HOST or http://HOST:PORT", text)
 	u, err := url.Parse(full)
 	if err != nil {
 		return endpoint{}, malformed

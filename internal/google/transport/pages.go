@@ -26,7 +26,7 @@ func (c *Caller) Pages(ctx context.Context, r Request, fetch func(context.Contex
 		}
 		seen[token]++
 		if seen[token] > maxRepeats {
-			return errors.New("the server keeps giving the same page token")
+			return errors.New("the server keeps returning the same page token")
 		}
 	}
 }

@@ -163,7 +163,7 @@ func (b *bench) planUnchanged(ctx context.Context) (result, error) {
 	}
 	pages := (b.services + emulator.DefaultPageSize - 1) / emulator.DefaultPageSize
 	r.atMost(float64(ours.calls["ListServices"]), float64(pages), "lists of services: %.0f")
-	r.atMost(float64(ours.requests()-ours.lists()), 0, "calls that are no list: %.0f")
+	r.atMost(float64(ours.requests()-ours.lists()), 0, "calls other than lists: %.0f")
 	return r, err
 }
 
@@ -200,7 +200,7 @@ func (b *bench) planMixed(ctx context.Context) (result, error) {
 	})
 	if err == nil {
 		r.atMost(medianOf(ratios), 1.2, "%.2f times the time of services alone")
-		r.atMost(float64(r.costs[runcue].requests()-r.costs[runcue].lists()), 0, "calls that are no list: %.0f")
+		r.atMost(float64(r.costs[runcue].requests()-r.costs[runcue].lists()), 0, "calls other than lists: %.0f")
 	}
 	return r, err
 }

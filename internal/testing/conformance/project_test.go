@@ -72,7 +72,7 @@ func TestProject(t *testing.T) {
 		}
 	}
 	if problems := result.problems(); len(problems) > 0 {
-		t.Errorf("these need a look: %s", strings.Join(problems, ", "))
+		t.Errorf("these results need attention: %s", strings.Join(problems, ", "))
 	}
 }
 

@@ -115,7 +115,8 @@ func proveAWholeRun(t *testing.T, binary string) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	announcement, rest, _ := strings.Cut(string(out), "Ctrl-C stops the run")
-	wantText(t, rest, "fleet, destroy: passed", "with no check", "--switch fill-retry-config\n", "All that the run made is gone.")
+	wantText(t, rest, "fleet, destroy: passed", "with no check", "--switch fill-retry-config\n",
+		"Everything that the run created has been removed.")
 	for name := range strings.SplitSeq(emulator.AllSwitches.String(), ",") {
 		if !regexp.MustCompile(`(?m)^ *` + name + ` +(off|on|not observed) `).MatchString(rest) {
 			t.Errorf("the table lacks %s", name)
@@ -153,7 +154,7 @@ func proveCtrlC(t *testing.T, binary string) {
 	if err := cmd.Wait(); err == nil {
 		t.Error("a run that was cut short passed")
 	}
-	wantText(t, out.String(), "fleet, create: failed", "The run stopped early: interrupt", "All that the run made is gone.")
+	wantText(t, out.String(), "fleet, create: failed", "The run stopped early: interrupt", "Everything that the run created has been removed.")
 	wantOnly(t, cloud)
 }
 

@@ -110,7 +110,7 @@ func TestAnInterruptLeavesNothing(t *testing.T) {
 				if got := findingOf(result, about); got.value != notObserved {
 					t.Errorf("the question that was interrupted is %s (%s)", got.value, got.detail)
 				}
-				wantText(t, result.String(), "The run stopped early", "All that the run made is gone.")
+				wantText(t, result.String(), "The run stopped early", "Everything that the run created has been removed.")
 				time.Sleep(callTimeout) // let any create that is still in flight take effect
 				wantOnly(t, r.cloud)
 			})

@@ -63,7 +63,7 @@ func wantScrubbed(t *testing.T, dir string, words ...string) {
 			t.Errorf("the saved traffic has %q", word)
 		}
 	}
-	for _, kept := range []string{"/google.cloud.scheduler.v1.CloudScheduler/CreateJob", "All that the run made is gone."} {
+	for _, kept := range []string{"/google.cloud.scheduler.v1.CloudScheduler/CreateJob", "Everything that the run created has been removed."} {
 		if !strings.Contains(all.String(), kept) {
 			t.Errorf("the saved traffic lacks %q", kept)
 		}

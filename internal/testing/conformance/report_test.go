@@ -93,7 +93,7 @@ func (r *report) String() string {
 		fmt.Fprintln(&text, "No switch was seen to be on.")
 	}
 	if len(r.failedRemovals) == 0 {
-		fmt.Fprintln(&text, "All that the run made is gone.")
+		fmt.Fprintln(&text, "Everything that the run created has been removed.")
 	}
 	for _, left := range r.failedRemovals {
 		fmt.Fprintf(&text, "DELETE BY HAND: %s (%s)\n", left.resource, describe(left.err))
