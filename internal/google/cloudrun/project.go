@@ -26,16 +26,16 @@ func (c *Client) ProjectNumber(ctx context.Context, project string) (string, err
 	})
 	number := strings.TrimPrefix(answer.Name, "projects/")
 	if err == nil && !addr.IsNumber(number) {
-		err = fmt.Errorf("the answer %q holds no number", answer.Name)
+		err = fmt.Errorf("the response %q has no project number", answer.Name)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot look up the number of project %s, so declare projectNumber, or mend this: %w", project, err)
+		return "", fmt.Errorf("cannot look up the number of project %s, so declare projectNumber, or fix this error: %w", project, err)
 	}
 	return number, nil
 }
 
-// EmulatorHint gives the other fix for a project number that the server
-// contradicts, if the server is on loopback, and else "".
+// EmulatorHint returns advice to append to an error about a mismatched project number. It returns "" unless the server
+// is on loopback, where it is likely to be an emulator.
 func (c *Client) EmulatorHint(project, number string) string {
 	if !c.conn.Loopback() {
 		return ""

@@ -7,7 +7,7 @@ import (
 
 const minPageSize, maxPageSize = 50, 500
 
-// Pages fetches page after page, until fetch returns no token for the next. A page may be short, or empty.
+// Pages calls fetch for each page, until fetch returns an empty next page token. A page may be short or empty.
 func (c *Caller) Pages(ctx context.Context, r Request, fetch func(context.Context, int, string) (string, error)) error {
 	const maxRepeats = 100
 	size, token, seen := maxPageSize, "", map[string]int{}
@@ -26,7 +26,7 @@ func (c *Caller) Pages(ctx context.Context, r Request, fetch func(context.Contex
 		}
 		seen[token]++
 		if seen[token] > maxRepeats {
-			return errors.New("the server keeps giving the same page token")
+			return errors.New("the server keeps returning the same page token")
 		}
 	}
 }

@@ -28,7 +28,7 @@ var (
 	dryRunFlag  = flag.Bool("dry-run", false, "only say what TestProject would create")
 )
 
-// leastTimeout is what a run needs, with room for a slow day and for the clean-up.
+// leastTimeout is the minimum -timeout for a run. It allows for a slow server and for the clean-up.
 const leastTimeout = 20 * time.Minute
 
 // TestProject is the conformance run.
@@ -72,7 +72,7 @@ func TestProject(t *testing.T) {
 		}
 	}
 	if problems := result.problems(); len(problems) > 0 {
-		t.Errorf("these need a look: %s", strings.Join(problems, ", "))
+		t.Errorf("these results need attention: %s", strings.Join(problems, ", "))
 	}
 }
 

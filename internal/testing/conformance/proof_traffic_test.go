@@ -55,7 +55,7 @@ func wantScrubbed(t *testing.T, dir string, words ...string) {
 		t.Fatal(err)
 	}
 	for _, encoded := range etagName.FindAllString(all.String(), -1) {
-		name, _ := base64.RawURLEncoding.DecodeString(encoded) // What decodes is enough.
+		name, _ := base64.RawURLEncoding.DecodeString(encoded) // Checking the part that decodes is enough.
 		all.Write(name)
 	}
 	for _, word := range words {
@@ -63,7 +63,7 @@ func wantScrubbed(t *testing.T, dir string, words ...string) {
 			t.Errorf("the saved traffic has %q", word)
 		}
 	}
-	for _, kept := range []string{"/google.cloud.scheduler.v1.CloudScheduler/CreateJob", "All that the run made is gone."} {
+	for _, kept := range []string{"/google.cloud.scheduler.v1.CloudScheduler/CreateJob", "Everything that the run created has been removed."} {
 		if !strings.Contains(all.String(), kept) {
 			t.Errorf("the saved traffic lacks %q", kept)
 		}
