@@ -17,13 +17,13 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// madeUpIDToken is a JWT that no one has signed.
+// madeUpIDToken returns an unsigned JWT.
 func madeUpIDToken(audience string) string {
 	encode := func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
 	return encode(`{"alg":"RS256"}`) + "." + encode(fmt.Sprintf(`{"aud":%q,"exp":4102444800}`, audience)) + "." + encode("made-up")
 }
 
-// serveIdentity is a metadata server that gives both kinds of token.
+// serveIdentity acts as a metadata server that issues access tokens and ID tokens.
 func serveIdentity(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/token"):
@@ -35,7 +35,8 @@ func serveIdentity(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// releaseOverTLS deploys a service with the fields, and then a canary of it. It returns the outcome of the second, and leaves its calls.
+// releaseOverTLS deploys a service with the fields, and then deploys a canary of it.
+// It returns the output and error of the second apply, and leaves that apply's calls in the emulator.
 func releaseOverTLS(t *testing.T, e *emulator.Emulator, fields string, env ...string) (string, error) {
 	if runtime.GOOS != "linux" {
 		t.Skip("SSL_CERT_FILE is the way to trust the test's certificate")
@@ -70,7 +71,7 @@ func callsOf(e *emulator.Emulator, methods ...string) []emulator.Call {
 	return slices.DeleteFunc(e.Calls(), func(call emulator.Call) bool { return !slices.Contains(methods, call.Method) })
 }
 
-// wantChecks wants the new revision to have answered a check, and each check to have come with the token and no other credential.
+// wantChecks verifies that the new revision answered a check, and that each check carried the token and no other credential.
 func wantChecks(t *testing.T, e *emulator.Emulator, token string) {
 	t.Helper()
 	checks := callsOf(e, "Check")

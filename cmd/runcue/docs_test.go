@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// allOf gives the first group of each match.
+// allOf returns the first capture group of each match.
 func allOf(pattern, text string) []string {
 	var groups []string
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
@@ -17,7 +17,7 @@ func allOf(pattern, text string) []string {
 	return groups
 }
 
-// tableUnder gives the cells of the table in the section with that heading, without its header.
+// tableUnder returns the cells of the table under the heading, without the header row.
 func tableUnder(t *testing.T, doc, heading string) [][]string {
 	t.Helper()
 	_, section, _ := strings.Cut(readDoc(t, doc), heading+"\n")
@@ -32,7 +32,7 @@ func tableUnder(t *testing.T, doc, heading string) [][]string {
 	return rows[2:]
 }
 
-// documentedFlags gives each command in the docs the flags that they name for it.
+// documentedFlags returns the flags that the docs list for each command.
 func documentedFlags(t *testing.T) map[string][]string {
 	const commandName, flagName = "`(\\w+)", "`(--[\\w-]+)"
 	documented, groups := map[string][]string{}, map[string][]string{}

@@ -21,7 +21,7 @@ import (
 
 const deployerAccount = "deployer@acme-prod.iam.gserviceaccount.com"
 
-// A loginCase is one way to reach the server, and to prove who is calling.
+// A loginCase is one combination of transport and credentials.
 type loginCase struct {
 	name, scheme, env string
 	untrusted         bool
@@ -29,8 +29,8 @@ type loginCase struct {
 	failure           string
 }
 
-// TestPathToGoogle takes the path that leads to Google Cloud, with TLS and
-// credentials, but to a server on loopback and with a made-up key.
+// TestPathToGoogle tests the code that connects to Google Cloud, with TLS and credentials.
+// It uses a server on loopback and a fake key.
 func TestPathToGoogle(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("SSL_CERT_FILE is the way to trust the test's certificate")
@@ -116,7 +116,7 @@ func signedByDeployer(header string) bool {
 	return strings.HasPrefix(header, "Bearer ") && strings.Contains(string(claims), deployerAccount)
 }
 
-// writeTemp writes a file to a directory of its own, and gives its path.
+// writeTemp writes a file in a new temporary directory, and returns its path.
 func writeTemp(t *testing.T, name string, data []byte) string {
 	file := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(file, data, 0o600); err != nil {

@@ -36,10 +36,10 @@ func TestGuides(t *testing.T) {
 
 var guideParts = regexp.MustCompile("(?ms)^```(cue|json|yaml|console)\n(.*?)^```|<!-- (file|exits|test): (.*?) -->")
 
-// A guideScript is a script in the making.
+// A guideScript builds a test script from a page of the docs.
 type guideScript struct {
 	txtar.Archive
-	// These are what comments have said about the next block or command.
+	// These are set by HTML comments, and apply to the next block or command.
 	fileName, exitCode string
 }
 

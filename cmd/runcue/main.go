@@ -11,13 +11,14 @@ import (
 )
 
 func main() {
-	// Nearly all that CUE allocates stays live, so frequent collection frees little.
+	// Almost everything that CUE allocates stays reachable, so frequent garbage collection frees little.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
 	}
-	// Under ulimit -v, garbage alone could then exhaust the memory. A negative argument reads the current limit.
+	// With a high GC percentage, garbage alone could exceed a limit such as ulimit -v, so set a memory limit too.
+	// SetMemoryLimit(-1) returns the current limit.
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), compile.AvailableMemory()))
-	// A crash that cannot be recovered would exit with 2, which means "there are changes".
+	// By default, a fatal runtime error exits with 2, which means "there are changes". Make it abort instead.
 	debug.SetTraceback("crash")
 	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -31,7 +31,7 @@ func output(t *testing.T, args ...string) string {
 	return string(out)
 }
 
-// TestImportsPointOneWay holds the packages to the table in the architecture page.
+// TestImportsPointOneWay checks the packages' imports against the table in docs/architecture.md.
 func TestImportsPointOneWay(t *testing.T) {
 	_, table, _ := strings.Cut(readDoc(t, "docs/architecture.md"), "\n## Packages")
 	layers := map[string]int{}
@@ -53,7 +53,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
-// packages returns schema and each package under internal, with those of them that it imports.
+// packages maps schema and each package under internal to the packages of this module that it imports.
 func packages(t *testing.T) map[string][]string {
 	t.Helper()
 	dirs := []string{"schema"}

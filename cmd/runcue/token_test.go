@@ -18,7 +18,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// A login is a metadata server whose tokens have expired on arrival, so that each call needs a new one.
+// A login is a metadata server that issues expired tokens, so that each call needs a new one.
 type login struct {
 	revoked  atomic.Bool
 	refusals atomic.Int32

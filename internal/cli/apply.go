@@ -9,7 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/engine"
 )
 
-// applyOptions are the flags of apply. Rollback carries out a plan too, and shares most of them.
+// applyOptions holds the flags of apply. The promote, rollback and destroy commands also apply a plan, and share most of these flags.
 type applyOptions struct {
 	request     requestFlags
 	yes         bool
@@ -52,7 +52,7 @@ func (o *applyOptions) run(ctx context.Context, c *console, paths []string) erro
 	return o.deploy(ctx, c, proposal, diags)
 }
 
-// deploy carries out a proposal that may have canaries. It is nil if the diagnostics have errors.
+// deploy checks the proposal's canaries and then applies it. The proposal is nil if diags has errors.
 func (o *applyOptions) deploy(ctx context.Context, c *console, proposal *engine.Proposal, diags diag.List) error {
 	if proposal != nil {
 		defer proposal.Close()

@@ -1,6 +1,5 @@
-// Package cli turns arguments into calls of package engine, and results into
-// reports and an exit code. Each command is one small file: a struct of options,
-// the flags that fill it, and a method that runs it.
+// Package cli parses arguments, calls package engine, and turns the results into output and an exit code.
+// Each command is one small file with a struct of options, the flags that set them, and a run method.
 package cli
 
 import (
@@ -33,13 +32,13 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-// A command is one row of the help screen.
+// A command is one runcue subcommand.
 type command struct {
 	name    string
 	args    string // as in "[PATH]"
 	summary string // one line, without a full stop
-	details string // the paragraphs of its own help
-	// declare binds the flags, if there are any, to the options that run reads.
+	details string // the text of "runcue help COMMAND"
+	// declare binds the command's flags to the options that run reads. It is nil if the command has no flags.
 	declare func(*pflag.FlagSet)
 	run     func(ctx context.Context, c *console, args []string) error
 }
@@ -100,7 +99,7 @@ func (cmd command) flags() *pflag.FlagSet {
 // Main runs the command line, and returns the process's exit code.
 func Main(args []string) (code int) {
 	c := newConsole(args)
-	// Left alone, a panic exits with 2, which a pipeline reads as "there are changes".
+	// An unrecovered panic exits with 2, which a pipeline would read as "there are changes".
 	defer func() {
 		if r := recover(); r != nil {
 			fmt.Fprintf(c.stderr, "%s\n", debug.Stack())
@@ -112,7 +111,7 @@ func Main(args []string) (code int) {
 	if err == nil {
 		return int(exitOK)
 	}
-	if isClosedPipe(err) { // Windows has no signal that would have ended the process quietly
+	if isClosedPipe(err) { // exit quietly on Windows too, which has no SIGPIPE
 		return int(exitFailure)
 	}
 	exit, reported := errors.AsType[exitCode](err)
@@ -125,8 +124,8 @@ func Main(args []string) (code int) {
 	return int(exit)
 }
 
-// interruptible returns a context that ends on Ctrl-C or SIGTERM. CUE's work cannot
-// be cancelled, so a few seconds later, or at a second signal, it ends the process.
+// interruptible returns a context that is cancelled by Ctrl-C or SIGTERM.
+// CUE evaluation cannot be cancelled, so the process also exits a few seconds later, or on a second signal.
 func interruptible(c *console) context.Context {
 	const timeToReport = 3 * time.Second
 	ctx, cancel := context.WithCancelCause(context.Background())

@@ -59,7 +59,7 @@ func describeFlag(f *pflag.Flag) completion.Flag {
 	return flag
 }
 
-// valuesFor says what may stand for a placeholder of the help, such as "[PATH]".
+// valuesFor returns the completions for a placeholder in the help text, such as "[PATH]".
 func valuesFor(placeholder string) completion.Value {
 	var v completion.Value
 	for word := range strings.FieldsSeq(strings.ToUpper(placeholder)) {

@@ -16,14 +16,14 @@ import (
 	"github.com/runcue/runcue/internal/report"
 )
 
-// A console is the process's standard streams, and what each can show.
+// A console holds the process's standard streams and their display capabilities.
 type console struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
 	outStyle       report.Style
 	errStyle       report.Style
-	// format is read off the raw arguments, so that even a mistake in another
-	// flag is answered in the format that a script expects.
+	// format is the value of --format, taken from the raw arguments.
+	// That way, even a flag parsing error is reported in the format that a script expects.
 	format string
 }
 
@@ -68,15 +68,15 @@ func widthOf(f *os.File) int {
 	return width
 }
 
-// diagnose writes diagnostics as text. If one is an error it returns
-// exitFailure, and also writes the document that a script expects.
+// diagnose writes diagnostics to stderr as text. If any is an error, it returns exitFailure.
+// It then also writes them to stdout as JSON or Markdown, if --format asks for that.
 func (c *console) diagnose(list diag.List) error {
 	list = list.Sorted()
 	report.Diagnostics(c.stderr, list, c.errStyle)
 	if !list.HasErrors() {
 		return nil
 	}
-	switch c.format { // the command fails whether or not this can be written
+	switch c.format { // ignore write errors, since the command fails anyway
 	case "json":
 		_ = report.DiagnosticsJSON(c.stdout, list)
 	case "markdown":
@@ -85,7 +85,7 @@ func (c *console) diagnose(list diag.List) error {
 	return exitFailure
 }
 
-// fail reports an error that has no place in a file.
+// fail reports an error that has no source position.
 func (c *console) fail(err error) exitCode {
 	_ = c.diagnose(diag.List{{Severity: diag.Error, Message: err.Error()}})
 	return exitFailure
@@ -93,13 +93,13 @@ func (c *console) fail(err error) exitCode {
 
 func (c *console) canAsk() bool { return term.IsTerminal(int(c.stdin.Fd())) }
 
-// ask reports whether the answer to the question is yes.
+// ask prompts with a yes-or-no question, and reports whether the user answered yes.
 func (c *console) ask(ctx context.Context, question string) bool {
 	answer := strings.ToLower(c.prompt(ctx, question+" [y/N]"))
 	return answer == "y" || answer == "yes"
 }
 
-// prompt returns the line that is typed. The end of input, or of ctx, gives "".
+// prompt prints the question and returns the line that the user types. It returns "" at the end of input or when ctx is done.
 func (c *console) prompt(ctx context.Context, question string) string {
 	fmt.Fprintf(c.stderr, "\n%s ", question)
 	answers := make(chan string, 1)

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// enableEscapeCodes has nothing to do: these terminals always obey them.
+// enableEscapeCodes does nothing. Outside Windows, terminals always interpret escape codes.
 func enableEscapeCodes(*os.File) error { return nil }
 
 func isClosedPipe(err error) bool { return errors.Is(err, syscall.EPIPE) }

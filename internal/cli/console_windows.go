@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// enableEscapeCodes asks a console to obey escape codes, which it would otherwise print. An old one refuses.
+// enableEscapeCodes makes a Windows console interpret escape codes instead of printing them. It fails on old consoles.
 func enableEscapeCodes(terminal *os.File) error {
 	handle := windows.Handle(terminal.Fd())
 	var mode uint32

@@ -16,14 +16,14 @@ import (
 	"github.com/runcue/runcue/internal/report"
 )
 
-// declareApproval declares the flags that say whether to deploy a plan, and what to show of a failure.
+// declareApproval declares the flags that approve a plan, and --no-logs.
 func (o *applyOptions) declareApproval(flags *pflag.FlagSet) {
 	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask")
 	flags.Var(&o.expect, "expect", "do not ask, but go ahead only if the plan has this `digest`")
 	flags.BoolVar(&o.noLogs, "no-logs", false, noLogsUsage)
 }
 
-// declareExecution declares the flags that say how to carry out a plan.
+// declareExecution declares the flags that control how a plan is applied.
 func (o *applyOptions) declareExecution(flags *pflag.FlagSet) {
 	declareFormat(flags, &o.format, "text", "json")
 	flags.IntVar(&o.parallelism, "parallelism", 32, "rollouts in flight")
@@ -32,7 +32,7 @@ func (o *applyOptions) declareExecution(flags *pflag.FlagSet) {
 	flags.Var(&o.timeout, "timeout", "how long to wait for each rollout, and for a canary's verdict")
 }
 
-// checkedRequest returns the request, unless a flag has a value that makes no sense.
+// checkedRequest validates the flags and returns the request.
 func (o *applyOptions) checkedRequest(c *console, paths []string) (engine.Request, error) {
 	request := o.request.build(c, paths)
 	request.Target.WriteRate = o.writeRate
@@ -41,16 +41,16 @@ func (o *applyOptions) checkedRequest(c *console, paths []string) (engine.Reques
 		return request, errors.New("--parallelism must be at least 1")
 	case o.writeRate < 0:
 		return request, errors.New("--write-rate must not be negative")
-	case o.expect.given && o.expect.value == "": // an unset variable must not pass for "no check"
+	case o.expect.given && o.expect.value == "": // --expect "$UNSET" must not disable the check
 		return request, errors.New("--expect needs the digest that plan printed")
 	}
 	return request, nil
 }
 
-// An approver returns why a plan must not be carried out, or nil.
+// An approver returns an error unless the plan is approved.
 type approver func(context.Context, *console, *plan.Plan) error
 
-// execute shows the plan, has it approved, carries it out, and reports the results.
+// execute shows the plan, gets approval, applies the plan, and reports the results.
 func (o *applyOptions) execute(ctx context.Context, c *console, proposal *engine.Proposal, diags diag.List, approve approver) error {
 	p := proposal.Plan
 	if err := o.showPlan(c, p); err != nil {
@@ -61,7 +61,7 @@ func (o *applyOptions) execute(ctx context.Context, c *console, proposal *engine
 	}
 
 	style := c.errStyle
-	if o.request.target.verbose { // the log of calls would tear the live view
+	if o.request.target.verbose { // the log of API calls would garble the live view
 		style.Terminal = false
 	}
 	progress := report.NewProgress(c.stderr, p, style)
@@ -86,7 +86,7 @@ func (o *applyOptions) execute(ctx context.Context, c *console, proposal *engine
 	return exitFailure
 }
 
-// showPlan writes the plan as text. Where standard output is for JSON, it goes to standard error.
+// showPlan writes the plan as text. With --format json it writes to stderr, because stdout is reserved for the JSON.
 func (o *applyOptions) showPlan(c *console, p *plan.Plan) error {
 	if o.format.value == "json" {
 		return report.Plan(c.stderr, p, report.PlanView{Style: c.errStyle, ShowValues: o.showValues})

@@ -12,7 +12,7 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 )
 
-// An optional is a flag that tells an empty value from none.
+// An optional is a string flag that distinguishes an empty value from an unset flag.
 type optional struct {
 	value string
 	given bool
@@ -26,8 +26,7 @@ func (o *optional) Set(value string) error {
 	return nil
 }
 
-// A keyList is a flag of comma-separated keys. It refuses an empty one, since
-// --only "$UNSET" must not select everything.
+// A keyList is a flag that takes comma-separated keys. It rejects an empty key, because --only "$UNSET" must not select everything.
 type keyList []string
 
 func (k *keyList) String() string { return strings.Join(*k, ",") }
@@ -67,7 +66,7 @@ func (c *choice) Set(value string) error {
 	return nil
 }
 
-// A duration is a flag that takes a time above zero.
+// A duration is a flag that takes a positive duration.
 type duration time.Duration
 
 func (d *duration) String() string { return time.Duration(*d).String() }

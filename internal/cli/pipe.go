@@ -7,15 +7,15 @@ import (
 	"syscall"
 )
 
-// surviveClosedPipes makes a command carry on when the reader of its output has
-// gone, as in "runcue apply --yes | head -1". Other commands end there, as Unix tools do.
+// surviveClosedPipes lets a command continue after its output pipe is closed, as in "runcue apply --yes | head -1".
+// Commands that do not call it exit at that point, like other Unix tools.
 func (c *console) surviveClosedPipes() {
-	// While SIGPIPE is subscribed to, it does not end the process, and the write fails instead.
+	// With a handler for SIGPIPE, a write to a closed pipe returns an error instead of killing the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	c.stdout, c.stderr = pipeWriter{c.stdout}, pipeWriter{c.stderr}
 }
 
-// A pipeWriter drops what nobody is left to read. Other failures, such as a full disk, stay failures.
+// A pipeWriter discards output once its pipe is closed. It still returns other errors, such as a full disk.
 type pipeWriter struct{ stream io.Writer }
 
 func (w pipeWriter) Write(p []byte) (int, error) {

@@ -29,7 +29,7 @@ type requestFlags struct {
 	iamDelayGiven bool
 }
 
-// declare declares the flags that all such commands have.
+// declare declares the flags that are common to these commands.
 func (f *requestFlags) declare(flags *pflag.FlagSet) {
 	f.config.declare(flags)
 	f.target.declare(flags)
@@ -117,7 +117,7 @@ func (f *configFlags) declare(flags *pflag.FlagSet) {
 
 func (f *configFlags) build(c *console, paths []string) engine.Config {
 	options := compile.Options{Tags: f.tags, Data: f.data, Timeout: time.Duration(f.timeout), Memory: f.memory.bytes}
-	options.Abort = func(d diag.Diagnostic) { // an evaluation cannot be cancelled
+	options.Abort = func(d diag.Diagnostic) { // exit, because CUE evaluation cannot be cancelled
 		_ = c.diagnose(diag.List{d})
 		os.Exit(int(exitFailure))
 	}
@@ -138,7 +138,7 @@ func (f *targetFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log each API call")
 }
 
-// build returns the target, and tells the user if that is the built-in emulator.
+// build returns the target. It prints a notice if the target is the built-in emulator.
 func (f *targetFlags) build(c *console) engine.Target {
 	t := engine.Target{Emulate: f.emulate, Options: transport.Options{
 		Endpoint:    cmp.Or(f.endpoint, os.Getenv("RUNCUE_ENDPOINT")),

@@ -70,7 +70,7 @@ func (o *rollbackOptions) run(ctx context.Context, c *console, args []string) er
 	return o.apply.execute(ctx, c, proposal, diags.Sorted(), o.apply.approve)
 }
 
-// keysAndPaths tells the two kinds of argument apart.
+// keysAndPaths splits positional arguments into resource keys and paths.
 func keysAndPaths(args []string) (keys, paths []string) {
 	for _, arg := range args {
 		if first, _, _ := strings.Cut(arg, ","); engine.IsFullName(first) {
@@ -93,7 +93,7 @@ func onlyData(paths []string) bool {
 	return !slices.ContainsFunc(paths, func(path string) bool { return !compile.IsDataFile(path) })
 }
 
-// isFleetDir reports whether a bare word is a directory with CUE files, while the working directory has none.
+// isFleetDir reports whether word names a directory that contains CUE files, and the working directory contains none.
 func isFleetDir(word string) bool {
 	return !strings.ContainsAny(word, "*?[") && hasCUE(word) && !hasCUE(".")
 }

@@ -10,7 +10,7 @@ import (
 // version is set by the linker in a release.
 var version string
 
-// currentVersion returns the release, else what the Go toolchain recorded, else "devel".
+// currentVersion returns the version set by the linker. It falls back to the module version in the build info, and then to "devel".
 func currentVersion() string {
 	if version != "" {
 		return version

@@ -41,7 +41,7 @@ func (o *vetOptions) declare(flags *pflag.FlagSet) {
 
 func (o *vetOptions) run(_ context.Context, c *console, paths []string) error {
 	config := o.config.build(c, paths)
-	config.Abort = func(d diag.Diagnostic) { // as for other commands, but in vet's own formats
+	config.Abort = func(d diag.Diagnostic) { // like the default Abort, but supports vet's output formats
 		_ = writeFindings(c, o.format.value, diag.List{d}, paths)
 		os.Exit(int(exitFailure))
 	}
@@ -61,10 +61,10 @@ func (o *vetOptions) run(_ context.Context, c *console, paths []string) error {
 	return nil
 }
 
-// writeFindings reports what was found in the fleet at the paths.
+// writeFindings writes the diagnostics to stderr as text, and to stdout in the given format. paths are the fleet's PATH arguments.
 func writeFindings(c *console, format string, list diag.List, paths []string) error {
 	report.Diagnostics(c.stderr, list, c.errStyle)
-	// GitHub wants paths from the top of the checkout, wherever the step runs.
+	// GitHub expects paths relative to the root of the checkout, whatever the step's working directory is.
 	root := os.Getenv("GITHUB_WORKSPACE")
 	switch format {
 	case "json":

@@ -11,8 +11,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// In an incident the configuration may be broken, or not at hand. So the commands that
-// need only a resource's address also take its full name in place of a key, and then read no CUE.
+// During an incident the configuration may be broken or unavailable.
+// Commands that need only a resource's address therefore accept its full name in place of a key. They read no CUE in that case.
 
 // IsFullName reports whether the text is the full name of a service, a job or a worker pool.
 func IsFullName(text string) bool {
@@ -20,7 +20,7 @@ func IsFullName(text string) bool {
 	return ok && id.Project != "" && id.Name != "" && id.Region != "" && !addr.SpansRegions(id.Region)
 }
 
-// locate compiles as much as the command needs, or nothing if the selection has full names.
+// locate compiles as much of the configuration as the command needs. If the selection uses full names, it reads no CUE.
 func locate(command string, config Config, selection Selection, need need) compiled {
 	if slices.ContainsFunc(selection.Only, IsFullName) {
 		return fromFullNames(selection.Only)
@@ -33,7 +33,7 @@ func locate(command string, config Config, selection Selection, need need) compi
 	return c
 }
 
-// fromFullNames returns a fleet that knows only the addresses of its resources. Each has its full name for a key.
+// fromFullNames returns a fleet that contains only the addresses of its resources. Each resource's key is its full name.
 func fromFullNames(names []string) compiled {
 	f := &fleet.Fleet{Source: nowhere{}}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
@@ -48,10 +48,10 @@ func fromFullNames(names []string) compiled {
 	return compiled{from: loaded{selection: Selection{Only: names}}, fleet: f, graph: graph.Build(f), selected: f.Keys()}
 }
 
-// isUnconfigured reports whether c comes from full names.
+// isUnconfigured reports whether c was built from full names instead of CUE.
 func (c compiled) isUnconfigured() bool { return c.from.source == nil }
 
-// nowhere is the fleet.Locator of what has no place in a file.
+// noPosition is the fleet.Locator for values that do not come from a file.
 type nowhere struct{}
 
 func (nowhere) Locate(fieldpath.Path) diag.Pos { return diag.Pos{} }

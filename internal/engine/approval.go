@@ -7,15 +7,15 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
-// An Approval is the ways in which the user can consent to a plan.
+// An Approval describes how the user approves a plan: with --yes, with --expect, or at a prompt.
 type Approval struct {
-	Yes    bool   // to any plan that has no Caution
-	Expect string // to the plan with this digest, and to no other
-	// Ask asks a person, after the caution if that is not empty. It is nil if there is no terminal.
+	Yes    bool   // approves any plan that has no Caution
+	Expect string // approves only the plan with this digest
+	// Ask prints the caution, if there is one, and prompts the user. It is nil if there is no terminal.
 	Ask func(caution string) bool
 }
 
-// Check returns why the plan must not be carried out, or nil. It asks only where Yes and Expect do not decide.
+// Check returns an error unless the plan is approved. It prompts only if neither Yes nor Expect settles the question.
 func (a Approval) Check(p *plan.Plan) error {
 	if a.Expect != "" {
 		if digest := p.Digest(); digest != a.Expect {

@@ -16,13 +16,15 @@ func (c connection) attachmentTypes() []attach.Type {
 	return []attach.Type{schedules.Type{Client: c.scheduler}}
 }
 
-// readAttachments reads the attachments of the selected resources, and with --prune those of the fleet's other live resources.
+// readAttachments reads the attachments of the selected resources.
+// With --prune, it also reads the attachments of the fleet's other live resources.
 func (r *reading) readAttachments(ctx context.Context, c compiled, o plan.Options) ([]attach.Planner, error) {
 	var owners []attach.Owner
 	for _, res := range c.fleet.Resources {
 		owner := attach.OwnerOf(res.ID, res, r.get(res))
 		_, isSelected := slices.BinarySearch(c.selected, res.Key)
-		// destroy selects nothing. It needs the configuration only for a resource that is gone, together with its record.
+		// destroy selects no resources, and finds attachments through the records of live resources.
+		// If a resource is already deleted, its record is gone too, so only the configuration can name its attachments.
 		if owner.IsDeleted = o.Prune && len(c.selected) == 0 && !kind.Exists(owner.Live); isSelected || owner.IsDeleted {
 			owners = append(owners, owner)
 		}

@@ -15,8 +15,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// glance lists all of the fleet's projects that can be, since a caller or a leftover may be anywhere.
-// For jobs and pools, that is the regions of the configuration and the extra ones.
+// listBestEffort lists the resources in the fleet's projects, because a caller or an orphan may be in any region.
+// It tolerates failures. Jobs and worker pools are listed only in the configured regions and in extraRegions.
 func (r *reading) glance(ctx context.Context, f *fleet.Fleet, extraRegions []string) {
 	if r.glanced {
 		return
@@ -26,8 +26,8 @@ func (r *reading) glance(ctx context.Context, f *fleet.Fleet, extraRegions []str
 	r.inventory.ListBestEffort(ctx, projectsOf(locations), locations)
 }
 
-// listProjects is glance, but with --prune it fails unless it sees services, and each
-// kind that the fleet declares, in every region where that may delete.
+// listProjects lists the resources in the fleet's projects. Without --prune, the list is best-effort. With --prune, it returns an
+// error unless it can list services, and each kind that the fleet declares, in every region where --prune may delete.
 func (r *reading) listProjects(ctx context.Context, f *fleet.Fleet, o plan.Options) error {
 	r.glance(ctx, f, o.PruneRegions)
 	if !o.Prune {
@@ -53,8 +53,8 @@ func (r *reading) listProjects(ctx context.Context, f *fleet.Fleet, o plan.Optio
 	return nil
 }
 
-// searchForMovedResources looks in every region of a project in which the plan creates a job or a pool. That may be
-// one that has moved, and unlike a service, the old one keeps running although nobody calls it.
+// searchForMovedResources searches every region of each project in which the plan creates a job or a worker pool.
+// The resource may have moved from another region. Unlike a service, the old copy would keep running even though nothing calls it.
 func (r *reading) searchForMovedResources(ctx context.Context, c compiled) {
 	var locations []addr.Location
 	for _, key := range c.selected {
@@ -75,8 +75,8 @@ func projectsOf(locations []addr.Location) []string {
 	return slices.Compact(projects)
 }
 
-// searchCallers also reads the locations where callers have been. It returns the places that may
-// hide one: those that could not be listed, and each project whose listing of all regions failed.
+// searchCallers also lists the given locations, where callers have been found before. It returns the places where a caller could
+// have been missed: locations that could not be listed, and projects whose all-regions list call failed.
 func (r *reading) searchCallers(ctx context.Context, locations []addr.Location) (unseen []addr.Location, err error) {
 	if err := r.inventory.Search(ctx, locations); err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (r *reading) searchCallers(ctx context.Context, locations []addr.Location) 
 	return unseen, nil
 }
 
-// warnOfUnseen names each place where a caller or a leftover could have been missed.
+// warnOfUnlisted warns about each place that could not be listed, since a caller or an orphan there may have been missed.
 func (r *reading) warnOfUnseen(p *plan.Plan, o plan.Options) diag.List {
 	const rule = "partial-listing"
 	var diags diag.List
@@ -119,7 +119,7 @@ func (r *reading) warnOfUnseen(p *plan.Plan, o plan.Options) diag.List {
 	return diags
 }
 
-// readCallers finds out afresh who calls whom. It reads all resources, and the older revisions that still serve.
+// readCallers builds a new index of callers from the live state. It reads all resources, and any older revisions that still serve.
 func (p *Proposal) readCallers(ctx context.Context) (*callers.Index, error) {
 	fresh := newReading(p.conn)
 	if err := fresh.listProjects(ctx, p.fleet, p.options); err != nil {

@@ -23,10 +23,10 @@ import (
 	"github.com/runcue/runcue/internal/google/monitoring"
 )
 
-// CheckCanaries finds out, before any write, whether the plan's canaries can be checked and judged.
+// CheckCanaries verifies, before any write, that runcue can send the canaries' HTTP checks and read their metrics.
 func (p *Proposal) CheckCanaries(ctx context.Context) diag.List {
 	var checked []*plan.Step
-	judged := map[string]*plan.Step{} // one for each project
+	judged := map[string]*plan.Step{} // one step per project
 	for _, step := range p.Plan.Steps {
 		if step.Rollout.CheckPath != "" {
 			checked = append(checked, step)
@@ -54,7 +54,7 @@ func (p *Proposal) CheckCanaries(ctx context.Context) diag.List {
 	return diags
 }
 
-// tryToken fails if the step's check needs an ID token, and there is none to be had.
+// tryToken returns an error if the step's check needs an ID token and none is available.
 func (p *Proposal) tryToken(ctx context.Context, step *plan.Step) error {
 	_, err := p.conn.checks.Token(ctx, kind.AsService(step.Live).GetUri())
 	if err == nil {
@@ -69,7 +69,8 @@ func (p *Proposal) tryToken(ctx context.Context, step *plan.Step) error {
 	return nil
 }
 
-// tryMetrics fails if the project's metrics are refused. An answer that is only incomplete may be whole by the time that it counts.
+// tryMetrics returns an error if the project's metrics cannot be read.
+// It accepts an incomplete response, because the data may be complete by the time the canary is analyzed.
 func (p *Proposal) tryMetrics(ctx context.Context, step *plan.Step) error {
 	serving := traffic.LatestReady(step.Live)
 	subject := &metrics.Subject{Location: step.ID.Location, Spec: step.Rollout.Spec, Revision: serving, Stable: serving, Since: time.Now()}
@@ -80,7 +81,7 @@ func (p *Proposal) tryMetrics(ctx context.Context, step *plan.Step) error {
 	return err
 }
 
-// check is the canaries.Checker.
+// check implements canaries.Checker.
 func (p *Proposal) check(ctx context.Context, id addr.ID, url, audience string) error {
 	var token string
 	if _, anonymous := p.anonymous.Load(id); !anonymous {
@@ -101,7 +102,8 @@ func (p *Proposal) check(ctx context.Context, id addr.ID, url, audience string) 
 	return fmt.Errorf("it answered %d %s", code, http.StatusText(code))
 }
 
-// addFigures gives each status with a canary that is being judged its figures, as far as they can be read soon.
+// addCanaryMetrics fills in the metrics of each canary that has traffic and uses metric analysis.
+// Metrics that cannot be read within a few seconds are left out.
 func (c connection) addFigures(ctx context.Context, statuses []status.Status) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()

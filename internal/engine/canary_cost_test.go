@@ -41,7 +41,7 @@ type canaryCost struct {
 	queries int
 }
 
-// releaseCanaries gives a new image to n services in four layers.
+// releaseCanaries deploys a new image to n services in four layers of dependencies.
 func releaseCanaries(t *testing.T, n int, switches emulator.Switches) canaryCost {
 	const canary = `canary: {steps: [10, 50], check: path: "/ready", maxErrorPercent: 1, maxLatency: "800ms"}`
 	cost := canaryCost{writes: map[string]int{}}
@@ -64,7 +64,7 @@ func releaseCanaries(t *testing.T, n int, switches emulator.Switches) canaryCost
 	return cost
 }
 
-// A hundred canaries use up a minute's quota with their first two writes.
+// The first two writes of a hundred canaries use up a minute's quota.
 func TestAFailedCanaryGoesBackAheadOfOtherWrites(t *testing.T) {
 	const canary = `canary: {steps: [10, 50], hold: "20s"}`
 	synctest.Test(t, func(t *testing.T) {

@@ -22,23 +22,23 @@ const (
 	trialHold     = 5 * time.Minute
 )
 
-// A trial is a simulation in which a canary of api is configured, and not applied yet.
+// A trial is a simulation in which a canary of api is configured but not yet applied.
 type trial struct {
 	*simulation
 	image string
 
 	mu sync.Mutex
-	// shares holds each share that the canary has been sent, and since holds when the last was.
+	// shares lists the traffic percentages that were written for the canary. since is the time of the last write.
 	shares []int32
 	since  time.Time
 }
 
-// sharesByImage holds all the shares that a canary of each image is to be sent.
+// sharesByImage lists the traffic percentages that a canary of each image should go through.
 var sharesByImage = map[string][]int32{
 	"api:2": {0, 10, 50, 100}, "api:flaky": {0, 10, 0}, "api:unhealthy": {0}, "api:crash": {0},
 }
 
-// eachTrial runs the test for each image, with no switch and with all.
+// eachTrial runs the test for each image, first with no emulator switches and then with all of them.
 func eachTrial(t *testing.T, test func(t *testing.T, switches emulator.Switches, image string)) {
 	for name, switches := range map[string]emulator.Switches{"none": 0, "all": emulator.AllSwitches} {
 		for image := range sharesByImage {
@@ -61,7 +61,7 @@ func newTrial(t *testing.T, switches emulator.Switches, image string) *trial {
 	return tr
 }
 
-// intercept sets a hook, which also notes each share, and fails the test if one has not been earned.
+// intercept installs a hook. It also records each traffic percentage, and fails the test if the canary advances too early.
 func (tr *trial) intercept(hook func(emulator.Call) error) {
 	tr.SetHook(func(_ context.Context, call emulator.Call) error {
 		if write, ok := call.Request.(*runpb.UpdateServiceRequest); ok {
@@ -94,7 +94,7 @@ func (tr *trial) noteShare(written *runpb.Service) {
 	tr.shares, tr.since = append(tr.shares, share), time.Now()
 }
 
-// finish applies, and wants the canary to have had the shares and the end that its image deserves.
+// finish applies, and checks the canary's traffic percentages and outcome against those expected for its image.
 func (tr *trial) finish() {
 	tr.Helper()
 	result, good := tr.plan().Apply(tr.Context(), tr.options)[0], tr.image == "api:2"
@@ -133,7 +133,8 @@ func TestACanarySurvivesALostAnswer(t *testing.T) {
 	})
 }
 
-// applyAround applies, and calls act as the nth call arrives, unless there are fewer. Of the polls of a hold, only the first few count.
+// applyAround applies, and calls act when the nth API call arrives, if there are that many.
+// Only the first few polls of each canary step are counted.
 func (tr *trial) applyAround(ctx context.Context, n int32, act func()) (_ apply.Result, reached bool) {
 	proposal := tr.plan()
 	var calls, sinceWrite atomic.Int32
@@ -194,7 +195,7 @@ func TestAKilledHoldIsStillChecked(t *testing.T) {
 	})
 }
 
-// interferences are what someone else may do to a service in mid-canary.
+// interferences are changes that someone else may make to a service during a canary.
 var interferences = map[string]func(*runpb.Service){
 	"deploy": func(s *runpb.Service) { s.Template.Containers[0].Image = "api:hotfix" },
 	"split": func(s *runpb.Service) {
@@ -205,7 +206,7 @@ var interferences = map[string]func(*runpb.Service){
 	},
 }
 
-// interfere makes the change as another tool, if the canary has begun, and returns the service as that leaves it.
+// interfere makes the change as another tool would, if the canary has started. It returns the changed service.
 func (tr *trial) interfere(change func(*runpb.Service)) *runpb.Service {
 	if len(tr.Revisions(resource("api"))) < 2 {
 		return nil

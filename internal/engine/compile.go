@@ -12,37 +12,37 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A need is how much of the configuration must be right for a command to go on.
+// A need says how much of the configuration must be valid for a command to run.
 type need int
 
 const (
-	needRules     need = iota // all of it compiles, and the rules hold for the selected services
-	needFleet                 // all of it compiles
-	needRouting               // it is certain where the selected services are, and what traffic they declare
-	needAddresses             // it is certain where the selected services are
+	needRules     need = iota // everything compiles, and the selected resources pass the rules
+	needFleet                 // everything compiles
+	needRouting               // the addresses and the declared traffic of the selected resources are known
+	needAddresses             // the addresses of the selected resources are known
 )
 
-// A loaded is a parsed package, with what a command wants of it. It is compiled
-// again whenever more project numbers are known.
+// loaded is a parsed CUE package, with the command's selection and need.
+// It is compiled again each time more project numbers become known.
 type loaded struct {
 	source    *compile.Source
-	diags     diag.List // about the files
+	diags     diag.List // from loading the files
 	selection Selection
 	need      need
 }
 
-// A compiled is one evaluation of a package. If diags has errors, the rest may be missing.
+// compiled is the result of one evaluation of a package. If diags has errors, the other fields may be unset.
 type compiled struct {
 	from     loaded
 	fleet    *fleet.Fleet
 	graph    *graph.Graph
 	selected []string // keys, sorted
-	// configured is the fleet without --image, as the compiler can trace it.
+	// configured is the fleet before --image is applied. The compiler can trace only these values back to the CUE.
 	configured *fleet.Fleet
-	diags      diag.List // of loading, evaluating, selecting and the rules
+	diags      diag.List // from loading, evaluation, selection and the rules
 }
 
-// compileFleet loads the configuration and compiles it, with stand-ins for the project numbers that it does not declare.
+// compileFleet loads and compiles the configuration. It uses placeholders for project numbers that are not declared.
 func compileFleet(config Config, selection Selection, need need) compiled {
 	source, diags := compile.Load(config.Paths, config.Options)
 	if source == nil {
@@ -51,7 +51,7 @@ func compileFleet(config Config, selection Selection, need need) compiled {
 	return loaded{source, diags, selection, need}.compile(nil)
 }
 
-// compileOne compiles as much as it takes to know the address of the resource with the key.
+// compileOne compiles enough of the configuration to find the address of the resource with the given key.
 func compileOne(command string, config Config, key string) (compiled, *fleet.Resource) {
 	c := locate(command, config, Selection{Only: []string{key}}, needAddresses)
 	if c.diags.HasErrors() {
@@ -64,7 +64,7 @@ func compileOne(command string, config Config, key string) (compiled, *fleet.Res
 	return c, res
 }
 
-// compile evaluates the package with the project numbers, selects, and runs the rules if the command needs them.
+// compile evaluates the package with the given project numbers and applies the selection. It runs the rules if the command needs them.
 func (l loaded) compile(numbers map[string]string) compiled {
 	f, diags := l.evaluate(numbers)
 	c := compiled{from: l, fleet: f, configured: f, diags: slices.Concat(l.diags, diags)}
@@ -93,7 +93,7 @@ func (l loaded) compile(numbers map[string]string) compiled {
 	return c
 }
 
-// evaluate gives the fleet. If the command can do without the parts that have mistakes, those become warnings.
+// evaluate returns the fleet. If the command does not need the parts that fail to compile, their errors become warnings.
 func (l loaded) evaluate(numbers map[string]string) (*fleet.Fleet, diag.List) {
 	f, diags := l.source.Compile(numbers)
 	if !diags.HasErrors() || l.need == needRules || l.need == needFleet {
@@ -106,7 +106,7 @@ func (l loaded) evaluate(numbers map[string]string) (*fleet.Fleet, diag.List) {
 	return salvaged, asWarnings(diags, func(diag.Diagnostic) bool { return true })
 }
 
-// canUse reports whether a salvaged fleet has what the command needs of each selected service.
+// canUse reports whether a partially compiled fleet has everything the command needs for each selected resource.
 func (l loaded) canUse(salvaged *fleet.Fleet) bool {
 	for _, key := range salvaged.Uncompiled {
 		res := salvaged.Resource(key)
@@ -118,7 +118,7 @@ func (l loaded) canUse(salvaged *fleet.Fleet) bool {
 	return slices.ContainsFunc(salvaged.Keys(), func(key string) bool { return selects(l.selection.Only, key) })
 }
 
-// excuseUnselected turns an error about a service that --only leaves out into a warning, so that it does not stop a hotfix.
+// downgradeUnselected turns errors about resources that --only excludes into warnings, so that they do not block a hotfix.
 func (c compiled) excuseUnselected(findings diag.List) diag.List {
 	if len(c.from.selection.Only) == 0 || !findings.HasErrors() {
 		return findings
@@ -137,13 +137,13 @@ func asWarnings(diags diag.List, excused func(diag.Diagnostic) bool) diag.List {
 	return diags
 }
 
-// withoutUncompiled returns c with only those keys selected that have more than their address.
+// withoutUncompiled returns a copy of c that does not select the resources that failed to compile.
 func (c compiled) withoutUncompiled() compiled {
 	c.selected = slices.DeleteFunc(slices.Clone(c.selected), func(key string) bool { return slices.Contains(c.fleet.Uncompiled, key) })
 	return c
 }
 
-// findsOrphans reports whether all of a named fleet is selected, so that a plan can tell what has left it.
+// findsOrphans reports whether a plan can detect orphans. That requires a fleet name and no --only.
 func (c compiled) findsOrphans() bool { return c.fleet.Name != "" && len(c.from.selection.Only) == 0 }
 
 func idsOf(f *fleet.Fleet, keys []string) []addr.ID {

@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// A workerGenerator draws the CUE of valid jobs and worker pools.
+// A workerGenerator generates random CUE for valid jobs and worker pools.
 type workerGenerator struct{ *rand.Rand }
 
 func (g workerGenerator) oneOf(choices ...string) string { return choices[g.IntN(len(choices))] }

@@ -10,8 +10,9 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Destroy plans the deletion of all that carries the fleet's label. It needs only the fleet's
-// name, its addresses and its external services. The proposal is nil if there are errors.
+// Destroy plans the deletion of every resource that has the fleet's label.
+// From the configuration it needs only the fleet's name, its addresses and its external services.
+// The proposal is nil if there are errors.
 func Destroy(ctx context.Context, request Request) (*Proposal, diag.List) {
 	c := compileFleet(request.Config, Selection{}, needAddresses)
 	if c.diags.HasErrors() {
@@ -42,7 +43,7 @@ func (r *reading) planDestroy(ctx context.Context, c compiled, o plan.Options) (
 	if err := r.listProjects(ctx, c.fleet, o); err != nil {
 		return nil, err
 	}
-	c.selected = nil // nothing that the configuration declares is wanted
+	c.selected = nil // destroy keeps none of the declared resources
 	in, err := r.readInput(ctx, c, o)
 	if err != nil {
 		return nil, err
@@ -50,7 +51,8 @@ func (r *reading) planDestroy(ctx context.Context, c compiled, o plan.Options) (
 	return makePlan(ctx, r, in, plan.MakeDestroy)
 }
 
-// Confirmation returns what a person must say to destroy the plan's fleet. It names the project, since stages share a fleet's name.
+// Confirmation returns the text that the user must enter to destroy the fleet.
+// It includes the project, because staging and production often use the same fleet name.
 func Confirmation(p *plan.Plan) string {
 	return strings.Join(projectsOf(p.Locations), ",") + "/" + p.FleetName
 }

@@ -1,9 +1,8 @@
-// Package engine holds the steps of each command, top to bottom. It takes options
-// as values and gives results and diagnostics. It parses no flags and prints nothing.
+// Package engine implements the steps of each command. It takes options as values and returns results and diagnostics.
+// It parses no flags and prints nothing.
 //
-// Each step hands a value to the next. [Plan] compiles the fleet, makes a reading
-// of what is live, and gives a [Proposal]. An [Approval] says whether that may go
-// ahead, and [Proposal.Apply] gives the results.
+// Each step passes a value to the next. [Plan] compiles the fleet, reads the live resources, and returns a [Proposal].
+// An [Approval] decides whether the proposal may be applied, and [Proposal.Apply] applies it.
 package engine
 
 import (
@@ -21,20 +20,21 @@ type Config struct {
 	compile.Options
 }
 
-// A Request is what a command that reads live services was asked for.
+// A Request holds the inputs of a command that reads live resources.
 type Request struct {
 	Config    Config
 	Selection Selection
 	Target    Target
 	plan.Options
-	// DefaultIAMDelay replaces Options.IAMDelay with the default for the target.
+	// DefaultIAMDelay is set if Options.IAMDelay should be replaced with the target's default.
 	DefaultIAMDelay bool
 }
 
-// TypicalIAMDelay is how long Google says that a change to an IAM policy typically takes to be enforced.
+// TypicalIAMDelay is how long an IAM policy change typically takes to propagate, according to Google.
 const TypicalIAMDelay = 2 * time.Minute
 
-// planOptions returns the options with their defaults for the connection. A server on loopback enforces a policy at once.
+// planOptions returns the plan options with defaults filled in.
+// The default IAM delay is zero for a server on loopback, which enforces a policy immediately.
 func (r Request) planOptions(conn connection) plan.Options {
 	if r.DefaultIAMDelay && !conn.client.Conn().Loopback() {
 		r.IAMDelay = TypicalIAMDelay
@@ -45,7 +45,7 @@ func (r Request) planOptions(conn connection) plan.Options {
 // Vet compiles the configuration and runs every offline check.
 func Vet(config Config) diag.List { return compileFleet(config, Selection{}, needRules).diags }
 
-// withError returns the diagnostics with err added, unless that is nil.
+// withError appends err to the diagnostics, unless err is nil.
 func withError(diags diag.List, err error) diag.List {
 	if positioned, ok := errors.AsType[diag.PositionedError](err); ok {
 		return append(diags, positioned.Diagnostic)

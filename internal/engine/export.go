@@ -20,7 +20,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// An ExportFormat is a form in which resources are exported.
+// An ExportFormat is an output format of export.
 type ExportFormat string
 
 // The export formats.
@@ -72,8 +72,8 @@ func Export(config Config, selection Selection, format ExportFormat) (*Exported,
 	return out, diags
 }
 
-// numbersInPayloads returns the projects whose unknown numbers each resource depends on. Exports leave schedules
-// out, so a resource with schedules counts only if its payload changes with the numbers.
+// numbersInPayloads returns, for each resource, the projects whose unknown numbers it depends on.
+// Exports omit schedules, so a resource with schedules is included only if its payload changes when the numbers do.
 func (c compiled) numbersInPayloads() map[string][]string {
 	needed := c.from.source.NeededNumbers(c.configured)
 	otherNumbers := map[string]string{}
@@ -147,8 +147,8 @@ func (e *Exported) Bytes() ([]byte, error) {
 	return document.YAML(e.docs...)
 }
 
-// Save writes each document to KEY.yaml or KEY.json in the directory, over any
-// earlier export. If one cannot be written, the earlier files stay as they were.
+// Save writes each document to KEY.yaml or KEY.json in dir, replacing any earlier export.
+// If any file cannot be written, the existing files are left unchanged.
 func (e *Exported) Save(dir string) error {
 	files := make([]outputFile, len(e.docs))
 	for i, doc := range e.docs {
@@ -156,7 +156,7 @@ func (e *Exported) Save(dir string) error {
 		if err != nil {
 			return err
 		}
-		// A key may hold any character, a slash included.
+		// A key may contain any character, including a slash.
 		files[i] = outputFile{filepath.Join(dir, url.QueryEscape(e.keys[i])+extension), data}
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {

@@ -23,7 +23,7 @@ func TestAFifthOfAllCallsFail(t *testing.T) {
 				})
 				for i, image := range []string{"app:1", "app:2", "app:2"} {
 					s.configure(image, layered(200, 50, "allowCallers: true"))
-					s.request.Force = i == 2 // the spec then stays, so only the generation shows whether a lost write was applied
+					s.request.Force = i == 2 // the spec is then unchanged, so only the generation shows whether a lost write was applied
 					s.watchOrder(image)
 					s.apply()
 					s.wantRevisions(i + 1)

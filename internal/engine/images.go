@@ -16,17 +16,18 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// lookupsAtOnce is how many images are resolved at a time.
+// maxConcurrentLookups is the number of images that are resolved at the same time.
 const lookupsAtOnce = 100
 
-// A pinning is one container whose image is to get its digest.
+// An imageLookup is a container whose image must be resolved to a digest.
 type pinning struct {
 	resource       *fleet.Resource
 	segment, image string
 }
 
-// pinImages gives each image under pinImages its digest, in the selected resources and in the jobs
-// with runOn that they depend on. It asks once for each distinct image, so that all get the same bytes.
+// resolveImages appends a digest to each image that the pinImages setting covers.
+// It handles the selected resources and the runOn jobs that they depend on.
+// Each distinct image is looked up once, so every resource that uses it gets the same digest.
 func (r *reading) pinImages(ctx context.Context, c compiled) diag.List {
 	var pinnings []pinning
 	for _, key := range c.graph.Closure(c.selected) {
@@ -64,7 +65,7 @@ type resolution struct {
 	err    error
 }
 
-// resolve looks each distinct image up. A digest that is deployed already needs no second look at its platforms.
+// resolve looks up each distinct image. It skips the platform check for digests that are already deployed.
 func (r *reading) resolve(ctx context.Context, pinnings []pinning) map[string]*resolution {
 	answers, deployed := map[string]*resolution{}, map[string]bool{}
 	for _, p := range pinnings {
@@ -83,11 +84,11 @@ func (r *reading) resolve(ctx context.Context, pinnings []pinning) map[string]*r
 			return nil
 		})
 	}
-	_ = g.Wait() // each answer has its own error
+	_ = g.Wait() // errors are stored in answers
 	return answers
 }
 
-// lookUpDigests adds the images' digests to live. An image that cannot be looked up is then compared by its name and tag.
+// lookUpDigests adds the images' digests to live. If a lookup fails, the planner compares that image by name and tag.
 func (r *reading) lookUpDigests(ctx context.Context, live snapshot.Snapshot, images []string) {
 	digests, _ := readAll(ctx, images, func(ctx context.Context, image string) ([]string, error) {
 		found, _ := r.registry.Digests(ctx, image)

@@ -22,8 +22,8 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// ImportLive makes a fleet of the live resources of the scope's project in the regions,
-// or of those that only names, with their schedules. The fleet is nil if there are errors.
+// ImportLive builds a fleet from the live resources, and their schedules, in the scope's project and the given regions.
+// If only is not empty, it imports just the resources that match. The fleet is nil if there are errors.
 func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions, only []string) (*importer.Fleet, diag.List) {
 	conn, err := target.connect(ctx, nil)
 	if err != nil {
@@ -39,7 +39,8 @@ func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions
 	if err != nil {
 		return nil, withError(diags, err)
 	}
-	omitted := importer.Omitted{MayBeMore: len(diags) > 0} // each is about a kind that could not be listed
+	// So far, each diagnostic is about a kind that could not be listed.
+	omitted := importer.Omitted{MayBeMore: len(diags) > 0}
 	originals, omitted.Known = selectOriginals(originals, only, &diags)
 	if diags.HasErrors() {
 		return nil, diags
@@ -52,7 +53,7 @@ func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions
 	return f, append(diags, more...)
 }
 
-// listOriginals reads the resources of every kind. Someone who may list only services gets those, with a warning.
+// listOriginals lists the resources of every kind. If permission is denied for jobs or worker pools, it warns and skips them.
 func (c connection) listOriginals(ctx context.Context, locations []addr.Location, diags *diag.List) ([]importer.Original, error) {
 	var originals []importer.Original
 	for _, l := range locations {
@@ -69,12 +70,12 @@ func (c connection) listOriginals(ctx context.Context, locations []addr.Location
 			}
 		}
 	}
-	// The API lists in no fixed order, and a tie between regions goes to the first.
+	// The API's list order is unspecified. The sort is stable because the importer breaks ties between regions by taking the first.
 	slices.SortStableFunc(originals, func(a, b importer.Original) int { return strings.Compare(a.Name, b.Name) })
 	return originals, nil
 }
 
-// scheduleLocations returns where to look for the originals' schedules: in the given locations and those on record.
+// scheduleLocations returns where to look for the originals' schedules: the given locations, and any that their records mention.
 func scheduleLocations(originals []importer.Original, given []addr.Location) []addr.Location {
 	if !slices.ContainsFunc(originals, func(o importer.Original) bool { return o.Kind.HasOwn("schedules") }) {
 		return nil
@@ -90,7 +91,8 @@ func scheduleLocations(originals []importer.Original, given []addr.Location) []a
 	return locations
 }
 
-// listSchedulerJobs passes over a location in which Scheduler is not offered, is not enabled, or refuses the caller.
+// listSchedulerJobs lists the Cloud Scheduler jobs in each location.
+// It skips locations where Scheduler is unavailable, is disabled, or denies permission.
 func (c connection) listSchedulerJobs(ctx context.Context, locations []addr.Location, diags *diag.List) (importer.SchedulerJobs, error) {
 	listed := importer.SchedulerJobs{}
 	for _, l := range locations {
@@ -102,7 +104,7 @@ func (c connection) listSchedulerJobs(ctx context.Context, locations []addr.Loca
 			diags.Notef(importer.RuleSkipped, diag.Pos{}, "", "%s has no Cloud Scheduler; to find schedules elsewhere, add their --region", l.Region)
 		case transport.Denied(err):
 			diags.Warnf(importer.RuleSkipped, diag.Pos{}, "", "%v", err)
-		case transport.Is(err, codes.PermissionDenied): // as when the API is disabled
+		case transport.Is(err, codes.PermissionDenied): // for example, the API is disabled
 			diags.Notef(importer.RuleSkipped, diag.Pos{}, "", "%v", err)
 		default:
 			return nil, err
@@ -111,8 +113,8 @@ func (c connection) listSchedulerJobs(ctx context.Context, locations []addr.Loca
 	return listed, nil
 }
 
-// ImportFiles makes a fleet of the resources in the files, or of those that only
-// names. The file "-" is stdin. The scope supplies what the files do not say.
+// ImportFiles builds a fleet from the resources in the files. The file "-" is stdin.
+// If only is not empty, it imports just the resources that match. The scope supplies values that the files omit.
 // The fleet is nil if there are errors.
 func ImportFiles(files []string, stdin io.Reader, scope meaning.Scope, only []string) (*importer.Fleet, diag.List) {
 	var originals []importer.Original
@@ -148,7 +150,7 @@ func readOriginals(file string, stdin io.Reader) ([]importer.Original, diag.List
 	return importer.Read(file, f)
 }
 
-// selectOriginals parts those that only names from the others, and reports each pattern that names none.
+// selectOriginals splits the originals by whether they match a pattern in only. It reports each pattern that matches nothing.
 func selectOriginals(originals []importer.Original, only []string, diags *diag.List) (selected, others []importer.Original) {
 	var names []string
 	for _, o := range originals {

@@ -11,18 +11,17 @@ import (
 	"github.com/runcue/runcue/internal/convert/importer"
 )
 
-// SaveImport writes the fleet's files to the directory: all of them, or none.
-// It never replaces a file.
+// SaveImport writes the fleet's files to dir. It writes all of them or none, and never overwrites a file.
 func SaveImport(f *importer.Fleet, dir string) (err error) {
 	files, err := f.Files()
 	if err != nil {
 		return err
 	}
-	made := missingDirs(dir) // in the order in which to remove them
+	made := missingDirs(dir) // paths to remove on failure, in order
 	defer func() {
 		if err != nil {
 			for _, name := range made {
-				_ = os.Remove(name) // The error that caused this says more.
+				_ = os.Remove(name) // the original error is more useful
 			}
 		}
 	}()
@@ -47,7 +46,7 @@ func SaveImport(f *importer.Fleet, dir string) (err error) {
 	return nil
 }
 
-// missingDirs returns dir and its parents as far as they do not exist, innermost first.
+// missingDirs returns the directories on the path to dir that do not exist, innermost first.
 func missingDirs(dir string) []string {
 	var missing []string
 	dir = filepath.Clean(dir)

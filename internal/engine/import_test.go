@@ -15,7 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/engine"
 )
 
-// TestPublicFilesDeploy imports, applies and plans each file, and then imports and plans what that has made.
+// TestPublicFilesDeploy imports, applies and plans each file. It then imports and plans the resulting live resources.
 func TestPublicFilesDeploy(t *testing.T) {
 	data := os.Getenv("RUNCUE_TEST_DATA")
 	if data == "" {

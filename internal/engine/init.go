@@ -2,5 +2,5 @@ package engine
 
 import "github.com/runcue/runcue/internal/config/scaffold"
 
-// Init starts a fleet in the directory, or refreshes the schema of one that is there.
+// Init creates a new fleet in dir, or updates the schema of an existing fleet.
 func Init(dir string) ([]scaffold.File, error) { return scaffold.Write(dir) }

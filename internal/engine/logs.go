@@ -13,19 +13,20 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// Logging allows a project 60 calls a minute, shared by all its readers.
+// These limits are low because Cloud Logging allows only 60 read calls per minute for a whole project.
 const (
 	failuresWithLogs = 3
 	logLines         = 20
 	logTime          = 15 * time.Second
 )
 
-// logPauses holds the pause before each read of a failure's lines.
+// logPauses lists the delay before each attempt to read a failure's log.
 var logPauses = []time.Duration{0, time.Second, 4 * time.Second}
 
-// AddLogLines fills in the last lines of the first few failures. What cannot be read soon is left out.
+// AddLogLines adds the last log lines to the first few failed results. Logs that cannot be read quickly are left out.
 func (p *Proposal) AddLogLines(ctx context.Context, results []apply.Result) {
-	var crashes, others []*apply.Result // the others, such as a missing image, seldom have lines
+	// Crashes go first. Other failures, such as a missing image, rarely have logs.
+	var crashes, others []*apply.Result
 	for i, r := range results {
 		switch {
 		case r.Log == nil:
@@ -44,18 +45,18 @@ func (p *Proposal) AddLogLines(ctx context.Context, results []apply.Result) {
 	fetches.Wait()
 }
 
-// containerHasRun goes by the server's reason for a failure.
+// containerHasRun reports whether the server's failure message indicates that a container was started.
 func containerHasRun(reason string) bool {
 	return strings.Contains(reason, "failed to start") || strings.Contains(reason, "exit code")
 }
 
-// isLastLine reports whether the line is Cloud Run's own report of a container's end.
+// isLastLine reports whether line is the message that Cloud Run logs when a container exits.
 func isLastLine(line string) bool {
 	return strings.HasPrefix(line, "Container called exit") || strings.HasPrefix(line, "Container terminated")
 }
 
-// tail reads the last lines of a failure, and hides the secrets in them. Lines take a moment to arrive. So if the
-// reason for the failure says that a container has run, it asks again until the log shows the container's end.
+// tail returns the last lines of a failure's log, with secrets hidden. Log entries arrive with a delay.
+// If reason indicates that a container ran, tail retries until the log shows the container's exit.
 func (c connection) tail(ctx context.Context, source logging.Source, reason string, secrets []string) []string {
 	ctx, cancel := context.WithTimeout(ctx, logTime)
 	defer cancel()

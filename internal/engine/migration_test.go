@@ -21,7 +21,7 @@ import (
 
 const migrateJob = "projects/acme-prod/locations/europe-west1/jobs/migrate"
 
-// tokenSwitches are the open questions that a run rests on.
+// tokenSwitches cover the undocumented API behaviours that running a job depends on.
 var tokenSwitches = []emulator.Switches{
 	emulator.ReusedTokenStored, emulator.DroppedTokenMovesEtag, emulator.FailedTokenFailsReady, emulator.BadImageExecutes,
 	emulator.FailedJobSticks, emulator.DeletedNameTaken, emulator.UnstartedExecutionDropped, emulator.EmptyTokenOperation,
@@ -45,7 +45,8 @@ const etagSwitches = emulator.UnmaskedEtagIgnored | emulator.MaskedEtagIgnored
 
 type releaseTest func(t *testing.T, switches emulator.Switches, r release)
 
-// eachRelease runs the test with no switch, with all, and with all but those of etags. Then it updates the job under each of the others.
+// eachRelease runs the test with no emulator switches, with all of them, and with all except the etag switches.
+// It then tests an update of the job with each set of switches in others.
 func eachRelease(t *testing.T, others []emulator.Switches, test releaseTest) {
 	run := func(name string, switches emulator.Switches, releases []release) {
 		for _, r := range releases {
@@ -101,7 +102,7 @@ func (m *migration) hasSucceeded() bool {
 
 func (m *migration) fails() bool { return strings.Contains(m.to, "crash") }
 
-// wantOutcome wants one execution, and results that tell how that has ended.
+// wantOutcome checks that there was exactly one execution, and that the results report its outcome.
 func (m *migration) wantOutcome(results []apply.Result) {
 	m.Helper()
 	if n := m.ExecutionsStarted(migrateJob) - m.earlier; n != 1 {
@@ -115,7 +116,7 @@ func (m *migration) wantOutcome(results []apply.Result) {
 	}
 }
 
-// wantNextPlan wants an empty one after a success, and the run again after a failure.
+// wantNextPlan checks that the next plan is empty after a success, and runs the job again after a failure.
 func (m *migration) wantNextPlan() {
 	m.Helper()
 	p := m.plan().Plan
@@ -179,7 +180,7 @@ func TestAKilledApplyRunsOnce(t *testing.T) {
 			m := newMigration(t, switches, r, 600*time.Millisecond)
 			killed := m.applyUntil(n)
 			next := m.plan()
-			if m.fails() && next.Plan.Steps[0].Run.LastFailure != "" { // a run that has failed is made once more
+			if m.fails() && next.Plan.Steps[0].Run.LastFailure != "" { // a failed run is retried
 				if last := m.Job(migrateJob).GetLatestCreatedExecution(); last.GetCompletionStatus() != runpb.ExecutionReference_EXECUTION_FAILED {
 					t.Errorf("the plan takes %v for failed", last)
 				}
@@ -229,7 +230,7 @@ func (m *migration) applyAtOnce(delays ...time.Duration) [][]apply.Result {
 	return results
 }
 
-// A request can be slow to arrive, so that a write lands long after the read that it rests on.
+// A request can be delayed, so that a write arrives long after the read that it is based on.
 func TestALateWriteRunsNothingTwice(t *testing.T) {
 	eachRelease(t, []emulator.Switches{etagSwitches}, func(t *testing.T, switches emulator.Switches, r release) {
 		for _, late := range []time.Duration{600, 3000} {

@@ -13,8 +13,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// learnNumbers returns project numbers to replace stand-ins with, or else the declared ones that are wrong. A number
-// comes from a live service's URL, and only failing that from Resource Manager, which takes one more permission.
+// learnNumbers returns project numbers to replace placeholders with. If a declared number is wrong, it returns diagnostics instead.
+// It takes numbers from the URLs of live services where it can, because asking Resource Manager requires an extra permission.
 func (r *reading) learnNumbers(ctx context.Context, c compiled) (map[string]string, diag.List, error) {
 	learnt, contradictions := r.numbersFromURLs(c.fleet)
 	if contradictions.HasErrors() {
@@ -27,8 +27,8 @@ func (r *reading) learnNumbers(ctx context.Context, c compiled) (map[string]stri
 	return learnt, nil, err
 }
 
-// numbersFromURLs returns the live numbers of the projects that have a stand-in,
-// and reports a declared number that live services contradict.
+// numbersFromURLs returns the numbers, taken from live URLs, of the projects that have a placeholder.
+// It also reports each declared number that does not match the live URLs.
 func (r *reading) numbersFromURLs(f *fleet.Fleet) (learnt map[string]string, contradictions diag.List) {
 	live := map[string]string{}
 	for id, svc := range r.inventory.Resources {
@@ -39,7 +39,7 @@ func (r *reading) numbersFromURLs(f *fleet.Fleet) (learnt map[string]string, con
 	learnt = map[string]string{}
 	compare := func(a addr.Address, source fleet.Locator) {
 		number := live[a.Project]
-		delete(live, a.Project) // once for each project is enough
+		delete(live, a.Project) // check each project only once
 		switch {
 		case number == "":
 		case a.NumberIsPlaceholder:
@@ -59,7 +59,7 @@ func (r *reading) numbersFromURLs(f *fleet.Fleet) (learnt map[string]string, con
 	return learnt, contradictions
 }
 
-// locateNumber returns where a service's projectNumber is declared: in the service, or else for the fleet.
+// locateNumber returns the position of a service's projectNumber. If the service does not declare it, the fleet's field is used.
 func locateNumber(f *fleet.Fleet, service fleet.Locator) diag.Pos {
 	field := fieldpath.Path{"projectNumber"}
 	if pos := service.Locate(field); pos != service.Locate(nil) {
@@ -68,7 +68,8 @@ func locateNumber(f *fleet.Fleet, service fleet.Locator) diag.Pos {
 	return f.Source.Locate(field)
 }
 
-// missingNumbers returns the projects whose stand-in would reach a request or hide an edge.
+// missingNumbers returns the projects whose real numbers are needed.
+// For these, the placeholder would end up in an API request, or would hide a dependency between resources.
 func (r *reading) missingNumbers(c compiled) []string {
 	standIns := map[string][]*fleet.Resource{} // by name
 	for _, res := range c.fleet.Resources {
@@ -82,7 +83,7 @@ func (r *reading) missingNumbers(c compiled) []string {
 		projects = append(projects, needed[key]...)
 		if len(standIns) > 0 {
 			res := c.fleet.Resource(key)
-			if res.NumberIsPlaceholder && res.Kind == kind.Service && len(res.Schedules) > 0 { // they call its URL
+			if res.NumberIsPlaceholder && res.Kind == kind.Service && len(res.Schedules) > 0 { // schedules call the service's URL
 				projects = append(projects, res.Project)
 			}
 			projects = append(projects, projectsOfLiteralURLs(res, standIns)...)
@@ -92,7 +93,7 @@ func (r *reading) missingNumbers(c compiled) []string {
 	return projects
 }
 
-// projectsOfLiteralURLs returns the projects of the stand-ins that res may call by a URL that it spells out.
+// projectsOfLiteralURLs returns the projects of the services in placeholders that res may call through a hard-coded URL.
 func projectsOfLiteralURLs(res *fleet.Resource, standIns map[string][]*fleet.Resource) []string {
 	var projects []string
 	for _, mention := range graph.Hosts(res.Written) {
@@ -109,8 +110,8 @@ func projectsOfLiteralURLs(res *fleet.Resource, standIns map[string][]*fleet.Res
 	return projects
 }
 
-// projectsOfDefaultAccounts returns the projects whose default service account res
-// must admit as a caller, but cannot name without their numbers.
+// projectsOfDefaultAccounts returns the projects of res's callers that run as a default service account.
+// allowCallers must grant access to that account, and its name contains the project number.
 func (r *reading) projectsOfDefaultAccounts(c compiled, res *fleet.Resource) []string {
 	if !res.AllowCallers {
 		return nil

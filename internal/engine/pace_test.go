@@ -21,7 +21,7 @@ func TestQuotaIsUsedButNotPassed(t *testing.T) {
 			Latency: 50 * time.Millisecond, Rollout: 2 * time.Second, WriteQuota: 180, ReadQuota: 3000, Switches: emulator.PollsUseQuota,
 		})
 		s.configure("app:1", flat("s", 400, ""))
-		// The 361st write cannot come before two minutes. The last 40 then take two rounds of 32.
+		// The quota delays the 361st write until two minutes have passed. The last 40 writes then take two rounds at a parallelism of 32.
 		took := s.apply()
 		if took < 2*time.Minute || took > 2*time.Minute+5*time.Second {
 			t.Errorf("took %v", took)
@@ -92,7 +92,7 @@ func TestThereAreNoWaves(t *testing.T) {
 	for name, switches := range servers {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				// Two chains of two, one slow at the bottom and one at the top.
+				// There are two chains of two services. The first service is slow in one chain, and the second service in the other.
 				seconds := map[string]time.Duration{"s0": 20, "s2": 1, "s1": 1, "s3": 20}
 				rollout := func(name string) time.Duration { return seconds[path.Base(name)] * time.Second }
 				s := simulate(t, emulator.Config{Switches: switches, RolloutFor: rollout})

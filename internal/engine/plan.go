@@ -19,8 +19,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Plan vets the fleet, reads what is live, and works out the changes. It writes
-// nothing. The proposal is nil if there are errors.
+// Plan vets the fleet, reads the live resources, and computes the changes. It writes nothing. The proposal is nil if there are errors.
 func Plan(ctx context.Context, r Request) (*Proposal, diag.List) {
 	c := compileFleet(r.Config, r.Selection, needRules)
 	if c.diags.HasErrors() {
@@ -32,7 +31,7 @@ func Plan(ctx context.Context, r Request) (*Proposal, diag.List) {
 	return proposeWith(ctx, r.Target, c, func(conn connection) (*Proposal, diag.List) { return propose(ctx, conn, c, r.planOptions(conn)) })
 }
 
-// proposeWith connects and calls propose. The connection stays open only for a proposal without errors.
+// proposeWith connects to the target and calls propose. It closes the connection if propose reports errors.
 func proposeWith(ctx context.Context, t Target, c compiled, propose func(connection) (*Proposal, diag.List)) (*Proposal, diag.List) {
 	conn, err := t.connect(ctx, c.fleet)
 	if err != nil {
@@ -80,8 +79,8 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 	return c.proposal(p, o, r), diags
 }
 
-// checkPrune refuses to prune where "not in the configuration" does not mean "unwanted".
-// An empty fleet needs no check here, since it does not compile.
+// checkPrune rejects --prune when a resource that is missing from the configuration might still be wanted.
+// An empty fleet needs no check here, because it does not compile.
 func checkPrune(f *fleet.Fleet, r Request) error {
 	switch {
 	case !r.Prune && len(r.PruneRegions) > 0:
@@ -135,14 +134,14 @@ func (r *reading) readInput(ctx context.Context, c compiled, o plan.Options) (pl
 	return in, err
 }
 
-// makePlan plans the selected resources. It adds to the input what the planner turns out to need, such as callers in other places.
+// makePlan plans the selected resources. It reads any further input that the planner needs, such as callers in other locations.
 func makePlan(ctx context.Context, r *reading, in plan.Input, planner func(plan.Input) *plan.Plan) (*plan.Plan, error) {
 	p, err := r.planUntilComplete(ctx, in, planner)
 	if err != nil || !p.DependsOnCallers && !in.Prune {
 		return p, err
 	}
 
-	// Something may be revoked or deleted, so search further for who needs it, and plan again.
+	// The plan may revoke access or delete a resource. Search more widely for callers that still need it, and plan again.
 	in.Live.Unlisted, err = r.searchCallers(ctx, slices.Concat(p.CallerLocations, in.Fleet.Locations(in.PruneRegions)))
 	if err != nil {
 		return nil, err
@@ -150,7 +149,7 @@ func makePlan(ctx context.Context, r *reading, in plan.Input, planner func(plan.
 	return r.planUntilComplete(ctx, in, planner)
 }
 
-// planUntilComplete plans, and reads what the plan says is missing, until nothing is.
+// planUntilComplete runs the planner, reads the inputs that the plan reports as missing, and repeats until none are missing.
 func (r *reading) planUntilComplete(ctx context.Context, in plan.Input, planner func(plan.Input) *plan.Plan) (*plan.Plan, error) {
 	for {
 		p := planner(in)
@@ -182,7 +181,7 @@ func (c compiled) input(live snapshot.Snapshot, o plan.Options) plan.Input {
 	return in
 }
 
-// checkCreates runs the rules that hold only for a service that does not exist yet.
+// checkCreates runs the rules that apply only to resources that do not exist yet.
 func checkCreates(f *fleet.Fleet, p *plan.Plan) diag.List {
 	var diags diag.List
 	for _, step := range p.Steps {

@@ -11,8 +11,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Promote plans the rest of the selected services' canaries. Like Rollback, it
-// goes on past a mistake in the configuration. The proposal is nil if there are errors.
+// Promote plans the remaining canary steps of the selected services.
+// Like Rollback, it tolerates errors elsewhere in the configuration. The proposal is nil if there are errors.
 func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, diag.List) {
 	c := compileFleet(request.Config, request.Selection, needAddresses)
 	if c.diags.HasErrors() {
@@ -45,7 +45,7 @@ func (r *reading) planPromotion(ctx context.Context, c compiled, o plan.Options,
 	return makePlan(ctx, r, in, func(in plan.Input) *plan.Plan { return plan.MakePromotion(in, promotion) })
 }
 
-// checkCanaryRules vets the steps and the limits that the plan is going to follow.
+// checkCanaryRules validates the steps and limits of each canary that the plan advances.
 func (c compiled) checkCanaryRules(p *plan.Plan) diag.List {
 	var diags diag.List
 	for _, step := range p.Steps {

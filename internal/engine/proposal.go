@@ -15,7 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A Proposal is a plan with the open connection that can carry it out. Close it when done.
+// A Proposal is a plan together with an open connection for applying it. The caller must call Close.
 type Proposal struct {
 	Plan  *plan.Plan
 	Graph *graph.Graph
@@ -25,18 +25,18 @@ type Proposal struct {
 	conn    connection
 	// secrets returns the credentials of the whole fleet, to hide in logs.
 	secrets func() []string
-	// anonymous holds the IDs of the public services whose checks go without a token, since none can be had.
+	// anonymous is the set of IDs of public services that are checked without an ID token, because no token is available.
 	anonymous sync.Map
 }
 
-// proposal joins a plan of the fleet to the options that it was made with, and to the connection. It hides the plan's credentials.
+// proposal returns a Proposal for p, with the options and the connection that produced it. It hides the credentials in the plan.
 func (c compiled) proposal(p *plan.Plan, o plan.Options, r *reading) *Proposal {
 	values := c.valuesOf(p, r)
 	values.HideEverywhere()
 	return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: o, conn: r.connection, secrets: sync.OnceValue(values.Secrets)}
 }
 
-// valuesOf returns the plan's changes, and all that is declared or has been read, whether it is selected or not.
+// valuesOf returns the values to search for credentials: the plan's changes, and every declared or live resource, selected or not.
 func (c compiled) valuesOf(p *plan.Plan, r *reading) change.Fleet {
 	values := change.Fleet{Resources: slices.Collect(maps.Values(r.inventory.Resources))}
 	if !c.isUnconfigured() {
@@ -55,7 +55,7 @@ func (c compiled) valuesOf(p *plan.Plan, r *reading) change.Fleet {
 // Close ends the connection.
 func (p *Proposal) Close() { p.conn.close() }
 
-// Apply carries out the plan. Of the options, it takes Parallelism, Timeout and Observer, and sets the rest itself.
+// Apply applies the plan. It uses the Parallelism, Timeout and Observer fields of o, and sets the other fields itself.
 func (p *Proposal) Apply(ctx context.Context, o apply.Options) []apply.Result {
 	o.Version = p.options.Version
 	o.Callers = p.readCallers
@@ -63,8 +63,8 @@ func (p *Proposal) Apply(ctx context.Context, o apply.Options) []apply.Result {
 	return apply.Run(ctx, p.conn.client, p.Plan, o)
 }
 
-// ServerCheck sends each planned create and update with validateOnly, and returns what the server refuses,
-// after the findings of CheckCanaries.
+// ServerCheck sends each planned create and update with validateOnly.
+// It returns the diagnostics of CheckCanaries, followed by an error for each write that the server rejects.
 func (p *Proposal) ServerCheck(ctx context.Context) diag.List {
 	steps := slices.DeleteFunc(slices.Clone(p.Plan.Steps), func(s *plan.Step) bool { return s.Spec.Write == nil || s.Action == plan.Delete })
 	refusals := tryAll(ctx, steps, func(ctx context.Context, step *plan.Step) error {

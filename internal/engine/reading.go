@@ -19,7 +19,7 @@ import (
 	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
-// A reading is one look at the live resources. It grows as more is asked of it, and reads no resource twice.
+// A liveReader reads live resources on demand and caches them, so that no resource is read twice.
 type reading struct {
 	connection
 	inventory *cloudrun.Inventory
@@ -30,13 +30,14 @@ func newReading(conn connection) *reading {
 	return &reading{connection: conn, inventory: conn.client.NewInventory()}
 }
 
-// get returns the live counterpart of a resource, which is absent if none was read.
+// get returns the live version of a resource.
+// The result is absent (see kind.Exists) if the resource has not been read or does not exist.
 func (r *reading) get(res *fleet.Resource) kind.Root {
 	return snapshot.Snapshot{Resources: r.inventory.Resources}.Get(res.ID)
 }
 
-// readFleet reads what a plan of the selected services takes. The live project numbers may
-// replace stand-ins, so it returns the fleet as compiled with those, which may have errors.
+// readFleet reads the live resources that are needed to plan the selection.
+// If it learns project numbers, it compiles the fleet again with them. It returns the last compilation, which may have errors.
 func (r *reading) readFleet(ctx context.Context, c compiled) (compiled, error) {
 	numbers := map[string]string{}
 	for !c.diags.HasErrors() {
@@ -50,14 +51,14 @@ func (r *reading) readFleet(ctx context.Context, c compiled) (compiled, error) {
 		if err != nil || len(numbers) == before {
 			return c, err
 		}
-		c = c.from.compile(numbers) // it may now have other edges, and need other reads
+		c = c.from.compile(numbers) // real numbers may reveal new dependencies to read
 	}
 	return c, nil
 }
 
-// readSelected reads the selected services and what they depend on. Where access
-// follows the callers, any service may be one or have been one, so it reads all.
-// It also does for a skipped run, which a rollback of any resource may have dropped.
+// readSelected reads the selected resources and their dependencies. In two cases it reads the whole fleet.
+// If a resource's access is derived from its callers, any resource may be a current or former caller.
+// If a job has a skipped run, a rollback of any resource may have cancelled that run.
 func (r *reading) readSelected(ctx context.Context, c compiled) error {
 	needed := c.graph.Closure(c.selected)
 	if err := r.inventory.Read(ctx, idsOf(c.fleet, needed)); err != nil {
@@ -85,7 +86,7 @@ func (r *reading) readRevisions(ctx context.Context, live snapshot.Snapshot, ids
 	return err
 }
 
-// readPolicies reads the IAM policies that a plan of the selected resources takes.
+// readPolicies reads the IAM policies that are needed to plan the selected resources.
 func (r *reading) readPolicies(ctx context.Context, c compiled, attachments []attach.Planner) (map[addr.ID]*iampb.Policy, error) {
 	var withAccess []addr.ID
 	for _, key := range c.selected {
@@ -97,7 +98,8 @@ func (r *reading) readPolicies(ctx context.Context, c compiled, attachments []at
 	return readAll(ctx, withAccess, r.client.Policy)
 }
 
-// readExecutions reads the runs whose outcome is not on record, also those of jobs that the selected resources depend on.
+// readExecutions reads the job executions whose outcome is not recorded yet.
+// It covers the selected jobs and the jobs that the selected resources depend on.
 func (r *reading) readExecutions(ctx context.Context, c compiled) (map[addr.ID]*runpb.Execution, error) {
 	names := map[addr.ID]string{}
 	for _, key := range c.graph.Closure(c.selected) {
@@ -111,7 +113,7 @@ func (r *reading) readExecutions(ctx context.Context, c compiled) (map[addr.ID]*
 	})
 }
 
-// readAll reads each distinct key, concurrently.
+// readAll calls read concurrently for each distinct key, and returns the values by key.
 func readAll[K comparable, V any](ctx context.Context, keys []K, read func(context.Context, K) (V, error)) (map[K]V, error) {
 	var mu sync.Mutex
 	values := make(map[K]V, len(keys))
@@ -128,7 +130,7 @@ func readAll[K comparable, V any](ctx context.Context, keys []K, read func(conte
 	return values, err
 }
 
-// tryAll calls try for each distinct key, concurrently, and returns each error. One failure does not cancel the other tries.
+// tryAll calls try concurrently for each distinct key, and returns the errors by key. A failure does not cancel the other calls.
 func tryAll[K comparable](ctx context.Context, keys []K, try func(context.Context, K) error) map[K]error {
 	failures, _ := readAll(ctx, keys, func(ctx context.Context, key K) (failure, _ error) { return try(ctx, key), nil })
 	return failures

@@ -14,16 +14,16 @@ type outputFile struct {
 	data []byte
 }
 
-// A stagedFile is new content under a temporary name, beside the file that it is to replace.
+// A stagedFile is a temporary file in the same directory as the file that it will replace.
 type stagedFile struct{ temporary, target string }
 
-// replaceFiles writes every file under a temporary name before it renames the first,
-// so that a failed write leaves neither a damaged file nor a mix of old and new ones.
+// replaceFiles writes all files under temporary names, and then renames them.
+// A failed write therefore leaves neither a truncated file nor a mix of old and new files.
 func replaceFiles(files []outputFile) error {
 	var pending []stagedFile
 	defer func() {
 		for _, s := range pending {
-			_ = os.Remove(s.temporary) // The error that left it says more.
+			_ = os.Remove(s.temporary) // the original error is more useful
 		}
 	}()
 	for _, file := range files {
@@ -42,7 +42,7 @@ func replaceFiles(files []outputFile) error {
 	return nil
 }
 
-// stagingFor follows symbolic links, since a rename would replace the link itself.
+// stagingFor chooses a temporary name for the file. It follows symbolic links, because a rename would replace the link itself.
 func stagingFor(name string) stagedFile {
 	if resolved, err := filepath.EvalSymlinks(name); err == nil {
 		name = resolved
@@ -50,7 +50,7 @@ func stagingFor(name string) stagedFile {
 	return stagedFile{filepath.Join(filepath.Dir(name), ".runcue-"+rand.Text()), name}
 }
 
-// write gives the new file the permissions of the earlier one.
+// write creates the temporary file, with the permissions of the target if that exists.
 func (s stagedFile) write(data []byte) (err error) {
 	earlier, err := os.Stat(s.target)
 	switch {
@@ -75,10 +75,10 @@ func (s stagedFile) write(data []byte) (err error) {
 	if _, err := w.Write(data); err != nil {
 		return err
 	}
-	return w.Sync() // Some file systems report a full disk only now.
+	return w.Sync() // some file systems report a full disk only on sync
 }
 
-// withoutPath hides the temporary name, which means nothing to the user.
+// withoutPath removes the temporary file's name from err, because the name means nothing to the user.
 func withoutPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err

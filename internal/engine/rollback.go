@@ -16,18 +16,20 @@ import (
 	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
-// Rollback plans moving the selected services' traffic back. It runs no rules: a finding about
-// another service must not stand in the way in an incident. The proposal is nil if there are errors.
+// Rollback plans moving the selected services' traffic back to an earlier revision.
+// It runs no rules, because a finding about another service must not block a rollback during an incident.
+// The proposal is nil if there are errors.
 func Rollback(ctx context.Context, r Request, to rollback.Options) (*Proposal, diag.List) {
 	need := needAddresses
-	if to.Release { // traffic then goes as declared
+	if to.Release { // --release restores the declared traffic
 		need = needRouting
 	}
 	c := locate("rollback", r.Config, r.Selection, need)
 	if c.diags.HasErrors() {
 		return nil, c.diags
 	}
-	r.TakeOver = r.TakeOver || c.isUnconfigured() // a full name leaves no doubt, and a rollback keeps the label
+	// A full name is unambiguous, and a rollback does not change the fleet label, so skip the ownership check.
+	r.TakeOver = r.TakeOver || c.isUnconfigured()
 	c.selected = c.withoutGlobbedJobs()
 	if to.To != "" && len(c.selected) > 1 {
 		return nil, withError(c.diags, errors.New("--to names one service's revision, so it takes one key"))
@@ -42,8 +44,8 @@ func Rollback(ctx context.Context, r Request, to rollback.Options) (*Proposal, d
 	})
 }
 
-// withoutGlobbedJobs returns the selected keys, less the jobs that only a glob has
-// matched beside something else.
+// withoutGlobbedJobs returns the selected keys without the jobs that were matched only by a glob.
+// If that would leave nothing, it returns all the selected keys.
 func (c compiled) withoutGlobbedJobs() []string {
 	keys := slices.DeleteFunc(slices.Clone(c.selected), func(key string) bool {
 		return !c.fleet.Resource(key).Kind.HasRevisions() && !slices.Contains(c.from.selection.Only, key)
@@ -64,7 +66,8 @@ func (r *reading) planRollback(ctx context.Context, c compiled, o plan.Options, 
 		return nil, err
 	}
 
-	// A first plan tells which revisions will serve. The second can then warn of what those call.
+	// Plan once to learn which revisions will serve.
+	// Then read the services that those revisions call, so that the second plan can warn about them.
 	first := rollback.Make(in, to)
 	readCallees(ctx, r.client, in.Live, rollback.Callees(in, first))
 	return rollback.Make(in, to), nil
@@ -82,7 +85,7 @@ func (r *reading) readNamed(ctx context.Context, in plan.Input) error {
 	return r.readAllRevisions(ctx, in.Live, slices.DeleteFunc(ids, hasNoRevisions))
 }
 
-// readLastRelease lists the whole fleet, and reads the revisions that tell which release was the last, and what it made.
+// readLastRelease reads the whole fleet, and then the revisions that are needed to identify the last release and what it deployed.
 func (r *reading) readLastRelease(ctx context.Context, in plan.Input) error {
 	if err := r.inventory.Read(ctx, idsOf(in.Fleet, in.Fleet.Keys())); err != nil {
 		return err
@@ -104,7 +107,7 @@ func (r *reading) readAllRevisions(ctx context.Context, live snapshot.Snapshot, 
 	return err
 }
 
-// readCallees adds the services to live. They only serve a warning, so one that cannot be read soon is left out.
+// readCallees adds the given services to live. They are used only for a warning, so any that cannot be read quickly are left out.
 func readCallees(ctx context.Context, client *cloudrun.Client, live snapshot.Snapshot, ids []addr.ID) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()

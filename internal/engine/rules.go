@@ -5,8 +5,7 @@ import (
 	"github.com/runcue/runcue/internal/config/rules"
 )
 
-// RuleSummary returns one sentence on what a rule or a check of the compiler
-// asks for, or "" for an unknown ID.
+// RuleSummary returns a one-sentence description of a rule or a compiler check, or "" for an unknown ID.
 func RuleSummary(id string) string {
 	for _, c := range compile.Checks {
 		if c.ID == id {

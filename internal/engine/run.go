@@ -18,18 +18,18 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// Overrides change one execution that is started by hand.
+// Overrides are settings that apply to a single manual execution of a job.
 type Overrides struct {
 	Env []*runpb.EnvVar
-	// Args replace the container's, unless they are nil.
+	// Args replaces the container's arguments, unless it is nil.
 	Args []string
 }
 
-// An Execution is one that has been started by hand, with the open connection that can follow it. Close it when done.
+// An Execution is a manually started job execution, with an open connection for following it. The caller must call Close.
 type Execution struct {
 	Name string
 	job  addr.ID
-	// limit is how long it can take.
+	// limit is the longest time that the execution can take.
 	limit time.Duration
 	// secrets are the values to hide in its log.
 	secrets []string
@@ -80,7 +80,8 @@ func (e *Execution) start(ctx context.Context, overrides Overrides) error {
 	return err
 }
 
-// forJob gives the overrides to the job's main container. It returns nil if there are none, which takes a lesser role.
+// forJob returns the request overrides for the job's main container.
+// It returns nil if there are none, because running a job with overrides requires an extra permission.
 func (o Overrides) forJob(job *runpb.Job) (*runpb.RunJobRequest_Overrides, error) {
 	if len(o.Env) == 0 && o.Args == nil {
 		return nil, nil
@@ -106,7 +107,7 @@ func (e *Execution) Await(ctx context.Context) (*runpb.Execution, error) {
 	return execution, nil
 }
 
-// LogLines returns the last lines of the execution's log, as far as they can be read.
+// LogLines returns the last lines of the execution's log, or nothing if the log cannot be read.
 func (e *Execution) LogLines(ctx context.Context, ended *runpb.Execution) []string {
 	source := logging.Source{Resource: e.job, Execution: e.Name, Since: ended.GetCreateTime().AsTime()}
 	return e.conn.tail(ctx, source, readiness.ExecutionFailure(e.Name, ended), e.secrets)

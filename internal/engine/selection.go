@@ -9,12 +9,11 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A Selection is the part of the fleet that a command works on. The zero
-// Selection is all of it.
+// A Selection is the part of the fleet that a command works on. The zero Selection selects the whole fleet.
 type Selection struct {
 	Only     []string // keys or globs
 	WithDeps bool
-	// Images are set on the selected resources for this run.
+	// Images overrides the images of the selected resources for this command.
 	Images []fleet.ImageChoice
 }
 
@@ -27,7 +26,7 @@ func (s Selection) keys(f *fleet.Fleet, g *graph.Graph) []string {
 	return keys
 }
 
-// selects reports whether a name or a glob matches the name. No pattern at all selects everything.
+// selects reports whether any of the patterns, which are names or globs, matches name. An empty list matches everything.
 func selects(patterns []string, name string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name) // a malformed glob matches nothing

@@ -14,7 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/engine"
 )
 
-// hanging returns a hook under which the calls that match get no answer.
+// hanging returns a hook that never answers the matching calls.
 func hanging(match func(emulator.Call) bool) emulator.Hook {
 	return func(ctx context.Context, call emulator.Call) error {
 		if !match(call) {

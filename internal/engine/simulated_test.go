@@ -86,7 +86,7 @@ func (s *simulation) plan() *engine.Proposal {
 	return proposal
 }
 
-// apply plans and applies, wants every service to succeed, and returns how long applying took.
+// apply plans and applies, checks that every service succeeded, and returns how long the apply took.
 func (s *simulation) apply() time.Duration {
 	s.Helper()
 	proposal := s.plan()
@@ -99,7 +99,7 @@ func (s *simulation) apply() time.Duration {
 	return time.Since(start)
 }
 
-// answered counts the calls that got the code.
+// answered counts the calls that returned the code.
 func (s *simulation) answered(code codes.Code) int {
 	n := 0
 	for _, call := range s.Calls() {
@@ -110,7 +110,7 @@ func (s *simulation) answered(code codes.Code) int {
 	return n
 }
 
-// watchOrder fails the test if a service is written before the one that it refers to has the image, and is ready.
+// watchOrder fails the test if a service is written before its dependency is ready with the image.
 func (s *simulation) watchOrder(image string) {
 	s.SetHook(func(_ context.Context, call emulator.Call) error {
 		write, ok := call.Request.(interface{ GetService() *runpb.Service })

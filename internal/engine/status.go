@@ -15,7 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Status reads the selected services, and says how each is doing. Like Rollback, it runs no rules.
+// Status reads the selected resources and returns the status of each. Like Rollback, it runs no rules.
 func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 	c := locate("status", request.Config, request.Selection, needAddresses)
 	if c.diags.HasErrors() {
@@ -40,7 +40,7 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 		return nil, withError(c.diags, err)
 	}
 	r.readPoliciesIfAllowed(ctx, in.Live, idsOf(c.fleet, c.selected))
-	p, err := makePlan(ctx, r, in, plan.Make) // it shows the drift
+	p, err := makePlan(ctx, r, in, plan.Make) // the plan's changes are the drift
 	if err != nil {
 		return nil, withError(c.diags, err)
 	}
@@ -51,7 +51,7 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 	diags := c.diags
 	for _, d := range p.Diagnostics {
 		if d.Rule != plan.RuleNotServing && d.Rule != plan.RuleRunDue {
-			d.Severity = diag.Warning // what would stop an apply does not stop status
+			d.Severity = diag.Warning // errors that would block apply do not fail status
 			diags = append(diags, d)
 		}
 	}
@@ -60,7 +60,7 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 	return statuses, diags
 }
 
-// statusWithoutConfiguration says how the resources are doing, but not whether they have drifted.
+// statusWithoutConfiguration returns the status of resources that were given by full name. It cannot detect drift.
 func (r *reading) statusWithoutConfiguration(ctx context.Context, c compiled) ([]status.Status, diag.List) {
 	resources, err := readAll(ctx, idsOf(c.fleet, c.selected), r.client.Get)
 	in := c.input(snapshot.Of(resources), plan.Options{})
@@ -74,13 +74,13 @@ func (r *reading) statusWithoutConfiguration(ctx context.Context, c compiled) ([
 	return status.Of(in, &plan.Plan{}), nil
 }
 
-// readPoliciesIfAllowed adds the policies of those of the resources that are live services. It adds nil for one that cannot be read.
+// readPoliciesIfAllowed adds the IAM policies of the live services among ids. It stores nil for a policy that cannot be read.
 func (r *reading) readPoliciesIfAllowed(ctx context.Context, live snapshot.Snapshot, ids []addr.ID) {
 	ids = slices.DeleteFunc(ids, func(id addr.ID) bool {
 		return id.Kind != kind.Service || !kind.Exists(live.Get(id)) || live.Policies[id] != nil
 	})
 	policies, _ := readAll(ctx, ids, func(ctx context.Context, id addr.ID) (*iampb.Policy, error) {
-		policy, _ := r.client.Policy(ctx, id) // status then leaves out whether the service is public
+		policy, _ := r.client.Policy(ctx, id) // on error, status omits whether the service is public
 		return policy, nil
 	})
 	maps.Copy(live.Policies, policies)

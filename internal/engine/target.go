@@ -18,14 +18,14 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// A Target says which Cloud Run to talk to.
+// A Target says which Cloud Run endpoint to connect to.
 type Target struct {
 	transport.Options
-	// Emulate outranks the endpoint: it runs an empty emulator in the process.
+	// Emulate starts an empty in-process emulator, and overrides the endpoint.
 	Emulate bool
 }
 
-// A connection is the clients, with the emulator that was started for it, if any.
+// A connection holds the API clients, and the in-process emulator if one was started.
 type connection struct {
 	client    *cloudrun.Client
 	scheduler *cloudscheduler.Client
@@ -36,11 +36,11 @@ type connection struct {
 	emulator  *emulator.Emulator
 }
 
-// connect makes a client for the target. An emulator takes its project numbers from the fleet, which may be nil.
+// connect creates the clients for the target. The emulator, if used, takes its project numbers from f, which may be nil.
 func (t Target) connect(ctx context.Context, f *fleet.Fleet) (connection, error) {
 	var conn connection
 	if t.Emulate {
-		// Rollouts take a moment, so that the order can be seen.
+		// Give rollouts a short duration, so that the user can see their order.
 		conn.emulator = emulator.New(emulator.Config{ProjectNumbers: declaredNumbers(f), Rollout: 100 * time.Millisecond, DiscardCalls: true})
 		address, err := conn.emulator.Start()
 		if err != nil {
@@ -83,7 +83,7 @@ func declaredNumbers(f *fleet.Fleet) map[string]string {
 	return numbers
 }
 
-// getExisting reads a resource, and fails if there is none.
+// getExisting reads a resource, and returns an error if it does not exist.
 func (c connection) getExisting(ctx context.Context, id addr.ID) (kind.Root, error) {
 	live, err := c.client.Get(ctx, id)
 	if err == nil && !kind.Exists(live) {

@@ -13,7 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/status"
 )
 
-// course says what a step does with its canary, as in "canary: check /ready, then 100%".
+// canarySummary describes the canary of a step, as in "canary: check /ready, then 100%".
 func course(step *plan.Step) string {
 	c := step.Rollout
 	var parts, shares []string
@@ -33,7 +33,7 @@ func course(step *plan.Step) string {
 	return "canary: " + strings.Join(append(parts, end), ", then ")
 }
 
-// stepsOf returns the shares that a step's canary is going to have, but for a promotion's 100.
+// stepsOf returns the traffic percentages that a step's canary will go through, excluding the final 100.
 func stepsOf(step *plan.Step) []int32 {
 	switch {
 	case !step.Rollout.Moves():
@@ -44,7 +44,7 @@ func stepsOf(step *plan.Step) []int32 {
 	return step.Rollout.Steps
 }
 
-// holdText fits the live view, as in "10%, 4m12s left: 120 requests, 0.8% errors".
+// holdText describes the current canary step briefly enough for the live view, as in "10%, 4m12s left: 120 req, 0.8% 5xx".
 func holdText(h canaries.Hold) string {
 	text := fmt.Sprintf("%d%%, %s", h.Percent, timeLeft(h.End))
 	if h.Metrics != nil {
@@ -60,7 +60,7 @@ func timeLeft(end time.Time) string {
 	return "verdict due"
 }
 
-// canaryNote is the line of status about a canary.
+// canaryNote returns the line that the status command prints about a canary.
 func canaryNote(key string, c *status.Canary) string {
 	revision := cmp.Or(c.Revision, "its new revision")
 	var text string

@@ -12,7 +12,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// changes gives the lines of each change of a step. Each line starts with its mark.
+// changes returns the lines for each change in a step. Each line starts with "+", "-" or " ".
 func (v PlanView) changes(step *plan.Step) [][]string {
 	const widestPath = 56
 	width := 0
@@ -28,7 +28,8 @@ func (v PlanView) changes(step *plan.Step) [][]string {
 	return all
 }
 
-// change gives a line with the path, padded to the width. The values stand on it if they are short, and else below it.
+// change returns the lines for one change. The first line has the path, padded to width.
+// Short values go on the same line, and long ones on the lines below.
 func (v PlanView) change(step *plan.Step, c change.Change, width int) []string {
 	before, after := c.Sides(v.ShowValues)
 	if kind.Exists(step.Live) {
@@ -85,7 +86,7 @@ func (s Style) mark(mark string) string {
 	return mark
 }
 
-// fitOneLine holds for all but text of several lines, and lists that are too long to take in at a glance.
+// fitOneLine reports whether both values can be shown on one line. Multi-line text and long lists cannot.
 func fitOneLine(before, after change.Value) bool {
 	const longestLists = 70
 	lists := before.Type == meaning.List || after.Type == meaning.List
@@ -97,7 +98,7 @@ func hasSeveralLines(v change.Value) bool {
 	return !isBinary(v) && slices.ContainsFunc(v.Items, func(item []change.Line) bool { return len(item) > 1 })
 }
 
-// orFalse returns v, or false if v is absent and the other side is true: the API leaves false out.
+// orFalse returns false if v is absent and other is true, because the API omits false values. Otherwise it returns v.
 func orFalse(v, other change.Value) change.Value {
 	if v.Type == meaning.Absent && other.Type == meaning.True {
 		return change.Value{Value: meaning.BoolValue(false)}

@@ -47,17 +47,17 @@ func (s Style) severity(severity diag.Severity) func(string) string {
 	return s.cyan
 }
 
-// sources holds the lines of the files that have been read.
+// sources caches the lines of source files by file name.
 type sources map[string][]string
 
 // line returns the line at pos, if it can be read.
 func (s sources) line(pos diag.Pos) (string, bool) {
-	if pos.Line < 1 || pos.Column < 1 { // as for a file that is too large to read
+	if pos.Line < 1 || pos.Column < 1 { // for example, the file was too large to load
 		return "", false
 	}
 	lines, read := s[pos.File]
 	if !read {
-		// A pipe or a device cannot be read twice. A file that cannot be read has no lines.
+		// Read only regular files, because a pipe or a device cannot be read twice. An unreadable file is treated as empty.
 		if info, err := os.Stat(pos.File); err == nil && info.Mode().IsRegular() {
 			data, _ := os.ReadFile(pos.File)
 			lines = strings.Split(string(data), "\n")
@@ -74,7 +74,8 @@ func (s sources) line(pos diag.Pos) (string, bool) {
 	return line, utf8.ValidString(line)
 }
 
-// mayShowCredential checks the line at pos. A line without a label continues the one above, so that is checked too.
+// mayShowCredential reports whether printing the line at pos could reveal a credential.
+// A line without a field label continues the previous line, so that line is checked too.
 func (s sources) mayShowCredential(pos diag.Pos) bool {
 	for _, line := range slices.Backward(s[pos.File][:pos.Line]) {
 		if mayHoldCredential(line) {
@@ -87,11 +88,11 @@ func (s sources) mayShowCredential(pos diag.Pos) bool {
 	return false
 }
 
-// serviceKey matches the key of a service, which may well be "auth".
+// serviceKey matches a service's key, so that a key such as "auth" is not mistaken for the name of a credential.
 var serviceKey = regexp.MustCompile(`\bservices(: *|\.|\[)"?[\w-]+`)
 
-// mayHoldCredential checks a line of CUE, YAML or JSON without parsing it. The
-// field "value" counts, because its name stands on another line.
+// mayContainCredential reports whether a line of CUE, YAML or JSON may contain a credential. It does not parse the line.
+// Any field called "value" counts, because the variable's name may be on another line.
 func mayHoldCredential(line string) bool {
 	line = serviceKey.ReplaceAllString(line, "")
 	if secret.Within(line) {
@@ -106,8 +107,8 @@ func mayHoldCredential(line string) bool {
 	return false
 }
 
-// excerpt gives the line without its indentation, cut to the width around the
-// byte column, and the number of characters before that column.
+// excerpt returns the line without its indentation, cut to width characters around the given byte column.
+// caret is the number of characters in text before that column.
 func excerpt(line string, column, width int) (text string, caret int) {
 	printable := func(s string) string { return Plain(strings.ReplaceAll(strings.TrimLeft(s, " \t"), "\t", " ")) }
 	runes := []rune(printable(strings.TrimRight(line, " \t\r")))

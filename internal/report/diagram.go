@@ -8,9 +8,8 @@ import (
 	"github.com/runcue/runcue/internal/config/graph"
 )
 
-// Mermaid draws the services, their edges and what those end at as a Mermaid
-// flowchart, without a code fence. Whatever is not among the keys has a dashed
-// outline, and an edge from dependsOn alone is dotted.
+// Mermaid draws the selected resources and their direct dependencies as a Mermaid flowchart, without a code fence.
+// Resources that are not in keys have a dashed outline. Edges that come only from dependsOn are dotted.
 func Mermaid(g *graph.Graph, keys []string) string {
 	p := newPicture(g, keys)
 	ids := mermaidIDs(p.nodes)
@@ -33,8 +32,8 @@ func Mermaid(g *graph.Graph, keys []string) string {
 	})
 }
 
-// mermaidIDs gives each node an identifier like its key. The prefix keeps a
-// service called "end" or "style" from being read as a keyword.
+// mermaidIDs derives an identifier for each node from its key.
+// The prefix stops Mermaid from reading a service called "end" or "style" as a keyword.
 func mermaidIDs(nodes []*node) map[*node]string {
 	ids, taken := map[*node]string{}, map[string]bool{}
 	for i, n := range nodes {
@@ -52,7 +51,7 @@ func mermaidIDs(nodes []*node) map[*node]string {
 	return ids
 }
 
-// mermaidText quotes a label. Anything that Mermaid, HTML or Markdown could act on becomes an entity.
+// mermaidText quotes a label. Characters that may be special in Mermaid, HTML or Markdown are written as entities.
 func mermaidText(text string) string {
 	var b strings.Builder
 	for _, r := range text {
@@ -65,7 +64,7 @@ func mermaidText(text string) string {
 	return `"` + b.String() + `"`
 }
 
-// DOT draws the same picture as Mermaid, for Graphviz.
+// DOT draws the same diagram as Mermaid, in the Graphviz language.
 func DOT(g *graph.Graph, keys []string) string {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
 	quote := func(text string) string { return `"` + escape.Replace(text) + `"` }
@@ -88,10 +87,10 @@ func DOT(g *graph.Graph, keys []string) string {
 	})
 }
 
-// A notation is how one language writes the parts of a picture.
+// A notation is the syntax of one diagram language.
 type notation struct {
 	start, end           string
-	cycleStart, cycleEnd string // cycleStart is a format for the cycle's number
+	cycleStart, cycleEnd string // cycleStart is a format string that takes the cycle's number
 	node                 func(*node) []string
 	arrow                func(from *node, a arrow) string
 }

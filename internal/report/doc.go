@@ -1,5 +1,4 @@
-// Package report writes what the other packages found, for people and for
-// programs: text, Markdown, JSON, SARIF, workflow commands and pictures of the
-// graph. It takes finished results and never decides anything. Text that came
-// from a user or a server stays text in every format.
+// Package report formats results as text, Markdown, JSON, SARIF, GitHub workflow commands and dependency diagrams.
+// It only presents results, and makes no decisions.
+// In every format, text from a user or a server is escaped so that it cannot act as markup or as a command.
 package report

@@ -9,7 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/api/readiness"
 )
 
-// Execution writes how the named execution has ended. It is nil if it has been deleted.
+// Execution writes the outcome of the named execution. e is nil if the execution has been deleted.
 func Execution(w io.Writer, name string, e *runpb.Execution, logLines []string, style Style) {
 	if readiness.OfExecution(e) == readiness.Succeeded {
 		fmt.Fprintf(w, "execution %s %s\n", Plain(name), style.green("succeeded"))

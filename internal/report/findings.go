@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// DiagnosticsJSON writes the JSON document of a command that has nothing to show but diagnostics.
+// DiagnosticsJSON writes a JSON document that contains only diagnostics.
 func DiagnosticsJSON(w io.Writer, list diag.List) error {
 	return json.NewEncoder(w).Encode(struct {
 		Version     int       `json:"version"`
@@ -19,7 +19,7 @@ func DiagnosticsJSON(w io.Writer, list diag.List) error {
 }
 
 // Annotations writes a GitHub Actions workflow command for each finding.
-// Files are named relative to root, the top of the repository, if that is not empty.
+// If root is not empty, it is the root of the repository, and file names are made relative to it.
 func Annotations(w io.Writer, list diag.List, root string) error {
 	commands := map[diag.Severity]string{diag.Error: "error", diag.Warning: "warning", diag.Note: "notice"}
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
@@ -42,7 +42,7 @@ func Annotations(w io.Writer, list diag.List, root string) error {
 	return err
 }
 
-// withService gives the message for a format that has no field for the service.
+// withService returns the message prefixed with the service's key, for formats that have no separate field for it.
 func withService(d diag.Diagnostic) string {
 	if d.Service == "" {
 		return d.Message
@@ -50,7 +50,7 @@ func withService(d diag.Diagnostic) string {
 	return d.Service + ": " + d.Message
 }
 
-// relativeTo names a file from root if it lies there, and always with slashes.
+// relativeTo returns the path of file relative to root, if file is inside root. The result always uses forward slashes.
 func relativeTo(root, file string) string {
 	if abs, err := filepath.Abs(file); root != "" && err == nil {
 		if rel, err := filepath.Rel(root, abs); err == nil && filepath.IsLocal(rel) {

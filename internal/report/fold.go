@@ -11,13 +11,13 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A fold is the changes of a group, which a reader of the comment opens with a click.
+// A fold is a collapsible <details> section of a pull request comment. It shows the changes of one group.
 type fold struct {
 	steps   []*plan.Step
 	summary string
 	// members describes each step, if there are several.
 	members []string
-	// changes holds the lines of each change, with their ends.
+	// changes has the text of each change, ending in a newline.
 	changes []string
 }
 
@@ -50,7 +50,7 @@ func newFold(g *group, labels labeler) fold {
 	return f
 }
 
-// within gives the fold in about room bytes, and how many changes it leaves out. A change is shown whole or not at all.
+// within renders the fold in about room bytes, and returns the number of changes that did not fit. It never shows part of a change.
 func (f fold) within(room int) (text string, omitted int) {
 	var b, shown strings.Builder
 	fmt.Fprintf(&b, "<details><summary><code>%s</code></summary>\n\n", html.EscapeString(Plain(f.summary)))
@@ -74,10 +74,10 @@ func (f fold) within(room int) (text string, omitted int) {
 	return b.String() + "</details>\n", len(paths)
 }
 
-// cutFoldRoom is kept free beside a fold's share, for its closing lines and for the paths that it leaves out.
+// cutFoldRoom is the number of bytes reserved in each fold for its closing lines and its list of omitted paths.
 const cutFoldRoom = 800
 
-// fillFolds adds what fits before the comment has upTo bytes, and says whose changes are missing.
+// fillFolds appends as much of the folds as fits in a comment of upTo bytes. It then lists the resources whose changes were omitted.
 func (c *comment) fillFolds(folds []fold, upTo int) {
 	const smallestShare = 2000
 	sizes := make([]int, len(folds))
@@ -101,7 +101,7 @@ func (c *comment) fillFolds(folds []fold, upTo int) {
 	c.WriteString(missing.note("change"))
 }
 
-// fairShare returns the size to which the largest items must be cut, so that all fit in the room.
+// fairShare returns the size to which the largest items must be cut so that all items fit in room.
 func fairShare(sizes []int, room int) int {
 	for i, size := range slices.Sorted(slices.Values(sizes)) {
 		if share := room / (len(sizes) - i); size > share {

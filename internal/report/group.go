@@ -8,14 +8,14 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
-// A group is the steps that do the same to their services, in the plan's order.
+// A group is a list of steps that make the same changes, in plan order.
 type group struct {
 	steps []*plan.Step
-	// changes holds the lines of each change that the steps share.
+	// changes has the lines of each change that the steps share.
 	changes [][]string
 }
 
-// groups returns the steps that write or have a warning. A group stands where its first step does.
+// groups groups the steps that write something or have a warning. Groups are ordered by their first step.
 func groups(p *plan.Plan, v PlanView) []*group {
 	var all []*group
 	byLook := map[string][]*group{}
@@ -25,10 +25,10 @@ func groups(p *plan.Plan, v PlanView) []*group {
 		}
 		changes := v.changes(step)
 		look := fmt.Sprintf("%s %s %t %q", step.ID.Kind.Noun, step.Action, step.NewRevision, changes)
-		if len(changes) == 0 { // its remarks are all that it has to share
+		if len(changes) == 0 { // without changes, group by notes and warnings
 			look += fmt.Sprintf("%q %q", notesOf(step), step.Warnings)
 		}
-		// Steps that look alike may still differ in what is hidden.
+		// Steps that print the same may still differ in their hidden values.
 		i := slices.IndexFunc(byLook[look], func(g *group) bool { return plan.SameChanges(g.steps[0], step) })
 		if i >= 0 {
 			byLook[look][i].steps = append(byLook[look][i].steps, step)
@@ -50,7 +50,8 @@ func notesOf(step *plan.Step) []string {
 
 func warningsOf(step *plan.Step) []string { return step.Warnings }
 
-// remarks gives each of the steps' notes or warnings once. One that is not about all the steps starts with the keys that it is about.
+// remarks returns the distinct notes or warnings of the group's steps.
+// A remark that applies to only some steps is prefixed with their keys.
 func (g *group) remarks(of func(*plan.Step) []string) []string {
 	var remarks []string
 	keys := map[string][]string{}

@@ -9,8 +9,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Heading says what a plan is for, as in "Fleet shop in acme-prod, europe-west1",
-// so that staging cannot pass for production.
+// Heading names the plan's fleet and locations, as in "Fleet shop in acme-prod, europe-west1".
+// It keeps users from mistaking production for staging.
 func Heading(p *plan.Plan) string {
 	const mostRegions = 4
 	regions := map[string][]string{}

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// aligned gives a line for each row, with its cells made plain and in columns.
+// aligned formats the rows in aligned columns, and escapes each cell with Plain.
 func aligned(rows [][]string) string {
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
@@ -22,7 +22,7 @@ func aligned(rows [][]string) string {
 	return b.String()
 }
 
-// fits reports whether no line of the text is wider than the device.
+// fits reports whether every line of text fits in the output's width.
 func (s Style) fits(text string) bool {
 	for line := range strings.SplitSeq(text, "\n") {
 		if s.Width > 0 && utf8.RuneCountInString(line) > s.Width {
@@ -32,7 +32,7 @@ func (s Style) fits(text string) bool {
 	return true
 }
 
-// wrap is wrapLine for each line of the text.
+// wrap applies wrapLine to each line of text.
 func (s Style) wrap(text string) string {
 	var b strings.Builder
 	for line := range strings.Lines(text) {
@@ -41,7 +41,8 @@ func (s Style) wrap(text string) string {
 	return b.String()
 }
 
-// wrapLine breaks a plain line at spaces, and indents what follows. It breaks a word only if that is longer than a line.
+// wrapLine breaks an unstyled line at spaces, and indents the continuation lines.
+// It splits a word only if the word is longer than a line.
 func (s Style) wrapLine(line string) []string {
 	const indent, narrowest = "    ", 20
 	width := max(s.Width, narrowest)
@@ -56,7 +57,7 @@ func (s Style) wrapLine(line string) []string {
 			end = width
 		}
 		lines = append(lines, strings.TrimRight(string(rest[:end]), " "))
-		// What now starts a line could be taken for a workflow command.
+		// Escape again, because the start of the new line could be read as a workflow command.
 		rest = []rune(indent + Plain(strings.TrimLeft(string(rest[end:]), " ")))
 	}
 	return append(lines, string(rest))

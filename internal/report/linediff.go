@@ -13,21 +13,21 @@ import (
 )
 
 const (
-	// linePrefix starts each line of a text that has several, which tells it from an item of a list.
+	// linePrefix starts each line of a multi-line text, to distinguish those lines from list items.
 	linePrefix = "|"
-	// longLine is the most characters of a line that are shown although they stay the same.
+	// longLine is the length, in characters, above which the unchanged parts of a line are shortened.
 	longLine = 240
 	// contextLines is how many unchanged lines are shown on each side of a change.
 	contextLines = 2
 )
 
-// A diffLine is a line with its mark: "+", "-", or " " if it stays.
+// A diffLine is one line of a diff. Its mark is "+", "-", or " " if the line is unchanged.
 type diffLine struct{ mark, text string }
 
-// A valueLine is a line of a value as it is shown. Two that look alike are the same only if their keys are.
+// A valueLine is one displayed line of a value. Lines are compared by key, because lines with equal text may hide different secrets.
 type valueLine struct{ key, text string }
 
-// linesOf gives a line for each item of a list, and for each line of a text.
+// linesOf splits a value into lines: one for each list item, and one for each line of a text.
 func linesOf(v change.Value) []valueLine {
 	switch {
 	case v.Type == meaning.Absent:
@@ -52,7 +52,7 @@ func linesOf(v change.Value) []valueLine {
 	return lines
 }
 
-// prefixed gives one of a text's several lines, in quotes if it ends in a space.
+// prefixed adds linePrefix to one line of a multi-line text. It quotes a line that ends in a space.
 func prefixed(line string) string {
 	if strings.HasSuffix(line, " ") {
 		line = strconv.Quote(line)
@@ -60,7 +60,7 @@ func prefixed(line string) string {
 	return strings.TrimSuffix(linePrefix+" "+line, " ")
 }
 
-// diffLines returns every line that goes or comes, and a few around them.
+// diffLines returns the removed and added lines, with a few lines of context.
 func diffLines(before, after []valueLine) []diffLine {
 	var diff []diffLine
 	done, head := 0, 0
@@ -80,7 +80,7 @@ func lineKeys(lines []valueLine) []string {
 	return keys
 }
 
-// appendUnchanged keeps the first head and the last tail of the lines, and counts the others.
+// appendUnchanged appends the first head lines and the last tail lines. It replaces the lines between them with a count.
 func appendUnchanged(diff []diffLine, lines []valueLine, head, tail int) []diffLine {
 	skipped := len(lines) - head - tail
 	for i, line := range lines {

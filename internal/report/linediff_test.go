@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// TestNoEditIsLeftOut goes past the number of edits at which the search for the shortest diff gives up.
+// TestNoEditIsLeftOut uses more edits than the search for the shortest diff can handle.
 func TestNoEditIsLeftOut(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, edits := range []int{1, 10, 400} {

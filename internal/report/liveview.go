@@ -13,7 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// The live view is limited in height, so that it fits 24 rows at any size of fleet.
+// These limits keep the live view within 24 rows, however large the fleet is.
 const (
 	barWidth     = 24
 	shownRunning = 7
@@ -22,8 +22,7 @@ const (
 	widestKey    = 28
 )
 
-// view returns the lines of the live view. None is wider than the terminal,
-// since a line that wrapped could not be erased.
+// view returns the lines of the live view. They are cut to the terminal's width, because a wrapped line could not be erased.
 func (v *Progress) view() []string {
 	filled := barWidth * v.finished() / max(1, v.total)
 	lines := []string{"", fmt.Sprintf("[%s%s] %s", strings.Repeat("#", filled), strings.Repeat(".", barWidth-filled), v.counts())}
@@ -73,8 +72,8 @@ type blockedStep struct {
 	dependencies []*plan.Step
 }
 
-// sortWaiting returns the steps that wait for others, those behind the oldest
-// rollout first, and counts the rest by what they wait for.
+// sortWaiting returns the steps that wait for other steps, starting with those blocked by the oldest rollout.
+// It counts the remaining steps in queues, by their reason for waiting.
 func (v *Progress) sortWaiting() (blocked []blockedStep, queues map[string]int) {
 	rank := map[*plan.Step]int{}
 	for i, o := range v.running {
@@ -117,7 +116,7 @@ func shorten(key string) string {
 	return key
 }
 
-// ascii replaces what may take more or less than one column.
+// ascii replaces each character outside printable ASCII with "?", because its width may not be one column.
 func ascii(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r < ' ' || r > '~' {

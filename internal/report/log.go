@@ -16,7 +16,7 @@ func writeLog(w io.Writer, url string, lines []string) {
 	}
 }
 
-// plainLog makes a log's lines safe and short. JSON gets the same, since that too ends up on terminals and in CI logs.
+// plainLog escapes and truncates log lines. JSON output uses it too, because JSON also ends up on terminals and in CI logs.
 func plainLog(lines []string) []string {
 	const longest = 500
 	var plain []string

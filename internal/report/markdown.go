@@ -13,22 +13,22 @@ import (
 )
 
 const (
-	// commentLimit is in bytes, and so is also below GitHub's 65,536 characters,
-	// with room for a workflow to add a few lines.
+	// commentLimit is the maximum size of a comment in bytes.
+	// It is below GitHub's limit of 65,536 characters, and leaves room for a workflow to add a few lines.
 	commentLimit = 64000
-	// noteRoom is kept free in each part of a comment, to say what was left out of it.
+	// noteRoom is the number of bytes reserved in each part of a comment for the note about omitted items.
 	noteRoom = 4000
-	// drawnServices is the most services for which a picture is readable.
+	// drawnServices is the largest number of services for which a diagram is still readable.
 	drawnServices = 40
 )
 
-// A comment is Markdown that is cut only between whole blocks, so no fence or fold is left open.
+// A comment is a pull request comment in Markdown. It is truncated only between blocks, so no code fence or <details> is left open.
 type comment struct{ strings.Builder }
 
-// A block is a row or an item, with the key of the service that it is about, if any.
+// A block is a table row or a list item. key is the resource that it describes, if any.
 type block struct{ text, key string }
 
-// fill adds the blocks that fit before the comment has upTo bytes, and says which were left out.
+// fill appends the blocks that fit in a comment of upTo bytes, followed by a note about the omitted blocks.
 func (c *comment) fill(blocks []block, upTo int, noun string) {
 	var missing omissions
 	for _, b := range blocks {
@@ -44,7 +44,7 @@ func (c *comment) fill(blocks []block, upTo int, noun string) {
 	}
 }
 
-// omissions counts what a part of a comment leaves out, by service.
+// omissions counts the items omitted from one part of a comment, by resource key.
 type omissions struct {
 	total  int
 	keys   []string
@@ -62,7 +62,7 @@ func (o *omissions) add(key string, n int) {
 	o.total += n
 }
 
-// note says what is missing in at most noteRoom bytes, and is empty if nothing is.
+// note describes the omitted items in at most noteRoom bytes. It returns "" if nothing was omitted.
 func (o *omissions) note(noun string) string {
 	if o.total == 0 {
 		return ""
@@ -114,7 +114,7 @@ func PlanMarkdown(w io.Writer, p *plan.Plan, g *graph.Graph, diags diag.List, sh
 	rows, notes, picture := tableRows(p, labels), planFindings(p, diags), planPicture(p, g)
 	folds := foldsOf(groups(p, PlanView{ShowValues: showValues}), labels)
 
-	// Each part has its share of the limit, so that none crowds out the others.
+	// Each part may use only its share of the limit, so that one part cannot crowd out the others.
 	within := func(limit int) string {
 		var c comment
 		fmt.Fprintf(&c, "### runcue\n\n%s\n\n**%s** Digest `%s`\n\n", code(Heading(p)), planSummary(p), p.Digest())
@@ -135,7 +135,7 @@ func PlanMarkdown(w io.Writer, p *plan.Plan, g *graph.Graph, diags diag.List, sh
 	return err
 }
 
-// planFindings gives the errors, what the plan itself warns of, and then the other diagnostics.
+// planFindings returns the errors, then the plan's warnings, notes and orphans, and then the other diagnostics.
 func planFindings(p *plan.Plan, diags diag.List) []block {
 	var notes []block
 	for _, step := range p.Steps {
@@ -166,7 +166,7 @@ func findings(list diag.List) []block {
 	return items
 }
 
-// planPicture draws the services that are deployed, if they are few and have dependencies.
+// planPicture draws the resources that the plan deploys. It returns nil if there are too many, or if none has a dependency.
 func planPicture(p *plan.Plan, g *graph.Graph) []block {
 	var keys []string
 	for _, step := range p.Steps {
@@ -218,7 +218,7 @@ func row(step *plan.Step, labels labeler) string {
 		service, cell(labels.place(step)), step.Action, revision, len(step.Changes), strings.Join(slices.Compact(impacts), ", "))
 }
 
-// code puts text in a code span, where it can be no markup, link or mention.
+// code wraps text in a code span, so that it cannot be interpreted as markup, a link or a mention.
 func code(text string) string {
 	const longest = 4000
 	text = Plain(text)
@@ -237,7 +237,7 @@ func fenced(language, text string) string {
 	return ticks + language + "\n" + text + ticks + "\n"
 }
 
-// longerTicks returns a run of at least n backticks that text does not hold.
+// longerTicks returns a run of at least n backticks that does not occur in text.
 func longerTicks(text string, n int) string {
 	ticks := strings.Repeat("`", n)
 	for strings.Contains(text, ticks) {

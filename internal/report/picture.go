@@ -10,10 +10,9 @@ import (
 	"github.com/runcue/runcue/internal/config/graph"
 )
 
-// A picture is the part of a graph to draw: some services, their edges, and
-// whatever those edges end at.
+// A picture is the part of a graph to draw: the selected resources, their edges, and the targets of those edges.
 type picture struct {
-	nodes  []*node   // the chosen services first, in the order given
+	nodes  []*node   // the selected resources come first, in the order given
 	cycles [][]*node // each with at least two nodes
 }
 
@@ -22,15 +21,15 @@ type node struct {
 	kind     *kind.Kind
 	external bool
 	chosen   bool
-	self     bool // it refers to its own URL
-	cycle    int  // counts from 1, and 0 means none
+	self     bool // whether the resource refers to its own URL
+	cycle    int  // the number of its cycle, from 1; 0 if it is in none
 	arrows   []arrow
 }
 
 type arrow struct {
 	to     *node
 	reason string
-	byURL  bool // and not by dependsOn alone
+	byURL  bool // false if the edge comes only from dependsOn
 }
 
 func (n *node) label() string {
@@ -85,7 +84,7 @@ func newPicture(g *graph.Graph, keys []string) picture {
 	return p
 }
 
-// reason names the fields that make the edge, as in "env.API (tag blue), dependsOn".
+// reason lists the fields that cause the edge, as in "env.API (tag blue), dependsOn".
 func reason(e graph.Edge) string {
 	const most = 3
 	var parts []string
@@ -107,7 +106,7 @@ func reason(e graph.Edge) string {
 	return Plain(strings.Join(parts, ", "))
 }
 
-// withinContainer leaves out the start of a path that leads into a container.
+// withinContainer returns the path relative to its container. It returns other paths unchanged.
 func withinContainer(path fieldpath.Path) fieldpath.Path {
 	for _, k := range kind.All {
 		container := k.ContainerPath(fieldpath.Any)

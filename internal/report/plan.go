@@ -42,7 +42,7 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 	return err
 }
 
-// writeGroup writes a line for each step, and then once what they all change.
+// writeGroup writes one line for each step, followed by the changes that the steps share.
 func (v PlanView) writeGroup(b *strings.Builder, g *group, labels labeler) {
 	for _, step := range g.steps {
 		title := v.bold(Plain(step.Key)) + Plain(labels.aside(step))
@@ -67,7 +67,7 @@ func (v PlanView) writeGroup(b *strings.Builder, g *group, labels labeler) {
 	b.WriteByte('\n')
 }
 
-// A labeler says which service a step is for, where its key does not.
+// A labeler adds the details that identify a step's resource when the key alone is not enough.
 type labeler struct {
 	severalProjects bool
 	stepsWithKey    map[string]int
@@ -82,7 +82,7 @@ func newLabeler(p *plan.Plan) labeler {
 	return l
 }
 
-// place gives the step's region, and its project too if the plan has several.
+// place returns the step's region. It includes the project if the plan covers several projects.
 func (l labeler) place(step *plan.Step) string {
 	if l.severalProjects {
 		return Plain(step.ID.Project + "/" + step.ID.Region)
@@ -90,8 +90,8 @@ func (l labeler) place(step *plan.Step) string {
 	return Plain(step.ID.Region)
 }
 
-// name gives the service's name, or "" if the key says it. A deletion has its name
-// for a key, which after a rename is also the key of the service that replaces it.
+// name returns the resource's name, or "" if the key makes it redundant. A delete step uses the resource's name as its key.
+// After a rename, the replacement has that same key, so the name is returned to tell them apart.
 func (l labeler) name(step *plan.Step) string {
 	if step.ID.Name != step.Key || step.Action == plan.Delete && l.stepsWithKey[step.Key] > 1 {
 		return step.ID.Name
@@ -99,7 +99,7 @@ func (l labeler) name(step *plan.Step) string {
 	return ""
 }
 
-// aside gives what follows the key, such as " (job named db)". It is empty for a service whose key is its name.
+// keySuffix returns the text that follows the key, such as " (job named db)". It is empty for a service whose key is its name.
 func (l labeler) aside(step *plan.Step) string {
 	var words []string
 	if step.ID.Kind != kind.Service {
@@ -114,7 +114,7 @@ func (l labeler) aside(step *plan.Step) string {
 	return " (" + strings.Join(words, " ") + ")"
 }
 
-// kindAside names any kind but a service, as in " (job)".
+// kindSuffix returns the kind in parentheses, as in " (job)". It is empty for a service.
 func kindAside(k *kind.Kind) string {
 	if k == kind.Service {
 		return ""
@@ -130,14 +130,14 @@ func leftover(p *plan.Plan, l prune.Orphan) string {
 	return fmt.Sprintf("%s%s in %s/%s %s: %s", l.ID.Name, kindAside(l.ID.Kind), l.ID.Project, l.ID.Region, fate, l.Reason)
 }
 
-// NotDestroyed writes what destroy has had to leave, after all that it has deleted.
+// NotDestroyed lists the resources that destroy did not delete. It is printed after the results of the deletions.
 func NotDestroyed(w io.Writer, p *plan.Plan, style Style) {
 	for _, l := range p.Orphans {
 		fmt.Fprintln(w, style.red(Plain(leftover(p, l))))
 	}
 }
 
-// consequence says whether a revision results, or for a job an execution.
+// consequence says whether the step creates a revision or, for a job, starts an execution.
 func consequence(step *plan.Step) string {
 	switch {
 	case step.Run != nil && step.Run.Cause == migration.NotFinished:

@@ -63,7 +63,7 @@ type (
 	}
 )
 
-// byKind holds a document's entries. Services is always written, and the others only if they have any.
+// byKind groups a document's entries by kind. Services is always written, and the other lists only if they are not empty.
 type byKind[E any] struct {
 	Services    []E `json:"services"`
 	Jobs        []E `json:"jobs,omitempty"`
@@ -81,7 +81,7 @@ func (b *byKind[E]) add(k *kind.Kind, entry E) {
 	}
 }
 
-// PlanJSON writes a plan as one document. Results is nil, or has one for each step.
+// PlanJSON writes a plan as one JSON document. results is either nil or has one element for each step.
 func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List, showValues bool) error {
 	doc := planDocument{Version: 1, Fleet: p.FleetName, Digest: p.Digest(), Diagnostics: orEmpty(diags), Left: p.Omissions}
 	doc.Services = []stepJSON{}

@@ -20,9 +20,8 @@ const (
 	redraw    = 200 * time.Millisecond
 )
 
-// Progress shows an apply as it runs. On a terminal it keeps a live view below
-// the finished services. Elsewhere it writes a line for each event, and a
-// heartbeat so that a CI job is not taken for dead.
+// Progress displays the progress of an apply. On a terminal it redraws a live view below the finished resources.
+// Otherwise it writes a line for each event, and a periodic heartbeat so that CI does not treat the job as hung.
 type Progress struct {
 	w     io.Writer
 	style Style
@@ -33,13 +32,13 @@ type Progress struct {
 	start    time.Time
 	total    int
 	keyWidth int
-	waiting  []*plan.Step  // each after those that it waits for
+	waiting  []*plan.Step  // in dependency order
 	running  []runningStep // the oldest first
 	failures int
 	skips    int
 	revokes  bool                      // whether revocations follow the rollouts
 	waits    map[*plan.Step]apply.Wait // what blocks each waiting step, once it is scheduled
-	pending  strings.Builder           // lines that wait for the next frame
+	pending  strings.Builder           // lines to print with the next frame
 	drawn    int                       // lines of the live view that are on the screen
 }
 
@@ -47,7 +46,7 @@ type runningStep struct {
 	step     *plan.Step
 	since    time.Time
 	activity string
-	// hold is set while a canary stays at one step.
+	// hold is set while a canary waits at one traffic percentage.
 	hold *canaries.Hold
 }
 
@@ -81,7 +80,7 @@ func NewProgress(w io.Writer, p *plan.Plan, style Style) *Progress {
 	return v
 }
 
-// Stop ends the progress, and takes the live view off the screen.
+// Stop stops the updates and erases the live view.
 func (v *Progress) Stop() {
 	close(v.stop)
 	v.ended.Wait()
@@ -156,7 +155,7 @@ func (v *Progress) Finished(r apply.Result) {
 	switch {
 	case r.Outcome == apply.Skipped:
 		v.skips++
-		if !v.style.Terminal { // a terminal shows the summary on the same screen
+		if !v.style.Terminal { // on a terminal, the summary follows on the same screen
 			v.log(fmt.Sprintf("%s: skipped: %s", key, Plain(r.Error)))
 		}
 	case r.Outcome == apply.Held && !r.OK():
@@ -164,7 +163,7 @@ func (v *Progress) Finished(r apply.Result) {
 	case !r.OK():
 		v.failures++
 		v.log(v.style.red(fmt.Sprintf("%s: %s: %s", key, setback(r), Plain(r.Error))))
-	case v.finished() > finishedBefore: // an idle step gets no line
+	case v.finished() > finishedBefore: // idle steps are not tracked, and print nothing
 		v.log(fmt.Sprintf("%s: %s in %s", key, v.style.green(outcome(r)), seconds(r.Took)))
 	}
 }
@@ -176,8 +175,8 @@ func seconds(d time.Duration) string {
 	return fmt.Sprintf("%.1fs", d.Seconds())
 }
 
-// log writes a line that stays. On a terminal it goes out with the next frame,
-// or a busy apply would leave the live view erased most of the time.
+// log writes a permanent line. On a terminal the line is buffered until the next frame.
+// Otherwise a busy apply would keep the live view erased most of the time.
 func (v *Progress) log(line string) {
 	v.pending.WriteString(line + "\n")
 	if !v.style.Terminal {
@@ -185,7 +184,7 @@ func (v *Progress) log(line string) {
 	}
 }
 
-// draw replaces the live view with the lines that stay and a new view, in one write.
+// draw erases the live view, and prints the buffered lines and the new view. It uses a single write.
 func (v *Progress) draw(view []string) {
 	var frame strings.Builder
 	if v.drawn > 0 {

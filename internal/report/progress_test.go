@@ -29,7 +29,7 @@ func waitFor(steps ...*plan.Step) apply.Wait {
 	return apply.Wait{Reason: dispatch.OnDependency, Dependencies: func() []*plan.Step { return steps }}
 }
 
-// watch returns what is shown of a thousand services, of which one finishes and the next takes long.
+// watch returns the progress output for a thousand services, where one finishes and the next takes a long time.
 func watch(t *testing.T, style Style) (shown string) {
 	synctest.Test(t, func(*testing.T) {
 		p, _ := creating(1000, "")

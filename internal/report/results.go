@@ -12,8 +12,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Results writes how an apply ended: the services that serve with their URLs,
-// the counts, what was skipped, and last of all what failed.
+// Results writes the outcome of an apply.
+// It lists the deployed resources with their URLs, then the counts, then the skipped steps, and the failures last.
 func Results(w io.Writer, results []apply.Result, style Style) error {
 	if len(results) == 0 {
 		return nil
@@ -56,19 +56,19 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 	return err
 }
 
-// product gives what a step that has succeeded has to show: a URL, an execution, or nothing.
+// resultDetail returns the URL or the execution name to show for a successful or paused step, or "".
 func product(r apply.Result) string {
 	if r.Execution != "" {
 		return "ran " + r.Execution
 	}
 	if r.Outcome == apply.Held {
-		return strings.TrimPrefix(fmt.Sprintf("%s, with %d%% on %s", r.URL, r.Percent, r.Revision), ", ") // a pool has no URL
+		return strings.TrimPrefix(fmt.Sprintf("%s, with %d%% on %s", r.URL, r.Percent, r.Revision), ", ") // a worker pool has no URL
 	}
 	return r.URL
 }
 
-// writeSetbacks writes the results with the wanted setback. On a terminal, many with
-// one reason share a line, so that the counts and the failures stay on the screen.
+// writeProblems writes the unsuccessful results whose problemLabel is wanted.
+// On a terminal, many results with the same reason share one line, so that the counts and the failures do not scroll off the screen.
 func writeSetbacks(b *strings.Builder, results []apply.Result, wanted string, paint func(string) string, style Style) {
 	const mostNamed = 3
 	type reason struct{ error, logURL string }
@@ -78,7 +78,7 @@ func writeSetbacks(b *strings.Builder, results []apply.Result, wanted string, pa
 		why := reason{r.Error, r.LogURL}
 		keys[why] = append(keys[why], r.Step.Key)
 	}
-	shared := map[reason]bool{} // whose one line has been written
+	shared := map[reason]bool{} // reasons whose shared line has been written
 	for _, r := range results {
 		who, why := r.Step.Key, reason{r.Error, r.LogURL}
 		if shared[why] {

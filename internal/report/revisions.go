@@ -14,7 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Revisions writes a table of revisions. If that is too wide, each takes a few lines.
+// Revisions writes a table of revisions. If the table is too wide, it writes a few lines for each revision instead.
 func Revisions(w io.Writer, history []release.Revision, style Style) error {
 	rows := [][]string{{"REVISION", "STATE", "SHARE", "TAGS", "CREATED", "IMAGE", "WRITER"}}
 	var blocks [][]string
@@ -34,7 +34,7 @@ func Revisions(w io.Writer, history []release.Revision, style Style) error {
 	return err
 }
 
-// timeFormat is how the reports write a time in the past, which is in UTC.
+// timeFormat is the layout for past times, which are in UTC.
 const timeFormat = "2006-01-02 15:04:05 MST"
 
 // The fields of a revision are public: add to them, but never rename or remove one.
@@ -69,7 +69,7 @@ func RevisionsJSON(w io.Writer, history []release.Revision, diags diag.List) err
 	}{1, orEmpty(diags), orEmpty(revisionsJSON(history))})
 }
 
-// move gives a line for each revision that a rollback leaves, and for each that it goes to.
+// rollbackTable returns a line for each revision that a rollback takes traffic from, and for each that it sends traffic to.
 func move(step *plan.Step) string {
 	var rows [][]string
 	revisions := slices.Concat(step.Rollback.From, step.Rollback.To)
@@ -83,7 +83,7 @@ func move(step *plan.Step) string {
 	return aligned(rows)
 }
 
-// distinctImage shortens the image, unless it would then look like another one of the revisions'.
+// distinctImage shortens the image's name, unless a different image among the revisions has the same short name.
 func distinctImage(image string, revisions []release.Revision) string {
 	short := shortImage(image)
 	if slices.ContainsFunc(revisions, func(r release.Revision) bool { return r.Image != image && shortImage(r.Image) == short }) {

@@ -14,10 +14,10 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A Tool is what a SARIF log says of the program that wrote it.
+// A Tool describes the program that wrote a SARIF log.
 type Tool struct {
 	Version string
-	// Summary gives one sentence on a rule, or "".
+	// Summary returns a one-sentence description of a rule, or "".
 	Summary func(rule string) string
 }
 
@@ -66,11 +66,12 @@ type (
 	}
 )
 
-// maxResults is the most that GitHub takes in one run.
+// maxResults is the largest number of results that GitHub accepts in one SARIF run.
 const maxResults = 25_000
 
-// ForCodeScanning fits the findings about the fleet at the paths to what GitHub asks of a SARIF log.
-// It refuses the whole log if one result lacks a file, or if there are too many, and shows only results that have a line.
+// ForCodeScanning adjusts diagnostics to meet the requirements of GitHub code scanning.
+// GitHub rejects a whole log if it has too many results or if a result has no file, and it hides results that have no line.
+// Diagnostics without a file are assigned to the first of the fleet's paths.
 func ForCodeScanning(list diag.List, paths []string) diag.List {
 	list = slices.Clone(list)
 	if len(list) > maxResults {
@@ -89,9 +90,9 @@ func ForCodeScanning(list diag.List, paths []string) diag.List {
 	return list
 }
 
-// fileFor returns the CUE file that stands for a directory. Any other path stands for itself.
+// fileFor returns the first CUE file in path, if path is a directory that has one. Otherwise it returns path.
 func fileFor(path string) string {
-	entries, _ := os.ReadDir(path) // a file or a missing path has none
+	entries, _ := os.ReadDir(path) // fails harmlessly if path is a file or is missing
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == ".cue" && !entry.IsDir() {
 			return filepath.Join(path, entry.Name())
@@ -100,7 +101,7 @@ func fileFor(path string) string {
 	return filepath.Clean(path)
 }
 
-// SARIF writes the diagnostics as a SARIF 2.1.0 log. Root is as for Annotations.
+// SARIF writes the diagnostics as a SARIF 2.1.0 log. root has the same meaning as in Annotations.
 func SARIF(w io.Writer, list diag.List, root string, tool Tool) error {
 	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
 	driver := sarifDriver{Name: "runcue", Version: tool.Version}
@@ -131,7 +132,7 @@ func sarifLocate(pos diag.Pos, root string, files sources) sarifLocation {
 	if filepath.IsAbs(uri.Path) {
 		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
 	}
-	if line, ok := files.line(pos); ok && pos.Column <= len(line) { // the column counts bytes
+	if line, ok := files.line(pos); ok && pos.Column <= len(line) { // convert the column from bytes to code points
 		pos.Column = utf8.RuneCountInString(line[:pos.Column-1]) + 1
 	}
 	var l sarifLocation

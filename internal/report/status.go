@@ -44,8 +44,8 @@ func statusColumns(k *kind.Kind) []statusColumn {
 	)
 }
 
-// Status writes, for each kind, a table and then URLs and schedules, and last what is wrong. Nothing
-// is cut to fit the width: a column that has no room moves below the URLs, and long lines wrap.
+// Status writes a table for each kind, followed by that kind's URLs and schedules. Problems are listed last.
+// Nothing is truncated to fit the width: columns that do not fit move below the URLs, and long lines wrap.
 func Status(w io.Writer, statuses []status.Status, style Style) error {
 	var sections []string
 	for _, k := range kind.All {
@@ -61,7 +61,7 @@ func Status(w io.Writer, statuses []status.Status, style Style) error {
 	return err
 }
 
-// fittingTable returns the table, and the columns that it had no room for.
+// fittingTable returns the table, and the columns that were removed to make it fit the width.
 func fittingTable(statuses []status.Status, columns []statusColumn, style Style) (table string, moved []statusColumn) {
 	const firstMovable = 2
 	table = statusTable(statuses, columns)
@@ -84,8 +84,8 @@ func statusTable(statuses []status.Status, columns []statusColumn) string {
 	return aligned(rows)
 }
 
-// statusDetails gives each service's URLs, and its cells of the columns that the table had no room for.
-// The key stands beside the URL, or above it if that is too wide.
+// statusDetails returns each resource's URLs and schedules, and its values for the columns that did not fit in the table.
+// The key is printed next to the URL, or above it if the line would be too wide.
 func statusDetails(statuses []status.Status, moved []statusColumn, style Style) string {
 	var beside, above [][]string
 	for _, s := range statuses {
@@ -189,7 +189,7 @@ func instancesCell(s status.Status) string {
 	return ""
 }
 
-// summary gives the next run, or else the reason why there is none.
+// summary returns the time of the next run or, if there is none, the schedule's state.
 func (s scheduleJSON) summary() string {
 	if s.State != "enabled" || s.NextRun.IsZero() {
 		return s.State
@@ -197,7 +197,7 @@ func (s scheduleJSON) summary() string {
 	return "next at " + s.NextRun.Format(minutes) + " (" + s.Cron + ")"
 }
 
-// minutes is how the reports write the time of a schedule, which is in UTC.
+// scheduleTimeFormat is the layout for a schedule's next run, which is in UTC.
 const minutes = "2006-01-02 15:04 MST"
 
 func driftCell(s status.Status) string {
@@ -210,7 +210,7 @@ func driftCell(s status.Status) string {
 	return "no"
 }
 
-// shortImage leaves out the registry, and most of a digest. The JSON report has it whole.
+// shortImage removes the registry and most of the digest from an image. JSON output has the full name.
 func shortImage(full string) string {
 	name, digest, pinned := strings.Cut(full[strings.LastIndex(full, "/")+1:], "@sha256:")
 	if pinned {
@@ -219,7 +219,7 @@ func shortImage(full string) string {
 	return name
 }
 
-// stateWords holds the states as the reports name them.
+// stateWords maps each state to its name in reports.
 var stateWords = map[readiness.State]string{
 	readiness.Missing: "missing", readiness.Reconciling: "reconciling", readiness.Ready: "ready",
 	readiness.RevisionFailed: "failed", readiness.WriteFailed: "failed",

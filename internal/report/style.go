@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// A Style says what the reader's device can show. The zero Style suits a file or a CI log.
+// A Style describes the capabilities of an output stream. The zero Style suits a file or a CI log.
 type Style struct {
 	Color    bool
 	Terminal bool
@@ -28,9 +28,9 @@ func (s Style) paint(code, text string) string {
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
-// Plain makes text safe to print as part of one line. What could move the
-// cursor, reorder the line or hide in it is written as a Go escape, and so is
-// what a CI runner would take for a command.
+// Plain makes text safe to print as part of one line.
+// Characters that move the cursor, reorder text or are invisible become Go escapes.
+// Sequences that a CI runner would interpret as commands are escaped too.
 func Plain(text string) string {
 	var b strings.Builder
 	for rest := text; rest != ""; {
@@ -42,8 +42,8 @@ func Plain(text string) string {
 		}
 		rest = rest[size:]
 	}
-	// GitHub obeys "::name::" after leading space. It obeys "##[name]" anywhere
-	// in a line, as Azure Pipelines does "##vso[name]".
+	// GitHub Actions interprets "::name::" after leading space, and "##[name]" anywhere in a line.
+	// Azure Pipelines interprets "##vso[name]" anywhere in a line.
 	text = b.String()
 	if strings.HasPrefix(strings.TrimSpace(text), "::") {
 		text = strings.Replace(text, ":", `\x3a`, 1)
@@ -52,7 +52,8 @@ func Plain(text string) string {
 	return strings.ReplaceAll(text, "##vso[", `##vso\x5b`)
 }
 
-// isVisible is false also for a character that looks like a plain space, or like nothing.
+// isVisible reports whether r can be printed as it is.
+// It is false for control characters, invisible characters, and spaces other than U+0020.
 func isVisible(r rune) bool {
 	return unicode.IsPrint(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/runcue/runcue/internal/config/graph"
 )
 
-// Tree draws the services as text, each above what it depends on. It lists
-// a service's dependencies once, so it has a line for each edge and not for each path.
+// Tree draws the resources as a text tree, with each resource above its dependencies.
+// It expands each resource only once, so the output grows with the number of edges and not the number of paths.
 func Tree(g *graph.Graph, keys []string, style Style) string {
 	p := newPicture(g, keys)
 	t := tree{style: style, states: map[*node]branchState{}}
@@ -37,10 +37,10 @@ func Tree(g *graph.Graph, keys []string, style Style) string {
 	return t.String()
 }
 
-// topFirst returns the chosen services, starting with those that nothing
-// outside their own cycle depends on.
+// topFirst returns the selected resources, starting with the roots.
+// A resource is a root if nothing outside its own cycle depends on it.
 func (p picture) topFirst() []*node {
-	// A cycle's first node stands for all of it.
+	// A cycle is represented by its first node.
 	first := func(n *node) *node {
 		if n.cycle > 0 {
 			return p.cycles[n.cycle-1][0]
@@ -68,7 +68,7 @@ func (p picture) topFirst() []*node {
 	return append(roots, rest...)
 }
 
-// A branchState says where a node's dependencies are in the tree.
+// A branchState says whether a node's dependencies have been drawn yet.
 type branchState int
 
 const (
@@ -81,11 +81,11 @@ type tree struct {
 	strings.Builder
 	style  Style
 	states map[*node]branchState
-	queue  []*node // continued at the margin
+	queue  []*node // subtrees to continue at the left margin
 }
 
-// branches draws what n depends on. Beyond maxDepth a chain continues at the
-// margin, or the indentation alone would grow with the square of its length.
+// branches draws the dependencies of n. Beyond maxDepth, a chain continues at the left margin.
+// Otherwise the total indentation would grow quadratically with the chain's length.
 func (t *tree) branches(n *node, indent string, depth int) {
 	const maxDepth = 8
 	t.states[n] = drawn

@@ -16,7 +16,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/change"
 )
 
-// inline gives a value on one line, as a person would write it.
+// inline formats a value on one line, in human-readable form.
 func inline(v change.Value) string {
 	switch {
 	case isBinary(v):
@@ -46,7 +46,7 @@ func isBinary(v change.Value) bool {
 		slices.ContainsFunc(v.Items[0], func(l change.Line) bool { return !utf8.ValidString(l.Text) || strings.Contains(l.Text, "\x00") })
 }
 
-// unambiguous quotes text whose ends could not be seen, or that could be taken for the plan's own punctuation.
+// unambiguous quotes text that is empty, starts or ends with a space, or could be confused with the plan's own punctuation.
 func unambiguous(text string) string {
 	if text == "" || text != strings.TrimSpace(text) || strings.Contains(text, " -> ") || strings.HasPrefix(text, linePrefix) {
 		return strconv.Quote(text)

@@ -7,7 +7,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
-// actionWords is how the reports show one action.
+// actionWords holds the symbol, color and wording that reports use for one action.
 type actionWords struct {
 	action  plan.Action
 	mark    string
@@ -32,7 +32,7 @@ func wordsFor(action plan.Action) actionWords {
 	return actions[slices.IndexFunc(actions, func(a actionWords) bool { return a.action == action })]
 }
 
-// outcomes holds all that outcome returns, in the order of an apply's summary.
+// outcomes lists every value that outcome returns, in the order of an apply's summary.
 var outcomes = []string{"done", "deleted", "unchanged", "held", "skipped", "still rolling out", "failed"}
 
 // outcome says how a step ended.
@@ -40,13 +40,13 @@ func outcome(r apply.Result) string {
 	switch {
 	case r.RollingOut:
 		return "still rolling out"
-	case r.Outcome == apply.Done, r.OK() && r.Step.Action == plan.Delete: // it is gone, whoever deleted it
+	case r.Outcome == apply.Done, r.OK() && r.Step.Action == plan.Delete: // a delete is done even if someone else deleted the resource
 		return wordsFor(r.Step.Action).done
 	}
 	return string(r.Outcome)
 }
 
-// setback is the word before the reason why a step did not succeed.
+// problemLabel returns the word that is printed before the error of an unsuccessful step.
 func setback(r apply.Result) string {
 	if r.RollingOut {
 		return "unfinished"

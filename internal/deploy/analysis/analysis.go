@@ -1,4 +1,5 @@
-// Package analysis judges one step of a canary, from the figures of its revision and of the stable one. It is pure.
+// Package analysis decides whether a canary step passes, by comparing the metrics of the canary and the stable revision.
+// It does no I/O.
 package analysis
 
 import (
@@ -10,29 +11,32 @@ import (
 )
 
 const (
-	// worseErrors is how many times the stable revision's error rate a failed canary has, so that an outage of both fails nothing.
+	// worseErrors is the factor by which a canary's error rate must exceed the stable revision's for the canary to fail.
+	// An outage that affects both revisions therefore does not fail the canary.
 	worseErrors = 1.25
 	// significance is the p-value below which a canary fails. It is small because each step is tested again at every poll.
 	significance = 0.0001
-	// suspicion is the p-value below which a canary that is over its limit does not pass.
+	// inconclusiveSignificance is the p-value below which a canary that is over its error limit is inconclusive instead of passing.
 	suspicion = 0.05
-	// A canary fails on latency if it is worseLatency times as slow as the stable revision, with at least slowRequests over the limit.
+	// To fail on latency, a canary must be worseLatency times as slow as the stable revision.
+	// It must also have at least slowRequests requests over the limit.
 	worseLatency, slowRequests = 1.5, 5
-	// enoughShown is how much of a long hold the metrics of a busy service must show. Of a short one, it is half.
+	// minCoverage is how much of a step the metrics of a busy service must cover. For a short step, half of its duration is enough.
 	enoughShown = 2 * time.Minute
-	// conspicuous is a number of requests that cannot be missing by chance, and below which a rate means little.
+	// minSample is the smallest request count that gives a meaningful rate.
+	// If this many requests are expected, seeing none cannot be chance.
 	conspicuous = 20
 )
 
-// Metrics are what the metrics say of one revision during one step.
+// Metrics are the measurements of one revision during one step.
 type Metrics struct {
 	Requests, Errors int64
-	// Timed counts the requests whose latency is known, and Slow those of them that took longer than the limit.
+	// Timed is the number of requests with a known latency. Slow is the number of those that exceeded the latency limit.
 	Timed, Slow int64
 	P99         time.Duration
 }
 
-// ErrorPercent is 0 if there are no requests.
+// ErrorPercent returns the percentage of requests that failed, or 0 if there were no requests.
 func (f Metrics) ErrorPercent() float64 { return 100 * float64(f.Errors) / float64(max(1, f.Requests)) }
 
 func (f Metrics) String() string {
@@ -43,19 +47,20 @@ func (f Metrics) String() string {
 	return text
 }
 
-// A Step is a canary at one percentage, as far as the metrics show it.
+// A Step holds the metrics of a canary at one traffic percentage.
 type Step struct {
 	Percent int32
-	// Age is how long the revision has had that share.
+	// Age is how long the canary has served that percentage.
 	Age time.Duration
-	// Shown is how much of the step the metrics cover: up to the end of the last period in which either revision had a request.
+	// Covered is how much of the step the metrics cover.
+	// It extends to the end of the last period in which either revision had a request.
 	Shown          time.Duration
 	Canary, Stable Metrics
-	// Usual is how many requests the service had in the canary.MetricsLag before the step.
+	// PriorRequests is the number of requests that the service received during the canary.MetricsLag before the step.
 	Usual int64
 }
 
-// Failure says which limit the canary has broken, or returns "".
+// Failure returns a message that names the limit that the canary has exceeded, or "" if the canary has not failed.
 func Failure(spec canary.Spec, s Step) string {
 	c, stable := s.Canary, s.Stable
 	if isOverErrorLimit(spec, c) && c.isWorseThan(stable, significance) {
@@ -75,19 +80,19 @@ func isOverLatencyLimit(spec canary.Spec, f Metrics) bool {
 	return spec.MaxLatency != nil && f.P99 > *spec.MaxLatency
 }
 
-// isWorseThan reports whether f has a clearly higher error rate than the other revision, at the significance level.
+// isWorseThan reports whether f has a clearly higher error rate than other, at the given significance level.
 func (f Metrics) isWorseThan(other Metrics, level float64) bool {
-	if other.Requests == 0 { // there is no outage to excuse the errors
+	if other.Requests == 0 { // there is no sign of a shared outage, so assume an error-free baseline
 		other.Requests = f.Requests
 	}
-	// Near 100% an error rate cannot grow by the factor, so a drop in the success rate counts too.
+	// An error rate near 100% cannot grow by the factor worseErrors, so a drop in the success rate by that factor counts too.
 	rate, otherRate := f.ErrorPercent(), other.ErrorPercent()
 	isHigher := rate >= worseErrors*otherRate || 100-otherRate >= worseErrors*(100-rate)
 	return rate > otherRate && isHigher && fisher(f, other) < level
 }
 
-// fisher is Fisher's exact test, one-sided. It returns the probability that a gets
-// at least its errors, if the errors of both revisions fall on their requests at random.
+// fisher computes the one-sided Fisher's exact test. It returns the probability that a has at least a.Errors
+// errors, if the errors of both revisions were distributed randomly over all their requests.
 func fisher(a, b Metrics) float64 {
 	errors, requests := a.Errors+b.Errors, a.Requests+b.Requests
 	var p float64
@@ -108,7 +113,7 @@ func logChoose(n, k int64) float64 {
 	return logFactorial(n) - logFactorial(k) - logFactorial(n-k)
 }
 
-// Inconclusive says why the figures are not enough to pass the step, or returns "".
+// Inconclusive returns why the metrics are not sufficient to pass the step, or "" if they are.
 func Inconclusive(spec canary.Spec, s Step) string {
 	share := float64(s.Percent) / 100
 	wasBusy := float64(s.Usual)*share >= conspicuous

@@ -21,7 +21,7 @@ func taking(p99 time.Duration, slow int64) analysis.Metrics {
 	return analysis.Metrics{Requests: 1000, Timed: 1000, Slow: slow, P99: p99}
 }
 
-// wantReason wants a reason that has the part, or none if that is empty.
+// wantReason checks that got contains part, or is empty if part is.
 func wantReason(t *testing.T, name, got, part string) {
 	t.Helper()
 	if !strings.Contains(got, part) || part == "" && got != "" {

@@ -11,7 +11,7 @@ import (
 
 var releases = flag.Int("releases", 1000, "how many releases to simulate for each case")
 
-// Apply polls ten times in a hold. With the default hold and timeout, it polls an inconclusive step twenty times more.
+// Apply polls ten times during a step. With the default step duration and timeout, it polls an inconclusive step twenty more times.
 const pollsInHold, pollsAfterHold = 10, 20
 
 // A service has true error rates, and a number of requests in each step, of which the canary gets its share.
@@ -22,7 +22,7 @@ type service struct {
 
 type rates struct{ failed, inconclusive float64 }
 
-// simulate returns the percentages of releases with the steps that fail, and that end inconclusive.
+// simulate runs many releases with the given steps. It returns the percentages that failed and that were inconclusive.
 func (s service) simulate(steps ...int32) rates {
 	random := rand.New(rand.NewPCG(1, uint64(s.requests)))
 	var r rates

@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 )
 
-// An Impact is a reason to look twice at a change.
+// An Impact marks a change that needs extra attention in review.
 type Impact string
 
 // The impacts.
@@ -24,16 +24,17 @@ const (
 type Change struct {
 	Path   string
 	Impact Impact
-	// Callers holds the keys of the resources that a derived grant is for.
+	// Callers lists the keys of the resources for which allowCallers makes this grant.
 	Callers []string
 	// Secret is set if a value, or a part of one, looks like a credential.
 	Secret bool
-	// Reorders is set if the values are the names of env vars, whose order decides what $(NAME) expands to.
+	// Reorders is set if the change reorders env vars. The values are then lists of names.
+	// Order matters because it decides what $(NAME) expands to.
 	Reorders bool
 
-	// at is Path in segments. It is nil for a change of access.
+	// at is Path split into segments. It is nil for a change to IAM members.
 	at fieldpath.Path
-	// These are not exported so that no report can forget to hide them.
+	// The values are unexported so that a report cannot print them without hiding their secrets.
 	before, after side
 }
 
@@ -43,7 +44,7 @@ func (c Change) IsImage() bool {
 	return n >= 3 && c.at[n-3] == "containers" && c.at[n-1] == "image"
 }
 
-// Under reports whether the change is at or below the path. A change of access is under no path.
+// Under reports whether the change is at or below path. It is always false for a change to IAM members.
 func (c Change) Under(path fieldpath.Path) bool { return c.at != nil && path.Covers(c.at) }
 
 // Equal reports whether two changes are the same, hidden values included.
@@ -51,17 +52,18 @@ func (c Change) Equal(other Change) bool {
 	return c.Path == other.Path && bytes.Equal(c.before.JSON, other.before.JSON) && bytes.Equal(c.after.JSON, other.after.JSON)
 }
 
-// Grant returns the change that gives a role to the member at the path. Callers are the resources that a derived grant is for.
+// Grant returns a change that grants a role to the member at path.
+// If allowCallers makes the grant, callers lists the resources that need it.
 func Grant(path, role string, callers []string) Change {
 	return Change{Path: path, Impact: Access, Callers: callers, after: side{Value: meaning.TextValue(role)}}
 }
 
-// Revocation returns the change that takes a role from the member at the path.
+// Revocation returns a change that revokes a role from the member at path.
 func Revocation(path, role string) Change {
 	return Change{Path: path, Impact: Access, before: side{Value: meaning.TextValue(role)}}
 }
 
-// Impacts lists the paths at which a change has each impact.
+// Impacts lists, for each impact, the paths whose changes have that impact.
 type Impacts struct{ Billing, Access fieldpath.Set }
 
 // Describe returns a change for each difference in a resource of the kind.
@@ -84,7 +86,7 @@ func Describe(k *kind.Kind, diffs []meaning.Difference, impacts Impacts) []Chang
 	return changes
 }
 
-// nameOf returns the name that tells whether the value at the path is a credential, or "".
+// nameOf returns the name that is used to guess whether the value at path is a credential, or "" if there is none.
 func nameOf(path fieldpath.Path) string {
 	if isIdentifier(path) {
 		return path[len(path)-1]
@@ -92,13 +94,13 @@ func nameOf(path fieldpath.Path) string {
 	return userGivenName(path)
 }
 
-// isIdentifier reports whether the path is that of an image, a revision's name or an account.
+// isIdentifier reports whether path refers to an image, a revision name or a service account.
 func isIdentifier(path fieldpath.Path) bool {
 	return len(path) > 0 && slices.Contains([]string{"image", "revision", "serviceAccount"}, path[len(path)-1]) && userGivenName(path) == ""
 }
 
-// userGivenName returns the name that the user chose for the value at the path,
-// or "". The API's own names, such as encryptionKey, say nothing about secrets.
+// userGivenName returns the name that the user chose for the value at path, such as the name of an env var, or "".
+// The API's own field names, such as encryptionKey, do not indicate secrets.
 func userGivenName(path fieldpath.Path) string {
 	for i := len(path) - 2; i >= max(len(path)-3, 0); i-- {
 		if slices.Contains([]string{"env", "environmentVariables", "annotations", "labels", "httpHeaders", "headers"}, path[i]) {

@@ -14,19 +14,19 @@ import (
 	"github.com/runcue/runcue/internal/secret"
 )
 
-// A Fleet holds a plan's changes, and all the other values in which a credential may be recognised.
+// A Fleet holds a plan's changes, and all other values that are searched for credentials.
 type Fleet struct {
-	// Changes holds those of each step.
+	// Changes has the changes of each step.
 	Changes [][]Change
-	// Resources holds the declared resources and the live ones, which may be absent.
+	// Resources has the declared and the live resources. A live resource may be absent.
 	Resources []kind.Root
 	Schedules []schedule.Schedule
-	// Declared holds the credentials of the data files.
+	// Declared lists the credentials found in data files.
 	Declared []string
 }
 
-// HideEverywhere hides, in each of the changes, every value that is hidden anywhere in the fleet.
-// It searches each distinct value once, and then reads each change twice.
+// HideEverywhere finds the credentials in the whole fleet, and hides them in every change where they occur.
+// It searches each distinct value once, and then makes two passes over the changes.
 func (f Fleet) HideEverywhere() {
 	if !slices.ContainsFunc(f.Changes, func(changes []Change) bool { return len(changes) > 0 }) {
 		return
@@ -46,7 +46,7 @@ func (f Fleet) HideEverywhere() {
 			}
 		}
 	}
-	// What a credential replaces was a credential too, and other changes may have a copy of it.
+	// A value that is replaced by a credential was a credential too, and other changes may contain a copy of it.
 	former := newKnown(replaced)
 	for _, changes := range f.Changes {
 		for i := range changes {
@@ -57,26 +57,27 @@ func (f Fleet) HideEverywhere() {
 	}
 }
 
-// Secrets returns the fleet's credentials, but for those that are short enough to occur by chance.
+// Secrets returns the fleet's credentials, except those that are short enough to occur by chance.
 func (f Fleet) Secrets() []string {
 	return slices.DeleteFunc(slices.Concat(f.Declared, search(f).parts), func(part string) bool { return len(part) < shortestPart })
 }
 
 func (c *Change) hideDeclared(credentials known) {
 	was, is := c.before.hideKnown(credentials), c.after.hideKnown(credentials)
-	if len(is) > 0 && !slices.Equal(was, is) { // the one that is replaced is not known, so it could be anywhere
+	if len(is) > 0 && !slices.Equal(was, is) { // the old credential is unknown, so it could be anywhere in the old value
 		c.before.hideUnlike(c.after)
 	}
 }
 
 func (c *Change) hideGuessed(credentials known) {
-	// A reviewer must see what runs, and as whom, even if a password happens to be "postgres".
+	// A reviewer must be able to see the image and the service account, even if some password happens to be "postgres".
 	if isIdentifier(c.at) {
 		return
 	}
 	recognised := c.after.hiddenParts()
 	was, is := c.before.hideKnown(credentials), c.after.hideKnown(credentials)
-	if len(is) > len(was) && !slices.Equal(recognised, c.after.hiddenParts()) { // it may replace one that is no longer known
+	// The new credential may replace an old one that is no longer known.
+	if len(is) > len(was) && !slices.Equal(recognised, c.after.hiddenParts()) {
 		c.before.hideUnlike(c.after)
 	}
 }
@@ -84,9 +85,10 @@ func (c *Change) hideGuessed(credentials known) {
 // findings are the credentials in a fleet.
 type findings struct {
 	parts []string
-	// searched holds the names and the values that have been searched. Most of a fleet's values occur many times.
+	// searched is the set of name and value pairs that have been searched. Most values occur many times in a fleet.
 	searched map[[2]string]bool
-	// args holds the parts to hide in a container's arguments, by their listKey. Its command or its image decides what a flag means.
+	// args maps the listKey of a container's arguments to the spans to hide in each argument.
+	// The spans are found per container, because the meaning of a flag depends on the command or the image.
 	args map[string][][]secret.Span
 }
 
@@ -113,7 +115,7 @@ func search(f Fleet) *findings {
 	return found
 }
 
-// isNew reports whether the name and the value have yet to be searched.
+// isNew marks the name and value pair as searched, and reports whether it had not been searched before.
 func (f *findings) isNew(name, value string) bool {
 	key := [2]string{name, value}
 	seen := f.searched[key]
@@ -127,7 +129,7 @@ func (f *findings) searchText(name, text string) {
 	}
 	for _, span := range secret.Find(name, text) {
 		f.add(text[span.Start:span.End])
-		if name != "" { // a DSN is hidden as a whole, and its password may also stand alone
+		if name != "" { // a DSN is hidden as a whole, but its password may also appear by itself
 			f.searchText("", text)
 		}
 	}
@@ -142,7 +144,7 @@ func (f *findings) add(credential string) {
 
 func (f *findings) searchCommandLine(c *runpb.Container) {
 	command := c.GetCommand()
-	if len(command) == 0 { // the image's own command is usually named as the image is
+	if len(command) == 0 { // an image's default command usually has the same name as the image
 		name, _, _ := strings.Cut(c.GetImage(), "@")
 		name, _, _ = strings.Cut(path.Base(name), ":")
 		command = []string{name}
@@ -166,7 +168,7 @@ func (f *findings) searchCommandLine(c *runpb.Container) {
 	}
 }
 
-// hideArgs hides what was found in the value, if that is the arguments of a container.
+// hideArgs hides the credentials that searchCommandLine found, if s is a container's argument list.
 func (f *findings) hideArgs(s side) {
 	if s.Type != meaning.List {
 		return

@@ -10,16 +10,16 @@ import (
 	"github.com/runcue/runcue/internal/secret"
 )
 
-// known holds credentials in each of their spellings, sorted.
+// known is a sorted list of credentials, in each of their encodings.
 type known []string
 
-// newKnown indexes the credentials. Each line of one counts too, since a log shows them one at a time.
+// newKnown indexes the credentials. It also indexes each line of a multi-line credential, because logs show lines separately.
 func newKnown(credentials []string) known {
 	var k known
 	for _, credential := range slices.Compact(slices.Sorted(slices.Values(credentials))) {
 		k = append(k, credential)
 		for line := range strings.Lines(credential) {
-			if strings.Trim(line, "{}[], \t\r\n") != "" { // a key file's lone brackets are no secret
+			if strings.Trim(line, "{}[], \t\r\n") != "" { // skip lines of a key file that have only punctuation
 				k = append(k, spellings(strings.TrimSpace(line))...)
 			}
 		}
@@ -28,15 +28,15 @@ func newKnown(credentials []string) known {
 	return slices.Compact(k)
 }
 
-// spellings returns the ways in which a program may print the text: as it is, in quotes, and into or out of a URL.
+// encodings returns the forms in which a program may print text: unchanged, escaped for Go or JSON, URL-encoded, and URL-decoded.
 func spellings(text string) []string {
 	inGo := strconv.Quote(text)
-	inJSON, _ := json.Marshal(text)      // a string cannot fail
+	inJSON, _ := json.Marshal(text)      // marshaling a string cannot fail
 	decoded, _ := url.PathUnescape(text) // on an error it is empty, which matches nothing
 	return []string{text, inGo[1 : len(inGo)-1], string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(text), url.PathEscape(text), decoded}
 }
 
-// in returns each place where the text holds a credential. The spans may overlap.
+// in returns the span of each credential in text. The spans may overlap.
 func (k known) in(text string) []secret.Span {
 	var spans []secret.Span
 	for start := range len(text) {
@@ -47,14 +47,15 @@ func (k known) in(text string) []secret.Span {
 	return spans
 }
 
-// longestPrefix returns the length of the longest credential that starts the text, or 0.
+// longestPrefix returns the length of the longest credential that is a prefix of text, or 0.
 func (k known) longestPrefix(text string) int {
 	for text != "" {
 		i, found := slices.BinarySearch(k, text)
 		if found {
 			return len(text)
 		}
-		// A credential that starts the text also starts the entry that sorts just before the text.
+		// Any credential that is a prefix of text is also a prefix of the entry that sorts just before text.
+		// So continue with the prefix that the two share.
 		shared := 0
 		for i > 0 && shared < len(k[i-1]) && k[i-1][shared] == text[shared] {
 			shared++
@@ -64,7 +65,7 @@ func (k known) longestPrefix(text string) int {
 	return 0
 }
 
-// HideIn returns the lines with Hidden for each of the credentials, and for whatever else looks like one.
+// HideIn returns a copy of lines in which the credentials, and anything else that looks like one, are replaced with Hidden.
 func HideIn(lines, credentials []string) []string {
 	k, hidden := newKnown(credentials), slices.Clone(lines)
 	for i, line := range lines {

@@ -17,10 +17,10 @@ type side struct {
 	secrets [][]secret.Span
 }
 
-// findSecrets takes the name that the user gave the value, or "".
+// findSecrets finds the parts to hide in the old and the new value. name is the value's name from nameOf, or "".
 func findSecrets(name string, from, to meaning.Value) (before, after side) {
 	before, after = withSecrets(name, from), withSecrets(name, to)
-	// What replaces a credential or a reference to one, or is replaced by it, is a credential too.
+	// If either side is a credential or a reference to a secret, treat the other side as a credential too.
 	if before.isCredential() || after.isCredential() {
 		return whollySecret(name, from), whollySecret(name, to)
 	}
@@ -37,7 +37,7 @@ func withSecrets(name string, v meaning.Value) side {
 	return side{Value: v}
 }
 
-// whollySecret hides all of a text, unless it is evidently no credential.
+// whollySecret marks a whole text value as secret, unless it is clearly not a credential.
 func whollySecret(name string, v meaning.Value) side {
 	if v.Type != meaning.Text || secret.IsHarmless(name, v.Texts[0]) {
 		return side{Value: v}
@@ -64,7 +64,7 @@ func (s side) isCredential() bool {
 	return s.Type == meaning.SecretRef || s.Type == meaning.Text && slices.Equal(s.hiddenParts(), s.Texts)
 }
 
-// hideKnown hides each of the credentials that the value holds, and returns those.
+// hideKnown hides each known credential that occurs in the value, and returns the ones that it found.
 func (s side) hideKnown(k known) (found []string) {
 	for i := range s.secrets {
 		text := s.Texts[i]
@@ -77,10 +77,11 @@ func (s side) hideKnown(k known) (found []string) {
 	return found
 }
 
-// A credential with fewer bytes than these counts only as a whole value, and only as a whole word.
+// Short credentials match less freely. One that has fewer than shortestPart bytes must match a whole word.
+// One that has fewer than shortestWord bytes must match the whole value.
 const shortestWord, shortestPart = 4, 6
 
-// occursByChance reports whether a credential is too short to be recognised at that place in the text.
+// occursByChance reports whether the match at span is too short to be treated as a credential.
 func occursByChance(text string, span secret.Span) bool {
 	part := text[span.Start:span.End]
 	switch {
@@ -96,7 +97,7 @@ func occursByChance(text string, span secret.Span) bool {
 	return unicode.In(before, unicode.Letter, unicode.Digit) || unicode.In(after, unicode.Letter, unicode.Digit)
 }
 
-// hideUnlike hides all of each text that the other side does not have.
+// hideUnlike completely hides each text of s that does not also occur in other.
 func (s side) hideUnlike(other side) {
 	for i := range s.secrets {
 		if text := s.Texts[i]; text != "" && !slices.Contains(other.Texts, text) {
@@ -116,7 +117,7 @@ func SecretsIn(changes []Change) []string {
 	return parts
 }
 
-// SecretsOf returns the credentials, and the parts of the resources' values that a plan would hide.
+// SecretsOf returns the given credentials, plus the parts of the resources' values that a plan would hide.
 func SecretsOf(credentials []string, resources ...kind.Root) []string {
 	return slices.Concat(credentials, search(Fleet{Resources: resources}).parts)
 }

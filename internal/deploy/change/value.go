@@ -10,20 +10,21 @@ import (
 	"github.com/runcue/runcue/internal/secret"
 )
 
-// Hidden stands in for a value, or a part of one, that is not shown.
+// Hidden is the placeholder for a value, or a part of a value, that is not shown.
 const Hidden = secret.Hidden
 
-// A Value is one side of a change, as it may be shown: with Hidden in its JSON and its Texts.
+// A Value is one side of a change, ready for display. Secrets in its JSON and Texts are replaced with Hidden.
 type Value struct {
 	meaning.Value
 	// Items holds the lines of each of the Texts.
 	Items [][]Line
 }
 
-// A Line is a line of text without its end. Two lines of one change are equal only if what they hide is too.
+// A Line is a line of text without its newline. Two lines of the same change are equal only if their hidden parts are equal too.
 type Line struct {
 	Text string
-	// HiddenID tells hidden parts apart within a change, and says nothing else about them. It is 0 if there are none.
+	// HiddenID identifies the line's hidden parts within one change, without revealing anything about them.
+	// It is 0 if nothing is hidden.
 	HiddenID int
 }
 
@@ -36,7 +37,7 @@ func (c Change) Sides(reveal bool) (before, after Value) {
 	return c.before.shown(ids), c.after.shown(ids)
 }
 
-// Values returns the JSON of Sides.
+// Values is like Sides, but returns only the JSON.
 func (c Change) Values(reveal bool) (before, after json.RawMessage) {
 	if reveal || !c.Secret {
 		return c.before.JSON, c.after.JSON
@@ -45,12 +46,12 @@ func (c Change) Values(reveal bool) (before, after json.RawMessage) {
 	return from.JSON, to.JSON
 }
 
-// HiddenChanged reports whether both sides hide something, and not the same.
+// HiddenChanged reports whether both sides have hidden parts, and those parts differ.
 func (c Change) HiddenChanged() bool {
 	return c.before.hides() && c.after.hides() && !slices.Equal(c.before.hiddenParts(), c.after.hiddenParts())
 }
 
-// shown masks the secrets, and numbers each line's hidden parts in ids.
+// shown returns the value with its secrets masked. ids assigns the HiddenIDs, and is shared by both sides of a change.
 func (s side) shown(ids map[string]int) Value {
 	v := Value{Value: s.Value}
 	var texts []string
@@ -75,7 +76,7 @@ func (s side) shown(ids map[string]int) Value {
 	return v
 }
 
-// mask returns the text with Hidden for each span, both whole and in lines.
+// mask replaces each span of text with Hidden. It returns the result both as one string and as lines.
 func mask(text string, spans []secret.Span, ids map[string]int) (string, []Line) {
 	var b strings.Builder
 	hiddenOn := map[int][]string{} // by line

@@ -9,13 +9,13 @@ import (
 	"time"
 )
 
-// A dispatcher makes every decision on one goroutine, and attempts send it what
-// happened. So when work ends, the work that it frees competes for its slot.
+// A dispatcher makes all scheduling decisions on one goroutine. Attempts report to it through events.
+// When a node ends, the nodes that it unblocks can therefore compete for the slot that it frees.
 type dispatcher struct {
 	slots    int
-	holders  map[*Node]bool // of a slot
+	holders  map[*Node]bool // nodes that occupy a slot
 	ready    []*Node        // the highest priority first
-	attempts int            // that have yet to report their end
+	attempts int            // attempts that have not reported their end yet
 	events   chan event
 }
 
@@ -25,8 +25,8 @@ type event struct {
 	state State
 }
 
-// Run runs the nodes, which must hold no cycle, until all have ended. When ctx
-// ends it starts nothing new, and returns once the running attempts have.
+// Run runs the nodes until all have ended. The nodes must not form a cycle.
+// When ctx is done, Run starts no new attempts, and returns after the running attempts have returned.
 func Run(ctx context.Context, nodes []*Node, slots int) {
 	d := &dispatcher{slots: slots, holders: map[*Node]bool{}, events: make(chan event, len(nodes))}
 	link(nodes)
@@ -58,7 +58,7 @@ func Run(ctx context.Context, nodes []*Node, slots int) {
 	}
 }
 
-// open is called when a node waits for no other any more.
+// open is called when all of a node's dependencies have ended.
 func (d *dispatcher) open(n *Node) {
 	state := Succeeded
 	if n.Work != nil {
@@ -93,7 +93,7 @@ func (d *dispatcher) enqueue(n *Node) {
 	d.ready = slices.Insert(d.ready, i, n)
 }
 
-// end passes a failure on, and opens the nodes that waited only for this one.
+// end propagates any failure to the nodes that depend on n, and opens those that have no other pending dependency.
 func (d *dispatcher) end(n *Node) {
 	n.ended.Store(true)
 	if n.state == Failed && n.failed == nil {
@@ -110,8 +110,8 @@ func (d *dispatcher) end(n *Node) {
 	}
 }
 
-// startReady starts what can start. If a quota holds work back, it returns a
-// channel that fires when asking again makes sense.
+// startReady starts each ready node that can get a slot and quota.
+// If any node is waiting for quota, it returns a channel that fires when it is time to try again.
 func (d *dispatcher) startReady(ctx context.Context) <-chan time.Time {
 	waits := map[Quota]time.Duration{}
 	blocked := d.ready[:0]
@@ -132,7 +132,7 @@ func (d *dispatcher) startReady(ctx context.Context) <-chan time.Time {
 	return time.After(slices.Min(slices.Collect(maps.Values(waits))))
 }
 
-// reserve takes a slot and quota for the node, or says which it lacks. It notes in waits each quota that is used up.
+// reserve takes a slot and quota for the node, or returns which of them is unavailable. It records each exhausted quota in waits.
 func (d *dispatcher) reserve(n *Node, waits map[Quota]time.Duration) Reason {
 	if len(d.holders) >= d.slots {
 		return OnSlot
@@ -155,7 +155,7 @@ func (d *dispatcher) start(ctx context.Context, n *Node) {
 	go d.attempt(ctx, n)
 }
 
-// attempt runs on a goroutine of its own.
+// attempt runs one attempt of the node's work. It is called on its own goroutine.
 func (d *dispatcher) attempt(ctx context.Context, n *Node) {
 	freeSlot := func() { d.events <- event{n, Running} }
 	next, pause := n.Work.Attempt(ctx, freeSlot)

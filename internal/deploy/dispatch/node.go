@@ -2,25 +2,25 @@ package dispatch
 
 import "sync/atomic"
 
-// A Node is a piece of work and what it waits for. A node without work is a
-// junction, which only passes on whether those before it have succeeded.
+// A Node is a piece of work and its dependencies.
+// A node with nil Work is a barrier: it ends when its dependencies have ended, and passes on any failure among them.
 type Node struct {
 	Work  Work
 	After []*Node
-	// Cost is how long the work takes, in any unit. The node with the costliest chain waiting for it starts first.
+	// Cost estimates the work's duration, in any unit. The node at the head of the most expensive chain of dependents starts first.
 	Cost int
 
 	next     []*Node // the nodes that have this one in After
-	pending  int     // how many of After have yet to end
+	pending  int     // the number of nodes in After that have not ended
 	priority int
 	state    State
-	reason   Reason // what the work was last told
-	failed   Work   // where a failure of this node, or of one before it, began
-	// ended is for Dependencies. All else belongs to the dispatcher's goroutine.
+	reason   Reason // the last reason passed to Work.Blocked
+	failed   Work   // the work that failed originally: this node's or a dependency's
+	// ended is atomic because Dependencies reads it. Only the dispatcher's goroutine uses the other unexported fields.
 	ended atomic.Bool
 }
 
-// Dependencies returns the nearest work that the node still waits for. Any goroutine may call it.
+// Dependencies returns the nearest unfinished work that the node waits for, looking through barriers. Any goroutine may call it.
 func (n *Node) Dependencies() []Work {
 	var found []Work
 	seen := map[*Node]bool{}
@@ -40,7 +40,7 @@ func (n *Node) Dependencies() []Work {
 	return found
 }
 
-// nearest returns the nodes of After that have work and have not ended, or if there are none, such junctions.
+// nearest returns the unfinished nodes in After that have work. If there are none, it returns the unfinished barriers.
 func (n *Node) nearest() []*Node {
 	var work, junctions []*Node
 	for _, earlier := range n.After {
@@ -58,7 +58,7 @@ func (n *Node) nearest() []*Node {
 	return junctions
 }
 
-// block tells the work why it waits, if that is news.
+// block tells the work why it is waiting, if the reason has changed.
 func (n *Node) block(reason Reason) {
 	if n.Work != nil && n.state != Halfway && n.reason != reason {
 		n.reason = reason
@@ -66,7 +66,7 @@ func (n *Node) block(reason Reason) {
 	}
 }
 
-// link gives each node those that wait for it, and for its priority the cost of the longest path from it.
+// link fills in each node's dependents. It sets each node's priority to the cost of the most expensive path that starts there.
 func link(nodes []*Node) {
 	for _, n := range nodes {
 		n.pending = len(n.After)

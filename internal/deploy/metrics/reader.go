@@ -1,5 +1,5 @@
-// Package metrics reads the figures of canaries from Cloud Monitoring. All that are watched in a project
-// share one query for each metric, so the number of queries does not grow with the fleet.
+// Package metrics reads canary metrics from Cloud Monitoring.
+// All watched canaries in a project share one query per metric, so the number of queries does not grow with the fleet.
 package metrics
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/runcue/runcue/internal/google/monitoring"
 )
 
-// A Subject is one step of one canary.
+// A Subject identifies the canary step to read metrics for.
 type Subject struct {
 	addr.Location
 	Spec             canary.Spec
@@ -25,7 +25,7 @@ type Subject struct {
 	Since            time.Time
 }
 
-// A Reader is safe for concurrent use.
+// A Reader reads the metrics of canaries. It is safe for concurrent use.
 type Reader struct {
 	client *monitoring.Client
 
@@ -33,13 +33,13 @@ type Reader struct {
 	projects map[string]*project
 }
 
-// A project holds the subjects that share their queries. Its fields are under the Reader's lock.
+// A project holds the subjects that share queries. Its fields are guarded by Reader.mu.
 type project struct {
 	subjects []*Subject
 	latest   *sample
 }
 
-// A sample is the answer to one round of queries. The fields below done may be read once that is closed.
+// A sample is the result of one round of queries. The fields after done may be read only after done is closed.
 type sample struct {
 	taken    time.Time
 	subjects []*Subject
@@ -50,12 +50,12 @@ type sample struct {
 	err       error
 }
 
-// NewReader returns a meter that watches nothing yet.
+// NewReader returns a Reader with no watched subjects.
 func NewReader(client *monitoring.Client) *Reader {
 	return &Reader{client: client, projects: map[string]*project{}}
 }
 
-// Watch makes the subject a part of its project's queries, until stop is called.
+// Watch includes the subject in its project's shared queries until stop is called.
 func (m *Reader) Watch(s *Subject) (stop func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -71,8 +71,8 @@ func (m *Reader) Watch(s *Subject) (stop func()) {
 	}
 }
 
-// Read returns the figures of a subject that is watched. They come from a query that is at most maxAge old.
-// In the first minute of a short step they may include requests from before it.
+// Read returns the metrics of a watched subject, from a shared query that is at most maxAge old.
+// During the first minute of a short step, they may include requests from before the step.
 func (m *Reader) Read(ctx context.Context, s *Subject, maxAge time.Duration) (analysis.Step, error) {
 	latest := m.sampleFor(ctx, s, maxAge)
 	select {
@@ -83,7 +83,7 @@ func (m *Reader) Read(ctx context.Context, s *Subject, maxAge time.Duration) (an
 	}
 }
 
-// ReadAlone is Read with a query of its own, which counts no request from before the step. The subject need not be watched.
+// ReadAlone is like Read, but sends a separate query that excludes requests from before the step. The subject need not be watched.
 func (m *Reader) ReadAlone(ctx context.Context, s *Subject) (analysis.Step, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTime)
 	defer cancel()
@@ -92,10 +92,11 @@ func (m *Reader) ReadAlone(ctx context.Context, s *Subject) (analysis.Step, erro
 	return own.stepOf(s), err
 }
 
-// queryTime bounds a round of queries, which others may wait for after its first reader has left.
+// queryTimeout limits a round of queries. A shared round cannot use the context of the caller that started
+// it, because other callers may still be waiting after that caller has returned.
 const queryTime = 30 * time.Second
 
-// sampleFor returns the project's latest sample, and first starts a new one if that does not do.
+// sampleFor returns the project's latest sample. It starts a new one if the latest is too old or does not include s.
 func (m *Reader) sampleFor(ctx context.Context, s *Subject, maxAge time.Duration) *sample {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -130,7 +131,7 @@ func (a *sample) fetch(ctx context.Context, client *monitoring.Client) error {
 	return g.Wait()
 }
 
-// query covers each subject's step, and the time before it that shows how busy the service was.
+// query returns a query that covers each subject's step. It starts a little earlier, to show how busy the service was before the step.
 func (a *sample) query() monitoring.Query {
 	q := monitoring.Query{Project: a.subjects[0].Project, Start: a.taken, End: a.taken, Period: period}
 	for _, s := range a.subjects {
@@ -140,15 +141,15 @@ func (a *sample) query() monitoring.Query {
 		}
 	}
 	if s := a.subjects[0]; len(a.subjects) == 1 && s.isYoung(a.taken) {
-		q.End = s.Since.Add(period) // periods count back from the end, so one begins with the step
+		q.End = s.Since.Add(period) // periods are aligned to the end, so this aligns one with the step's start
 	}
 	return q
 }
 
-// period is the shortest that Cloud Monitoring documents.
+// period is the shortest alignment period that Cloud Monitoring documents.
 const period = time.Minute
 
-// isYoung reports whether the step is too short to wait for a whole period, and has not had one by the time.
+// isYoung reports whether the step is still in its first period at the given time, and is too short to wait for a full period of data.
 func (s *Subject) isYoung(at time.Time) bool {
 	return s.Spec.Hold < canary.MetricsLag && at.Sub(s.Since) < period
 }

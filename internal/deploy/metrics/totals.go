@@ -26,8 +26,8 @@ func (a *sample) stepOf(s *Subject) analysis.Step {
 	return step
 }
 
-// isDuring reports whether a point belongs to the subject's step. One that began before
-// the step holds requests from before it, and counts only if there is no time to wait for another.
+// isDuring reports whether a data point belongs to the subject's step.
+// A point that starts before the step includes earlier requests, so it counts only if there is no time to wait for the next point.
 func (a *sample) isDuring(s *Subject, start, end time.Time) bool {
 	return !start.Before(s.Since) || end.After(s.Since) && s.isYoung(a.taken)
 }
@@ -53,7 +53,7 @@ func (a *sample) figures(s *Subject, revision string) analysis.Metrics {
 	return f
 }
 
-// A histogram holds latencies, the fastest bucket first. Those in a bucket are taken to be spread evenly.
+// A histogram holds latency buckets, fastest first. Latencies are assumed to be evenly distributed within a bucket.
 type histogram []monitoring.Bucket
 
 func (h histogram) with(buckets []monitoring.Bucket) histogram {

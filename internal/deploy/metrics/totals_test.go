@@ -15,7 +15,7 @@ var began = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func second(n int) time.Time { return began.Add(time.Duration(n) * time.Second) }
 
-// count has one error among its requests, if it has any.
+// count returns a data point with one error, or with none if it has no requests.
 func count(from, to int, requests int64) monitoring.Count {
 	return monitoring.Count{Start: second(from), End: second(to), Requests: requests, Errors: min(requests, 1)}
 }

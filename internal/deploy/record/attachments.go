@@ -4,11 +4,11 @@ package record
 // schedules. The first key is the CUE field that declares them, and the second is the attachment's ID.
 type Attachments map[string]map[string]Attachment
 
-// An Attachment is what is recorded of one. The zero value means that it is not recorded.
+// An Attachment is the record of one attachment. The zero value means that the attachment is not recorded.
 type Attachment struct {
-	// Name is its key in the configuration.
+	// Name is the attachment's key in the configuration.
 	Name string `json:"name"`
-	// Declares lists its declared fields that would be left alone if they had never been declared.
+	// Declares lists the declared fields that runcue manages only because they are declared, such as "paused".
 	Declares []string `json:"declares,omitempty"`
 }
 

@@ -10,19 +10,22 @@ import (
 	"github.com/runcue/runcue/internal/api/iam"
 )
 
-// Grants lists the IAM members that runcue is responsible for. A member is recorded before it is granted access, and
-// stays recorded until that is revoked. Otherwise a failure between the two writes would leave the grant in place for good.
+// Grants lists the IAM members that runcue manages.
+// A member is recorded before it is granted access, and stays recorded until the access is revoked.
+// Otherwise a failure between the two writes would leave a grant that runcue never revokes.
 type Grants struct {
-	// Invokers holds the members that invokers declared, and Callers those that allowCallers derived.
+	// Invokers lists the members declared in the invokers field. Callers lists the members derived from allowCallers.
 	Invokers []string `json:"invokers,omitempty"`
 	Callers  []string `json:"callers,omitempty"`
-	// AttachmentMembers holds the members that attachments, such as schedules, call as.
+	// AttachmentMembers lists the identities that attachments, such as schedules, use to call the resource.
 	AttachmentMembers []string `json:"attachmentMembers,omitempty"`
-	// Preexisting holds those of Callers and AttachmentMembers that already had access. runcue never revokes it.
+	// Preexisting lists the Callers and AttachmentMembers that had access before runcue needed to grant it.
+	// runcue never revokes their access.
 	Preexisting []string `json:"preexisting,omitempty"`
-	// CallerLocations holds, for each of Callers, each PROJECT/REGION that such a caller was in.
+	// CallerLocations maps each member of Callers to the locations, as PROJECT/REGION, of the callers that ran as that member.
 	CallerLocations map[string][]string `json:"callerLocations,omitempty"`
-	// Ungranted holds the unmanaged members that still wait for the one grant that they get when the resource is created.
+	// Ungranted lists the unmanaged members whose initial grant is still pending.
+	// An unmanaged member is granted access only once, when the resource is created.
 	Ungranted []string `json:"ungranted,omitempty"`
 	// RevokedAt is when a member was last revoked. IAM may take minutes to enforce that.
 	RevokedAt time.Time `json:"revokedAt,omitzero"`
@@ -33,10 +36,10 @@ func (g Grants) Members() []string {
 	return sortedSet(slices.Concat(g.Invokers, g.Callers, g.AttachmentMembers))
 }
 
-// Unrecorded returns those of the members that the record lacks. No plan would ever revoke them.
+// Unrecorded returns the given members that are not in the record. No plan would ever revoke them.
 func (g Grants) Unrecorded(members []string) []string { return iam.Without(members, g.Members()) }
 
-// Only returns the part of the grants that concerns the members.
+// Only returns the grants restricted to the given members.
 func (g Grants) Only(members []string) Grants {
 	part := Grants{
 		Invokers: iam.Among(g.Invokers, members), Callers: iam.Among(g.Callers, members),

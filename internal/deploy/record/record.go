@@ -1,6 +1,5 @@
-// Package record reads and writes the annotation in which runcue remembers what
-// it declared for a resource. It is runcue's only stored format, so every later
-// release must read all that this one writes.
+// Package record reads and writes the annotation in which runcue stores what it declared for a resource.
+// This is runcue's only stored format, so every later version of runcue must be able to read what this version writes.
 package record
 
 import (
@@ -19,17 +18,19 @@ import (
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
-// version is the format that every write stores. upgrade.go reads the earlier ones.
+// version is the format version that runcue writes. upgrade.go converts earlier versions.
 const version = 3
 
-// A Record holds what runcue declared at its last write, as keys and never as values, and what has served since.
-// If the configuration no longer has something that is recorded, runcue resets, removes or revokes it.
+// A Record lists what runcue declared in its last write, and which revisions have served since.
+// It stores the names of declared fields, never their values.
+// When a recorded item is removed from the configuration, runcue resets, removes or revokes it.
 type Record struct {
 	Version int `json:"version"`
-	// FullName is that of the resource that the record was written for, and Key is the resource's key in the configuration.
+	// FullName is the full name of the resource that the record was written for. Key is that resource's key in the configuration.
 	FullName string `json:"service,omitempty"`
 	Key      string `json:"key,omitempty"`
-	// Fields holds the declared paths that would keep their live values if they had never been declared.
+	// Fields lists the paths that runcue manages only because they are declared.
+	// Had they never been declared, they would keep their live values.
 	Fields []string `json:"fields,omitempty"`
 	Tags   []string `json:"tags,omitempty"`
 	Grants
@@ -37,9 +38,9 @@ type Record struct {
 	// Sources holds a digest of each container's inline source, which the server never returns.
 	Sources       map[string]string `json:"sources,omitempty"`
 	PreventDelete bool              `json:"preventDelete,omitempty"`
-	// Checksums holds digests of the values that the last write enforced, to tell later whether someone has changed one.
+	// Checksums holds digests of the values that the last write set, so that runcue can detect later changes by others.
 	Checksums map[string]string `json:"checksums,omitempty"`
-	// Rollout says what has served and what is rejected. Read brings it up to date with the live resource.
+	// Rollout records which revisions have served and which are rejected. Read updates it from the live resource.
 	Rollout rollout.State `json:"rollout,omitzero"`
 	// Run is set on a job with runOn.
 	Run *migration.State `json:"run,omitempty"`
@@ -52,7 +53,7 @@ type Record struct {
 // Runs returns Run, or the zero value if there is none.
 func (r Record) Runs() migration.State { return *cmp.Or(r.Run, &migration.State{}) }
 
-// An Origin says what a read found. For all but Intact, the record is empty.
+// An Origin describes the annotation that Read found. The record is empty unless the origin is Intact.
 type Origin int
 
 // The origins.
@@ -60,10 +61,10 @@ const (
 	Missing Origin = iota
 	Intact
 	Damaged
-	Copied // someone took the annotation over from another resource
+	Copied // the annotation was copied from another resource
 )
 
-// Read reads a live resource's record. It fails only for a format that is newer than this release.
+// Read returns a live resource's record. It fails only if a newer version of runcue wrote the record in a newer format.
 func Read(live kind.Root) (Record, error) {
 	r, err := parse(live)
 	r.Rollout = rollout.Observe(r.Rollout, rollout.LiveOf(live))
@@ -88,7 +89,7 @@ func parse(live kind.Root) (Record, error) {
 	return r, nil
 }
 
-// decode reports false if the annotation does not have the shape of any version that this release reads.
+// decode parses the annotation. It reports false if the text does not match any supported format version.
 func decode(text string, live kind.Root) (Record, bool) {
 	r := Record{Origin: Intact}
 	err := json.Unmarshal([]byte(text), &r)
@@ -98,7 +99,7 @@ func decode(text string, live kind.Root) (Record, bool) {
 	return r, err == nil
 }
 
-// storedVersion returns the version of an annotation. If that did not fit the struct, it may be of a newer format.
+// storedVersion returns an annotation's format version. If decoding failed, the format may be newer, so it parses the version alone.
 func storedVersion(text string, r Record, decoded bool) float64 {
 	head := struct{ Version float64 }{float64(r.Version)}
 	if !decoded {
@@ -107,7 +108,7 @@ func storedVersion(text string, r Record, decoded bool) float64 {
 	return head.Version
 }
 
-// Of is Read for a resource that is only looked at. A newer format reads as empty.
+// Of is like Read, but returns an empty record for a newer format. Use it only for resources that will not be written.
 func Of(live kind.Root) Record {
 	r, _ := Read(live)
 	return r
@@ -119,7 +120,8 @@ func IsNewer(live kind.Root) bool {
 	return err != nil
 }
 
-// mayNameSameResource is false only for two full names that surely differ. One may name the project by its number.
+// mayNameSameResource reports whether two full names could refer to the same resource.
+// One name may use the project's number and the other its ID. It returns true if either name cannot be parsed.
 func mayNameSameResource(a, b string) bool {
 	x, okX := addr.ParseID(a)
 	y, okY := addr.ParseID(b)
@@ -135,21 +137,22 @@ func (r Record) String() string {
 	for _, list := range []*[]string{&r.Fields, &r.Tags, &r.Invokers, &r.Callers, &r.AttachmentMembers, &r.Preexisting, &r.Ungranted} {
 		*list = sortedSet(*list)
 	}
-	text, _ := json.Marshal(r) // strings and booleans cannot fail
+	text, _ := json.Marshal(r) // marshaling a Record cannot fail
 	return string(text)
 }
 
 func sortedSet(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
 
-// Declarations returns the part of the record that follows from the configuration. A plan's digest covers it.
+// Declarations returns the part of the record that is derived from the configuration. It is included in a plan's digest.
 func (r Record) Declarations() string {
 	r.FullName, r.Key, r.Checksums, r.Rollout, r.Run = "", "", nil, rollout.State{}, nil
 	r.CallerLocations, r.Ungranted, r.RevokedAt = nil, nil, time.Time{}
 	return r.String()
 }
 
-// Outdates reports whether r differs from the stored record in a way that is worth a write.
-// The key, the history, the checksums and details that the stored record lacks are added only by a write that is made anyway.
+// Outdates reports whether r differs enough from the stored record to justify a write.
+// The key, the history, the checksums, and details missing from the stored record never cause a write.
+// They are updated when the resource is written for another reason.
 func (r Record) Outdates(stored Record) bool {
 	run, storedRun := r.Runs(), stored.Runs()
 	sameRun := (r.Run == nil) == (stored.Run == nil) && run.Execution == storedRun.Execution && run.Succeeded == storedRun.Succeeded

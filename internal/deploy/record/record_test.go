@@ -36,7 +36,7 @@ func TestMissingDetailsAreNoReasonToWrite(t *testing.T) {
 	want.AddCaller(member, []addr.Location{{Project: "p", Region: "r"}})
 	for _, stored := range []string{
 		`{"version":1,"callers":["` + member + `"]}`,
-		`{"version":1,"callers":["` + member + `"],"service":"` + name + `"}`, // as a rollback leaves the one above
+		`{"version":1,"callers":["` + member + `"],"service":"` + name + `"}`, // the previous record after a rollback
 	} {
 		if want.Outdates(Of(recorded(stored))) {
 			t.Errorf("%s would be written again", stored)

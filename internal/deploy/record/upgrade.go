@@ -15,14 +15,15 @@ import (
 
 // This file converts records of versions 1 and 2 as they are read. No other code knows about those versions.
 
-// oldMembers are the members that version 3 has replaced with Rollout and Attachments.
+// oldFields are the JSON fields that version 3 replaced with Rollout and Attachments.
+// They are decoded by their Go names, so the fields of this type and of the other old types must not be renamed.
 type oldMembers struct {
 	Schedules  map[string]oldSchedule
 	Schedulers []string
-	// Pin is the revision that a rollback went to, and Left holds those that it took traffic from.
+	// Pin is the revision that a rollback sent traffic to. Left lists the revisions that it took traffic from.
 	Pin  string
 	Left []string
-	// Shunned and ShunnedBefore are digests of the sets of images that rollbacks left.
+	// Shunned and ShunnedBefore are digests of the image sets that rollbacks rejected.
 	Shunned       string
 	ShunnedBefore []string
 	// Earlier holds a few revisions before the newest, oldest first.
@@ -60,7 +61,7 @@ type oldCanary struct {
 	Unchecked                 bool
 }
 
-// An upgrade builds a rollout state from the old members. What they lack, it takes from the live resource where it can.
+// An upgrade builds a rollout state from the old fields. It takes missing information from the live resource where possible.
 type upgrade struct {
 	oldMembers
 	resource kind.Root
@@ -95,13 +96,14 @@ func (r *Record) upgrade(text string, live kind.Root) error {
 }
 
 func (u *upgrade) template() rollout.Template {
-	id, _ := addr.ParseID(u.resource.GetName()) // with the wrong scope, no digest matches
+	id, _ := addr.ParseID(u.resource.GetName()) // if parsing fails, the scope is wrong and no digest matches
 	return rollout.TemplateOf(u.resource, meaning.Scope{Project: id.Project, Region: id.Region})
 }
 
 func (u *upgrade) add(e rollout.Entry) { u.state.History = slices.Insert(u.state.History, 0, e) }
 
-// addEarlierRevisions keeps their images, if they differed from the live ones only in the main image's tag.
+// addEarlierRevisions adds the older revisions to the history. The old record has only a digest of their images.
+// The images can be recovered if they differ from the live images only in the main image's tag.
 func (u *upgrade) addEarlierRevisions() {
 	for _, old := range u.Earlier {
 		e := rollout.Entry{External: true, Revision: old.Name, Outcome: rollout.Sent, Images: u.imagesOf(old)}
@@ -143,7 +145,8 @@ func (u *upgrade) addRelease() {
 	u.add(e)
 }
 
-// addRollback leaves it to the planner to compare the revisions, since the old record does not say what was at fault.
+// addRollback converts a recorded rollback into rejections.
+// The old record does not say which images or settings were at fault, so the rejections ask the planner to compare the revisions.
 func (u *upgrade) addRollback() {
 	if u.Pin == "" {
 		return
@@ -166,7 +169,8 @@ func (u *upgrade) addRollback() {
 	}
 	u.state.RolledBack = inForce || u.Canary != nil
 	rejection := rollout.Rejection{Cause: rollout.ByRollback, InForce: u.state.RolledBack}
-	// If the good revision may have had the live images too, the comparison decides whether they stay rejected.
+	// The good revision may have had the same images as the live template.
+	// In that case, the planner's comparison decides whether those images stay rejected.
 	compared := ""
 	for _, name := range left {
 		r := rejection

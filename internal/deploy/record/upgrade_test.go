@@ -2,8 +2,8 @@ package record
 
 import "testing"
 
-// Live resources hold the old texts in this file, so they must never be edited to suit the code.
-// The scripts named release_* test the same with all that the releases really stored.
+// Live resources still store the old records in this file, so never edit them to suit the code.
+// The release_* scripts run the same test with everything that past releases really stored.
 
 func TestOldVersionsOpenWhole(t *testing.T) {
 	const declarations = `"fields":["annotations.\"example.com/a\"","ingress","traffic"],"tags":["next"],"invokers":["allUsers"],` +

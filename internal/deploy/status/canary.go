@@ -16,16 +16,17 @@ import (
 // A Canary is a revision that runcue has deployed, and that has not been promoted.
 type Canary struct {
 	State CanaryState
-	// Revision is empty while Cloud Run is creating it. Stable is the revision that the traffic goes back to.
+	// Revision is the canary's revision. It is empty while Cloud Run is creating it.
+	// Stable is the revision that gets the traffic back if the canary fails.
 	Revision, Stable string
-	// Reason says why it has failed.
+	// Reason says why the canary failed.
 	Reason string
 	Spec   canary.Spec
-	// Share is the percentage that it really serves.
+	// Share is the percentage of traffic that the canary currently serves.
 	Share int32
-	// Since is when it got that share.
+	// Since is when the canary started to serve that percentage.
 	Since time.Time
-	// Metrics is for the caller to fill in.
+	// Metrics is not set by Of. The caller may fill it in.
 	Metrics *analysis.Step
 }
 
@@ -34,15 +35,15 @@ type CanaryState string
 
 // The states, as the JSON report names them.
 const (
-	Running CanaryState = "running" // it goes on
-	Held    CanaryState = "held"    // it stays, until someone promotes it or rolls it back
+	Running CanaryState = "running" // the next apply continues it
+	Held    CanaryState = "held"    // it is paused until someone promotes it or rolls it back
 	Failed  CanaryState = "failed"  // it is rejected
 )
 
-// End returns when the hold at the present share is over.
+// End returns the time at which the current canary step ends.
 func (c *Canary) End() time.Time { return c.Since.Add(c.Spec.Hold) }
 
-// canaryOf returns nil if the resource has none.
+// canaryOf returns the resource's canary, or nil if it has none.
 func canaryOf(r *fleet.Resource, live kind.Root, state rollout.State) *Canary {
 	deployed := state.Deployed()
 	c := &Canary{

@@ -1,4 +1,4 @@
-// Package status says how each resource of a fleet is doing, from what was read and from its plan.
+// Package status computes the status of each resource in a fleet from its live state and its plan.
 package status
 
 import (
@@ -23,42 +23,44 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// A Status is how one resource is doing.
+// A Status describes the live state of one resource.
 type Status struct {
 	Key   string
 	ID    addr.ID
 	State readiness.State
 	Live  kind.Root
-	// Image is that of the revision with the most traffic, which after a rollback or a failed deploy is
-	// not the template's. It is as it was sent if the record knows that, and otherwise as the revision shows it.
+	// Image is the image of the revision with the most traffic.
+	// After a rollback or a failed deploy, it differs from the template's image.
+	// It is the reference that runcue sent, if the record has it, and otherwise the reference that the revision reports.
 	Image string
-	// IdleImage is the template's image, if its revision has no share of the traffic.
+	// IdleImage is the template's image, if the newest revision gets no traffic.
 	IdleImage    string
-	RolledBackTo string // the revision that a rollback pinned
+	RolledBackTo string // the revision that a rollback sent the traffic to
 	Canary       *Canary
-	// Blocked says why apply would not write the configured template, if it is rejected.
+	// Blocked says why apply would refuse the configured template. It is empty unless the template was rejected.
 	Blocked string
 	// Public says whether anyone on the internet can call a service. It is nil if the policy could not be read.
 	Public *bool
-	// Drift holds the paths that an apply would change, and those of undeclared public members beside declared access.
+	// Drift lists the paths that apply would change.
+	// If the resource declares its access, Drift also lists public IAM members that are not declared.
 	Drift []string
-	// RunDue is set if the next apply would run the job. ExecutionFailure says how its last run has failed, if that is why.
+	// RunDue is set if the next apply would run the job. If that is because the last run failed, ExecutionFailure says why it failed.
 	RunDue           bool
 	ExecutionFailure string
 	Schedules        []Schedule
-	// Refused is set if no apply would touch the resource, so that Drift says nothing.
+	// Unplanned is set if the resource could not be planned. Its drift is then unknown.
 	Refused bool
-	// Conflicts is set if that is because of the live resource, and not because its configuration is missing or has a mistake.
+	// Conflicts is set if planning failed because of the live resource, and not because of a missing or invalid configuration.
 	Conflicts bool
 }
 
-// A Schedule is a declared schedule, and its Scheduler job, which is nil if it does not exist.
+// A Schedule is a declared schedule. Live is its Cloud Scheduler job, or nil if the job does not exist.
 type Schedule struct {
 	Name string
 	Live *schedulerpb.Job
 }
 
-// Failure returns why the resource's last rollout has failed, or its last run for a change, or else "".
+// Failure returns why the resource's last rollout, or its last runOn execution, failed. It returns "" if neither failed.
 func (s Status) Failure() string {
 	if s.ExecutionFailure == "" && s.State.Failed() {
 		return readiness.Reason(s.Live)
@@ -69,7 +71,8 @@ func (s Status) Failure() string {
 // Healthy reports whether the resource exists, and has no Failure.
 func (s Status) Healthy() bool { return s.State != readiness.Missing && s.Failure() == "" }
 
-// NeedsApply reports whether the resource has drifted from its configuration. One that cannot be planned is not known to match it.
+// NeedsApply reports whether the resource has drifted from its configuration.
+// A blocked or conflicting resource counts as drifted, because it is not known to match.
 func (s Status) NeedsApply() bool { return len(s.Drift) > 0 || s.Blocked != "" || s.Conflicts }
 
 // RevisionsToRead returns the revisions that Of needs.
@@ -85,7 +88,7 @@ func RevisionsToRead(in plan.Input) []snapshot.RevisionID {
 	return ids
 }
 
-// olderServing returns the revision with the most traffic, unless the template describes it.
+// olderServing returns the revision with the most traffic, and reports whether that revision may be older than the template.
 func olderServing(id addr.ID, live kind.Root) (snapshot.RevisionID, bool) {
 	if !traffic.Serves(live) {
 		return snapshot.RevisionID{}, false
@@ -94,7 +97,7 @@ func olderServing(id addr.ID, live kind.Root) (snapshot.RevisionID, bool) {
 	return snapshot.RevisionID{Owner: id, Name: name}, readiness.Of(live) == readiness.Reconciling || name != traffic.Newest(live)
 }
 
-// Of describes the selected resources, given their plan without --prune.
+// Of returns the status of each selected resource. p is their plan, made without --prune.
 func Of(in plan.Input, p *plan.Plan) []Status {
 	statuses := make([]Status, len(in.Selected))
 	for i, key := range in.Selected {
@@ -125,8 +128,9 @@ func Of(in plan.Input, p *plan.Plan) []Status {
 	return statuses
 }
 
-// sentImage returns the image of the template's main container, among those that an older revision was sent with.
-// The record lists that revision's own main container first, if it had one.
+// sentImage picks the main container's image from the recorded images of an older revision.
+// The record lists that revision's main container first, if it had one.
+// If the template has no clear main container, sentImage prefers the container with the name of its likely one.
 func sentImage(sent []rollout.Image, template kind.Workload) string {
 	name := kind.LikelyMain(template).GetName()
 	if i := slices.IndexFunc(sent, func(i rollout.Image) bool { return i.Container == name }); i >= 0 && kind.Main(template) == nil {
