@@ -8,7 +8,7 @@ import (
 	"github.com/runcue/runcue/internal/report"
 )
 
-func TestColumnsGivesAFileAWidth(t *testing.T) {
+func TestColumnsSetsTheWidthOfAFile(t *testing.T) {
 	file, err := os.Create(filepath.Join(t.TempDir(), "out"))
 	if err != nil {
 		t.Fatal(err)

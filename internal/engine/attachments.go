@@ -18,7 +18,7 @@ func (c connection) attachmentTypes() []attach.Type {
 
 // readAttachments reads the attachments of the selected resources.
 // With --prune, it also reads the attachments of the fleet's other live resources.
-func (r *reading) readAttachments(ctx context.Context, c compiled, o plan.Options) ([]attach.Planner, error) {
+func (r *liveReader) readAttachments(ctx context.Context, c compiled, o plan.Options) ([]attach.Planner, error) {
 	var owners []attach.Owner
 	for _, res := range c.fleet.Resources {
 		owner := attach.OwnerOf(res.ID, res, r.get(res))

@@ -17,19 +17,19 @@ import (
 
 // listBestEffort lists the resources in the fleet's projects, because a caller or an orphan may be in any region.
 // It tolerates failures. Jobs and worker pools are listed only in the configured regions and in extraRegions.
-func (r *reading) glance(ctx context.Context, f *fleet.Fleet, extraRegions []string) {
-	if r.glanced {
+func (r *liveReader) listBestEffort(ctx context.Context, f *fleet.Fleet, extraRegions []string) {
+	if r.listed {
 		return
 	}
-	r.glanced = true
+	r.listed = true
 	locations := f.Locations(extraRegions)
 	r.inventory.ListBestEffort(ctx, projectsOf(locations), locations)
 }
 
 // listProjects lists the resources in the fleet's projects. Without --prune, the list is best-effort. With --prune, it returns an
 // error unless it can list services, and each kind that the fleet declares, in every region where --prune may delete.
-func (r *reading) listProjects(ctx context.Context, f *fleet.Fleet, o plan.Options) error {
-	r.glance(ctx, f, o.PruneRegions)
+func (r *liveReader) listProjects(ctx context.Context, f *fleet.Fleet, o plan.Options) error {
+	r.listBestEffort(ctx, f, o.PruneRegions)
 	if !o.Prune {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (r *reading) listProjects(ctx context.Context, f *fleet.Fleet, o plan.Optio
 
 // searchForMovedResources searches every region of each project in which the plan creates a job or a worker pool.
 // The resource may have moved from another region. Unlike a service, the old copy would keep running even though nothing calls it.
-func (r *reading) searchForMovedResources(ctx context.Context, c compiled) {
+func (r *liveReader) searchForMovedResources(ctx context.Context, c compiled) {
 	var locations []addr.Location
 	for _, key := range c.selected {
 		if res := c.fleet.Resource(key); c.fleet.Name != "" && res.Kind != kind.Service && !kind.Exists(r.get(res)) {
@@ -77,22 +77,22 @@ func projectsOf(locations []addr.Location) []string {
 
 // searchCallers also lists the given locations, where callers have been found before. It returns the places where a caller could
 // have been missed: locations that could not be listed, and projects whose all-regions list call failed.
-func (r *reading) searchCallers(ctx context.Context, locations []addr.Location) (unseen []addr.Location, err error) {
+func (r *liveReader) searchCallers(ctx context.Context, locations []addr.Location) (unlisted []addr.Location, err error) {
 	if err := r.inventory.Search(ctx, locations); err != nil {
 		return nil, err
 	}
-	unseen = slices.Clone(r.inventory.Unreachable)
+	unlisted = slices.Clone(r.inventory.Unreachable)
 	for _, project := range r.inventory.Partial {
 		whole := addr.Location{Project: project, Region: addr.AllRegions}
-		if !slices.Contains(unseen, whole) {
-			unseen = append(unseen, whole)
+		if !slices.Contains(unlisted, whole) {
+			unlisted = append(unlisted, whole)
 		}
 	}
-	return unseen, nil
+	return unlisted, nil
 }
 
 // warnOfUnlisted warns about each place that could not be listed, since a caller or an orphan there may have been missed.
-func (r *reading) warnOfUnseen(p *plan.Plan, o plan.Options) diag.List {
+func (r *liveReader) warnOfUnlisted(p *plan.Plan, o plan.Options) diag.List {
 	const rule = "partial-listing"
 	var diags diag.List
 	var places []string
@@ -121,19 +121,19 @@ func (r *reading) warnOfUnseen(p *plan.Plan, o plan.Options) diag.List {
 
 // readCallers builds a new index of callers from the live state. It reads all resources, and any older revisions that still serve.
 func (p *Proposal) readCallers(ctx context.Context) (*callers.Index, error) {
-	fresh := newReading(p.conn)
+	fresh := newLiveReader(p.conn)
 	if err := fresh.listProjects(ctx, p.fleet, p.options); err != nil {
 		return nil, err
 	}
 	if err := fresh.inventory.Read(ctx, idsOf(p.fleet, p.fleet.Keys())); err != nil {
 		return nil, err
 	}
-	unseen, err := fresh.searchCallers(ctx, slices.Concat(p.Plan.CallerLocations, p.fleet.Locations(p.options.PruneRegions)))
+	unlisted, err := fresh.searchCallers(ctx, slices.Concat(p.Plan.CallerLocations, p.fleet.Locations(p.options.PruneRegions)))
 	if err != nil {
 		return nil, err
 	}
 	live := snapshot.Of(fresh.inventory.Resources)
-	live.Unlisted = unseen
+	live.Unlisted = unlisted
 	index := callers.NewIndex(p.fleet, live, nil)
 	if len(index.Missing) == 0 {
 		return index, nil

@@ -26,17 +26,17 @@ import (
 // CheckCanaries verifies, before any write, that runcue can send the canaries' HTTP checks and read their metrics.
 func (p *Proposal) CheckCanaries(ctx context.Context) diag.List {
 	var checked []*plan.Step
-	judged := map[string]*plan.Step{} // one step per project
+	analyzed := map[string]*plan.Step{} // one step per project
 	for _, step := range p.Plan.Steps {
 		if step.Rollout.CheckPath != "" {
 			checked = append(checked, step)
 		}
 		if step.Rollout.NeedsMetrics() {
-			judged[step.ID.Project] = cmp.Or(judged[step.ID.Project], step)
+			analyzed[step.ID.Project] = cmp.Or(analyzed[step.ID.Project], step)
 		}
 	}
 	noToken := tryAll(ctx, checked, p.tryToken)
-	noMetrics := tryAll(ctx, slices.Collect(maps.Values(judged)), p.tryMetrics)
+	noMetrics := tryAll(ctx, slices.Collect(maps.Values(analyzed)), p.tryMetrics)
 	if err := context.Cause(ctx); err != nil {
 		return withError(nil, err)
 	}
@@ -61,8 +61,8 @@ func (p *Proposal) tryToken(ctx context.Context, step *plan.Step) error {
 		return nil
 	}
 	policy, _ := p.conn.client.Policy(ctx, step.ID) // if the policy cannot be read, assume that the service is private
-	isUnchecked := kind.AsService(step.Live).GetInvokerIamDisabled() && kind.AsService(step.Spec.After).GetInvokerIamDisabled()
-	if !isUnchecked && !iam.Has(iam.Without(iam.Invokers(policy), step.Access.LoseAccess()), iam.AllUsers) {
+	iamDisabled := kind.AsService(step.Live).GetInvokerIamDisabled() && kind.AsService(step.Spec.After).GetInvokerIamDisabled()
+	if !iamDisabled && !iam.Has(iam.Without(iam.Invokers(policy), step.Access.LoseAccess()), iam.AllUsers) {
 		return err
 	}
 	p.anonymous.Store(step.ID, true)
@@ -104,7 +104,7 @@ func (p *Proposal) check(ctx context.Context, id addr.ID, url, audience string) 
 
 // addCanaryMetrics fills in the metrics of each canary that has traffic and uses metric analysis.
 // Metrics that cannot be read within a few seconds are left out.
-func (c connection) addFigures(ctx context.Context, statuses []status.Status) {
+func (c connection) addCanaryMetrics(ctx context.Context, statuses []status.Status) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	m := metrics.NewReader(c.metrics)
@@ -119,8 +119,8 @@ func (c connection) addFigures(ctx context.Context, statuses []status.Status) {
 		}
 	}
 	for canary, subject := range subjects {
-		if figures, err := m.Read(ctx, subject, time.Minute); err == nil {
-			canary.Metrics = &figures
+		if measured, err := m.Read(ctx, subject, time.Minute); err == nil {
+			canary.Metrics = &measured
 		}
 	}
 }

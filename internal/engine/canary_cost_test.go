@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-func TestWhatCanariesCost(t *testing.T) {
+func TestCanaryAPICost(t *testing.T) {
 	const steps = 2
 	for name, test := range map[string]struct {
 		switches emulator.Switches
@@ -65,7 +65,7 @@ func releaseCanaries(t *testing.T, n int, switches emulator.Switches) canaryCost
 }
 
 // The first two writes of a hundred canaries use up a minute's quota.
-func TestAFailedCanaryGoesBackAheadOfOtherWrites(t *testing.T) {
+func TestAFailedCanaryRollsBackBeforeOtherWrites(t *testing.T) {
 	const canary = `canary: {steps: [10, 50], hold: "20s"}`
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{Latency: 50 * time.Millisecond, Rollout: 2 * time.Second})

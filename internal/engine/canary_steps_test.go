@@ -116,7 +116,7 @@ func (tr *trial) finish() {
 	}
 }
 
-func TestACanarySurvivesALostAnswer(t *testing.T) {
+func TestACanarySurvivesALostResponse(t *testing.T) {
 	eachTrial(t, func(t *testing.T, switches emulator.Switches, image string) {
 		untilPassed(t, func(t *testing.T, n int32) bool {
 			tr := newTrial(t, switches, image)
@@ -154,7 +154,7 @@ func (tr *trial) applyAround(ctx context.Context, n int32, act func()) (_ apply.
 	return result, calls.Load() >= n
 }
 
-func TestAKilledCanaryGoesOnFromItsStep(t *testing.T) {
+func TestAKilledCanaryResumesAtItsStep(t *testing.T) {
 	eachTrial(t, func(t *testing.T, switches emulator.Switches, image string) {
 		untilPassed(t, func(t *testing.T, n int32) bool {
 			tr := newTrial(t, switches, image)
@@ -172,7 +172,7 @@ func TestAKilledCanaryGoesOnFromItsStep(t *testing.T) {
 	})
 }
 
-func TestAKilledHoldIsStillChecked(t *testing.T) {
+func TestAKilledPausedCanaryIsStillChecked(t *testing.T) {
 	eachTrial(t, func(t *testing.T, switches emulator.Switches, image string) {
 		untilPassed(t, func(t *testing.T, n int32) bool {
 			tr := newTrial(t, switches, image)
@@ -220,7 +220,7 @@ func (tr *trial) interfere(change func(*runpb.Service)) *runpb.Service {
 }
 
 // A server that ignores the etag leaves a gap between each read and its write, which no client can close.
-func TestACanaryOverwritesNoOne(t *testing.T) {
+func TestACanaryKeepsConcurrentChanges(t *testing.T) {
 	for name, change := range interferences {
 		for _, switches := range []emulator.Switches{0, emulator.AllSwitches &^ etagSwitches} {
 			t.Run(name, func(t *testing.T) {

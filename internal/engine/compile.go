@@ -87,7 +87,7 @@ func (l loaded) compile(numbers map[string]string) compiled {
 	}
 	findings := l.source.Redact(rules.Check(c.fleet, c.graph))
 	if !diags.HasErrors() {
-		findings = c.excuseUnselected(findings)
+		findings = c.downgradeUnselected(findings)
 	}
 	c.diags = append(c.diags, findings...)
 	return c
@@ -99,27 +99,27 @@ func (l loaded) evaluate(numbers map[string]string) (*fleet.Fleet, diag.List) {
 	if !diags.HasErrors() || l.need == needRules || l.need == needFleet {
 		return f, diags
 	}
-	salvaged := l.source.CompilePartially(numbers)
-	if salvaged == nil || !l.canUse(salvaged) {
+	partial := l.source.CompilePartially(numbers)
+	if partial == nil || !l.canUse(partial) {
 		return f, diags
 	}
-	return salvaged, asWarnings(diags, func(diag.Diagnostic) bool { return true })
+	return partial, asWarnings(diags, func(diag.Diagnostic) bool { return true })
 }
 
 // canUse reports whether a partially compiled fleet has everything the command needs for each selected resource.
-func (l loaded) canUse(salvaged *fleet.Fleet) bool {
-	for _, key := range salvaged.Uncompiled {
-		res := salvaged.Resource(key)
-		willDo := res != nil && (l.need == needAddresses || l.need == needRouting && res.RoutingIsCertain)
-		if selects(l.selection.Only, key) && !willDo {
+func (l loaded) canUse(partial *fleet.Fleet) bool {
+	for _, key := range partial.Uncompiled {
+		res := partial.Resource(key)
+		isUsable := res != nil && (l.need == needAddresses || l.need == needRouting && res.RoutingIsCertain)
+		if selects(l.selection.Only, key) && !isUsable {
 			return false
 		}
 	}
-	return slices.ContainsFunc(salvaged.Keys(), func(key string) bool { return selects(l.selection.Only, key) })
+	return slices.ContainsFunc(partial.Keys(), func(key string) bool { return selects(l.selection.Only, key) })
 }
 
 // downgradeUnselected turns errors about resources that --only excludes into warnings, so that they do not block a hotfix.
-func (c compiled) excuseUnselected(findings diag.List) diag.List {
+func (c compiled) downgradeUnselected(findings diag.List) diag.List {
 	if len(c.from.selection.Only) == 0 || !findings.HasErrors() {
 		return findings
 	}
@@ -127,10 +127,10 @@ func (c compiled) excuseUnselected(findings diag.List) diag.List {
 	return asWarnings(findings, func(d diag.Diagnostic) bool { return !concernsSelected(d) })
 }
 
-func asWarnings(diags diag.List, excused func(diag.Diagnostic) bool) diag.List {
+func asWarnings(diags diag.List, shouldDowngrade func(diag.Diagnostic) bool) diag.List {
 	diags = slices.Clone(diags)
 	for i, d := range diags {
-		if d.Severity == diag.Error && excused(d) {
+		if d.Severity == diag.Error && shouldDowngrade(d) {
 			diags[i].Severity = diag.Warning
 		}
 	}

@@ -29,17 +29,17 @@ func Destroy(ctx context.Context, request Request) (*Proposal, diag.List) {
 		return nil, withError(c.diags, err)
 	}
 	return proposeWith(ctx, request.Target, c, func(conn connection) (*Proposal, diag.List) {
-		r := newReading(conn)
+		r := newLiveReader(conn)
 		p, err := r.planDestroy(ctx, c, request.Options)
 		if err != nil {
 			return nil, withError(c.diags, err)
 		}
-		diags := slices.Concat(c.diags, r.warnOfUnseen(p, request.Options))
+		diags := slices.Concat(c.diags, r.warnOfUnlisted(p, request.Options))
 		return c.proposal(p, request.Options, r), diags
 	})
 }
 
-func (r *reading) planDestroy(ctx context.Context, c compiled, o plan.Options) (*plan.Plan, error) {
+func (r *liveReader) planDestroy(ctx context.Context, c compiled, o plan.Options) (*plan.Plan, error) {
 	if err := r.listProjects(ctx, c.fleet, o); err != nil {
 		return nil, err
 	}

@@ -17,10 +17,10 @@ import (
 )
 
 // maxConcurrentLookups is the number of images that are resolved at the same time.
-const lookupsAtOnce = 100
+const maxConcurrentLookups = 100
 
 // An imageLookup is a container whose image must be resolved to a digest.
-type pinning struct {
+type imageLookup struct {
 	resource       *fleet.Resource
 	segment, image string
 }
@@ -28,8 +28,8 @@ type pinning struct {
 // resolveImages appends a digest to each image that the pinImages setting covers.
 // It handles the selected resources and the runOn jobs that they depend on.
 // Each distinct image is looked up once, so every resource that uses it gets the same digest.
-func (r *reading) pinImages(ctx context.Context, c compiled) diag.List {
-	var pinnings []pinning
+func (r *liveReader) resolveImages(ctx context.Context, c compiled) diag.List {
+	var lookups []imageLookup
 	for _, key := range c.graph.Closure(c.selected) {
 		res := c.fleet.Resource(key)
 		if _, selected := slices.BinarySearch(c.selected, key); !selected && res.RunOn == "" {
@@ -37,16 +37,16 @@ func (r *reading) pinImages(ctx context.Context, c compiled) diag.List {
 		}
 		images := merge.ImagesToResolve(res, r.get(res))
 		for _, segment := range slices.Sorted(maps.Keys(images)) {
-			pinnings = append(pinnings, pinning{res, segment, images[segment]})
+			lookups = append(lookups, imageLookup{res, segment, images[segment]})
 		}
 	}
-	answers := r.resolve(ctx, pinnings)
+	answers := r.resolve(ctx, lookups)
 	if err := context.Cause(ctx); err != nil {
 		return withError(nil, err)
 	}
 	var diags diag.List
 	reported := map[string]bool{}
-	for _, p := range pinnings {
+	for _, p := range lookups {
 		switch answer := answers[p.image]; {
 		case answer.err == nil:
 			p.resource.SetImage(p.segment, p.image+"@"+answer.digest)
@@ -66,9 +66,9 @@ type resolution struct {
 }
 
 // resolve looks up each distinct image. It skips the platform check for digests that are already deployed.
-func (r *reading) resolve(ctx context.Context, pinnings []pinning) map[string]*resolution {
+func (r *liveReader) resolve(ctx context.Context, lookups []imageLookup) map[string]*resolution {
 	answers, deployed := map[string]*resolution{}, map[string]bool{}
-	for _, p := range pinnings {
+	for _, p := range lookups {
 		answers[p.image] = &resolution{}
 		if live := r.get(p.resource); readiness.Of(live) == readiness.Ready {
 			for _, c := range kind.WorkloadOf(live).GetContainers() {
@@ -77,7 +77,7 @@ func (r *reading) resolve(ctx context.Context, pinnings []pinning) map[string]*r
 		}
 	}
 	var g errgroup.Group
-	g.SetLimit(lookupsAtOnce)
+	g.SetLimit(maxConcurrentLookups)
 	for name, answer := range answers {
 		g.Go(func() error {
 			answer.digest, answer.err = r.registry.Resolve(ctx, name, func(digest string) bool { return deployed[digest] })
@@ -89,7 +89,7 @@ func (r *reading) resolve(ctx context.Context, pinnings []pinning) map[string]*r
 }
 
 // lookUpDigests adds the images' digests to live. If a lookup fails, the planner compares that image by name and tag.
-func (r *reading) lookUpDigests(ctx context.Context, live snapshot.Snapshot, images []string) {
+func (r *liveReader) lookUpDigests(ctx context.Context, live snapshot.Snapshot, images []string) {
 	digests, _ := readAll(ctx, images, func(ctx context.Context, image string) ([]string, error) {
 		found, _ := r.registry.Digests(ctx, image)
 		return found, nil

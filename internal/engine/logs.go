@@ -17,7 +17,7 @@ import (
 const (
 	failuresWithLogs = 3
 	logLines         = 20
-	logTime          = 15 * time.Second
+	logTimeout       = 15 * time.Second
 )
 
 // logPauses lists the delay before each attempt to read a failure's log.
@@ -58,7 +58,7 @@ func isLastLine(line string) bool {
 // tail returns the last lines of a failure's log, with secrets hidden. Log entries arrive with a delay.
 // If reason indicates that a container ran, tail retries until the log shows the container's exit.
 func (c connection) tail(ctx context.Context, source logging.Source, reason string, secrets []string) []string {
-	ctx, cancel := context.WithTimeout(ctx, logTime)
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
 	var lines []string
 	for _, pause := range logPauses {

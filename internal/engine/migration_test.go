@@ -135,7 +135,7 @@ func untilPassed(t *testing.T, test func(t *testing.T, n int32) (reached bool)) 
 	}
 }
 
-func TestALostAnswerRunsOnce(t *testing.T) {
+func TestALostResponseRunsOnce(t *testing.T) {
 	eachRelease(t, tokenSwitches, func(t *testing.T, switches emulator.Switches, r release) {
 		untilPassed(t, func(t *testing.T, n int32) bool {
 			m := newMigration(t, switches, r, time.Second)

@@ -15,35 +15,35 @@ import (
 
 // learnNumbers returns project numbers to replace placeholders with. If a declared number is wrong, it returns diagnostics instead.
 // It takes numbers from the URLs of live services where it can, because asking Resource Manager requires an extra permission.
-func (r *reading) learnNumbers(ctx context.Context, c compiled) (map[string]string, diag.List, error) {
-	learnt, contradictions := r.numbersFromURLs(c.fleet)
+func (r *liveReader) learnNumbers(ctx context.Context, c compiled) (map[string]string, diag.List, error) {
+	learned, contradictions := r.numbersFromURLs(c.fleet)
 	if contradictions.HasErrors() {
 		return nil, contradictions, nil
 	}
-	if len(learnt) > 0 {
-		return learnt, nil, nil
+	if len(learned) > 0 {
+		return learned, nil, nil
 	}
-	learnt, err := readAll(ctx, r.missingNumbers(c), r.client.ProjectNumber)
-	return learnt, nil, err
+	learned, err := readAll(ctx, r.missingNumbers(c), r.client.ProjectNumber)
+	return learned, nil, err
 }
 
 // numbersFromURLs returns the numbers, taken from live URLs, of the projects that have a placeholder.
 // It also reports each declared number that does not match the live URLs.
-func (r *reading) numbersFromURLs(f *fleet.Fleet) (learnt map[string]string, contradictions diag.List) {
+func (r *liveReader) numbersFromURLs(f *fleet.Fleet) (learned map[string]string, contradictions diag.List) {
 	live := map[string]string{}
 	for id, svc := range r.inventory.Resources {
 		if number := traffic.ProjectNumber(id, svc); number != "" {
 			live[id.Project] = number
 		}
 	}
-	learnt = map[string]string{}
+	learned = map[string]string{}
 	compare := func(a addr.Address, source fleet.Locator) {
 		number := live[a.Project]
 		delete(live, a.Project) // check each project only once
 		switch {
 		case number == "":
 		case a.NumberIsPlaceholder:
-			learnt[a.Project] = number
+			learned[a.Project] = number
 		case a.Number != number:
 			contradictions.Errorf("project-number", locateNumber(f, source), "",
 				"projectNumber is %s, but the live services of %s have %s in their URLs%s; correct it, or leave it out",
@@ -56,7 +56,7 @@ func (r *reading) numbersFromURLs(f *fleet.Fleet) (learnt map[string]string, con
 	for _, e := range f.External {
 		compare(e.Address, e.Source)
 	}
-	return learnt, contradictions
+	return learned, contradictions
 }
 
 // locateNumber returns the position of a service's projectNumber. If the service does not declare it, the fleet's field is used.
@@ -70,23 +70,23 @@ func locateNumber(f *fleet.Fleet, service fleet.Locator) diag.Pos {
 
 // missingNumbers returns the projects whose real numbers are needed.
 // For these, the placeholder would end up in an API request, or would hide a dependency between resources.
-func (r *reading) missingNumbers(c compiled) []string {
-	standIns := map[string][]*fleet.Resource{} // by name
+func (r *liveReader) missingNumbers(c compiled) []string {
+	placeholders := map[string][]*fleet.Resource{} // by name
 	for _, res := range c.fleet.Resources {
 		if res.NumberIsPlaceholder {
-			standIns[res.Name] = append(standIns[res.Name], res)
+			placeholders[res.Name] = append(placeholders[res.Name], res)
 		}
 	}
 	var projects []string
 	needed := c.from.source.NeededNumbers(c.configured)
 	for _, key := range c.withoutUncompiled().selected {
 		projects = append(projects, needed[key]...)
-		if len(standIns) > 0 {
+		if len(placeholders) > 0 {
 			res := c.fleet.Resource(key)
 			if res.NumberIsPlaceholder && res.Kind == kind.Service && len(res.Schedules) > 0 { // schedules call the service's URL
 				projects = append(projects, res.Project)
 			}
-			projects = append(projects, projectsOfLiteralURLs(res, standIns)...)
+			projects = append(projects, projectsOfLiteralURLs(res, placeholders)...)
 			projects = append(projects, r.projectsOfDefaultAccounts(c, res)...)
 		}
 	}
@@ -94,14 +94,14 @@ func (r *reading) missingNumbers(c compiled) []string {
 }
 
 // projectsOfLiteralURLs returns the projects of the services in placeholders that res may call through a hard-coded URL.
-func projectsOfLiteralURLs(res *fleet.Resource, standIns map[string][]*fleet.Resource) []string {
+func projectsOfLiteralURLs(res *fleet.Resource, placeholders map[string][]*fleet.Resource) []string {
 	var projects []string
 	for _, mention := range graph.Hosts(res.Written) {
 		called, ok := addr.ParseHost(mention.Host)
 		if !ok {
 			continue
 		}
-		for _, callee := range standIns[called.Name] {
+		for _, callee := range placeholders[called.Name] {
 			if callee.Kind == kind.Service && callee.Region == called.Region {
 				projects = append(projects, callee.Project)
 			}
@@ -112,7 +112,7 @@ func projectsOfLiteralURLs(res *fleet.Resource, standIns map[string][]*fleet.Res
 
 // projectsOfDefaultAccounts returns the projects of res's callers that run as a default service account.
 // allowCallers must grant access to that account, and its name contains the project number.
-func (r *reading) projectsOfDefaultAccounts(c compiled, res *fleet.Resource) []string {
+func (r *liveReader) projectsOfDefaultAccounts(c compiled, res *fleet.Resource) []string {
 	if !res.AllowCallers {
 		return nil
 	}

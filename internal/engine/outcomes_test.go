@@ -72,7 +72,7 @@ func TestALateWriteMakesOneRevision(t *testing.T) {
 	})
 }
 
-func TestACycleIsGrantedEarlyAfterALostAnswer(t *testing.T) {
+func TestACycleIsGrantedEarlyAfterALostResponse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{Rollout: time.Minute})
 		s.configure("app:1", layered(2, 1, "allowCallers: true")+"services: s0: template: containers: app: env: NEXT: services.s1.#url")
@@ -93,7 +93,7 @@ func TestACycleIsGrantedEarlyAfterALostAnswer(t *testing.T) {
 	})
 }
 
-func TestWhatStaysKeepsWhatItCalls(t *testing.T) {
+func TestAKeptServiceKeepsItsCallees(t *testing.T) {
 	for _, wanted := range []string{"s0", "s1"} {
 		t.Run(wanted, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -177,7 +177,7 @@ func TestAServiceThatIsBeingDeletedIsNeverDone(t *testing.T) {
 	}
 }
 
-func TestCallersAreGoneBeforeWhatTheyCall(t *testing.T) {
+func TestCallersAreDeletedBeforeCallees(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{Rollout: 10 * time.Second, Switches: emulator.SlowDelete})
 		s.configure("app:1", flat("keep", 1, "")+layered(3, 1, ""))

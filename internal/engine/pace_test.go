@@ -15,7 +15,7 @@ import (
 
 // The times in these tests are simulated, so they are the same on any machine.
 
-func TestQuotaIsUsedButNotPassed(t *testing.T) {
+func TestQuotaIsUsedButNotExceeded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{
 			Latency: 50 * time.Millisecond, Rollout: 2 * time.Second, WriteQuota: 180, ReadQuota: 3000, Switches: emulator.PollsUseQuota,
@@ -56,7 +56,7 @@ func TestOthersUseUpTheQuota(t *testing.T) {
 	})
 }
 
-func TestAQuotaThatNeverFreesEnds(t *testing.T) {
+func TestApplyEndsIfQuotaStaysExhausted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{})
 		s.configure("app:1", flat("s", 100, ""))
@@ -118,7 +118,7 @@ func TestParallelismCountsRollouts(t *testing.T) {
 	})
 }
 
-func TestThrottledReadsHoldUpNoOtherRegion(t *testing.T) {
+func TestThrottledReadsDoNotDelayOtherRegions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{Latency: 50 * time.Millisecond, Rollout: 2 * time.Second})
 		services := flat("a", 64, "") + flat("other", 64, `region: "us-east1"`)
@@ -139,7 +139,7 @@ func TestThrottledReadsHoldUpNoOtherRegion(t *testing.T) {
 	})
 }
 
-func TestThrottledRevocationsHoldUpNoOtherRegion(t *testing.T) {
+func TestThrottledRevocationsDoNotDelayOtherRegions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{})
 		const public = `invokers: ["allUsers"], `

@@ -47,7 +47,7 @@ func proposeWith(ctx context.Context, t Target, c compiled, propose func(connect
 
 // propose is the part of Plan that needs a connection.
 func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (*Proposal, diag.List) {
-	r := newReading(conn)
+	r := newLiveReader(conn)
 	if c.findsOrphans() {
 		if err := r.listProjects(ctx, c.fleet, o); err != nil {
 			return nil, withError(c.diags, err)
@@ -63,7 +63,7 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 		}
 	}
 	r.searchForMovedResources(ctx, c)
-	c.diags = append(c.diags, r.pinImages(ctx, c)...)
+	c.diags = append(c.diags, r.resolveImages(ctx, c)...)
 	if c.diags.HasErrors() {
 		return nil, c.diags
 	}
@@ -75,7 +75,7 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 	if err != nil {
 		return nil, withError(c.diags, err)
 	}
-	diags := slices.Concat(c.diags, p.Diagnostics, r.warnOfUnseen(p, o), checkCreates(c.fleet, p))
+	diags := slices.Concat(c.diags, p.Diagnostics, r.warnOfUnlisted(p, o), checkCreates(c.fleet, p))
 	return c.proposal(p, o, r), diags
 }
 
@@ -117,7 +117,7 @@ func checkAllowRejected(f *fleet.Fleet, keys []string) error {
 }
 
 // readInput reads what the planner needs besides the resources themselves.
-func (r *reading) readInput(ctx context.Context, c compiled, o plan.Options) (plan.Input, error) {
+func (r *liveReader) readInput(ctx context.Context, c compiled, o plan.Options) (plan.Input, error) {
 	in := c.input(snapshot.Of(r.inventory.Resources), o)
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) {
@@ -135,7 +135,7 @@ func (r *reading) readInput(ctx context.Context, c compiled, o plan.Options) (pl
 }
 
 // makePlan plans the selected resources. It reads any further input that the planner needs, such as callers in other locations.
-func makePlan(ctx context.Context, r *reading, in plan.Input, planner func(plan.Input) *plan.Plan) (*plan.Plan, error) {
+func makePlan(ctx context.Context, r *liveReader, in plan.Input, planner func(plan.Input) *plan.Plan) (*plan.Plan, error) {
 	p, err := r.planUntilComplete(ctx, in, planner)
 	if err != nil || !p.DependsOnCallers && !in.Prune {
 		return p, err
@@ -150,7 +150,7 @@ func makePlan(ctx context.Context, r *reading, in plan.Input, planner func(plan.
 }
 
 // planUntilComplete runs the planner, reads the inputs that the plan reports as missing, and repeats until none are missing.
-func (r *reading) planUntilComplete(ctx context.Context, in plan.Input, planner func(plan.Input) *plan.Plan) (*plan.Plan, error) {
+func (r *liveReader) planUntilComplete(ctx context.Context, in plan.Input, planner func(plan.Input) *plan.Plan) (*plan.Plan, error) {
 	for {
 		p := planner(in)
 		missing := p.Missing

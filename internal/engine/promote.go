@@ -20,7 +20,7 @@ func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, d
 	}
 	promotion := release.Promotion{Percent: percent, Named: request.Selection.Only}
 	return proposeWith(ctx, request.Target, c, func(conn connection) (*Proposal, diag.List) {
-		r := newReading(conn)
+		r := newLiveReader(conn)
 		c, err := r.readFleet(ctx, c)
 		if err != nil || c.diags.HasErrors() {
 			return nil, withError(c.diags, err)
@@ -34,10 +34,12 @@ func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, d
 	})
 }
 
-func (r *reading) planPromotion(ctx context.Context, c compiled, o plan.Options, promotion release.Promotion) (*plan.Plan, error) {
-	held := c.withoutUncompiled()
-	held.selected = slices.DeleteFunc(held.selected, func(key string) bool { return !release.CanPromote(r.get(c.fleet.Resource(key))) })
-	in, err := r.readInput(ctx, held, o)
+func (r *liveReader) planPromotion(ctx context.Context, c compiled, o plan.Options, promotion release.Promotion) (*plan.Plan, error) {
+	promotable := c.withoutUncompiled()
+	promotable.selected = slices.DeleteFunc(promotable.selected, func(key string) bool {
+		return !release.CanPromote(r.get(c.fleet.Resource(key)))
+	})
+	in, err := r.readInput(ctx, promotable, o)
 	if err != nil {
 		return nil, err
 	}

@@ -30,14 +30,14 @@ type Proposal struct {
 }
 
 // proposal returns a Proposal for p, with the options and the connection that produced it. It hides the credentials in the plan.
-func (c compiled) proposal(p *plan.Plan, o plan.Options, r *reading) *Proposal {
+func (c compiled) proposal(p *plan.Plan, o plan.Options, r *liveReader) *Proposal {
 	values := c.valuesOf(p, r)
 	values.HideEverywhere()
 	return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: o, conn: r.connection, secrets: sync.OnceValue(values.Secrets)}
 }
 
 // valuesOf returns the values to search for credentials: the plan's changes, and every declared or live resource, selected or not.
-func (c compiled) valuesOf(p *plan.Plan, r *reading) change.Fleet {
+func (c compiled) valuesOf(p *plan.Plan, r *liveReader) change.Fleet {
 	values := change.Fleet{Resources: slices.Collect(maps.Values(r.inventory.Resources))}
 	if !c.isUnconfigured() {
 		values.Declared = c.from.source.Credentials()

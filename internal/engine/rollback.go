@@ -35,12 +35,12 @@ func Rollback(ctx context.Context, r Request, to rollback.Options) (*Proposal, d
 		return nil, withError(c.diags, errors.New("--to names one service's revision, so it takes one key"))
 	}
 	return proposeWith(ctx, r.Target, c, func(conn connection) (*Proposal, diag.List) {
-		reading := newReading(conn)
-		p, err := reading.planRollback(ctx, c, r.Options, to)
+		reader := newLiveReader(conn)
+		p, err := reader.planRollback(ctx, c, r.Options, to)
 		if err != nil {
 			return nil, withError(c.diags, err)
 		}
-		return c.proposal(p, r.Options, reading), slices.Concat(c.diags, p.Diagnostics)
+		return c.proposal(p, r.Options, reader), slices.Concat(c.diags, p.Diagnostics)
 	})
 }
 
@@ -56,7 +56,7 @@ func (c compiled) withoutGlobbedJobs() []string {
 	return keys
 }
 
-func (r *reading) planRollback(ctx context.Context, c compiled, o plan.Options, to rollback.Options) (*plan.Plan, error) {
+func (r *liveReader) planRollback(ctx context.Context, c compiled, o plan.Options, to rollback.Options) (*plan.Plan, error) {
 	read := r.readNamed
 	if to.Last {
 		read = r.readLastRelease
@@ -74,7 +74,7 @@ func (r *reading) planRollback(ctx context.Context, c compiled, o plan.Options, 
 }
 
 // readNamed reads the selected resources one by one, with their revisions.
-func (r *reading) readNamed(ctx context.Context, in plan.Input) error {
+func (r *liveReader) readNamed(ctx context.Context, in plan.Input) error {
 	ids := idsOf(in.Fleet, in.Selected)
 	resources, err := readAll(ctx, ids, r.client.Get)
 	if err != nil {
@@ -86,7 +86,7 @@ func (r *reading) readNamed(ctx context.Context, in plan.Input) error {
 }
 
 // readLastRelease reads the whole fleet, and then the revisions that are needed to identify the last release and what it deployed.
-func (r *reading) readLastRelease(ctx context.Context, in plan.Input) error {
+func (r *liveReader) readLastRelease(ctx context.Context, in plan.Input) error {
 	if err := r.inventory.Read(ctx, idsOf(in.Fleet, in.Fleet.Keys())); err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (r *reading) readLastRelease(ctx context.Context, in plan.Input) error {
 	}
 }
 
-func (r *reading) readAllRevisions(ctx context.Context, live snapshot.Snapshot, ids []addr.ID) error {
+func (r *liveReader) readAllRevisions(ctx context.Context, live snapshot.Snapshot, ids []addr.ID) error {
 	revisions, err := readAll(ctx, ids, r.client.Revisions)
 	maps.Copy(live.AllRevisions, revisions)
 	return err

@@ -26,7 +26,7 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 		return nil, withError(c.diags, err)
 	}
 	defer conn.close()
-	r := newReading(conn)
+	r := newLiveReader(conn)
 	if c.isUnconfigured() {
 		return r.statusWithoutConfiguration(ctx, c)
 	}
@@ -56,12 +56,12 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 		}
 	}
 	statuses := status.Of(in, p)
-	conn.addFigures(ctx, statuses)
+	conn.addCanaryMetrics(ctx, statuses)
 	return statuses, diags
 }
 
 // statusWithoutConfiguration returns the status of resources that were given by full name. It cannot detect drift.
-func (r *reading) statusWithoutConfiguration(ctx context.Context, c compiled) ([]status.Status, diag.List) {
+func (r *liveReader) statusWithoutConfiguration(ctx context.Context, c compiled) ([]status.Status, diag.List) {
 	resources, err := readAll(ctx, idsOf(c.fleet, c.selected), r.client.Get)
 	in := c.input(snapshot.Of(resources), plan.Options{})
 	if err == nil {
@@ -75,7 +75,7 @@ func (r *reading) statusWithoutConfiguration(ctx context.Context, c compiled) ([
 }
 
 // readPoliciesIfAllowed adds the IAM policies of the live services among ids. It stores nil for a policy that cannot be read.
-func (r *reading) readPoliciesIfAllowed(ctx context.Context, live snapshot.Snapshot, ids []addr.ID) {
+func (r *liveReader) readPoliciesIfAllowed(ctx context.Context, live snapshot.Snapshot, ids []addr.ID) {
 	ids = slices.DeleteFunc(ids, func(id addr.ID) bool {
 		return id.Kind != kind.Service || !kind.Exists(live.Get(id)) || live.Policies[id] != nil
 	})

@@ -14,7 +14,7 @@ import (
 )
 
 // canarySummary describes the canary of a step, as in "canary: check /ready, then 100%".
-func course(step *plan.Step) string {
+func canarySummary(step *plan.Step) string {
 	c := step.Rollout
 	var parts, shares []string
 	if c.CheckPath != "" {
@@ -89,10 +89,10 @@ type (
 		Stable        string             `json:"stable"`
 		Reason        string             `json:"reason,omitempty"`
 		HoldEnd       time.Time          `json:"holdEnd,omitzero"`
-		Metrics       *figuresJSON       `json:"figures,omitempty"`
-		StableFigures *figuresJSON       `json:"stableFigures,omitempty"`
+		Metrics       *metricsJSON       `json:"figures,omitempty"`
+		StableMetrics *metricsJSON       `json:"stableFigures,omitempty"`
 	}
-	figuresJSON struct {
+	metricsJSON struct {
 		Requests int64 `json:"requests"`
 		Errors   int64 `json:"errors"`
 		P99      int64 `json:"p99Milliseconds,omitempty"`
@@ -109,11 +109,11 @@ func canaryOf(s status.Status) *canaryJSON {
 		j.HoldEnd = c.End()
 	}
 	if c.Metrics != nil {
-		j.Metrics, j.StableFigures = figuresOf(c.Metrics.Canary), figuresOf(c.Metrics.Stable)
+		j.Metrics, j.StableMetrics = metricsOf(c.Metrics.Canary), metricsOf(c.Metrics.Stable)
 	}
 	return j
 }
 
-func figuresOf(f analysis.Metrics) *figuresJSON {
-	return &figuresJSON{f.Requests, f.Errors, f.P99.Milliseconds()}
+func metricsOf(f analysis.Metrics) *metricsJSON {
+	return &metricsJSON{f.Requests, f.Errors, f.P99.Milliseconds()}
 }

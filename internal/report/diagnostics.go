@@ -78,7 +78,7 @@ func (s sources) line(pos diag.Pos) (string, bool) {
 // A line without a field label continues the previous line, so that line is checked too.
 func (s sources) mayShowCredential(pos diag.Pos) bool {
 	for _, line := range slices.Backward(s[pos.File][:pos.Line]) {
-		if mayHoldCredential(line) {
+		if mayContainCredential(line) {
 			return true
 		}
 		if strings.Contains(line, ": ") {
@@ -93,7 +93,7 @@ var serviceKey = regexp.MustCompile(`\bservices(: *|\.|\[)"?[\w-]+`)
 
 // mayContainCredential reports whether a line of CUE, YAML or JSON may contain a credential. It does not parse the line.
 // Any field called "value" counts, because the variable's name may be on another line.
-func mayHoldCredential(line string) bool {
+func mayContainCredential(line string) bool {
 	line = serviceKey.ReplaceAllString(line, "")
 	if secret.Within(line) {
 		return true

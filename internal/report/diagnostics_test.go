@@ -74,7 +74,7 @@ func TestDiagnosticsColourTheSeverity(t *testing.T) {
 	}
 }
 
-func TestDiagnosticsShowNoSourceOfWhatTheMessageHides(t *testing.T) {
+func TestDiagnosticsOmitTheSourceOfHiddenValues(t *testing.T) {
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile("a.cue", []byte(`args: ["-phunter1" & "-phunter2"]`), 0o600); err != nil {
 		t.Fatal(err)

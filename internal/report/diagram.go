@@ -17,7 +17,7 @@ func Mermaid(g *graph.Graph, keys []string) string {
 		start: "flowchart LR\n", cycleStart: `subgraph cycle%d ["cycle %[1]d"]`, cycleEnd: "end",
 		node: func(n *node) []string {
 			lines := []string{ids[n] + "[" + mermaidText(n.label()) + "]"}
-			if !n.chosen {
+			if !n.selected {
 				lines = append(lines, "style "+ids[n]+" stroke-dasharray: 4")
 			}
 			return lines
@@ -72,7 +72,7 @@ func DOT(g *graph.Graph, keys []string) string {
 		start: "digraph fleet {\n  rankdir=LR;\n  node [shape=box];\n", end: "}\n",
 		cycleStart: "subgraph cluster_%d {\n    label=\"cycle %[1]d\";", cycleEnd: "}",
 		node: func(n *node) []string {
-			if n.chosen {
+			if n.selected {
 				return []string{quote(n.label()) + ";"}
 			}
 			return []string{quote(n.label()) + " [style=dashed];"}

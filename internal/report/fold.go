@@ -38,7 +38,7 @@ func newFold(g *group, labels labeler) fold {
 	}
 	var keys []string
 	for _, step := range g.steps {
-		f.summary = step.Key + labels.aside(step) + ": " + effect(step)
+		f.summary = step.Key + labels.keySuffix(step) + ": " + effect(step)
 		keys = append(keys, step.Key)
 		if len(g.steps) > 1 {
 			f.members = append(f.members, code(f.summary))

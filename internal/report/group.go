@@ -18,32 +18,32 @@ type group struct {
 // groups groups the steps that write something or have a warning. Groups are ordered by their first step.
 func groups(p *plan.Plan, v PlanView) []*group {
 	var all []*group
-	byLook := map[string][]*group{}
+	byText := map[string][]*group{}
 	for _, step := range p.Steps {
 		if step.Action == plan.None && len(step.Warnings) == 0 {
 			continue
 		}
 		changes := v.changes(step)
-		look := fmt.Sprintf("%s %s %t %q", step.ID.Kind.Noun, step.Action, step.NewRevision, changes)
+		text := fmt.Sprintf("%s %s %t %q", step.ID.Kind.Noun, step.Action, step.NewRevision, changes)
 		if len(changes) == 0 { // without changes, group by notes and warnings
-			look += fmt.Sprintf("%q %q", notesOf(step), step.Warnings)
+			text += fmt.Sprintf("%q %q", notesOf(step), step.Warnings)
 		}
 		// Steps that print the same may still differ in their hidden values.
-		i := slices.IndexFunc(byLook[look], func(g *group) bool { return plan.SameChanges(g.steps[0], step) })
+		i := slices.IndexFunc(byText[text], func(g *group) bool { return plan.SameChanges(g.steps[0], step) })
 		if i >= 0 {
-			byLook[look][i].steps = append(byLook[look][i].steps, step)
+			byText[text][i].steps = append(byText[text][i].steps, step)
 			continue
 		}
 		g := &group{steps: []*plan.Step{step}, changes: changes}
 		all = append(all, g)
-		byLook[look] = append(byLook[look], g)
+		byText[text] = append(byText[text], g)
 	}
 	return all
 }
 
 func notesOf(step *plan.Step) []string {
 	if step.Rollout.IsCanary() {
-		return append(slices.Clone(step.Notes), course(step))
+		return append(slices.Clone(step.Notes), canarySummary(step))
 	}
 	return step.Notes
 }

@@ -149,7 +149,7 @@ func planFindings(p *plan.Plan, diags diag.List) []block {
 		}
 	}
 	for _, l := range p.Orphans {
-		notes = append(notes, block{fmt.Sprintf("- %s\n", code(leftover(p, l))), l.ID.Name})
+		notes = append(notes, block{fmt.Sprintf("- %s\n", code(orphanNote(p, l))), l.ID.Name})
 	}
 	errorsFirst := slices.Clone(diags)
 	slices.SortStableFunc(errorsFirst, func(a, b diag.Diagnostic) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
@@ -210,7 +210,7 @@ func row(step *plan.Step, labels labeler) string {
 		impacts = append(impacts, "**runs**")
 	}
 	cell := func(text string) string { return strings.ReplaceAll(code(text), "|", `\|`) }
-	service := cell(step.Key) + kindAside(step.ID.Kind)
+	service := cell(step.Key) + kindSuffix(step.ID.Kind)
 	if name := labels.name(step); name != "" {
 		service += " named " + cell(name)
 	}

@@ -81,7 +81,7 @@ func markdownOf(t *testing.T, n int, env func(i int) []string) string {
 	return b.String()
 }
 
-func TestWhatFitsACommentIsNotCut(t *testing.T) {
+func TestAPlanThatFitsIsNotCut(t *testing.T) {
 	long := strings.Repeat("x", 5000) + "end"
 	text := markdownOf(t, 250, func(int) []string { return append(slices.Repeat([]string{"v"}, 150), long) })
 	if strings.Contains(text, "Not shown") || !strings.Contains(text, long) || strings.Count(text, "env.V") != 151 {

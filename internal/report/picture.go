@@ -20,7 +20,7 @@ type node struct {
 	key      string
 	kind     *kind.Kind
 	external bool
-	chosen   bool
+	selected bool
 	self     bool // whether the resource refers to its own URL
 	cycle    int  // the number of its cycle, from 1; 0 if it is in none
 	arrows   []arrow
@@ -36,7 +36,7 @@ func (n *node) label() string {
 	if n.external {
 		return Plain(n.key) + " (external)"
 	}
-	return Plain(n.key) + kindAside(n.kind)
+	return Plain(n.key) + kindSuffix(n.kind)
 }
 
 func newPicture(g *graph.Graph, keys []string) picture {
@@ -57,7 +57,7 @@ func newPicture(g *graph.Graph, keys []string) picture {
 	}
 	for _, key := range keys {
 		n := nodeFor(key, false)
-		n.chosen, n.self = true, g.RefersToSelf(key)
+		n.selected, n.self = true, g.RefersToSelf(key)
 	}
 	for _, n := range slices.Clone(p.nodes) {
 		for _, e := range g.Edges(n.key) {

@@ -29,7 +29,7 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 		v.writeGroup(&b, g, labels)
 	}
 	for _, l := range p.Orphans {
-		fmt.Fprintf(&b, "%s %s\n", v.yellow("?"), Plain(leftover(p, l)))
+		fmt.Fprintf(&b, "%s %s\n", v.yellow("?"), Plain(orphanNote(p, l)))
 	}
 	for _, left := range p.Omissions {
 		fmt.Fprintf(&b, "%s %s\n", v.yellow("?"), Plain(left))
@@ -45,7 +45,7 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 // writeGroup writes one line for each step, followed by the changes that the steps share.
 func (v PlanView) writeGroup(b *strings.Builder, g *group, labels labeler) {
 	for _, step := range g.steps {
-		title := v.bold(Plain(step.Key)) + Plain(labels.aside(step))
+		title := v.bold(Plain(step.Key)) + Plain(labels.keySuffix(step))
 		words := wordsFor(step.Action)
 		fmt.Fprintf(b, "%s %s  %s  %s\n", words.paint(v.Style, words.mark), title, labels.place(step), effect(step))
 	}
@@ -56,7 +56,7 @@ func (v PlanView) writeGroup(b *strings.Builder, g *group, labels labeler) {
 		fmt.Fprintf(b, "  %s\n", line)
 	}
 	for _, step := range g.steps {
-		b.WriteString(move(step))
+		b.WriteString(rollbackTable(step))
 	}
 	for _, note := range g.remarks(notesOf) {
 		fmt.Fprintf(b, "  %s %s\n", v.cyan("="), Plain(note))
@@ -100,7 +100,7 @@ func (l labeler) name(step *plan.Step) string {
 }
 
 // keySuffix returns the text that follows the key, such as " (job named db)". It is empty for a service whose key is its name.
-func (l labeler) aside(step *plan.Step) string {
+func (l labeler) keySuffix(step *plan.Step) string {
 	var words []string
 	if step.ID.Kind != kind.Service {
 		words = append(words, step.ID.Kind.Noun)
@@ -115,25 +115,25 @@ func (l labeler) aside(step *plan.Step) string {
 }
 
 // kindSuffix returns the kind in parentheses, as in " (job)". It is empty for a service.
-func kindAside(k *kind.Kind) string {
+func kindSuffix(k *kind.Kind) string {
 	if k == kind.Service {
 		return ""
 	}
 	return " (" + k.Noun + ")"
 }
 
-func leftover(p *plan.Plan, l prune.Orphan) string {
-	fate := "has left the configuration"
+func orphanNote(p *plan.Plan, l prune.Orphan) string {
+	state := "has left the configuration"
 	if p.Destroys {
-		fate = "stays"
+		state = "stays"
 	}
-	return fmt.Sprintf("%s%s in %s/%s %s: %s", l.ID.Name, kindAside(l.ID.Kind), l.ID.Project, l.ID.Region, fate, l.Reason)
+	return fmt.Sprintf("%s%s in %s/%s %s: %s", l.ID.Name, kindSuffix(l.ID.Kind), l.ID.Project, l.ID.Region, state, l.Reason)
 }
 
 // NotDestroyed lists the resources that destroy did not delete. It is printed after the results of the deletions.
 func NotDestroyed(w io.Writer, p *plan.Plan, style Style) {
 	for _, l := range p.Orphans {
-		fmt.Fprintln(w, style.red(Plain(leftover(p, l))))
+		fmt.Fprintln(w, style.red(Plain(orphanNote(p, l))))
 	}
 }
 

@@ -20,8 +20,8 @@ type (
 		Digest      string    `json:"digest"`
 		Diagnostics diag.List `json:"diagnostics"`
 		byKind[stepJSON]
-		Leftovers []leftoverJSON `json:"leftovers,omitempty"`
-		Left      []string       `json:"left,omitempty"`
+		Orphans []orphanJSON `json:"leftovers,omitempty"`
+		Left    []string     `json:"left,omitempty"`
 	}
 	stepJSON struct {
 		Key         string         `json:"key"`
@@ -57,7 +57,7 @@ type (
 		Impact        change.Impact   `json:"impact,omitempty"`
 		Callers       []string        `json:"callers,omitempty"`
 	}
-	leftoverJSON struct {
+	orphanJSON struct {
 		Name   string `json:"name"`
 		Reason string `json:"reason"`
 	}
@@ -112,7 +112,7 @@ func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List
 		doc.add(step.ID.Kind, s)
 	}
 	for _, l := range p.Orphans {
-		doc.Leftovers = append(doc.Leftovers, leftoverJSON{l.ID.FullName(), l.Reason})
+		doc.Orphans = append(doc.Orphans, orphanJSON{l.ID.FullName(), l.Reason})
 	}
 	return writeJSON(w, doc)
 }

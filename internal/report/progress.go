@@ -162,7 +162,7 @@ func (v *Progress) Finished(r apply.Result) {
 		v.log(v.style.yellow(fmt.Sprintf("%s: held: %s", key, Plain(r.Error))))
 	case !r.OK():
 		v.failures++
-		v.log(v.style.red(fmt.Sprintf("%s: %s: %s", key, setback(r), Plain(r.Error))))
+		v.log(v.style.red(fmt.Sprintf("%s: %s: %s", key, problemLabel(r), Plain(r.Error))))
 	case v.finished() > finishedBefore: // idle steps are not tracked, and print nothing
 		v.log(fmt.Sprintf("%s: %s in %s", key, v.style.green(outcome(r)), seconds(r.Took)))
 	}

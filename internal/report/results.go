@@ -28,7 +28,7 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 			fmt.Fprintln(&warnings, style.yellow("! "+key+": "+Plain(warning)))
 		}
 		if r.OK() || r.Outcome == apply.Held {
-			fmt.Fprintln(table, strings.TrimSuffix(key+"\t"+state+"\t"+Plain(product(r)), "\t"))
+			fmt.Fprintln(table, strings.TrimSuffix(key+"\t"+state+"\t"+Plain(resultDetail(r)), "\t"))
 			for _, tag := range slices.Sorted(maps.Keys(r.TagURLs)) {
 				fmt.Fprintf(table, "\ttag %s\t%s\n", Plain(tag), Plain(r.TagURLs[tag]))
 			}
@@ -48,16 +48,16 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 		}
 	}
 	fmt.Fprintln(&b, style.bold("Result: "+strings.Join(parts, ", ")+"."))
-	writeSetbacks(&b, results, "skipped", style.yellow, style)
-	writeSetbacks(&b, results, "held", style.yellow, style)
-	writeSetbacks(&b, results, "unfinished", style.red, style)
-	writeSetbacks(&b, results, "failed", style.red, style)
+	writeProblems(&b, results, "skipped", style.yellow, style)
+	writeProblems(&b, results, "held", style.yellow, style)
+	writeProblems(&b, results, "unfinished", style.red, style)
+	writeProblems(&b, results, "failed", style.red, style)
 	_, err := fmt.Fprintf(w, "\n%s", &b)
 	return err
 }
 
 // resultDetail returns the URL or the execution name to show for a successful or paused step, or "".
-func product(r apply.Result) string {
+func resultDetail(r apply.Result) string {
 	if r.Execution != "" {
 		return "ran " + r.Execution
 	}
@@ -69,10 +69,10 @@ func product(r apply.Result) string {
 
 // writeProblems writes the unsuccessful results whose problemLabel is wanted.
 // On a terminal, many results with the same reason share one line, so that the counts and the failures do not scroll off the screen.
-func writeSetbacks(b *strings.Builder, results []apply.Result, wanted string, paint func(string) string, style Style) {
+func writeProblems(b *strings.Builder, results []apply.Result, wanted string, paint func(string) string, style Style) {
 	const mostNamed = 3
 	type reason struct{ error, logURL string }
-	results = slices.DeleteFunc(slices.Clone(results), func(r apply.Result) bool { return r.OK() || setback(r) != wanted })
+	results = slices.DeleteFunc(slices.Clone(results), func(r apply.Result) bool { return r.OK() || problemLabel(r) != wanted })
 	keys := map[reason][]string{}
 	for _, r := range results {
 		why := reason{r.Error, r.LogURL}

@@ -70,7 +70,7 @@ func RevisionsJSON(w io.Writer, history []release.Revision, diags diag.List) err
 }
 
 // rollbackTable returns a line for each revision that a rollback takes traffic from, and for each that it sends traffic to.
-func move(step *plan.Step) string {
+func rollbackTable(step *plan.Step) string {
 	var rows [][]string
 	revisions := slices.Concat(step.Rollback.From, step.Rollback.To)
 	for i, r := range revisions {

@@ -194,15 +194,15 @@ func (s scheduleJSON) summary() string {
 	if s.State != "enabled" || s.NextRun.IsZero() {
 		return s.State
 	}
-	return "next at " + s.NextRun.Format(minutes) + " (" + s.Cron + ")"
+	return "next at " + s.NextRun.Format(scheduleTimeFormat) + " (" + s.Cron + ")"
 }
 
 // scheduleTimeFormat is the layout for a schedule's next run, which is in UTC.
-const minutes = "2006-01-02 15:04 MST"
+const scheduleTimeFormat = "2006-01-02 15:04 MST"
 
 func driftCell(s status.Status) string {
 	switch {
-	case s.State == readiness.Missing || s.Refused:
+	case s.State == readiness.Missing || s.Unplanned:
 		return ""
 	case len(s.Drift) > 0:
 		return "yes"
@@ -212,8 +212,8 @@ func driftCell(s status.Status) string {
 
 // shortImage removes the registry and most of the digest from an image. JSON output has the full name.
 func shortImage(full string) string {
-	name, digest, pinned := strings.Cut(full[strings.LastIndex(full, "/")+1:], "@sha256:")
-	if pinned {
+	name, digest, hasDigest := strings.Cut(full[strings.LastIndex(full, "/")+1:], "@sha256:")
+	if hasDigest {
 		return name + "@" + digest[:min(12, len(digest))]
 	}
 	return name

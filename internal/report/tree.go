@@ -58,7 +58,7 @@ func (p picture) topFirst() []*node {
 	var roots, rest []*node
 	for _, n := range p.nodes {
 		switch {
-		case !n.chosen:
+		case !n.selected:
 		case !needed[first(n)]:
 			roots = append(roots, n)
 		default:

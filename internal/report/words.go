@@ -47,7 +47,7 @@ func outcome(r apply.Result) string {
 }
 
 // problemLabel returns the word that is printed before the error of an unsuccessful step.
-func setback(r apply.Result) string {
+func problemLabel(r apply.Result) string {
 	if r.RollingOut {
 		return "unfinished"
 	}

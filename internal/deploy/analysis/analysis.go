@@ -17,15 +17,15 @@ const (
 	// significance is the p-value below which a canary fails. It is small because each step is tested again at every poll.
 	significance = 0.0001
 	// inconclusiveSignificance is the p-value below which a canary that is over its error limit is inconclusive instead of passing.
-	suspicion = 0.05
+	inconclusiveSignificance = 0.05
 	// To fail on latency, a canary must be worseLatency times as slow as the stable revision.
 	// It must also have at least slowRequests requests over the limit.
 	worseLatency, slowRequests = 1.5, 5
 	// minCoverage is how much of a step the metrics of a busy service must cover. For a short step, half of its duration is enough.
-	enoughShown = 2 * time.Minute
+	minCoverage = 2 * time.Minute
 	// minSample is the smallest request count that gives a meaningful rate.
 	// If this many requests are expected, seeing none cannot be chance.
-	conspicuous = 20
+	minSample = 20
 )
 
 // Metrics are the measurements of one revision during one step.
@@ -54,10 +54,10 @@ type Step struct {
 	Age time.Duration
 	// Covered is how much of the step the metrics cover.
 	// It extends to the end of the last period in which either revision had a request.
-	Shown          time.Duration
+	Covered        time.Duration
 	Canary, Stable Metrics
 	// PriorRequests is the number of requests that the service received during the canary.MetricsLag before the step.
-	Usual int64
+	PriorRequests int64
 }
 
 // Failure returns a message that names the limit that the canary has exceeded, or "" if the canary has not failed.
@@ -116,21 +116,21 @@ func logChoose(n, k int64) float64 {
 // Inconclusive returns why the metrics are not sufficient to pass the step, or "" if they are.
 func Inconclusive(spec canary.Spec, s Step) string {
 	share := float64(s.Percent) / 100
-	wasBusy := float64(s.Usual)*share >= conspicuous
+	wasBusy := float64(s.PriorRequests)*share >= minSample
 	overErrors := isOverErrorLimit(spec, s.Canary)
 	switch {
-	case s.Canary.Requests == 0 && float64(s.Stable.Requests)*share/(1-share) >= conspicuous:
+	case s.Canary.Requests == 0 && float64(s.Stable.Requests)*share/(1-share) >= minSample:
 		return fmt.Sprintf("the metrics show no request for it, but %d for the stable revision", s.Stable.Requests)
-	case wasBusy && s.Shown < min(spec.Hold/2, enoughShown) && s.Age < spec.Hold+canary.MetricsLag:
-		return fmt.Sprintf("the metrics are late: they show %d requests before the step, and few or none since", s.Usual)
+	case wasBusy && s.Covered < min(spec.Hold/2, minCoverage) && s.Age < spec.Hold+canary.MetricsLag:
+		return fmt.Sprintf("the metrics are late: they show %d requests before the step, and few or none since", s.PriorRequests)
 	case s.Canary.Requests == 0 && spec.MinRequests == 1:
 		return "it has had no requests; send it some, declare a check, or declare minRequests: 0"
 	case s.Canary.Requests < int64(spec.MinRequests):
 		return fmt.Sprintf("it has had %d requests, and minRequests is %d", s.Canary.Requests, spec.MinRequests)
-	case spec.MaxLatency != nil && s.Canary.Timed == 0 && s.Canary.Requests >= conspicuous:
+	case spec.MaxLatency != nil && s.Canary.Timed == 0 && s.Canary.Requests >= minSample:
 		return fmt.Sprintf("the metrics show %d requests for it, but no latency", s.Canary.Requests)
-	case (overErrors || isOverLatencyLimit(spec, s.Canary)) && s.Canary.Requests < conspicuous,
-		overErrors && (s.Stable.Requests < conspicuous || s.Canary.isWorseThan(s.Stable, suspicion)):
+	case (overErrors || isOverLatencyLimit(spec, s.Canary)) && s.Canary.Requests < minSample,
+		overErrors && (s.Stable.Requests < minSample || s.Canary.isWorseThan(s.Stable, inconclusiveSignificance)):
 		return fmt.Sprintf("it is over its limit, but there are too few requests to be sure: it has %v, and the stable revision has %v",
 			s.Canary, s.Stable)
 	}

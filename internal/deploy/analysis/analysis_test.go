@@ -29,7 +29,7 @@ func wantReason(t *testing.T, name, got, part string) {
 	}
 }
 
-func TestBreach(t *testing.T) {
+func TestFailure(t *testing.T) {
 	for name, c := range map[string]struct {
 		spec           canary.Spec
 		canary, stable analysis.Metrics
@@ -60,7 +60,7 @@ func TestBreach(t *testing.T) {
 	}
 }
 
-func TestDoubt(t *testing.T) {
+func TestInconclusive(t *testing.T) {
 	const minute = time.Minute
 	hundred, short := canary.Spec{MinRequests: 100}, canary.Spec{Hold: minute}
 	for name, c := range map[string]struct {
@@ -68,16 +68,16 @@ func TestDoubt(t *testing.T) {
 		step analysis.Step
 		want string
 	}{
-		"a quiet service":        {limits, analysis.Step{Age: 5 * minute, Usual: 199}, ""},
+		"a quiet service":        {limits, analysis.Step{Age: 5 * minute, PriorRequests: 199}, ""},
 		"too few requests":       {hundred, analysis.Step{Canary: failing(0, 99)}, "it has had 99 requests, and minRequests is 100"},
 		"just enough":            {hundred, analysis.Step{Canary: failing(0, 100)}, ""},
 		"none by chance":         {limits, analysis.Step{Stable: failing(0, 179)}, ""},
 		"none where 20 are due":  {limits, analysis.Step{Stable: failing(0, 180)}, "no request for it, but 180"},
-		"nothing shown yet":      {limits, analysis.Step{Age: 5 * minute, Usual: 200}, "late"},
-		"a sliver shown":         {limits, analysis.Step{Age: 5 * minute, Usual: 200, Shown: minute, Canary: failing(2, 10)}, "late"},
-		"two minutes shown":      {limits, analysis.Step{Age: 5 * minute, Usual: 200, Shown: 2 * minute, Canary: failing(0, 10)}, ""},
-		"half of a short hold":   {short, analysis.Step{Age: minute, Usual: 200, Shown: minute / 2, Canary: failing(0, 10)}, ""},
-		"silent past any lag":    {limits, analysis.Step{Age: 9 * minute, Usual: 200}, ""},
+		"nothing shown yet":      {limits, analysis.Step{Age: 5 * minute, PriorRequests: 200}, "late"},
+		"a sliver shown":         {limits, analysis.Step{Age: 5 * minute, PriorRequests: 200, Covered: minute, Canary: failing(2, 10)}, "late"},
+		"two minutes shown":      {limits, analysis.Step{Age: 5 * minute, PriorRequests: 200, Covered: 2 * minute, Canary: failing(0, 10)}, ""},
+		"half of a short hold":   {short, analysis.Step{Age: minute, PriorRequests: 200, Covered: minute / 2, Canary: failing(0, 10)}, ""},
+		"silent past any lag":    {limits, analysis.Step{Age: 9 * minute, PriorRequests: 200}, ""},
 		"no evidence":            {canary.Spec{MinRequests: 1}, analysis.Step{}, "it has had no requests"},
 		"over with few requests": {limits, analysis.Step{Canary: failing(1, 19), Stable: failing(0, 171)}, "too few requests to be sure"},
 		"slow with few requests": {limits, analysis.Step{Canary: analysis.Metrics{Requests: 3, Timed: 3, Slow: 3, P99: minute}}, "too few"},

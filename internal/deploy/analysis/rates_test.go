@@ -12,7 +12,7 @@ import (
 var releases = flag.Int("releases", 1000, "how many releases to simulate for each case")
 
 // Apply polls ten times during a step. With the default step duration and timeout, it polls an inconclusive step twenty more times.
-const pollsInHold, pollsAfterHold = 10, 20
+const pollsInStep, pollsAfterStep = 10, 20
 
 // A service has true error rates, and a number of requests in each step, of which the canary gets its share.
 type service struct {
@@ -46,8 +46,8 @@ func (s service) step(random *rand.Rand, percent int32) (failed, passed bool) {
 	spec := limits
 	spec.MaxLatency, spec.MinRequests = nil, 1
 	step := analysis.Step{Percent: percent}
-	for poll := 1; poll <= pollsInHold+pollsAfterHold; poll++ {
-		requests := int64(s.requests / pollsInHold)
+	for poll := 1; poll <= pollsInStep+pollsAfterStep; poll++ {
+		requests := int64(s.requests / pollsInStep)
 		toCanary := binomial(random, requests, float64(percent)/100)
 		step.Canary.Requests += toCanary
 		step.Canary.Errors += binomial(random, toCanary, s.canaryRate)
@@ -56,7 +56,7 @@ func (s service) step(random *rand.Rand, percent int32) (failed, passed bool) {
 		if analysis.Failure(spec, step) != "" {
 			return true, false
 		}
-		if poll >= pollsInHold && analysis.Inconclusive(spec, step) == "" {
+		if poll >= pollsInStep && analysis.Inconclusive(spec, step) == "" {
 			return false, true
 		}
 	}

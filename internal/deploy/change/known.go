@@ -20,7 +20,7 @@ func newKnown(credentials []string) known {
 		k = append(k, credential)
 		for line := range strings.Lines(credential) {
 			if strings.Trim(line, "{}[], \t\r\n") != "" { // skip lines of a key file that have only punctuation
-				k = append(k, spellings(strings.TrimSpace(line))...)
+				k = append(k, encodings(strings.TrimSpace(line))...)
 			}
 		}
 	}
@@ -29,7 +29,7 @@ func newKnown(credentials []string) known {
 }
 
 // encodings returns the forms in which a program may print text: unchanged, escaped for Go or JSON, URL-encoded, and URL-decoded.
-func spellings(text string) []string {
+func encodings(text string) []string {
 	inGo := strconv.Quote(text)
 	inJSON, _ := json.Marshal(text)      // marshaling a string cannot fail
 	decoded, _ := url.PathUnescape(text) // on an error it is empty, which matches nothing

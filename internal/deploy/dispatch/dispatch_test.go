@@ -80,13 +80,13 @@ func TestWorkIsToldWhatBlocksItAndWaitsWithoutASlot(t *testing.T) {
 	})
 }
 
-func TestAFailureIsPassedOnFromWhereItBegan(t *testing.T) {
+func TestDependentsReceiveTheOriginalFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		broken, last, other := &job{results: []dispatch.State{dispatch.Failed}}, &job{}, &job{}
 		head := node(broken)
-		junction := node(nil, head)
-		middle := node(&job{}, junction)
-		dispatch.Run(t.Context(), []*dispatch.Node{head, junction, middle, node(last, middle), node(other)}, 1)
+		barrier := node(nil, head)
+		middle := node(&job{}, barrier)
+		dispatch.Run(t.Context(), []*dispatch.Node{head, barrier, middle, node(last, middle), node(other)}, 1)
 		if last.failed != broken || len(last.starts) != 0 || len(other.starts) != 1 {
 			t.Errorf("the dependant is %+v, and the other %+v", last, other)
 		}

@@ -42,12 +42,12 @@ func (n *Node) Dependencies() []Work {
 
 // nearest returns the unfinished nodes in After that have work. If there are none, it returns the unfinished barriers.
 func (n *Node) nearest() []*Node {
-	var work, junctions []*Node
+	var work, barriers []*Node
 	for _, earlier := range n.After {
 		switch {
 		case earlier.ended.Load():
 		case earlier.Work == nil:
-			junctions = append(junctions, earlier)
+			barriers = append(barriers, earlier)
 		default:
 			work = append(work, earlier)
 		}
@@ -55,7 +55,7 @@ func (n *Node) nearest() []*Node {
 	if len(work) > 0 {
 		return work
 	}
-	return junctions
+	return barriers
 }
 
 // block tells the work why it is waiting, if the reason has changed.

@@ -85,7 +85,7 @@ func (m *Reader) Read(ctx context.Context, s *Subject, maxAge time.Duration) (an
 
 // ReadAlone is like Read, but sends a separate query that excludes requests from before the step. The subject need not be watched.
 func (m *Reader) ReadAlone(ctx context.Context, s *Subject) (analysis.Step, error) {
-	ctx, cancel := context.WithTimeout(ctx, queryTime)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	own := &sample{taken: time.Now(), subjects: []*Subject{s}}
 	err := own.fetch(ctx, m.client)
@@ -94,7 +94,7 @@ func (m *Reader) ReadAlone(ctx context.Context, s *Subject) (analysis.Step, erro
 
 // queryTimeout limits a round of queries. A shared round cannot use the context of the caller that started
 // it, because other callers may still be waiting after that caller has returned.
-const queryTime = 30 * time.Second
+const queryTimeout = 30 * time.Second
 
 // sampleFor returns the project's latest sample. It starts a new one if the latest is too old or does not include s.
 func (m *Reader) sampleFor(ctx context.Context, s *Subject, maxAge time.Duration) *sample {
@@ -108,7 +108,7 @@ func (m *Reader) sampleFor(ctx context.Context, s *Subject, maxAge time.Duration
 	p.latest = fresh
 	go func() {
 		defer close(fresh.done)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTime)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
 		defer cancel()
 		fresh.err = fresh.fetch(ctx, m.client)
 	}()

@@ -13,14 +13,14 @@ import (
 
 // stepOf adds up the points of a subject's two revisions.
 func (a *sample) stepOf(s *Subject) analysis.Step {
-	step := analysis.Step{Percent: s.Percent, Age: a.taken.Sub(s.Since), Canary: a.figures(s, s.Revision), Stable: a.figures(s, s.Stable)}
+	step := analysis.Step{Percent: s.Percent, Age: a.taken.Sub(s.Since), Canary: a.metricsOf(s, s.Revision), Stable: a.metricsOf(s, s.Stable)}
 	for _, c := range slices.Concat(a.counts[s.named(s.Revision)], a.counts[s.named(s.Stable)]) {
 		switch {
 		case c.Requests == 0:
 		case a.isDuring(s, c.Start, c.End):
-			step.Shown = max(step.Shown, c.End.Sub(s.Since))
+			step.Covered = max(step.Covered, c.End.Sub(s.Since))
 		case c.End.After(s.Since.Add(-canary.MetricsLag)):
-			step.Usual += c.Requests
+			step.PriorRequests += c.Requests
 		}
 	}
 	return step
@@ -32,7 +32,7 @@ func (a *sample) isDuring(s *Subject, start, end time.Time) bool {
 	return !start.Before(s.Since) || end.After(s.Since) && s.isYoung(a.taken)
 }
 
-func (a *sample) figures(s *Subject, revision string) analysis.Metrics {
+func (a *sample) metricsOf(s *Subject, revision string) analysis.Metrics {
 	var f analysis.Metrics
 	for _, c := range a.counts[s.named(revision)] {
 		if a.isDuring(s, c.Start, c.End) {

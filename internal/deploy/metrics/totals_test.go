@@ -24,7 +24,7 @@ func TestWhichPointsBelongToAStep(t *testing.T) {
 	type counts = []monitoring.Count
 	for name, c := range map[string]struct {
 		hold                    time.Duration
-		age, shown              int // in seconds
+		age, covered            int // in seconds
 		points                  counts
 		requests, errors, usual int64
 	}{
@@ -42,7 +42,7 @@ func TestWhichPointsBelongToAStep(t *testing.T) {
 			s.named("new"): c.points, {Region: "elsewhere", Name: "old"}: c.points,
 		}}
 		want := analysis.Step{
-			Age: second(c.age).Sub(began), Shown: second(c.shown).Sub(began), Usual: c.usual,
+			Age: second(c.age).Sub(began), Covered: second(c.covered).Sub(began), PriorRequests: c.usual,
 			Canary: analysis.Metrics{Requests: c.requests, Errors: c.errors},
 		}
 		if got := a.stepOf(s); got != want {
@@ -68,7 +68,7 @@ func TestPeriodsLastAMinute(t *testing.T) {
 	}
 }
 
-func TestLatencyFigures(t *testing.T) {
+func TestLatencyMetrics(t *testing.T) {
 	type period = []monitoring.Bucket
 	bucket := func(low, high time.Duration, n int64) monitoring.Bucket {
 		return monitoring.Bucket{Low: low, High: high, Count: n}

@@ -17,7 +17,7 @@ import (
 
 // oldFields are the JSON fields that version 3 replaced with Rollout and Attachments.
 // They are decoded by their Go names, so the fields of this type and of the other old types must not be renamed.
-type oldMembers struct {
+type oldFields struct {
 	Schedules  map[string]oldSchedule
 	Schedulers []string
 	// Pin is the revision that a rollback sent traffic to. Left lists the revisions that it took traffic from.
@@ -63,7 +63,7 @@ type oldCanary struct {
 
 // An upgrade builds a rollout state from the old fields. It takes missing information from the live resource where possible.
 type upgrade struct {
-	oldMembers
+	oldFields
 	resource kind.Root
 	live     rollout.Live
 	state    rollout.State
@@ -71,7 +71,7 @@ type upgrade struct {
 
 func (r *Record) upgrade(text string, live kind.Root) error {
 	u := upgrade{resource: live, live: rollout.LiveOf(live)}
-	if err := json.Unmarshal([]byte(text), &u.oldMembers); err != nil {
+	if err := json.Unmarshal([]byte(text), &u.oldFields); err != nil {
 		return err
 	}
 	u.addEarlierRevisions()
@@ -155,12 +155,12 @@ func (u *upgrade) addRollback() {
 	if i := slices.IndexFunc(u.Earlier, func(e oldRevision) bool { return e.Name == u.Pin }); i >= 0 {
 		goodImages = u.Earlier[i].Images
 	}
-	shunned := append([]string{u.Shunned}, u.ShunnedBefore...)
-	liveIsShunned, left := slices.Contains(shunned, liveImages), u.Left
-	if liveIsShunned && traffic.ServesLatest(u.resource) {
+	rejected := append([]string{u.Shunned}, u.ShunnedBefore...)
+	liveIsRejected, left := slices.Contains(rejected, liveImages), u.Left
+	if liveIsRejected && traffic.ServesLatest(u.resource) {
 		return // someone has undone the rollback by hand
 	}
-	if liveIsShunned && len(left) == 0 && u.live.Newest != u.Pin {
+	if liveIsRejected && len(left) == 0 && u.live.Newest != u.Pin {
 		left = []string{u.live.Newest}
 	}
 	inForce := u.live.Wanted.Split[u.Pin] > 0 && u.live.Wanted.Split[traffic.Latest] == 0
@@ -175,7 +175,7 @@ func (u *upgrade) addRollback() {
 	for _, name := range left {
 		r := rejection
 		r.Revision, r.CompareWith = name, u.Pin
-		if name == u.live.Newest && liveIsShunned && goodImages == "" {
+		if name == u.live.Newest && liveIsRejected && goodImages == "" {
 			r.Exact, compared = liveImages, liveImages
 		}
 		u.state.Rejected = append(u.state.Rejected, r)
@@ -183,7 +183,7 @@ func (u *upgrade) addRollback() {
 	if u.live.Newest == u.Pin {
 		goodImages = liveImages
 	}
-	for _, images := range shunned {
+	for _, images := range rejected {
 		if images != "" && images != goodImages && images != compared {
 			r := rejection
 			r.Exact = images

@@ -5,7 +5,7 @@ import "testing"
 // Live resources still store the old records in this file, so never edit them to suit the code.
 // The release_* scripts run the same test with everything that past releases really stored.
 
-func TestOldVersionsOpenWhole(t *testing.T) {
+func TestOldVersionsUpgradeWithoutLoss(t *testing.T) {
 	const declarations = `"fields":["annotations.\"example.com/a\"","ingress","traffic"],"tags":["next"],"invokers":["allUsers"],` +
 		`"callers":["serviceAccount:a@p.iam.gserviceaccount.com"],"sources":{"app":"00ff"},"preventDelete":true`
 	const schedules = `"schedulers":["serviceAccount:cron@p.iam.gserviceaccount.com"],` +

@@ -49,7 +49,7 @@ type Status struct {
 	ExecutionFailure string
 	Schedules        []Schedule
 	// Unplanned is set if the resource could not be planned. Its drift is then unknown.
-	Refused bool
+	Unplanned bool
 	// Conflicts is set if planning failed because of the live resource, and not because of a missing or invalid configuration.
 	Conflicts bool
 }
@@ -110,7 +110,7 @@ func Of(in plan.Input, p *plan.Plan) []Status {
 	}
 	for _, step := range p.Steps {
 		i, _ := slices.BinarySearch(in.Selected, step.Key)
-		statuses[i].Refused = false
+		statuses[i].Unplanned = false
 		if step.Action == plan.Blocked {
 			statuses[i].Blocked = step.Rollout.Reason
 		}
@@ -144,7 +144,7 @@ func describe(r *fleet.Resource, in plan.Input) Status {
 	live := read.Get(id)
 	split := traffic.Serving(live).Split
 	templateImage := kind.LikelyMain(kind.WorkloadOf(live)).GetImage()
-	s := Status{Key: key, ID: id, State: readiness.Of(live), Live: live, Image: templateImage, Refused: true}
+	s := Status{Key: key, ID: id, State: readiness.Of(live), Live: live, Image: templateImage, Unplanned: true}
 	state := record.Of(live).Rollout
 	s.Canary = canaryOf(r, live, state)
 	if state.RolledBack && split[state.Stable] > 0 {

@@ -35,14 +35,14 @@ func locate(command string, config Config, selection Selection, need need) compi
 
 // fromFullNames returns a fleet that contains only the addresses of its resources. Each resource's key is its full name.
 func fromFullNames(names []string) compiled {
-	f := &fleet.Fleet{Source: nowhere{}}
+	f := &fleet.Fleet{Source: noPosition{}}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		id, _ := addr.ParseID(name)
 		if !IsFullName(name) {
 			return compiled{diags: withError(nil, fmt.Errorf("give either keys or full names, but %q is no full name", name))}
 		}
 		f.Resources = append(f.Resources, &fleet.Resource{
-			Key: name, Address: addr.Address{ID: id, NumberIsPlaceholder: true}, Written: id.Kind.New(), Unconfigured: true, Source: nowhere{},
+			Key: name, Address: addr.Address{ID: id, NumberIsPlaceholder: true}, Written: id.Kind.New(), Unconfigured: true, Source: noPosition{},
 		})
 	}
 	return compiled{from: loaded{selection: Selection{Only: names}}, fleet: f, graph: graph.Build(f), selected: f.Keys()}
@@ -52,6 +52,6 @@ func fromFullNames(names []string) compiled {
 func (c compiled) isUnconfigured() bool { return c.from.source == nil }
 
 // noPosition is the fleet.Locator for values that do not come from a file.
-type nowhere struct{}
+type noPosition struct{}
 
-func (nowhere) Locate(fieldpath.Path) diag.Pos { return diag.Pos{} }
+func (noPosition) Locate(fieldpath.Path) diag.Pos { return diag.Pos{} }

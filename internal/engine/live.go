@@ -20,34 +20,34 @@ import (
 )
 
 // A liveReader reads live resources on demand and caches them, so that no resource is read twice.
-type reading struct {
+type liveReader struct {
 	connection
 	inventory *cloudrun.Inventory
-	glanced   bool
+	listed    bool
 }
 
-func newReading(conn connection) *reading {
-	return &reading{connection: conn, inventory: conn.client.NewInventory()}
+func newLiveReader(conn connection) *liveReader {
+	return &liveReader{connection: conn, inventory: conn.client.NewInventory()}
 }
 
 // get returns the live version of a resource.
 // The result is absent (see kind.Exists) if the resource has not been read or does not exist.
-func (r *reading) get(res *fleet.Resource) kind.Root {
+func (r *liveReader) get(res *fleet.Resource) kind.Root {
 	return snapshot.Snapshot{Resources: r.inventory.Resources}.Get(res.ID)
 }
 
 // readFleet reads the live resources that are needed to plan the selection.
 // If it learns project numbers, it compiles the fleet again with them. It returns the last compilation, which may have errors.
-func (r *reading) readFleet(ctx context.Context, c compiled) (compiled, error) {
+func (r *liveReader) readFleet(ctx context.Context, c compiled) (compiled, error) {
 	numbers := map[string]string{}
 	for !c.diags.HasErrors() {
 		if err := r.readSelected(ctx, c); err != nil {
 			return c, err
 		}
-		learnt, contradictions, err := r.learnNumbers(ctx, c)
+		learned, contradictions, err := r.learnNumbers(ctx, c)
 		c.diags = append(c.diags, contradictions...)
 		before := len(numbers)
-		maps.Copy(numbers, learnt)
+		maps.Copy(numbers, learned)
 		if err != nil || len(numbers) == before {
 			return c, err
 		}
@@ -59,18 +59,18 @@ func (r *reading) readFleet(ctx context.Context, c compiled) (compiled, error) {
 // readSelected reads the selected resources and their dependencies. In two cases it reads the whole fleet.
 // If a resource's access is derived from its callers, any resource may be a current or former caller.
 // If a job has a skipped run, a rollback of any resource may have cancelled that run.
-func (r *reading) readSelected(ctx context.Context, c compiled) error {
+func (r *liveReader) readSelected(ctx context.Context, c compiled) error {
 	needed := c.graph.Closure(c.selected)
 	if err := r.inventory.Read(ctx, idsOf(c.fleet, needed)); err != nil {
 		return err
 	}
-	admitsCallers := func(key string) bool {
+	dependsOnCallers := func(key string) bool {
 		res := c.fleet.Resource(key)
 		return access.DependsOnCallers(res, r.get(res))
 	}
 	hasSkippedRun := func(key string) bool { return plan.HasSkippedRun(r.get(c.fleet.Resource(key))) }
-	if slices.ContainsFunc(c.selected, admitsCallers) {
-		r.glance(ctx, c.fleet, nil)
+	if slices.ContainsFunc(c.selected, dependsOnCallers) {
+		r.listBestEffort(ctx, c.fleet, nil)
 	} else if !slices.ContainsFunc(needed, hasSkippedRun) {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (r *reading) readSelected(ctx context.Context, c compiled) error {
 }
 
 // readRevisions adds the revisions to live.
-func (r *reading) readRevisions(ctx context.Context, live snapshot.Snapshot, ids []snapshot.RevisionID) error {
+func (r *liveReader) readRevisions(ctx context.Context, live snapshot.Snapshot, ids []snapshot.RevisionID) error {
 	revisions, err := readAll(ctx, ids, func(ctx context.Context, id snapshot.RevisionID) (*runpb.Revision, error) {
 		return r.client.Revision(ctx, id.Owner, id.Name)
 	})
@@ -87,7 +87,7 @@ func (r *reading) readRevisions(ctx context.Context, live snapshot.Snapshot, ids
 }
 
 // readPolicies reads the IAM policies that are needed to plan the selected resources.
-func (r *reading) readPolicies(ctx context.Context, c compiled, attachments []attach.Planner) (map[addr.ID]*iampb.Policy, error) {
+func (r *liveReader) readPolicies(ctx context.Context, c compiled, attachments []attach.Planner) (map[addr.ID]*iampb.Policy, error) {
 	var withAccess []addr.ID
 	for _, key := range c.selected {
 		res := c.fleet.Resource(key)
@@ -100,7 +100,7 @@ func (r *reading) readPolicies(ctx context.Context, c compiled, attachments []at
 
 // readExecutions reads the job executions whose outcome is not recorded yet.
 // It covers the selected jobs and the jobs that the selected resources depend on.
-func (r *reading) readExecutions(ctx context.Context, c compiled) (map[addr.ID]*runpb.Execution, error) {
+func (r *liveReader) readExecutions(ctx context.Context, c compiled) (map[addr.ID]*runpb.Execution, error) {
 	names := map[addr.ID]string{}
 	for _, key := range c.graph.Closure(c.selected) {
 		res := c.fleet.Resource(key)
