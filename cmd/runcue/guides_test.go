@@ -18,7 +18,7 @@ import (
 //
 //   - A block of CUE, JSON or YAML is a file. The comment <!-- file: NAME --> names the next one, which may replace an earlier one.
 //   - In a console block, each "$ " line is run by sh. The lines below it must be in its output, in order, where ... is any text.
-//   - The comment <!-- exits: N --> gives the next command's exit code, and <!-- test: LINE --> is a line of the script.
+//   - The comment <!-- exits: N --> sets the next command's exit code, and <!-- test: LINE --> is a line of the script.
 func TestGuides(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "guides", "*.md")) // the pattern is well formed
 	pages = append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "docs", "getting-started.md"))

@@ -27,9 +27,9 @@ func applyCommand() command {
 	return command{
 		name: "apply", args: "[PATH]", summary: "Deploy the fleet",
 		details: `
-Apply shows the plan, asks, and deploys each resource as soon as what it depends
-on is ready. A failure skips only the resources that depend on it. Without a
-terminal, it needs --yes or --expect.`,
+Apply shows the plan and asks for approval. It then deploys each resource as soon
+as its dependencies are ready. If a resource fails, only its dependents are
+skipped. Without a terminal, apply needs --yes or --expect.`,
 		declare: o.declare, run: o.run,
 	}
 }

@@ -22,16 +22,19 @@ func destroyCommand() command {
 	return command{
 		name: "destroy", args: "[PATH]", summary: "Delete the whole fleet",
 		details: `
-Destroy deletes all that carries the fleet's label, callers first. It leaves what
-has preventDelete, and a service whose URL something else still holds, and then
-exits with 1. It asks for PROJECT/FLEET, since stages share a fleet's name.`,
+Destroy deletes every resource that has the fleet's label, callers first. It keeps
+resources that have preventDelete, and services whose URL is still referenced by
+another resource. If it keeps any, it exits with 1.
+
+To confirm, you type PROJECT/FLEET. The project is included because staging and
+production often use the same fleet name.`,
 		declare: o.declare, run: o.run,
 	}
 }
 
 func (o *destroyOptions) declare(flags *pflag.FlagSet) {
-	flags.Var(&o.confirm, "confirm", "do not ask, but go ahead only if the fleet is this `PROJECT/FLEET`")
-	flags.BoolVarP(&o.apply.yes, "yes", "y", false, "is not enough here; use --confirm")
+	flags.Var(&o.confirm, "confirm", "skip the prompt, and proceed only if the fleet is this `PROJECT/FLEET`")
+	flags.BoolVarP(&o.apply.yes, "yes", "y", false, "does not approve a destroy; use --confirm")
 	o.apply.request.declarePruneRegion(flags)
 	o.apply.declareExecution(flags)
 	o.apply.request.declare(flags)

@@ -19,7 +19,7 @@ type emulatorOptions struct {
 func emulatorCommand() command {
 	o := new(emulatorOptions)
 	return command{
-		name: "emulator", summary: "Serve a local model of Cloud Run, to try things on",
+		name: "emulator", summary: "Run a local Cloud Run emulator",
 		details: `Serves the Cloud Run Admin API and Cloud Scheduler over gRPC and REST on one
 loopback port, and prints its address. It starts empty, keeps everything in memory
 until Ctrl-C, runs no container and fires no schedule. An image with "missing" or

@@ -18,18 +18,19 @@ import (
 
 // declareApproval declares the flags that approve a plan, and --no-logs.
 func (o *applyOptions) declareApproval(flags *pflag.FlagSet) {
-	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask")
-	flags.Var(&o.expect, "expect", "do not ask, but go ahead only if the plan has this `digest`")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "approve the plan without a prompt")
+	flags.Var(&o.expect, "expect", "skip the prompt, and proceed only if the plan has this `digest`")
 	flags.BoolVar(&o.noLogs, "no-logs", false, noLogsUsage)
 }
 
 // declareExecution declares the flags that control how a plan is applied.
 func (o *applyOptions) declareExecution(flags *pflag.FlagSet) {
 	declareFormat(flags, &o.format, "text", "json")
-	flags.IntVar(&o.parallelism, "parallelism", 32, "rollouts in flight")
-	flags.IntVar(&o.writeRate, "write-rate", cloudrun.DefaultWriteRate, "writes a minute for each project and region; 0 for no limit")
+	flags.IntVar(&o.parallelism, "parallelism", 32, "maximum number of concurrent rollouts")
+	flags.IntVar(&o.writeRate, "write-rate", cloudrun.DefaultWriteRate,
+		"maximum writes per minute per project and region; 0 for no limit")
 	o.timeout = duration(10 * time.Minute)
-	flags.Var(&o.timeout, "timeout", "how long to wait for each rollout, and for a canary's verdict")
+	flags.Var(&o.timeout, "timeout", "how long to wait for each rollout, and for an inconclusive canary step")
 }
 
 // checkedRequest validates the flags and returns the request.

@@ -20,9 +20,9 @@ func exportCommand() command {
 	return command{
 		name: "export", args: "[PATH]", summary: "Print the fleet as YAML or JSON, offline",
 		details: `
-The formats yaml and json give the payloads of the Cloud Run v2 API. The format
-knative gives what "gcloud run services replace", "jobs replace" and "worker-pools
-replace" take, as do Cloud Deploy and Skaffold. Schedules are left out.
+The yaml and json formats print Cloud Run v2 API payloads. The knative format
+prints the YAML for "gcloud run services replace", "jobs replace" and "worker-pools
+replace", which Cloud Deploy and Skaffold also accept. Schedules are left out.
 A resource that uses a #url needs projectNumber to be declared.`,
 		declare: o.declare, run: o.run,
 	}

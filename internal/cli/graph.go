@@ -19,10 +19,11 @@ type graphOptions struct {
 func graphCommand() command {
 	o := new(graphOptions)
 	return command{
-		name: "graph", args: "[PATH]", summary: "Draw what depends on what, offline",
+		name: "graph", args: "[PATH]", summary: "Draw the dependency graph, offline",
 		details: `
-Each edge is labelled with its reason: the fields that hold the other service's
-URL, or dependsOn. Services on a cycle of URLs are grouped, and deploy together.`,
+Each edge is labelled with its reason: the fields that contain the other service's
+URL, or dependsOn. Services that refer to each other in a cycle are grouped, and
+deploy together.`,
 		declare: o.declare, run: o.run,
 	}
 }

@@ -32,9 +32,9 @@ func importCommand() command {
 Without a file, import reads the live services, jobs and worker pools of --project
 in each --region, and the Cloud Scheduler jobs that point at them. It only reads.
 
-A FILE holds resources in Knative's form or the v2 API's, as YAML or JSON, and "-"
-is standard input. Then import is offline, and --project, --project-number and
---region supply what the files do not say.`,
+A FILE contains Knative or v2 API resources, as YAML or JSON. The file "-" is
+standard input. With files, import works offline, and --project, --project-number
+and --region supply the values that the files omit.`,
 		declare: o.declare, run: o.run,
 	}
 }
@@ -44,7 +44,7 @@ func (o *importOptions) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&o.scope.Number, "project-number", "", "the project's `number`")
 	flags.Var(&o.regions, "region", "the `region`; may repeat for live resources")
 	flags.Var(&o.only, "only", "only the resources with these `names`, separated by commas; globs are allowed")
-	flags.StringVar(&o.dir, "out", "", "write one file for each resource to this `directory`, and not to standard output")
+	flags.StringVar(&o.dir, "out", "", "write one file for each resource to this `directory` instead of standard output")
 	o.target.declare(flags)
 }
 

@@ -18,17 +18,19 @@ type promoteOptions struct {
 func promoteCommand() command {
 	o := new(promoteOptions)
 	return command{
-		name: "promote", args: "[KEY...] [PATH]", summary: "Give held revisions their traffic",
+		name: "promote", args: "[KEY...] [PATH]", summary: "Resume paused canaries",
 		details: `
-Promote takes each held service, or those with the keys, through the rest of its
-canary, in dependency order. With --percent it moves to that share at once, with
-no verdict, and holds there; 100 promotes.`,
+Promote runs the remaining canary steps of each paused ("held") service, in
+dependency order. If keys are given, it promotes only those services.
+
+With --percent, it sends that share of the traffic to the new revision at once,
+without analyzing metrics, and pauses there. --percent 100 completes the rollout.`,
 		declare: o.declare, run: o.run,
 	}
 }
 
 func (o *promoteOptions) declare(flags *pflag.FlagSet) {
-	flags.Func("percent", "move to this `share` of the traffic, and hold there", func(text string) error {
+	flags.Func("percent", "send this `share` of the traffic to the new revision, and pause", func(text string) error {
 		n, err := strconv.ParseInt(text, 10, 32)
 		if err != nil || n < 0 || n > 100 {
 			return errors.New("it takes a whole number from 0 to 100")

@@ -39,15 +39,16 @@ func (f *requestFlags) declare(flags *pflag.FlagSet) {
 func (f *requestFlags) declarePlanning(flags *pflag.FlagSet) {
 	declareSelection(flags, &f.selection)
 	declareImages(flags, &f.selection)
-	flags.BoolVar(&f.planning.Force, "force", false, "roll out a new revision although nothing changed")
-	flags.Var((*keyList)(&f.planning.SkipRun), "skip-run", "leave the jobs with these `keys` as they are if a run is due, and go on without")
-	flags.BoolVar(&f.planning.NoTraffic, "no-traffic", false, "hold each new revision at 0%, under a tag, until promote")
+	flags.BoolVar(&f.planning.Force, "force", false, "roll out a new revision even if nothing changed")
+	flags.Var((*keyList)(&f.planning.SkipRun), "skip-run",
+		"if the jobs with these `keys` are due to run, leave them unchanged and deploy the rest")
+	flags.BoolVar(&f.planning.NoTraffic, "no-traffic", false, "keep each new revision at 0% of the traffic, with a tag, until it is promoted")
 	flags.BoolVar(&f.planning.SkipCanary, "skip-canary", false, "give each new revision its traffic at once, in an emergency")
 	flags.Var((*keyList)(&f.planning.AllowRejected), "allow-rejected",
-		"deploy the resources with these `keys` although they were rolled back or failed a canary")
+		"deploy the resources with these `keys` even if they were rolled back or failed a canary")
 	f.declareIAMDelay(flags)
 	f.declareTakeOver(flags)
-	flags.BoolVar(&f.planning.Prune, "prune", false, "delete this fleet's resources that have left the configuration")
+	flags.BoolVar(&f.planning.Prune, "prune", false, "delete this fleet's resources that are no longer in the configuration")
 	f.declarePruneRegion(flags)
 }
 
@@ -79,7 +80,7 @@ func (f *requestFlags) build(c *console, paths []string) engine.Request {
 
 func declareSelection(flags *pflag.FlagSet, s *engine.Selection) {
 	flags.Var((*keyList)(&s.Only), "only", "only the resources with these `keys`, separated by commas; globs are allowed")
-	flags.BoolVar(&s.WithDeps, "with-deps", false, "with --only, also what those depend on")
+	flags.BoolVar(&s.WithDeps, "with-deps", false, "with --only, also select their dependencies")
 }
 
 func declareImages(flags *pflag.FlagSet, s *engine.Selection) {
@@ -110,9 +111,9 @@ func (f *configFlags) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&f.tags, "tag", "t", nil, "set a CUE tag, as `key=value`; may repeat")
 	flags.StringArrayVar(&f.data, "data", nil, "fill the field _name from a JSON, YAML or .env file, as `name=file`; may repeat")
 	f.timeout = duration(compile.DefaultTimeout)
-	flags.Var(&f.timeout, "eval-timeout", "refuse CUE that takes longer to evaluate")
+	flags.Var(&f.timeout, "eval-timeout", "time limit for evaluating the CUE")
 	f.memory = byteSize{text: fmt.Sprintf("%dGiB", compile.DefaultMemory>>30), bytes: compile.DefaultMemory}
-	flags.Var(&f.memory, "eval-memory", "refuse CUE that needs more memory")
+	flags.Var(&f.memory, "eval-memory", "memory limit for evaluating the CUE")
 }
 
 func (f *configFlags) build(c *console, paths []string) engine.Config {

@@ -20,7 +20,8 @@ func revisionsCommand() command {
 	return command{
 		name: "revisions", args: "KEY [PATH]", summary: "List the revisions of a service or a worker pool",
 		details: `
-The newest comes first. "runcue rollback KEY --to REVISION" moves traffic to one.`,
+Revisions are listed newest first. To send the traffic to one of them, run
+"runcue rollback KEY --to REVISION".`,
 		declare: o.declare, run: o.run,
 	}
 }

@@ -27,19 +27,20 @@ func rollbackCommand() command {
 		name: "rollback", args: "KEY... [PATH]", summary: "Go back to the last good revision",
 		details: `
 Rollback sends all traffic to the newest earlier revision that served and was not
-rejected. A job gets its previous images. What it leaves is rejected: apply is
-blocked until the configuration has a fix, or --release ends the rollback.
+rejected. A job gets its previous images. The version that you roll back from is
+then rejected: apply is blocked until the configuration has a fix, or until
+--release ends the rollback.
 "runcue rollback --last [PATH]" takes no key, and undoes the last release.
-A full resource name in place of a key needs no CUE.
-Write a PATH that could be taken for a key with a slash, as in ./shop.`,
+With a full resource name in place of a key, no CUE is read.
+If a PATH could be mistaken for a key, write it with a slash, as in ./shop.`,
 		declare: o.declare, run: o.run,
 	}
 }
 
 func (o *rollbackOptions) declare(flags *pflag.FlagSet) {
-	flags.Var(&o.to, "to", "the `revision` to move to")
+	flags.Var(&o.to, "to", "the `revision` to send the traffic to")
 	flags.BoolVar(&o.release, "release", false, "end a rollback: traffic goes as declared, or to the latest revision")
-	flags.BoolVar(&o.last, "last", false, "undo the last release: move back all that it gave a new revision or image")
+	flags.BoolVar(&o.last, "last", false, "undo the last release: roll back every resource that got a new revision or image in it")
 	o.apply.request.declareTakeOver(flags)
 	o.apply.declareApproval(flags)
 	o.apply.declareExecution(flags)

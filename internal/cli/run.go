@@ -25,11 +25,11 @@ type runOptions struct {
 func runCommand() command {
 	o := new(runOptions)
 	return command{
-		name: "run", args: "KEY [PATH] [-- ARGS]", summary: "Start a deployed job by hand, and wait for it",
+		name: "run", args: "KEY [PATH] [-- ARGS]", summary: "Run a deployed job, and wait for it to finish",
 		details: `
 Run starts the job as it is deployed, prints the execution's name, and exits with
-1 if that fails. ARGS replace the container's arguments, for this execution only.
-It does not count as the run that runOn asks for.`,
+1 if the execution fails. ARGS replace the container's arguments for this
+execution only. A manual run does not count as the run that runOn requires.`,
 		declare: o.declare, run: o.run,
 	}
 }

@@ -20,11 +20,13 @@ type statusOptions struct {
 func statusCommand() command {
 	o := new(statusOptions)
 	return command{
-		name: "status", args: "[PATH]", summary: "Show how each live resource is doing",
+		name: "status", args: "[PATH]", summary: "Show the status of each live resource",
 		details: `
-Status shows each resource's readiness, what serves, its URLs, its last execution
-and next scheduled run, who wrote it last, and whether it has drifted. It exits
-with 1 if one is broken or missing. Full resource names in place of PATH need no CUE.`,
+Status shows each resource's readiness, serving revisions, URLs, last execution
+and next scheduled run. It also shows who changed the resource last, and whether
+it has drifted. It exits with 1 if any resource has failed or is missing.
+
+With full resource names in place of PATH, no CUE is read.`,
 		declare: o.declare, run: o.run,
 	}
 }

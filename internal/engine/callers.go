@@ -114,7 +114,7 @@ func (r *liveReader) warnOfUnlisted(p *plan.Plan, o plan.Options) diag.List {
 	}
 	if len(places) > 0 {
 		slices.Sort(places)
-		diags.Warnf(rule, diag.Pos{}, "", "%s could not be listed, so a caller or a leftover there is not seen", strings.Join(places, ", "))
+		diags.Warnf(rule, diag.Pos{}, "", "%s could not be listed, so runcue may miss a caller or an orphan there", strings.Join(places, ", "))
 	}
 	return diags
 }

@@ -48,7 +48,7 @@ func (p *Proposal) CheckCanaries(ctx context.Context) diag.List {
 		}
 		if err := noMetrics[step]; err != nil {
 			at := p.fleet.Resource(step.Key).Source.Locate(fieldpath.Of("canary"))
-			diags.Errorf("canary-metrics", at, step.Key, "the canaries of %s cannot be judged: %v", step.ID.Project, err)
+			diags.Errorf("canary-metrics", at, step.Key, "the canaries of %s cannot be analyzed: %v", step.ID.Project, err)
 		}
 	}
 	return diags

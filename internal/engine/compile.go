@@ -59,7 +59,7 @@ func compileOne(command string, config Config, key string) (compiled, *fleet.Res
 	}
 	res := c.fleet.Resource(key)
 	if res == nil {
-		c.diags = withError(c.diags, fmt.Errorf("give one key, and not the glob %q", key))
+		c.diags = withError(c.diags, fmt.Errorf("give a single key, not the glob %q", key))
 	}
 	return c, res
 }

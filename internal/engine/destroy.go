@@ -21,9 +21,9 @@ func Destroy(ctx context.Context, request Request) (*Proposal, diag.List) {
 	request.Prune = true
 	switch {
 	case c.fleet.Name == "":
-		return nil, withError(c.diags, errors.New(`destroy needs the fleet's name, which marks its live resources; add fleet: "NAME" and apply`))
+		return nil, withError(c.diags, errors.New(`destroy needs the fleet's name to find its live resources; add fleet: "NAME" and apply`))
 	case c.fleet.UncompiledExternal:
-		return nil, withError(c.diags, errors.New("destroy spares what is declared under external, so mend the mistake there first"))
+		return nil, withError(c.diags, errors.New("destroy must keep the services declared under external; fix the error there first"))
 	}
 	if err := checkPrune(c.fleet, request); err != nil {
 		return nil, withError(c.diags, err)

@@ -39,7 +39,7 @@ func fromFullNames(names []string) compiled {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		id, _ := addr.ParseID(name)
 		if !IsFullName(name) {
-			return compiled{diags: withError(nil, fmt.Errorf("give either keys or full names, but %q is no full name", name))}
+			return compiled{diags: withError(nil, fmt.Errorf("give either keys or full names, but %q is not a full name", name))}
 		}
 		f.Resources = append(f.Resources, &fleet.Resource{
 			Key: name, Address: addr.Address{ID: id, NumberIsPlaceholder: true}, Written: id.Kind.New(), Unconfigured: true, Source: noPosition{},

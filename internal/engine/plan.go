@@ -88,7 +88,7 @@ func checkPrune(f *fleet.Fleet, r Request) error {
 	case !r.Prune:
 		return nil
 	case f.Name == "":
-		return errors.New(`--prune needs the fleet's name, which marks its live services; add fleet: "NAME" and apply`)
+		return errors.New(`--prune needs the fleet's name to find its live resources; add fleet: "NAME" and apply`)
 	case len(r.Selection.Only) > 0:
 		return errors.New("--prune does not go with --only; prune with the whole fleet")
 	case slices.Contains(r.PruneRegions, "") || slices.ContainsFunc(r.PruneRegions, addr.SpansRegions):

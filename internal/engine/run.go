@@ -88,7 +88,7 @@ func (o Overrides) forJob(job *runpb.Job) (*runpb.RunJobRequest_Overrides, error
 	}
 	main := kind.Main(kind.WorkloadOf(job))
 	if main == nil {
-		return nil, errors.New("it is unclear which container --env and the arguments are for; let the main one have dependsOn for the others")
+		return nil, errors.New("cannot tell which container gets --env and the arguments; list the others in the main container's dependsOn")
 	}
 	return &runpb.RunJobRequest_Overrides{ContainerOverrides: []*runpb.RunJobRequest_Overrides_ContainerOverride{
 		{Name: main.GetName(), Env: o.Env, Args: o.Args, ClearArgs: o.Args != nil && len(o.Args) == 0},
@@ -101,7 +101,7 @@ func (e *Execution) Await(ctx context.Context) (*runpb.Execution, error) {
 	defer cancel()
 	execution, err := e.conn.client.AwaitExecution(ctx, e.job, e.Name, cloudrun.TimeToAppear)
 	if err != nil {
-		return nil, fmt.Errorf(`%w: execution %s goes on; "gcloud run jobs executions cancel %[2]s --region %s --project %s" stops it`,
+		return nil, fmt.Errorf(`%w: execution %s is still running; "gcloud run jobs executions cancel %[2]s --region %s --project %s" stops it`,
 			err, e.Name, e.job.Region, e.job.Project)
 	}
 	return execution, nil

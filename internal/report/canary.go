@@ -57,7 +57,7 @@ func timeLeft(end time.Time) string {
 	if left := time.Until(end).Round(time.Second); left > 0 {
 		return fmt.Sprintf("%v left", left)
 	}
-	return "verdict due"
+	return "awaiting analysis"
 }
 
 // canaryNote returns the line that the status command prints about a canary.
