@@ -18,7 +18,7 @@ import (
 //
 //   - A block of CUE, JSON or YAML is a file. The comment <!-- file: NAME --> names the next one, which may replace an earlier one.
 //   - In a console block, each "$ " line is run by sh. The lines below it must be in its output, in order, where ... is any text.
-//   - The comment <!-- exits: N --> gives the next command's exit code, and <!-- test: LINE --> is a line of the script.
+//   - The comment <!-- exits: N --> sets the next command's exit code, and <!-- test: LINE --> is a line of the script.
 func TestGuides(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "guides", "*.md")) // the pattern is well formed
 	pages = append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "docs", "getting-started.md"))
@@ -36,10 +36,10 @@ func TestGuides(t *testing.T) {
 
 var guideParts = regexp.MustCompile("(?ms)^```(cue|json|yaml|console)\n(.*?)^```|<!-- (file|exits|test): (.*?) -->")
 
-// A guideScript is a script in the making.
+// A guideScript builds a test script from a page of the docs.
 type guideScript struct {
 	txtar.Archive
-	// These are what comments have said about the next block or command.
+	// These are set by HTML comments, and apply to the next block or command.
 	fileName, exitCode string
 }
 

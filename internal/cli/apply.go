@@ -9,7 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/engine"
 )
 
-// applyOptions are the flags of apply. Rollback carries out a plan too, and shares most of them.
+// applyOptions holds the flags of apply. The promote, rollback and destroy commands also apply a plan, and share most of these flags.
 type applyOptions struct {
 	request     requestFlags
 	yes         bool
@@ -27,9 +27,9 @@ func applyCommand() command {
 	return command{
 		name: "apply", args: "[PATH]", summary: "Deploy the fleet",
 		details: `
-Apply shows the plan, asks, and deploys each resource as soon as what it depends
-on is ready. A failure skips only the resources that depend on it. Without a
-terminal, it needs --yes or --expect.`,
+Apply shows the plan and asks for approval. It then deploys each resource as soon
+as its dependencies are ready. If a resource fails, only its dependents are
+skipped. Without a terminal, apply needs --yes or --expect.`,
 		declare: o.declare, run: o.run,
 	}
 }
@@ -52,7 +52,7 @@ func (o *applyOptions) run(ctx context.Context, c *console, paths []string) erro
 	return o.deploy(ctx, c, proposal, diags)
 }
 
-// deploy carries out a proposal that may have canaries. It is nil if the diagnostics have errors.
+// deploy checks the proposal's canaries and then applies it. The proposal is nil if diags has errors.
 func (o *applyOptions) deploy(ctx context.Context, c *console, proposal *engine.Proposal, diags diag.List) error {
 	if proposal != nil {
 		defer proposal.Close()

@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-func TestWhatCanariesCost(t *testing.T) {
+func TestCanaryAPICost(t *testing.T) {
 	const steps = 2
 	for name, test := range map[string]struct {
 		switches emulator.Switches
@@ -41,7 +41,7 @@ type canaryCost struct {
 	queries int
 }
 
-// releaseCanaries gives a new image to n services in four layers.
+// releaseCanaries deploys a new image to n services in four layers of dependencies.
 func releaseCanaries(t *testing.T, n int, switches emulator.Switches) canaryCost {
 	const canary = `canary: {steps: [10, 50], check: path: "/ready", maxErrorPercent: 1, maxLatency: "800ms"}`
 	cost := canaryCost{writes: map[string]int{}}
@@ -64,8 +64,8 @@ func releaseCanaries(t *testing.T, n int, switches emulator.Switches) canaryCost
 	return cost
 }
 
-// A hundred canaries use up a minute's quota with their first two writes.
-func TestAFailedCanaryGoesBackAheadOfOtherWrites(t *testing.T) {
+// The first two writes of a hundred canaries use up a minute's quota.
+func TestAFailedCanaryRollsBackBeforeOtherWrites(t *testing.T) {
 	const canary = `canary: {steps: [10, 50], hold: "20s"}`
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{Latency: 50 * time.Millisecond, Rollout: 2 * time.Second})

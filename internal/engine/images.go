@@ -16,19 +16,20 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// lookupsAtOnce is how many images are resolved at a time.
-const lookupsAtOnce = 100
+// maxConcurrentLookups is the number of images that are resolved at the same time.
+const maxConcurrentLookups = 100
 
-// A pinning is one container whose image is to get its digest.
-type pinning struct {
+// An imageLookup is a container whose image must be resolved to a digest.
+type imageLookup struct {
 	resource       *fleet.Resource
 	segment, image string
 }
 
-// pinImages gives each image under pinImages its digest, in the selected resources and in the jobs
-// with runOn that they depend on. It asks once for each distinct image, so that all get the same bytes.
-func (r *reading) pinImages(ctx context.Context, c compiled) diag.List {
-	var pinnings []pinning
+// resolveImages appends a digest to each image that the pinImages setting covers.
+// It handles the selected resources and the runOn jobs that they depend on.
+// Each distinct image is looked up once, so every resource that uses it gets the same digest.
+func (r *liveReader) resolveImages(ctx context.Context, c compiled) diag.List {
+	var lookups []imageLookup
 	for _, key := range c.graph.Closure(c.selected) {
 		res := c.fleet.Resource(key)
 		if _, selected := slices.BinarySearch(c.selected, key); !selected && res.RunOn == "" {
@@ -36,16 +37,16 @@ func (r *reading) pinImages(ctx context.Context, c compiled) diag.List {
 		}
 		images := merge.ImagesToResolve(res, r.get(res))
 		for _, segment := range slices.Sorted(maps.Keys(images)) {
-			pinnings = append(pinnings, pinning{res, segment, images[segment]})
+			lookups = append(lookups, imageLookup{res, segment, images[segment]})
 		}
 	}
-	answers := r.resolve(ctx, pinnings)
+	answers := r.resolve(ctx, lookups)
 	if err := context.Cause(ctx); err != nil {
 		return withError(nil, err)
 	}
 	var diags diag.List
 	reported := map[string]bool{}
-	for _, p := range pinnings {
+	for _, p := range lookups {
 		switch answer := answers[p.image]; {
 		case answer.err == nil:
 			p.resource.SetImage(p.segment, p.image+"@"+answer.digest)
@@ -64,10 +65,10 @@ type resolution struct {
 	err    error
 }
 
-// resolve looks each distinct image up. A digest that is deployed already needs no second look at its platforms.
-func (r *reading) resolve(ctx context.Context, pinnings []pinning) map[string]*resolution {
+// resolve looks up each distinct image. It skips the platform check for digests that are already deployed.
+func (r *liveReader) resolve(ctx context.Context, lookups []imageLookup) map[string]*resolution {
 	answers, deployed := map[string]*resolution{}, map[string]bool{}
-	for _, p := range pinnings {
+	for _, p := range lookups {
 		answers[p.image] = &resolution{}
 		if live := r.get(p.resource); readiness.Of(live) == readiness.Ready {
 			for _, c := range kind.WorkloadOf(live).GetContainers() {
@@ -76,19 +77,19 @@ func (r *reading) resolve(ctx context.Context, pinnings []pinning) map[string]*r
 		}
 	}
 	var g errgroup.Group
-	g.SetLimit(lookupsAtOnce)
+	g.SetLimit(maxConcurrentLookups)
 	for name, answer := range answers {
 		g.Go(func() error {
 			answer.digest, answer.err = r.registry.Resolve(ctx, name, func(digest string) bool { return deployed[digest] })
 			return nil
 		})
 	}
-	_ = g.Wait() // each answer has its own error
+	_ = g.Wait() // errors are stored in answers
 	return answers
 }
 
-// lookUpDigests adds the images' digests to live. An image that cannot be looked up is then compared by its name and tag.
-func (r *reading) lookUpDigests(ctx context.Context, live snapshot.Snapshot, images []string) {
+// lookUpDigests adds the images' digests to live. If a lookup fails, the planner compares that image by name and tag.
+func (r *liveReader) lookUpDigests(ctx context.Context, live snapshot.Snapshot, images []string) {
 	digests, _ := readAll(ctx, images, func(ctx context.Context, image string) ([]string, error) {
 		found, _ := r.registry.Digests(ctx, image)
 		return found, nil

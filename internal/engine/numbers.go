@@ -13,37 +13,37 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// learnNumbers returns project numbers to replace stand-ins with, or else the declared ones that are wrong. A number
-// comes from a live service's URL, and only failing that from Resource Manager, which takes one more permission.
-func (r *reading) learnNumbers(ctx context.Context, c compiled) (map[string]string, diag.List, error) {
-	learnt, contradictions := r.numbersFromURLs(c.fleet)
+// learnNumbers returns project numbers to replace placeholders with. If a declared number is wrong, it returns diagnostics instead.
+// It takes numbers from the URLs of live services where it can, because asking Resource Manager requires an extra permission.
+func (r *liveReader) learnNumbers(ctx context.Context, c compiled) (map[string]string, diag.List, error) {
+	learned, contradictions := r.numbersFromURLs(c.fleet)
 	if contradictions.HasErrors() {
 		return nil, contradictions, nil
 	}
-	if len(learnt) > 0 {
-		return learnt, nil, nil
+	if len(learned) > 0 {
+		return learned, nil, nil
 	}
-	learnt, err := readAll(ctx, r.missingNumbers(c), r.client.ProjectNumber)
-	return learnt, nil, err
+	learned, err := readAll(ctx, r.missingNumbers(c), r.client.ProjectNumber)
+	return learned, nil, err
 }
 
-// numbersFromURLs returns the live numbers of the projects that have a stand-in,
-// and reports a declared number that live services contradict.
-func (r *reading) numbersFromURLs(f *fleet.Fleet) (learnt map[string]string, contradictions diag.List) {
+// numbersFromURLs returns the numbers, taken from live URLs, of the projects that have a placeholder.
+// It also reports each declared number that does not match the live URLs.
+func (r *liveReader) numbersFromURLs(f *fleet.Fleet) (learned map[string]string, contradictions diag.List) {
 	live := map[string]string{}
 	for id, svc := range r.inventory.Resources {
 		if number := traffic.ProjectNumber(id, svc); number != "" {
 			live[id.Project] = number
 		}
 	}
-	learnt = map[string]string{}
+	learned = map[string]string{}
 	compare := func(a addr.Address, source fleet.Locator) {
 		number := live[a.Project]
-		delete(live, a.Project) // once for each project is enough
+		delete(live, a.Project) // check each project only once
 		switch {
 		case number == "":
 		case a.NumberIsPlaceholder:
-			learnt[a.Project] = number
+			learned[a.Project] = number
 		case a.Number != number:
 			contradictions.Errorf("project-number", locateNumber(f, source), "",
 				"projectNumber is %s, but the live services of %s have %s in their URLs%s; correct it, or leave it out",
@@ -56,10 +56,10 @@ func (r *reading) numbersFromURLs(f *fleet.Fleet) (learnt map[string]string, con
 	for _, e := range f.External {
 		compare(e.Address, e.Source)
 	}
-	return learnt, contradictions
+	return learned, contradictions
 }
 
-// locateNumber returns where a service's projectNumber is declared: in the service, or else for the fleet.
+// locateNumber returns the position of a service's projectNumber. If the service does not declare it, the fleet's field is used.
 func locateNumber(f *fleet.Fleet, service fleet.Locator) diag.Pos {
 	field := fieldpath.Path{"projectNumber"}
 	if pos := service.Locate(field); pos != service.Locate(nil) {
@@ -68,39 +68,40 @@ func locateNumber(f *fleet.Fleet, service fleet.Locator) diag.Pos {
 	return f.Source.Locate(field)
 }
 
-// missingNumbers returns the projects whose stand-in would reach a request or hide an edge.
-func (r *reading) missingNumbers(c compiled) []string {
-	standIns := map[string][]*fleet.Resource{} // by name
+// missingNumbers returns the projects whose real numbers are needed.
+// For these, the placeholder would end up in an API request, or would hide a dependency between resources.
+func (r *liveReader) missingNumbers(c compiled) []string {
+	placeholders := map[string][]*fleet.Resource{} // by name
 	for _, res := range c.fleet.Resources {
 		if res.NumberIsPlaceholder {
-			standIns[res.Name] = append(standIns[res.Name], res)
+			placeholders[res.Name] = append(placeholders[res.Name], res)
 		}
 	}
 	var projects []string
 	needed := c.from.source.NeededNumbers(c.configured)
 	for _, key := range c.withoutUncompiled().selected {
 		projects = append(projects, needed[key]...)
-		if len(standIns) > 0 {
+		if len(placeholders) > 0 {
 			res := c.fleet.Resource(key)
-			if res.NumberIsPlaceholder && res.Kind == kind.Service && len(res.Schedules) > 0 { // they call its URL
+			if res.NumberIsPlaceholder && res.Kind == kind.Service && len(res.Schedules) > 0 { // schedules call the service's URL
 				projects = append(projects, res.Project)
 			}
-			projects = append(projects, projectsOfLiteralURLs(res, standIns)...)
+			projects = append(projects, projectsOfLiteralURLs(res, placeholders)...)
 			projects = append(projects, r.projectsOfDefaultAccounts(c, res)...)
 		}
 	}
 	return projects
 }
 
-// projectsOfLiteralURLs returns the projects of the stand-ins that res may call by a URL that it spells out.
-func projectsOfLiteralURLs(res *fleet.Resource, standIns map[string][]*fleet.Resource) []string {
+// projectsOfLiteralURLs returns the projects of the services in placeholders that res may call through a hard-coded URL.
+func projectsOfLiteralURLs(res *fleet.Resource, placeholders map[string][]*fleet.Resource) []string {
 	var projects []string
 	for _, mention := range graph.Hosts(res.Written) {
 		called, ok := addr.ParseHost(mention.Host)
 		if !ok {
 			continue
 		}
-		for _, callee := range standIns[called.Name] {
+		for _, callee := range placeholders[called.Name] {
 			if callee.Kind == kind.Service && callee.Region == called.Region {
 				projects = append(projects, callee.Project)
 			}
@@ -109,9 +110,9 @@ func projectsOfLiteralURLs(res *fleet.Resource, standIns map[string][]*fleet.Res
 	return projects
 }
 
-// projectsOfDefaultAccounts returns the projects whose default service account res
-// must admit as a caller, but cannot name without their numbers.
-func (r *reading) projectsOfDefaultAccounts(c compiled, res *fleet.Resource) []string {
+// projectsOfDefaultAccounts returns the projects of res's callers that run as a default service account.
+// allowCallers must grant access to that account, and its name contains the project number.
+func (r *liveReader) projectsOfDefaultAccounts(c compiled, res *fleet.Resource) []string {
 	if !res.AllowCallers {
 		return nil
 	}

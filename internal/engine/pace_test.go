@@ -15,13 +15,13 @@ import (
 
 // The times in these tests are simulated, so they are the same on any machine.
 
-func TestQuotaIsUsedButNotPassed(t *testing.T) {
+func TestQuotaIsUsedButNotExceeded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{
 			Latency: 50 * time.Millisecond, Rollout: 2 * time.Second, WriteQuota: 180, ReadQuota: 3000, Switches: emulator.PollsUseQuota,
 		})
 		s.configure("app:1", flat("s", 400, ""))
-		// The 361st write cannot come before two minutes. The last 40 then take two rounds of 32.
+		// The quota delays the 361st write until two minutes have passed. The last 40 writes then take two rounds at a parallelism of 32.
 		took := s.apply()
 		if took < 2*time.Minute || took > 2*time.Minute+5*time.Second {
 			t.Errorf("took %v", took)
@@ -56,7 +56,7 @@ func TestOthersUseUpTheQuota(t *testing.T) {
 	})
 }
 
-func TestAQuotaThatNeverFreesEnds(t *testing.T) {
+func TestApplyEndsIfQuotaStaysExhausted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{})
 		s.configure("app:1", flat("s", 100, ""))
@@ -92,7 +92,7 @@ func TestThereAreNoWaves(t *testing.T) {
 	for name, switches := range servers {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				// Two chains of two, one slow at the bottom and one at the top.
+				// There are two chains of two services. The first service is slow in one chain, and the second service in the other.
 				seconds := map[string]time.Duration{"s0": 20, "s2": 1, "s1": 1, "s3": 20}
 				rollout := func(name string) time.Duration { return seconds[path.Base(name)] * time.Second }
 				s := simulate(t, emulator.Config{Switches: switches, RolloutFor: rollout})
@@ -118,7 +118,7 @@ func TestParallelismCountsRollouts(t *testing.T) {
 	})
 }
 
-func TestThrottledReadsHoldUpNoOtherRegion(t *testing.T) {
+func TestThrottledReadsDoNotDelayOtherRegions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{Latency: 50 * time.Millisecond, Rollout: 2 * time.Second})
 		services := flat("a", 64, "") + flat("other", 64, `region: "us-east1"`)
@@ -139,7 +139,7 @@ func TestThrottledReadsHoldUpNoOtherRegion(t *testing.T) {
 	})
 }
 
-func TestThrottledRevocationsHoldUpNoOtherRegion(t *testing.T) {
+func TestThrottledRevocationsDoNotDelayOtherRegions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, emulator.Config{})
 		const public = `invokers: ["allUsers"], `

@@ -11,8 +11,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Promote plans the rest of the selected services' canaries. Like Rollback, it
-// goes on past a mistake in the configuration. The proposal is nil if there are errors.
+// Promote plans the remaining canary steps of the selected services.
+// Like Rollback, it tolerates errors elsewhere in the configuration. The proposal is nil if there are errors.
 func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, diag.List) {
 	c := compileFleet(request.Config, request.Selection, needAddresses)
 	if c.diags.HasErrors() {
@@ -20,7 +20,7 @@ func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, d
 	}
 	promotion := release.Promotion{Percent: percent, Named: request.Selection.Only}
 	return proposeWith(ctx, request.Target, c, func(conn connection) (*Proposal, diag.List) {
-		r := newReading(conn)
+		r := newLiveReader(conn)
 		c, err := r.readFleet(ctx, c)
 		if err != nil || c.diags.HasErrors() {
 			return nil, withError(c.diags, err)
@@ -34,10 +34,12 @@ func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, d
 	})
 }
 
-func (r *reading) planPromotion(ctx context.Context, c compiled, o plan.Options, promotion release.Promotion) (*plan.Plan, error) {
-	held := c.withoutUncompiled()
-	held.selected = slices.DeleteFunc(held.selected, func(key string) bool { return !release.CanPromote(r.get(c.fleet.Resource(key))) })
-	in, err := r.readInput(ctx, held, o)
+func (r *liveReader) planPromotion(ctx context.Context, c compiled, o plan.Options, promotion release.Promotion) (*plan.Plan, error) {
+	promotable := c.withoutUncompiled()
+	promotable.selected = slices.DeleteFunc(promotable.selected, func(key string) bool {
+		return !release.CanPromote(r.get(c.fleet.Resource(key)))
+	})
+	in, err := r.readInput(ctx, promotable, o)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +47,7 @@ func (r *reading) planPromotion(ctx context.Context, c compiled, o plan.Options,
 	return makePlan(ctx, r, in, func(in plan.Input) *plan.Plan { return plan.MakePromotion(in, promotion) })
 }
 
-// checkCanaryRules vets the steps and the limits that the plan is going to follow.
+// checkCanaryRules validates the steps and limits of each canary that the plan advances.
 func (c compiled) checkCanaryRules(p *plan.Plan) diag.List {
 	var diags diag.List
 	for _, step := range p.Steps {

@@ -18,18 +18,18 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// Overrides change one execution that is started by hand.
+// Overrides are settings that apply to a single manual execution of a job.
 type Overrides struct {
 	Env []*runpb.EnvVar
-	// Args replace the container's, unless they are nil.
+	// Args replaces the container's arguments, unless it is nil.
 	Args []string
 }
 
-// An Execution is one that has been started by hand, with the open connection that can follow it. Close it when done.
+// An Execution is a manually started job execution, with an open connection for following it. The caller must call Close.
 type Execution struct {
 	Name string
 	job  addr.ID
-	// limit is how long it can take.
+	// limit is the longest time that the execution can take.
 	limit time.Duration
 	// secrets are the values to hide in its log.
 	secrets []string
@@ -80,14 +80,15 @@ func (e *Execution) start(ctx context.Context, overrides Overrides) error {
 	return err
 }
 
-// forJob gives the overrides to the job's main container. It returns nil if there are none, which takes a lesser role.
+// forJob returns the request overrides for the job's main container.
+// It returns nil if there are none, because running a job with overrides requires an extra permission.
 func (o Overrides) forJob(job *runpb.Job) (*runpb.RunJobRequest_Overrides, error) {
 	if len(o.Env) == 0 && o.Args == nil {
 		return nil, nil
 	}
 	main := kind.Main(kind.WorkloadOf(job))
 	if main == nil {
-		return nil, errors.New("it is unclear which container --env and the arguments are for; let the main one have dependsOn for the others")
+		return nil, errors.New("cannot tell which container gets --env and the arguments; list the others in the main container's dependsOn")
 	}
 	return &runpb.RunJobRequest_Overrides{ContainerOverrides: []*runpb.RunJobRequest_Overrides_ContainerOverride{
 		{Name: main.GetName(), Env: o.Env, Args: o.Args, ClearArgs: o.Args != nil && len(o.Args) == 0},
@@ -100,13 +101,13 @@ func (e *Execution) Await(ctx context.Context) (*runpb.Execution, error) {
 	defer cancel()
 	execution, err := e.conn.client.AwaitExecution(ctx, e.job, e.Name, cloudrun.TimeToAppear)
 	if err != nil {
-		return nil, fmt.Errorf(`%w: execution %s goes on; "gcloud run jobs executions cancel %[2]s --region %s --project %s" stops it`,
+		return nil, fmt.Errorf(`%w: execution %s is still running; "gcloud run jobs executions cancel %[2]s --region %s --project %s" stops it`,
 			err, e.Name, e.job.Region, e.job.Project)
 	}
 	return execution, nil
 }
 
-// LogLines returns the last lines of the execution's log, as far as they can be read.
+// LogLines returns the last lines of the execution's log, or nothing if the log cannot be read.
 func (e *Execution) LogLines(ctx context.Context, ended *runpb.Execution) []string {
 	source := logging.Source{Resource: e.job, Execution: e.Name, Since: ended.GetCreateTime().AsTime()}
 	return e.conn.tail(ctx, source, readiness.ExecutionFailure(e.Name, ended), e.secrets)

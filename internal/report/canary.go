@@ -13,8 +13,8 @@ import (
 	"github.com/runcue/runcue/internal/deploy/status"
 )
 
-// course says what a step does with its canary, as in "canary: check /ready, then 100%".
-func course(step *plan.Step) string {
+// canarySummary describes the canary of a step, as in "canary: check /ready, then 100%".
+func canarySummary(step *plan.Step) string {
 	c := step.Rollout
 	var parts, shares []string
 	if c.CheckPath != "" {
@@ -33,7 +33,7 @@ func course(step *plan.Step) string {
 	return "canary: " + strings.Join(append(parts, end), ", then ")
 }
 
-// stepsOf returns the shares that a step's canary is going to have, but for a promotion's 100.
+// stepsOf returns the traffic percentages that a step's canary will go through, excluding the final 100.
 func stepsOf(step *plan.Step) []int32 {
 	switch {
 	case !step.Rollout.Moves():
@@ -44,7 +44,7 @@ func stepsOf(step *plan.Step) []int32 {
 	return step.Rollout.Steps
 }
 
-// holdText fits the live view, as in "10%, 4m12s left: 120 requests, 0.8% errors".
+// holdText describes the current canary step briefly enough for the live view, as in "10%, 4m12s left: 120 req, 0.8% 5xx".
 func holdText(h canaries.Hold) string {
 	text := fmt.Sprintf("%d%%, %s", h.Percent, timeLeft(h.End))
 	if h.Metrics != nil {
@@ -57,10 +57,10 @@ func timeLeft(end time.Time) string {
 	if left := time.Until(end).Round(time.Second); left > 0 {
 		return fmt.Sprintf("%v left", left)
 	}
-	return "verdict due"
+	return "awaiting analysis"
 }
 
-// canaryNote is the line of status about a canary.
+// canaryNote returns the line that the status command prints about a canary.
 func canaryNote(key string, c *status.Canary) string {
 	revision := cmp.Or(c.Revision, "its new revision")
 	var text string
@@ -89,10 +89,10 @@ type (
 		Stable        string             `json:"stable"`
 		Reason        string             `json:"reason,omitempty"`
 		HoldEnd       time.Time          `json:"holdEnd,omitzero"`
-		Metrics       *figuresJSON       `json:"figures,omitempty"`
-		StableFigures *figuresJSON       `json:"stableFigures,omitempty"`
+		Metrics       *metricsJSON       `json:"figures,omitempty"`
+		StableMetrics *metricsJSON       `json:"stableFigures,omitempty"`
 	}
-	figuresJSON struct {
+	metricsJSON struct {
 		Requests int64 `json:"requests"`
 		Errors   int64 `json:"errors"`
 		P99      int64 `json:"p99Milliseconds,omitempty"`
@@ -109,11 +109,11 @@ func canaryOf(s status.Status) *canaryJSON {
 		j.HoldEnd = c.End()
 	}
 	if c.Metrics != nil {
-		j.Metrics, j.StableFigures = figuresOf(c.Metrics.Canary), figuresOf(c.Metrics.Stable)
+		j.Metrics, j.StableMetrics = metricsOf(c.Metrics.Canary), metricsOf(c.Metrics.Stable)
 	}
 	return j
 }
 
-func figuresOf(f analysis.Metrics) *figuresJSON {
-	return &figuresJSON{f.Requests, f.Errors, f.P99.Milliseconds()}
+func metricsOf(f analysis.Metrics) *metricsJSON {
+	return &metricsJSON{f.Requests, f.Errors, f.P99.Milliseconds()}
 }

@@ -29,7 +29,7 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 		v.writeGroup(&b, g, labels)
 	}
 	for _, l := range p.Orphans {
-		fmt.Fprintf(&b, "%s %s\n", v.yellow("?"), Plain(leftover(p, l)))
+		fmt.Fprintf(&b, "%s %s\n", v.yellow("?"), Plain(orphanNote(p, l)))
 	}
 	for _, left := range p.Omissions {
 		fmt.Fprintf(&b, "%s %s\n", v.yellow("?"), Plain(left))
@@ -42,10 +42,10 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 	return err
 }
 
-// writeGroup writes a line for each step, and then once what they all change.
+// writeGroup writes one line for each step, followed by the changes that the steps share.
 func (v PlanView) writeGroup(b *strings.Builder, g *group, labels labeler) {
 	for _, step := range g.steps {
-		title := v.bold(Plain(step.Key)) + Plain(labels.aside(step))
+		title := v.bold(Plain(step.Key)) + Plain(labels.keySuffix(step))
 		words := wordsFor(step.Action)
 		fmt.Fprintf(b, "%s %s  %s  %s\n", words.paint(v.Style, words.mark), title, labels.place(step), effect(step))
 	}
@@ -56,7 +56,7 @@ func (v PlanView) writeGroup(b *strings.Builder, g *group, labels labeler) {
 		fmt.Fprintf(b, "  %s\n", line)
 	}
 	for _, step := range g.steps {
-		b.WriteString(move(step))
+		b.WriteString(rollbackTable(step))
 	}
 	for _, note := range g.remarks(notesOf) {
 		fmt.Fprintf(b, "  %s %s\n", v.cyan("="), Plain(note))
@@ -67,7 +67,7 @@ func (v PlanView) writeGroup(b *strings.Builder, g *group, labels labeler) {
 	b.WriteByte('\n')
 }
 
-// A labeler says which service a step is for, where its key does not.
+// A labeler adds the details that identify a step's resource when the key alone is not enough.
 type labeler struct {
 	severalProjects bool
 	stepsWithKey    map[string]int
@@ -82,7 +82,7 @@ func newLabeler(p *plan.Plan) labeler {
 	return l
 }
 
-// place gives the step's region, and its project too if the plan has several.
+// place returns the step's region. It includes the project if the plan covers several projects.
 func (l labeler) place(step *plan.Step) string {
 	if l.severalProjects {
 		return Plain(step.ID.Project + "/" + step.ID.Region)
@@ -90,8 +90,8 @@ func (l labeler) place(step *plan.Step) string {
 	return Plain(step.ID.Region)
 }
 
-// name gives the service's name, or "" if the key says it. A deletion has its name
-// for a key, which after a rename is also the key of the service that replaces it.
+// name returns the resource's name, or "" if the key makes it redundant. A delete step uses the resource's name as its key.
+// After a rename, the replacement has that same key, so the name is returned to tell them apart.
 func (l labeler) name(step *plan.Step) string {
 	if step.ID.Name != step.Key || step.Action == plan.Delete && l.stepsWithKey[step.Key] > 1 {
 		return step.ID.Name
@@ -99,8 +99,8 @@ func (l labeler) name(step *plan.Step) string {
 	return ""
 }
 
-// aside gives what follows the key, such as " (job named db)". It is empty for a service whose key is its name.
-func (l labeler) aside(step *plan.Step) string {
+// keySuffix returns the text that follows the key, such as " (job named db)". It is empty for a service whose key is its name.
+func (l labeler) keySuffix(step *plan.Step) string {
 	var words []string
 	if step.ID.Kind != kind.Service {
 		words = append(words, step.ID.Kind.Noun)
@@ -114,30 +114,30 @@ func (l labeler) aside(step *plan.Step) string {
 	return " (" + strings.Join(words, " ") + ")"
 }
 
-// kindAside names any kind but a service, as in " (job)".
-func kindAside(k *kind.Kind) string {
+// kindSuffix returns the kind in parentheses, as in " (job)". It is empty for a service.
+func kindSuffix(k *kind.Kind) string {
 	if k == kind.Service {
 		return ""
 	}
 	return " (" + k.Noun + ")"
 }
 
-func leftover(p *plan.Plan, l prune.Orphan) string {
-	fate := "has left the configuration"
+func orphanNote(p *plan.Plan, l prune.Orphan) string {
+	state := "has left the configuration"
 	if p.Destroys {
-		fate = "stays"
+		state = "stays"
 	}
-	return fmt.Sprintf("%s%s in %s/%s %s: %s", l.ID.Name, kindAside(l.ID.Kind), l.ID.Project, l.ID.Region, fate, l.Reason)
+	return fmt.Sprintf("%s%s in %s/%s %s: %s", l.ID.Name, kindSuffix(l.ID.Kind), l.ID.Project, l.ID.Region, state, l.Reason)
 }
 
-// NotDestroyed writes what destroy has had to leave, after all that it has deleted.
+// NotDestroyed lists the resources that destroy did not delete. It is printed after the results of the deletions.
 func NotDestroyed(w io.Writer, p *plan.Plan, style Style) {
 	for _, l := range p.Orphans {
-		fmt.Fprintln(w, style.red(Plain(leftover(p, l))))
+		fmt.Fprintln(w, style.red(Plain(orphanNote(p, l))))
 	}
 }
 
-// consequence says whether a revision results, or for a job an execution.
+// consequence says whether the step creates a revision or, for a job, starts an execution.
 func consequence(step *plan.Step) string {
 	switch {
 	case step.Run != nil && step.Run.Cause == migration.NotFinished:

@@ -20,8 +20,8 @@ type (
 		Digest      string    `json:"digest"`
 		Diagnostics diag.List `json:"diagnostics"`
 		byKind[stepJSON]
-		Leftovers []leftoverJSON `json:"leftovers,omitempty"`
-		Left      []string       `json:"left,omitempty"`
+		Orphans []orphanJSON `json:"leftovers,omitempty"`
+		Left    []string     `json:"left,omitempty"`
 	}
 	stepJSON struct {
 		Key         string         `json:"key"`
@@ -57,13 +57,13 @@ type (
 		Impact        change.Impact   `json:"impact,omitempty"`
 		Callers       []string        `json:"callers,omitempty"`
 	}
-	leftoverJSON struct {
+	orphanJSON struct {
 		Name   string `json:"name"`
 		Reason string `json:"reason"`
 	}
 )
 
-// byKind holds a document's entries. Services is always written, and the others only if they have any.
+// byKind groups a document's entries by kind. Services is always written, and the other lists only if they are not empty.
 type byKind[E any] struct {
 	Services    []E `json:"services"`
 	Jobs        []E `json:"jobs,omitempty"`
@@ -81,7 +81,7 @@ func (b *byKind[E]) add(k *kind.Kind, entry E) {
 	}
 }
 
-// PlanJSON writes a plan as one document. Results is nil, or has one for each step.
+// PlanJSON writes a plan as one JSON document. results is either nil or has one element for each step.
 func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List, showValues bool) error {
 	doc := planDocument{Version: 1, Fleet: p.FleetName, Digest: p.Digest(), Diagnostics: orEmpty(diags), Left: p.Omissions}
 	doc.Services = []stepJSON{}
@@ -112,7 +112,7 @@ func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List
 		doc.add(step.ID.Kind, s)
 	}
 	for _, l := range p.Orphans {
-		doc.Leftovers = append(doc.Leftovers, leftoverJSON{l.ID.FullName(), l.Reason})
+		doc.Orphans = append(doc.Orphans, orphanJSON{l.ID.FullName(), l.Reason})
 	}
 	return writeJSON(w, doc)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// Results writes how an apply ended: the services that serve with their URLs,
-// the counts, what was skipped, and last of all what failed.
+// Results writes the outcome of an apply.
+// It lists the deployed resources with their URLs, then the counts, then the skipped steps, and the failures last.
 func Results(w io.Writer, results []apply.Result, style Style) error {
 	if len(results) == 0 {
 		return nil
@@ -28,7 +28,7 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 			fmt.Fprintln(&warnings, style.yellow("! "+key+": "+Plain(warning)))
 		}
 		if r.OK() || r.Outcome == apply.Held {
-			fmt.Fprintln(table, strings.TrimSuffix(key+"\t"+state+"\t"+Plain(product(r)), "\t"))
+			fmt.Fprintln(table, strings.TrimSuffix(key+"\t"+state+"\t"+Plain(resultDetail(r)), "\t"))
 			for _, tag := range slices.Sorted(maps.Keys(r.TagURLs)) {
 				fmt.Fprintf(table, "\ttag %s\t%s\n", Plain(tag), Plain(r.TagURLs[tag]))
 			}
@@ -48,37 +48,37 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 		}
 	}
 	fmt.Fprintln(&b, style.bold("Result: "+strings.Join(parts, ", ")+"."))
-	writeSetbacks(&b, results, "skipped", style.yellow, style)
-	writeSetbacks(&b, results, "held", style.yellow, style)
-	writeSetbacks(&b, results, "unfinished", style.red, style)
-	writeSetbacks(&b, results, "failed", style.red, style)
+	writeProblems(&b, results, "skipped", style.yellow, style)
+	writeProblems(&b, results, "held", style.yellow, style)
+	writeProblems(&b, results, "unfinished", style.red, style)
+	writeProblems(&b, results, "failed", style.red, style)
 	_, err := fmt.Fprintf(w, "\n%s", &b)
 	return err
 }
 
-// product gives what a step that has succeeded has to show: a URL, an execution, or nothing.
-func product(r apply.Result) string {
+// resultDetail returns the URL or the execution name to show for a successful or paused step, or "".
+func resultDetail(r apply.Result) string {
 	if r.Execution != "" {
 		return "ran " + r.Execution
 	}
 	if r.Outcome == apply.Held {
-		return strings.TrimPrefix(fmt.Sprintf("%s, with %d%% on %s", r.URL, r.Percent, r.Revision), ", ") // a pool has no URL
+		return strings.TrimPrefix(fmt.Sprintf("%s, with %d%% on %s", r.URL, r.Percent, r.Revision), ", ") // a worker pool has no URL
 	}
 	return r.URL
 }
 
-// writeSetbacks writes the results with the wanted setback. On a terminal, many with
-// one reason share a line, so that the counts and the failures stay on the screen.
-func writeSetbacks(b *strings.Builder, results []apply.Result, wanted string, paint func(string) string, style Style) {
+// writeProblems writes the unsuccessful results whose problemLabel is wanted.
+// On a terminal, many results with the same reason share one line, so that the counts and the failures do not scroll off the screen.
+func writeProblems(b *strings.Builder, results []apply.Result, wanted string, paint func(string) string, style Style) {
 	const mostNamed = 3
 	type reason struct{ error, logURL string }
-	results = slices.DeleteFunc(slices.Clone(results), func(r apply.Result) bool { return r.OK() || setback(r) != wanted })
+	results = slices.DeleteFunc(slices.Clone(results), func(r apply.Result) bool { return r.OK() || problemLabel(r) != wanted })
 	keys := map[reason][]string{}
 	for _, r := range results {
 		why := reason{r.Error, r.LogURL}
 		keys[why] = append(keys[why], r.Step.Key)
 	}
-	shared := map[reason]bool{} // whose one line has been written
+	shared := map[reason]bool{} // reasons whose shared line has been written
 	for _, r := range results {
 		who, why := r.Step.Key, reason{r.Error, r.LogURL}
 		if shared[why] {

@@ -11,8 +11,8 @@ import (
 
 var releases = flag.Int("releases", 1000, "how many releases to simulate for each case")
 
-// Apply polls ten times in a hold. With the default hold and timeout, it polls an inconclusive step twenty times more.
-const pollsInHold, pollsAfterHold = 10, 20
+// Apply polls ten times during a step. With the default step duration and timeout, it polls an inconclusive step twenty more times.
+const pollsInStep, pollsAfterStep = 10, 20
 
 // A service has true error rates, and a number of requests in each step, of which the canary gets its share.
 type service struct {
@@ -22,7 +22,7 @@ type service struct {
 
 type rates struct{ failed, inconclusive float64 }
 
-// simulate returns the percentages of releases with the steps that fail, and that end inconclusive.
+// simulate runs many releases with the given steps. It returns the percentages that failed and that were inconclusive.
 func (s service) simulate(steps ...int32) rates {
 	random := rand.New(rand.NewPCG(1, uint64(s.requests)))
 	var r rates
@@ -46,8 +46,8 @@ func (s service) step(random *rand.Rand, percent int32) (failed, passed bool) {
 	spec := limits
 	spec.MaxLatency, spec.MinRequests = nil, 1
 	step := analysis.Step{Percent: percent}
-	for poll := 1; poll <= pollsInHold+pollsAfterHold; poll++ {
-		requests := int64(s.requests / pollsInHold)
+	for poll := 1; poll <= pollsInStep+pollsAfterStep; poll++ {
+		requests := int64(s.requests / pollsInStep)
 		toCanary := binomial(random, requests, float64(percent)/100)
 		step.Canary.Requests += toCanary
 		step.Canary.Errors += binomial(random, toCanary, s.canaryRate)
@@ -56,7 +56,7 @@ func (s service) step(random *rand.Rand, percent int32) (failed, passed bool) {
 		if analysis.Failure(spec, step) != "" {
 			return true, false
 		}
-		if poll >= pollsInHold && analysis.Inconclusive(spec, step) == "" {
+		if poll >= pollsInStep && analysis.Inconclusive(spec, step) == "" {
 			return false, true
 		}
 	}

@@ -13,26 +13,26 @@ import (
 
 // stepOf adds up the points of a subject's two revisions.
 func (a *sample) stepOf(s *Subject) analysis.Step {
-	step := analysis.Step{Percent: s.Percent, Age: a.taken.Sub(s.Since), Canary: a.figures(s, s.Revision), Stable: a.figures(s, s.Stable)}
+	step := analysis.Step{Percent: s.Percent, Age: a.taken.Sub(s.Since), Canary: a.metricsOf(s, s.Revision), Stable: a.metricsOf(s, s.Stable)}
 	for _, c := range slices.Concat(a.counts[s.named(s.Revision)], a.counts[s.named(s.Stable)]) {
 		switch {
 		case c.Requests == 0:
 		case a.isDuring(s, c.Start, c.End):
-			step.Shown = max(step.Shown, c.End.Sub(s.Since))
+			step.Covered = max(step.Covered, c.End.Sub(s.Since))
 		case c.End.After(s.Since.Add(-canary.MetricsLag)):
-			step.Usual += c.Requests
+			step.PriorRequests += c.Requests
 		}
 	}
 	return step
 }
 
-// isDuring reports whether a point belongs to the subject's step. One that began before
-// the step holds requests from before it, and counts only if there is no time to wait for another.
+// isDuring reports whether a data point belongs to the subject's step.
+// A point that starts before the step includes earlier requests, so it counts only if there is no time to wait for the next point.
 func (a *sample) isDuring(s *Subject, start, end time.Time) bool {
 	return !start.Before(s.Since) || end.After(s.Since) && s.isYoung(a.taken)
 }
 
-func (a *sample) figures(s *Subject, revision string) analysis.Metrics {
+func (a *sample) metricsOf(s *Subject, revision string) analysis.Metrics {
 	var f analysis.Metrics
 	for _, c := range a.counts[s.named(revision)] {
 		if a.isDuring(s, c.Start, c.End) {
@@ -53,7 +53,7 @@ func (a *sample) figures(s *Subject, revision string) analysis.Metrics {
 	return f
 }
 
-// A histogram holds latencies, the fastest bucket first. Those in a bucket are taken to be spread evenly.
+// A histogram holds latency buckets, fastest first. Latencies are assumed to be evenly distributed within a bucket.
 type histogram []monitoring.Bucket
 
 func (h histogram) with(buckets []monitoring.Bucket) histogram {
