@@ -82,9 +82,9 @@ func (l *List) Notef(rule string, pos Pos, service, format string, args ...any) 
 // MaxRepeats is the maximum number of findings for one rule and resource. Locating thousands of findings would take quadratic time.
 const MaxRepeats = 20
 
-// HasRoomFor reports whether a resource's nth finding for a rule is within MaxRepeats.
+// WithinLimit reports whether a resource's nth finding for a rule is within MaxRepeats.
 // For the first finding over the limit, it adds a note.
-func (l *List) HasRoomFor(n int, rule, service string) bool {
+func (l *List) WithinLimit(n int, rule, service string) bool {
 	if n == MaxRepeats+1 {
 		l.Notef(rule, Pos{}, service, "only the first %d findings of this kind are shown", MaxRepeats)
 	}

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/attach"
 	"github.com/runcue/runcue/internal/deploy/plan"
@@ -16,22 +18,27 @@ func (c connection) attachmentTypes() []attach.Type {
 	return []attach.Type{schedules.Type{Client: c.scheduler}}
 }
 
-// readAttachments reads the attachments of the selected resources.
-// With --prune, it also reads the attachments of the fleet's other live resources.
+// readAttachments reads the attachments of the selected resources and of the fleet's orphans.
 func (r *liveReader) readAttachments(ctx context.Context, c compiled, o plan.Options) ([]attach.Planner, error) {
 	var owners []attach.Owner
+	declared, isDestroy := map[addr.ID]bool{}, o.Prune && len(c.selected) == 0
 	for _, res := range c.fleet.Resources {
+		declared[res.ID] = true
 		owner := attach.OwnerOf(res.ID, res, r.get(res))
 		_, isSelected := slices.BinarySearch(c.selected, res.Key)
 		// destroy selects no resources, and finds attachments through the records of live resources.
 		// If a resource is already deleted, its record is gone too, so only the configuration can name its attachments.
-		if owner.IsDeleted = o.Prune && len(c.selected) == 0 && !kind.Exists(owner.Live); isSelected || owner.IsDeleted {
+		if owner.IsDeleted = isDestroy && !kind.Exists(owner.Live); isSelected || owner.IsDeleted {
 			owners = append(owners, owner)
 		}
 	}
-	for id, live := range r.inventory.Resources {
-		if o.Prune && snapshot.FleetOf(live) == c.fleet.Name {
-			owners = append(owners, attach.OwnerOf(id, nil, live))
+	for _, id := range slices.SortedFunc(maps.Keys(r.inventory.Resources), addr.Compare) {
+		live := r.inventory.Resources[id]
+		isOrphan := c.fleet.Name != "" && snapshot.FleetOf(live) == c.fleet.Name && (isDestroy || !declared[id])
+		if isOrphan {
+			owner := attach.OwnerOf(id, nil, live)
+			owner.Prune = o.Prune
+			owners = append(owners, owner)
 		}
 	}
 	var planners []attach.Planner

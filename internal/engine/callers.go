@@ -49,7 +49,7 @@ func (r *liveReader) listProjects(ctx context.Context, f *fleet.Fleet, o plan.Op
 			return fmt.Errorf("--prune must see all %ss: %w", c.Kind.Noun, err)
 		}
 	}
-	r.inventory.Sweep(ctx, projectsOf(f.Locations(nil)))
+	r.inventory.ListAllRegions(ctx, projectsOf(f.Locations(nil)))
 	return nil
 }
 
@@ -62,7 +62,7 @@ func (r *liveReader) searchForMovedResources(ctx context.Context, c compiled) {
 			locations = append(locations, res.Location)
 		}
 	}
-	r.inventory.Sweep(ctx, projectsOf(locations))
+	r.inventory.ListAllRegions(ctx, projectsOf(locations))
 }
 
 // projectsOf returns the distinct projects of the locations, sorted.

@@ -175,7 +175,7 @@ func (r *liveReader) planUntilComplete(ctx context.Context, in plan.Input, plann
 func (c compiled) input(live snapshot.Snapshot, o plan.Options) plan.Input {
 	o.Now = time.Now().UTC().Truncate(time.Second)
 	in := plan.Input{Fleet: c.fleet, Graph: c.graph, Selected: c.selected, FindOrphans: c.findsOrphans(), Live: live, Options: o}
-	if o.Prune {
+	if c.from.source != nil { // a fleet that is built from full resource names has no files
 		in.OmittedFiles = c.from.source.OmittedFiles()
 	}
 	return in

@@ -46,7 +46,7 @@ var knownForms = []form{
 // possibleForms match text that may be a credential. A match is hidden in output, but does not cause a warning.
 var possibleForms = []form{
 	// A URL with a token as the user name, with a slash in its password, or without a scheme.
-	newForm(`://([\w.~-]{20,})(?::[^/\s]*)?@|\b(?:http|redis|ws|nat)s?://([\w.~%+=-]+)@[^\s/@]+(?:[\s/]|$)`, "@"),
+	newForm(`://([\w.~-]{20,})(?::[^/\s]*)?@|\b(?:http|redis|ws|nat|amqp)s?://([\w.~%+=-]+)(?::|:x-oauth-basic)?@[^\s/@]+(?:[\s/]|$)`, "@"),
 	newForm(`://[^/\s:"',]*:(\d*[^\d/\s]\S*)@`, "@"),
 	newForm(`(?:^|[\s="'])[\w.@-]+:([^/\s]+)@[\w.-]*(?::\d{2,5}\b|/)`, "@"),
 	// Any other webhook with a long random part.
@@ -54,7 +54,11 @@ var possibleForms = []form{
 	// A header without a space, an element of XML, and a password in SQL, in a .netrc file or for Redis.
 	newForm(`(?i)(?:^|[\s="'])(?:authorization|(?:x-[\w-]*|api-?|private-)(?:key|token|secret)):([^\s"'][^"'\r\n]*)`, ":"),
 	newForm(`(?i)<[\w:.-]*(?:password|secret|token|api-?key)>([^<]+)</`, "</"),
-	newForm(`(?i)\b(?:identified by|password) '([^']+)'|\b(?:login \S+\s+password|requirepass) `+shellWord, " "),
+	newForm(`(?i)\b(?:identified by|password) (?:'([^']+)'|"([^"]+)")|\b(?:login \S+\s+password|requirepass) `+shellWord, " "),
+	// A name and a value in separate fields of JSON, YAML or XML.
+	newForm(`(?i)(?:password|passwd|secret|token|api_?key)["']?[,\s]+["']?value["']?\s*[:=]\s*`+shellWord, "alue"),
+	// A line of a .pgpass file.
+	newForm(`(?m)^[\w.*/-]+:(?:\d+|\*):[\w*-]+:[\w*-]+:(\S*[^\s\d:]\S*)$`, ":5432:", ":*:"),
 }
 
 const (
@@ -72,8 +76,12 @@ var passwordFlags = []form{
 	newForm(`\b(?:sqlcmd|bcp|mosquitto_\w+|zip|unzip)`+otherArgs+`-P\s*`+shellWord, "-P"), //nolint:misspell // the MQTT broker's name
 	newForm(`\bldap\w+`+otherArgs+`-w\s*`+shellWord, "-w"),
 	newForm(`\b(?:sqlplus|expdp|impdp)`+otherArgs+`\w+/([^\s@]+)`, "sqlplus", "pdp"),
+	newForm(`\b(?:mysqladmin`+otherArgs+`password|redis-cli`+otherArgs+`(?i:auth)|openssl`+otherArgs+`-k)\s+`+shellWord,
+		"mysqladmin", "redis-cli", "openssl"),
+	newForm(`\b(?:echo|printf)\s+(?:-n\s+)?`+shellWord+`\s*\|[^\n;|&]*--password-stdin`, "--password-stdin"),
+	newForm(`\b(?:lftp`+otherArgs+`-u\s*[\w.@-]+,|https?`+otherArgs+`(?:-a|--auth)[ =][\w.@-]+:)`+shellWord, "lftp", " -a", "--auth"),
 	// A user and a password in one argument, as curl and smbclient take them.
-	newForm(`(?:^|\s)(?:-[a-zA-Z]{0,4}u\s*|-U\s*|--(?:proxy-)?user[ =])(?:"[\w.@\\+-]*:([^"]+)"|'[\w.@\\+-]*:([^']+)'|`+
+	newForm(`(?:^|\s)(?:-[a-zA-Z]{0,9}u\s*|-U\s*|--(?:proxy-)?user[ =])(?:"[\w.@\\+-]*:([^"]+)"|'[\w.@\\+-]*:([^']+)'|`+
 		`["']?(?:[\w.@\\+-]*:|\w+%)(?://|`+shellWord+`))`, "-"),
 }
 

@@ -15,7 +15,7 @@ var (
 	secretName = regexp.MustCompile(`PASSWORD|PASSWD|PASSPHRASE|SECRET|CREDENTIAL|(API|PRIVATE|ACCESS)KEY|AUTHORIZATION|API_HASH|` +
 		`(TOKENS?|PASS|PASSCODE|PWD?|PSWD?|KEYS?|CREDS|WEBHOOK)(_|$)|` + // at the end of a word, as in PGPASS
 		`(^|_)(AUTH|BASICAUTH|DSN|SALT|COOKIE|PAT|BEARER)(_|$)|` + // as a word
-		`(^|_)(CRED|HMAC|JWT|MNEMONIC|PEPPER|PSK|SK)$`) // as the last word: SERVICE_JWT, but not JWT_ISSUER
+		`(^|_)(CRED|HMAC|JWT|MNEMONIC|PEPPER|PIN|PSK|SK|T?OTP_SEED)$`) // as the last word: SERVICE_JWT, but not JWT_ISSUER
 	ordinaryWord = regexp.MustCompile(`((BY|COM|SUR|TRES|OVER|UNDER|LOW|HIGH|BAND|MULTI)PASS|` +
 		`(MON|DON|TUR|HOC|JOC|WHIS|MIC|TURN|HOT|VAL)KEYS?)(_|$)`)
 	quantityName  = regexp.MustCompile(`(^|_)(MAX|MIN|NUM|LIMIT|TOKENS|KEYS)(_|$)`)

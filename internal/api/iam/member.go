@@ -63,8 +63,8 @@ func Without(members, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(members), SetOf(others).Has)
 }
 
-// Among returns the elements of members that are also in others.
-func Among(members, others []string) []string {
+// Intersect returns the elements of members that are also in others.
+func Intersect(members, others []string) []string {
 	set := SetOf(others)
 	return slices.DeleteFunc(slices.Clone(members), func(member string) bool { return !set.Has(member) })
 }

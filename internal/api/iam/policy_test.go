@@ -27,7 +27,7 @@ func TestCaseMattersOnlyInAFederatedPrincipal(t *testing.T) {
 		a, b := []string{test.a}, []string{test.b}
 		for name, got := range map[string]bool{
 			"Same": iam.Same(test.a, test.b), "Has": iam.Has(a, test.b), "Set.Has": iam.SetOf(a).Has(test.b),
-			"Among": len(iam.Among(a, b)) == 1, "Without": len(iam.Without(a, b)) == 0,
+			"Intersect": len(iam.Intersect(a, b)) == 1, "Without": len(iam.Without(a, b)) == 0,
 		} {
 			if got != test.want {
 				t.Errorf("%s treats %s and %s as one member: %t", name, test.a, test.b, got)

@@ -78,8 +78,8 @@ func (r Reference) SameName(other Reference) bool {
 	return r.Name == other.Name || r.Repository() == other.Repository()
 }
 
-// SameBytes reports whether r and other have the same repository and digest. Cloud Run ignores the tag when there is a digest.
-func (r Reference) SameBytes(other Reference) bool {
+// SameDigest reports whether r and other have the same repository and digest. Cloud Run ignores the tag when there is a digest.
+func (r Reference) SameDigest(other Reference) bool {
 	return r.Digest != "" && r.Digest == other.Digest && r.SameName(other)
 }
 

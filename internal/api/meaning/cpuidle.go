@@ -36,11 +36,11 @@ func HasGPU(w kind.Workload) bool {
 	})
 }
 
-// SettleCPUIdle sets cpuIdle on each container that has resources but no explicit cpuIdle.
+// DefaultCPUIdle sets cpuIdle on each container that has resources but no explicit cpuIdle.
 //
 // A cpuIdle is explicit if it is true or if decided covers its path. The other containers copy the first explicit
 // value, or default to true. They get false if the workload has a GPU or the kind has no cpuIdle.
-func SettleCPUIdle(spec kind.Root, decided fieldpath.Set) {
+func DefaultCPUIdle(spec kind.Root, decided fieldpath.Set) {
 	k, w := kind.Of(spec), kind.WorkloadOf(spec)
 	var open, settled []*runpb.ResourceRequirements
 	for i, c := range w.GetContainers() {

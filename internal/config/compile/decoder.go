@@ -43,7 +43,7 @@ func (d *decoder) shouldReport(severity diag.Severity, rule string) bool {
 		d.findings = map[string]int{}
 	}
 	d.findings[string(severity)+rule]++
-	return d.reader.purpose == compiling && d.reader.diags.HasRoomFor(d.findings[string(severity)+rule], rule, d.key)
+	return d.reader.purpose == compiling && d.reader.diags.WithinLimit(d.findings[string(severity)+rule], rule, d.key)
 }
 
 // isTooLong reports whether a list or a struct in a resource has more entries than Cloud Run could accept. If so, it records an error.

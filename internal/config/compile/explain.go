@@ -38,7 +38,7 @@ func (r *reader) explain(err error) {
 		// Errors about disallowed fields are merged later.
 		if len(f.path) > 0 && found[group] > diag.MaxRepeats {
 			if rule, _ := classify(group[1]); rule != checkUnknownField {
-				r.diags.HasRoomFor(found[group], rule, key)
+				r.diags.WithinLimit(found[group], rule, key)
 			}
 			continue
 		}

@@ -101,7 +101,7 @@ func (r *Resource) SetImage(segment, image string) {
 func (r *Resource) Payload() kind.Root {
 	payload := proto.CloneOf(r.Written)
 	kind.SetText(payload, "name", r.FullName())
-	meaning.SettleCPUIdle(payload, r.Zeros)
+	meaning.DefaultCPUIdle(payload, r.Zeros)
 	meaning.Complete(kind.WorkloadOf(payload))
 	return payload
 }

@@ -180,7 +180,7 @@ func (s *subject) reportf(path fieldpath.Path, format string, args ...any) {
 // reportAs is like reportf, but overrides the rule's level.
 func (s *subject) reportAs(l level, path fieldpath.Path, format string, args ...any) {
 	s.findings[l]++
-	if !s.found.HasRoomFor(s.findings[l], s.rule.id, s.Key) {
+	if !s.found.WithinLimit(s.findings[l], s.rule.id, s.Key) {
 		return
 	}
 	add := s.found.Errorf

@@ -17,8 +17,8 @@ var inertValues = map[string][]string{
 	"successthreshold":   {"0"},
 }
 
-// IsInert reports whether the node is a setting that has no v2 field and can be dropped without effect.
-func (n *Node) IsInert() bool { return slices.Contains(inertValues[diag.Fold(n.Name)], n.Scalar()) }
+// HasNoEffect reports whether the node is a setting that has no v2 field and can be dropped without effect.
+func (n *Node) HasNoEffect() bool { return slices.Contains(inertValues[diag.Fold(n.Name)], n.Scalar()) }
 
 // IsZero reports whether every scalar in the node is empty, 0 or false, with or without quotes.
 func (n *Node) IsZero() bool {

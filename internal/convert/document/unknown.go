@@ -25,7 +25,7 @@ func (d *Decoder) Unsupported(n *Node) {
 // unknown reports a non-empty value that matches no field of the message.
 // The API gains new fields, so the diagnostic says only that runcue does not know the field.
 func (d *Decoder) unknown(parent, n *Node, message protoreflect.MessageDescriptor) {
-	if n.IsEmpty() || n.IsInert() || n.IsZero() && isForServicesOnly(n.Name, message) {
+	if n.IsEmpty() || n.HasNoEffect() || n.IsZero() && isForServicesOnly(n.Name, message) {
 		return
 	}
 	path := diag.Fold(strings.TrimPrefix(parent.Name, "an item of ") + "." + n.Name)

@@ -32,7 +32,7 @@ func Read(file string, r io.Reader) ([]Original, diag.List) {
 		k := cmp.Or(knative.KindOf(item.doc), item.v2Kind())
 		if k == nil {
 			skipped++
-			if diags.HasRoomFor(skipped, RuleSkipped, "") {
+			if diags.WithinLimit(skipped, RuleSkipped, "") {
 				diags.Warnf(RuleSkipped, item.doc.Pos, "", "%s", whySkipped(item.doc))
 			}
 			continue

@@ -115,7 +115,7 @@ func (s *resource) scheduleFor(c schedulerJob, name string) schedule.Schedule {
 		declared.ServiceAccount = ""
 	}
 	declared.Paused = nil
-	if schedules.DeclaresPause(s.declared.Attachments, c.id) {
+	if schedules.DeclaresPausedField(s.declared.Attachments, c.id) {
 		declared.Paused = new(schedule.IsPaused(c.job))
 	}
 	return declared

@@ -57,7 +57,7 @@ func (s *resource) shape() error {
 	return nil
 }
 
-// writeCPUIdle writes cpuIdle explicitly, unless every container has the value that meaning.SettleCPUIdle would default to.
+// writeCPUIdle writes cpuIdle explicitly, unless every container has the value that meaning.DefaultCPUIdle would default to.
 func writeCPUIdle(t kind.Workload, containers []*document.Node) {
 	implied := !meaning.HasGPU(t) && !slices.ContainsFunc(t.GetContainers(), func(c *runpb.Container) bool { return !meaning.CPUIdle(c) })
 	for i, c := range t.GetContainers() {

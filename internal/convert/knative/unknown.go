@@ -86,7 +86,7 @@ func (r *reader) unknownField(n *document.Node, siblings []string) {
 	name := diag.Fold(n.Name)
 	hint := diag.Propose(document.LikelyTypoOf(n.Name, siblings))
 	switch {
-	case n.IsInert() || r.switchesOffServiceSetting(n):
+	case n.HasNoEffect() || r.switchesOffServiceSetting(n):
 	case slices.Contains(unsupported, n.Name):
 		r.Unsupported(n)
 	case hint == "" && r.correctPaths()[name] != "":

@@ -1,11 +1,9 @@
 package access
 
 import (
-	"cmp"
 	"slices"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
-	"cloud.google.com/go/run/apiv2/runpb"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/runcue/runcue/internal/api/iam"
@@ -18,7 +16,7 @@ import (
 
 // Undeclared returns the public members in the policy that the configuration does not account for, and that the plan leaves in place.
 func Undeclared(r *fleet.Resource, policy *iampb.Policy, p Plan) []string {
-	return iam.Among(iam.PublicMembers(afterRevocations(policy, p)), undeclaredPublic(r))
+	return iam.Intersect(iam.PublicMembers(afterRevocations(policy, p)), undeclaredPublic(r))
 }
 
 // undeclaredPublic returns the public members that would allow more than the configuration does.
@@ -50,7 +48,8 @@ func CheckPublic(in Input, configured kind.Root, r Result) (Result, error) {
 		if len(undeclared) > 0 {
 			path := iam.Widened(in.Spec, configured)[0]
 			return r, diag.RefuseField(path, "undeclared-public", "changing %s would make it public, because someone has granted access to %s; "+
-				`add that member to invokers, or remove it with "gcloud run services remove-iam-policy-binding"`, path, undeclared[0])
+				`add that member to invokers, or remove it with "gcloud run services remove-iam-policy-binding" `+
+				"and wait a few minutes for that to take effect", path, undeclared[0])
 		}
 	}
 	for _, member := range undeclared {
@@ -66,10 +65,6 @@ func CheckPublic(in Input, configured kind.Root, r Result) (Result, error) {
 
 func howItBecomesPublic(in Input, p Plan) string {
 	live, wanted := kind.AsService(in.Spec), kind.AsService(in.Wanted)
-	isReachable := func(s *runpb.Service) bool {
-		const all = runpb.IngressTraffic_INGRESS_TRAFFIC_ALL
-		return cmp.Or(s.GetIngress(), all) == all && !s.GetDefaultUriDisabled()
-	}
 	allowsAnyone := wanted.GetInvokerIamDisabled() || len(iam.PublicMembers(afterRevocations(in.Policy, p))) > 0
 	switch {
 	case in.Kind == kind.Job && slices.ContainsFunc(p.Grant, iam.IsPublic):
@@ -80,10 +75,12 @@ func howItBecomesPublic(in Input, p Plan) string {
 		return "anyone with a Google account may call it"
 	case wanted.GetInvokerIamDisabled() && !live.GetInvokerIamDisabled():
 		return "callers are no longer checked"
-	case allowsAnyone && isReachable(wanted) && !isReachable(live):
-		return "it allows any caller, and is opened to the internet"
 	case allowsAnyone && !wanted.GetIapEnabled() && live.GetIapEnabled():
 		return "it allows any caller, and IAP no longer protects it"
+	case !allowsAnyone || iam.ExposureOf(in.Wanted) <= iam.ExposureOf(in.Spec):
+		return ""
+	case iam.ExposureOf(in.Wanted) == iam.ViaLoadBalancer:
+		return "it allows any caller, and can be reached through a load balancer"
 	}
-	return ""
+	return "it allows any caller, and is opened to the internet"
 }

@@ -55,7 +55,9 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 	r.rollbacks.client = client
 	deploys, deletions := r.newTasks(p)
 
-	// First come the deploys. Each is followed by its revocations, unless those wait for callers.
+	r.applyUrgentFirst(ctx, deploys)
+
+	// Then come the deploys. Each is followed by its revocations, unless those wait for callers.
 	r.dispatch(ctx, deploys, slices.Concat(r.nodes(p.Deploys), revocationsAfter(deploys)))
 	if p.IsForward {
 		r.failRolledBack(ctx, deploys)

@@ -30,7 +30,7 @@ func (t *task) deploy(ctx context.Context) error {
 		return err
 	}
 	t.noteNewWarnings(step)
-	if err := t.applyUrgent(ctx, step); err != nil {
+	if err := t.retryUrgent(ctx); err != nil {
 		return err
 	}
 	if step.Rollout.Moves() {
@@ -111,16 +111,6 @@ func (t *task) shift(ctx context.Context, step *plan.Step) error {
 		t.findLogs(ctx)
 	}
 	return err
-}
-
-// applyUrgent makes the changes to attachments that wait neither for a promotion nor for a successful rollout.
-func (t *task) applyUrgent(ctx context.Context, step *plan.Step) error {
-	if len(step.Attachments.Urgent) == 0 {
-		return nil
-	}
-	t.freeSlot()
-	t.didUrgentWork = true
-	return t.applyOperations(ctx, step.Attachments.Urgent, nil)
 }
 
 // attach writes the step's attachments, now that their owner serves.

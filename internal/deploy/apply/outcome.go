@@ -164,7 +164,7 @@ func (t *task) endAs(outcome Outcome) {
 		t.result.Took = time.Since(t.started)
 	}
 	if t.result.OK() {
-		t.group.Earn(t.approved.Key, 100)
+		t.group.Pass(t.approved.Key, 100)
 	} else {
 		t.group.Stop(t.approved.Key, nil)
 	}
@@ -208,6 +208,9 @@ func (t *task) abandon(cause error) {
 // finalResult adds what is known only once the whole apply is over.
 func (t *task) finalResult() Result {
 	r := t.result
+	if t.urgentErr != nil {
+		r.Warnings = append(r.Warnings, "an urgent change, such as a pause, was not made: "+t.urgentErr.Error())
+	}
 	r.Warnings = append(r.Warnings, t.grants.Warnings(t.approved.Access, r.OK())...)
 	return r
 }

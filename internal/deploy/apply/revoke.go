@@ -113,7 +113,7 @@ func (v *revocation) editPolicy(ctx context.Context, freeSlot func()) error {
 	if err := t.grants.Revoke(ctx, t.grants.Due()); err != nil {
 		return err
 	}
-	v.forget = t.approved.EditRecord(t.runner.Version, t.grants.Forget)
+	v.forget = t.approved.EditRecord(t.runner.Version, t.grants.WithoutDue)
 	return writer.ErrNextTurn
 }
 

@@ -60,7 +60,7 @@ func (t *task) checkDependencies(ctx context.Context) (dispatch.State, bool) {
 		t.skip(t.watched[i].approved.Key + " was rolled back")
 		return dispatch.Failed, true
 	}
-	return dispatch.Halfway, isSlow
+	return dispatch.Resuming, isSlow
 }
 
 // read reads the resources of the tasks, which must have ended.

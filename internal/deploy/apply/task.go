@@ -34,8 +34,9 @@ type task struct {
 	deployed *plan.Step
 	// settled is the resource as its last rollout left it.
 	settled kind.Root
-	// didUrgentWork is set once an attachment has had an urgent change.
+	// didUrgentWork is set once an attachment has had an urgent change. urgentErr is set if that has failed, until it is retried.
 	didUrgentWork bool
+	urgentErr     error
 	execution     executionState
 
 	writer *writer.Writer
@@ -131,7 +132,7 @@ func (t *task) Attempt(ctx context.Context, freeSlot func()) (dispatch.State, ti
 	retry, isRetry := errors.AsType[*writer.RetryError](err)
 	switch {
 	case isRetry && (t.writer.InFlight() || retry.After == 0): // a started step goes before those that have not started
-		return dispatch.Halfway, retry.After
+		return dispatch.Resuming, retry.After
 	case isRetry:
 		return dispatch.Ready, retry.After
 	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):

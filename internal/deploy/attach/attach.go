@@ -40,7 +40,8 @@ type Owner struct {
 	Config *fleet.Resource
 	// Live is absent if the resource does not exist.
 	Live kind.Root
-	// Recorded is what the record lists now, and AsRead what it listed when the attachments were read.
+	// Recorded is what the record lists now. AsRead is what it listed earlier, when the attachments were read.
+	// They differ if the step is planned again after another apply has written the resource.
 	Recorded, AsRead record.Attachments
 	// IsDeleted is set if the resource is to be deleted, together with all its attachments.
 	IsDeleted bool
@@ -58,7 +59,8 @@ func OwnerOf(id addr.ID, config *fleet.Resource, live kind.Root) Owner {
 type Change struct {
 	// Entry is what the record says once the change is done. It is zero if the attachment is removed.
 	Entry record.Attachment
-	// Pending replaces Entry until then, unless it is zero.
+	// Pending is what the record says until then, if that differs from Entry.
+	// A removal must set it to the recorded entry, so that the attachment stays recorded until it is deleted.
 	Pending record.Attachment
 	// Member is the IAM member that the attachment calls its owner as, if any.
 	Member string
@@ -69,7 +71,7 @@ type Change struct {
 	Warnings []string
 	// Operation is nil if there is nothing to do.
 	Operation Operation
-	// Urgent is the part of the change that never waits for a promotion, such as pausing a schedule. It may be nil.
+	// Urgent is the part of the change that waits neither for a promotion nor for dependencies, such as pausing a schedule. It may be nil.
 	Urgent *Change
 }
 

@@ -11,12 +11,15 @@ import (
 
 // A Plan is the operations on one resource's attachments.
 type Plan struct {
-	// Urgent is applied as soon as the record has been written.
-	Urgent []Operation
+	// Urgent is applied before any resource is deployed, once the record has the entries in UrgentEntries.
+	Urgent        []Operation
+	UrgentEntries record.Attachments
 	// Writes and then Removals are applied once the owner serves, so that a new ID leaves no gap. A deleted owner has only Removals.
 	Writes, Removals []Operation
 	// SwitchesMember is set if a live attachment starts to call as another member.
 	SwitchesMember bool
+	// DropsDeclarations is set if an attachment, or one of its recorded settings, is no longer declared.
+	DropsDeclarations bool
 }
 
 // A Result is a Plan, with what the record and the output say about it.
@@ -49,6 +52,7 @@ func Decide(planners []Planner, owner Owner, awaitsPromotion bool) (Result, erro
 			}
 			if c.Urgent != nil {
 				r.Urgent = append(r.Urgent, c.Urgent.Operation)
+				r.UrgentEntries.Set(p.Field(), id, c.Urgent.Entry)
 			}
 			if awaitsPromotion {
 				c = r.deferChange(p.Field(), owner.Recorded[p.Field()][id], c)
@@ -90,6 +94,7 @@ func (r *Result) add(field, id string, c Change) {
 	r.Pending.Set(field, id, c.Entry)
 	r.Pending.Set(field, id, c.Pending)
 	r.NeedsSecondWrite = r.NeedsSecondWrite || c.Pending.Name != ""
+	r.DropsDeclarations = r.DropsDeclarations || c.Pending.Name != "" && len(c.Entry.Declares) == 0
 	r.SwitchesMember = r.SwitchesMember || c.SwitchesMember
 	r.Diffs, r.Warnings = append(r.Diffs, c.Diffs...), append(r.Warnings, c.Warnings...)
 	if c.Member != "" {

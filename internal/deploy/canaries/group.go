@@ -36,8 +36,8 @@ func NewGroup(keys ...string) *Group {
 	return g
 }
 
-// Earn records that the member has passed all that comes before the share.
-func (g *Group) Earn(key string, percent int32) {
+// Pass records that the member has passed all that comes before the share.
+func (g *Group) Pass(key string, percent int32) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.earned[key] = percent
@@ -52,9 +52,9 @@ func (g *Group) least() (int32, <-chan struct{}) {
 	return slices.Min(slices.Collect(maps.Values(g.earned))), g.changed
 }
 
-// Await calls Earn, and then waits until all the others have earned the share too. It calls waiting before it blocks.
+// Await calls Pass, and then waits until all the others have passed that share too. It calls waiting before it blocks.
 func (g *Group) Await(ctx context.Context, key string, percent int32, waiting func()) error {
-	g.Earn(key, percent)
+	g.Pass(key, percent)
 	for {
 		least, changed := g.least()
 		switch {

@@ -30,11 +30,11 @@ func TestAMemberWaitsForItsCycle(t *testing.T) {
 		others  func(*canaries.Group)
 		want    string
 	}{
-		"one is behind":           {50, func(g *canaries.Group) { g.Earn("b", 50); g.Earn("c", 10) }, "waits"},
-		"all have got as far":     {50, func(g *canaries.Group) { g.Earn("b", 50); g.Earn("c", 100) }, "moves on"},
+		"one is behind":           {50, func(g *canaries.Group) { g.Pass("b", 50); g.Pass("c", 10) }, "waits"},
+		"all have got as far":     {50, func(g *canaries.Group) { g.Pass("b", 50); g.Pass("c", 100) }, "moves on"},
 		"one fails":               {50, func(g *canaries.Group) { g.Stop("b", failed) }, "goes back"},
 		"one is inconclusive":     {50, func(g *canaries.Group) { g.Stop("b", inconclusive) }, "keeps its traffic"},
-		"one fails after passing": {100, func(g *canaries.Group) { g.Earn("b", 100); g.Earn("c", 100); g.Stop("b", failed) }, "moves on"},
+		"one fails after passing": {100, func(g *canaries.Group) { g.Pass("b", 100); g.Pass("c", 100); g.Stop("b", failed) }, "moves on"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

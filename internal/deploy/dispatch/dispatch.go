@@ -80,7 +80,7 @@ func (d *dispatcher) enter(n *Node, state State) {
 	switch state {
 	case Ready:
 		d.enqueue(n)
-	case Halfway:
+	case Resuming:
 		n.priority = math.MaxInt
 		d.enqueue(n)
 	case Succeeded, Failed:

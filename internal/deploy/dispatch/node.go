@@ -60,7 +60,7 @@ func (n *Node) nearest() []*Node {
 
 // block tells the work why it is waiting, if the reason has changed.
 func (n *Node) block(reason Reason) {
-	if n.Work != nil && n.state != Halfway && n.reason != reason {
+	if n.Work != nil && n.state != Resuming && n.reason != reason {
 		n.reason = reason
 		n.Work.Blocked(reason)
 	}

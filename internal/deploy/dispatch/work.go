@@ -23,9 +23,9 @@ type Work interface {
 	// Otherwise it returns how long to wait before trying again.
 	Reserve() time.Duration
 	// Attempt does some or all of the work. It may call freeSlot to give up its slot and keep running.
-	// If it returns Ready or Halfway, the next attempt starts after at least pause.
+	// If it returns Ready or Resuming, the next attempt starts after at least pause.
 	Attempt(ctx context.Context, freeSlot func()) (next State, pause time.Duration)
-	// Blocked is called when the reason for waiting changes, unless the work is Halfway.
+	// Blocked is called when the reason for waiting changes, unless the work is Resuming.
 	Blocked(Reason)
 }
 
@@ -43,7 +43,7 @@ const (
 	Waiting State = iota // waiting for its dependencies
 	Ready                // ready for an attempt
 	Running
-	Halfway     // partly done and ready for another attempt; it now has top priority
+	Resuming    // partly done and ready for another attempt; it now has top priority
 	Succeeded   // its dependents may run
 	Failed      // its dependents are opened with the failure
 	Interrupted // the context was cancelled; its dependents are never opened

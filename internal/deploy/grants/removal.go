@@ -54,8 +54,8 @@ func (e *Editor) Due() []string { return e.due }
 // ClearDue ends the work on those members, whether it has succeeded or not.
 func (e *Editor) ClearDue() { e.due = nil }
 
-// Forget returns the record without the due members.
-func (e *Editor) Forget(r record.Record) record.Record {
+// WithoutDue returns the record without the due members.
+func (e *Editor) WithoutDue(r record.Record) record.Record {
 	r.Grants = r.Without(e.due, e.revokedAt.UTC().Add(time.Second).Truncate(time.Second))
 	return r
 }

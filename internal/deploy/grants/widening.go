@@ -52,10 +52,10 @@ func (e *Editor) CheckWidening(ctx context.Context, approved access.Plan, live k
 	if err != nil {
 		return err
 	}
-	if len(iam.Among(revoked, iam.Invokers(policy))) > 0 {
+	if len(iam.Intersect(revoked, iam.Invokers(policy))) > 0 {
 		return ErrGrantedAgain
 	}
-	if public := iam.Among(iam.PublicMembers(policy), approved.Forbidden); len(public) > 0 {
+	if public := iam.Intersect(iam.PublicMembers(policy), approved.Forbidden); len(public) > 0 {
 		return fmt.Errorf("not widened, since someone has granted access to %s, which would make it public; plan again", public[0])
 	}
 	return nil

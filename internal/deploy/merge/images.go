@@ -59,7 +59,7 @@ func (m *Result) setImages(r snapshot.Resource, o Options) {
 }
 
 func (o Options) isSameImage(live, wanted image.Reference) bool {
-	return live.SameBytes(wanted) || o.IgnoreDigests && wanted.Digest == "" && live.MayHaveTagOf(wanted)
+	return live.SameDigest(wanted) || o.IgnoreDigests && wanted.Digest == "" && live.MayHaveTagOf(wanted)
 }
 
 // checkChosenImages refuses --image for a container that the spec lacks, because the containers are unmanaged.
@@ -94,7 +94,7 @@ func (m Result) Images(r *fleet.Resource) []rollout.Image {
 	images := rollout.ImagesOf(kind.WorkloadOf(m.Spec))
 	for i, img := range images {
 		configured := kind.Container(kind.WorkloadOf(r.Written), img.Container).GetImage()
-		if image.Parse(configured).SameBytes(image.Parse(img.Reference)) {
+		if image.Parse(configured).SameDigest(image.Parse(img.Reference)) {
 			images[i].Reference = configured
 		}
 	}

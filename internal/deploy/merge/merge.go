@@ -53,7 +53,7 @@ type Stable struct {
 // Create returns the spec of a resource that does not exist yet.
 func Create(r snapshot.Resource) Result {
 	spec := meaning.Spec(r.Written)
-	meaning.SettleCPUIdle(spec, r.Zeros)
+	meaning.DefaultCPUIdle(spec, r.Zeros)
 	meaning.Complete(kind.WorkloadOf(spec))
 	return Result{Spec: spec, Record: declarations(r.Resource), Warnings: managedImageWarnings(r.Resource)}
 }
@@ -173,5 +173,5 @@ func (m *Result) settleCPUIdle(r snapshot.Resource) {
 			m.Tolerated = append(m.Tolerated, path)
 		}
 	}
-	meaning.SettleCPUIdle(m.Spec, decided)
+	meaning.DefaultCPUIdle(m.Spec, decided)
 }

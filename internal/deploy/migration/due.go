@@ -55,9 +55,9 @@ type Input struct {
 	// Template is the one that the job is to have.
 	Template        rollout.Template
 	ChangesTemplate bool
-	// SettlesSkipped is set if the template gets the images of the skipped runs, or newer ones.
-	SettlesSkipped bool
-	Lookup         Lookup
+	// ClearsSkipped is set if the template gets the images of the skipped runs, or newer ones.
+	ClearsSkipped bool
+	Lookup        Lookup
 }
 
 // A Lookup is the result of reading the execution whose outcome was not recorded.
@@ -91,7 +91,7 @@ func Decide(in Input) Result {
 	progress := in.progressOf(stored.Run)
 	r := Result{State: stored.WithDigests(in.Template.Images)}
 	r.State.Succeeded = progress == readiness.Succeeded
-	if in.SettlesSkipped {
+	if in.ClearsSkipped {
 		r.State.Skipped = nil
 	}
 	due := &Due{Template: in.Template, Previous: stored.Execution, WaitFor: readiness.RunningExecution(in.Job)}

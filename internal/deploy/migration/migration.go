@@ -56,41 +56,37 @@ func (s State) Compare(t rollout.Template) Relation {
 		return Latest
 	}
 	// A run that failed still counts once the schema has moved past it, which is when a run of another image has succeeded.
-	movedPast := s.Succeeded && s.isFirstOfItsImages(-1)
+	movedPast := s.Succeeded && isFirstOfItsImages(s.Run, s.Earlier)
 	for i, run := range s.Earlier {
 		isRepeat := run.Template == t.Digest || settings == run.Settings && rollout.MatchAll(run.Images, t.Images)
 		isRevert := settings == s.Settings && s.revertsImagesTo(run, t.Images)
 		if (isRepeat || isRevert) && (run.Succeeded || movedPast) {
 			return Reverted
 		}
-		movedPast = movedPast || run.Succeeded && s.isFirstOfItsImages(i)
+		movedPast = movedPast || run.Succeeded && isFirstOfItsImages(run, s.Earlier[i+1:])
 	}
 	return New
 }
 
 // revertsImagesTo reports whether the images differ from those of the latest run only by going back to those of the earlier run.
-// Other containers may keep their latest images if the main one goes back, since an updated sidecar says nothing about the schema.
+// It is enough that one container goes back, while the others keep their latest images.
 func (s State) revertsImagesTo(earlier Run, images []rollout.Image) bool {
 	if len(images) == 0 || len(earlier.Images) == 0 || len(s.Images) == 0 {
 		return false
 	}
 	isNew := func(i rollout.Image) bool { return !earlier.has(i) && !s.has(i) }
-	revertsMain := earlier.Images[0].Matches(images[0]) && !s.Images[0].Matches(images[0])
-	return rollout.MatchAll(earlier.Images, images) || revertsMain && !slices.ContainsFunc(images, isNew)
+	goesBack := func(i rollout.Image) bool { return earlier.has(i) && !s.has(i) }
+	return rollout.MatchAll(earlier.Images, images) || slices.ContainsFunc(images, goesBack) && !slices.ContainsFunc(images, isNew)
 }
 
 func (r Run) has(image rollout.Image) bool {
 	return slices.ContainsFunc(r.Images, func(id rollout.ImageID) bool { return id.Matches(image) })
 }
 
-// isFirstOfItsImages reports whether no older run had the images of an earlier run, or with -1 those of the latest.
-func (s State) isFirstOfItsImages(i int) bool {
-	run := s.Run
-	if i >= 0 {
-		run = s.Earlier[i]
-	}
+// isFirstOfItsImages reports whether none of the older runs succeeded with the images of the run.
+func isFirstOfItsImages(run Run, olderRuns []Run) bool {
 	same := func(a, b rollout.ImageID) bool { return a.Tag == b.Tag && slices.Equal(a.Digests, b.Digests) }
-	return !slices.ContainsFunc(s.Earlier[i+1:], func(older Run) bool {
+	return !slices.ContainsFunc(olderRuns, func(older Run) bool {
 		return older.Succeeded && slices.EqualFunc(older.Images, run.Images, same)
 	})
 }

@@ -58,9 +58,9 @@ func TestTheLastTenSkippedRunsAreRemembered(t *testing.T) {
 func TestSkippedRunsAreKeptUntilTheTemplateHasTheirImages(t *testing.T) {
 	stored := after("app:1").Skip(containers("app:2")).Skip(containers("app:3"))
 	for settles, want := range map[bool]int{false: 2, true: 0} {
-		r := migration.Decide(migration.Input{Stored: &stored, Template: parse("app:3"), SettlesSkipped: settles})
+		r := migration.Decide(migration.Input{Stored: &stored, Template: parse("app:3"), ClearsSkipped: settles})
 		if len(r.State.Skipped) != want {
-			t.Errorf("with SettlesSkipped %t, %v remain", settles, r.State.Skipped)
+			t.Errorf("with ClearsSkipped %t, %v remain", settles, r.State.Skipped)
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (p parts) trafficDiff(routing traffic.Routing) []meaning.Difference {
 
 // changesMetadata reports whether the record or the fleet's label must be written.
 func (in *intent) changesMetadata(r snapshot.Resource, wanted record.Record) bool {
-	return wanted.Outdates(r.Record) || snapshot.FleetOf(r.Live) != in.Fleet.Name
+	return wanted.NeedsWriteOver(r.Record) || snapshot.FleetOf(r.Live) != in.Fleet.Name
 }
 
 func (in *intent) chooseAction(p parts, step *Step, changesMetadata bool) Action {

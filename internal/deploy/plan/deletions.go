@@ -2,9 +2,11 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/attach"
@@ -13,6 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/prune"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/snapshot"
+	"github.com/runcue/runcue/internal/diag"
 )
 
 // MakeDestroy plans the deletion of all that has the fleet's label, as if the configuration were empty.
@@ -119,4 +122,32 @@ func (p *planner) warnOfMovedResources() {
 			step.Warnf("it also exists in %s, and keeps running there until an apply with --prune --prune-region %[1]s", id.Region)
 		}
 	}
+}
+
+// cautionForOmittedFiles asks for a review if a step removes something that one of the omitted files may still declare.
+func (p *planner) cautionForOmittedFiles() string {
+	if len(p.OmittedFiles) == 0 {
+		return ""
+	}
+	for _, step := range p.result.Steps {
+		if loss := p.describeLoss(step); loss != "" {
+			return fmt.Sprintf("%s %s, but not all the files of the package were named (%s)", step.Key, loss, diag.Abridge(p.OmittedFiles, 3))
+		}
+	}
+	return ""
+}
+
+// describeLoss says which protection or attachment the step takes from a live resource, or returns "".
+func (p *planner) describeLoss(step *Step) string {
+	switch {
+	case !kind.Exists(step.Live) || !kind.Exists(step.Spec.After) || step.Action == None:
+		return ""
+	case len(iam.Widened(step.Live, step.Spec.After)) > 0:
+		return "gets wider access"
+	case record.Of(step.Live).PreventDelete && !p.Fleet.Resource(step.Key).PreventDelete:
+		return "loses preventDelete"
+	case step.Attachments.DropsDeclarations:
+		return "loses something that was declared, such as a schedule or its pause"
+	}
+	return ""
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -41,6 +42,7 @@ func Make(in Input) *Plan {
 	p.order()
 	p.checkUnselected()
 	p.warnOfMovedResources()
+	p.result.Caution = cmp.Or(p.result.Caution, p.cautionForOmittedFiles())
 	p.result.Steps = append(p.result.Steps, deletions...)
 	return p.result
 }

@@ -100,7 +100,7 @@ func (in *intent) planTrafficPromotion(review release.Review) (*Step, error) {
 	next.Rollout = routed.State
 	step.Rollout, step.Notes, step.Warnings = routed.Plan, routed.Notes, routed.Warnings
 	step.Rollout.Sent, step.Spec.After = r.Seen.Wanted.Split, merge.WithRouting(r.Spec, routed.Final)
-	if step.Spec.Matches = !next.Outdates(r.Record); !step.Spec.Matches {
+	if step.Spec.Matches = !next.NeedsWriteOver(r.Record); !step.Spec.Matches {
 		step.Spec.Write = merge.RecordUpdate(r.ID, r.Live, next, in.Version)
 	}
 	if step.Rollout.Moves() {

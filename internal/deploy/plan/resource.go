@@ -176,7 +176,7 @@ func (in *intent) decideRun(r snapshot.Resource, t template) *migration.Result {
 	asRead := in.Live.Get(r.ID)
 	return new(migration.Decide(migration.Input{
 		Key: r.Key, Job: kind.AsJob(r.Live), Stored: r.Record.Run, Template: t.wanted.Template(r),
-		ChangesTemplate: meaning.Touches(t.diffs, meaning.TemplatePath), SettlesSkipped: len(r.Replaced) > 0 || t.hasSkippedImages,
+		ChangesTemplate: meaning.Touches(t.diffs, meaning.TemplatePath), ClearsSkipped: len(r.Replaced) > 0 || t.hasSkippedImages,
 		Lookup: migration.Lookup{
 			Name: UnconfirmedRun(in.config, asRead), Execution: in.Live.Executions[r.ID], MayAppear: readiness.Of(asRead) == readiness.Reconciling,
 		},

@@ -4,11 +4,9 @@
 package prune
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
@@ -19,7 +17,6 @@ import (
 	"github.com/runcue/runcue/internal/deploy/callers"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/snapshot"
-	"github.com/runcue/runcue/internal/diag"
 )
 
 // An Input is all that the deletions depend on.
@@ -54,10 +51,10 @@ type Result struct {
 func Decide(in Input, index func() *callers.Index) Result {
 	orphans, fleetSize := Orphans(in)
 	locations, declared := in.Fleet.Locations(in.ExtraRegions), declaredResources(in)
-	reasons := map[addr.ID]string{}
+	doubt, reasons := doubtAbout(in, orphans, declared), map[addr.ID]string{}
 	var r Result
 	for _, id := range orphans {
-		if reasons[id] = whyKept(in, id, locations, declared); reasons[id] == "" {
+		if reasons[id] = whyKept(in, id, locations, declared, doubt); reasons[id] == "" {
 			r.Candidates = append(r.Candidates, id)
 		}
 	}
@@ -72,7 +69,9 @@ func Decide(in Input, index func() *callers.Index) Result {
 			continue
 		}
 		r.Delete = append(r.Delete, id)
-		r.Caution = cmp.Or(r.Caution, whyDoubtful(in, id, declared))
+		if !in.Destroy {
+			r.Caution = doubt
+		}
 	}
 	if len(r.Delete) > 0 && 2*len(r.Delete) >= fleetSize {
 		r.Caution = "this would delete half or more of the fleet's live resources"
@@ -131,7 +130,7 @@ func mayBeAt(a addr.Address, id addr.ID, live kind.Root) bool {
 }
 
 // whyKept says why an orphan is not deleted, whoever calls it. It returns "" if it may go.
-func whyKept(in Input, id addr.ID, locations []addr.Location, declared map[string]*fleet.Resource) string {
+func whyKept(in Input, id addr.ID, locations []addr.Location, declared map[string]*fleet.Resource, doubt string) string {
 	live := in.Live.Get(id)
 	stored, err := snapshot.Claim(live, in.Fleet.Name, false)
 	config, running := declared[live.GetUid()], readiness.RunningExecution(kind.AsJob(live))
@@ -148,8 +147,8 @@ func whyKept(in Input, id addr.ID, locations []addr.Location, declared map[strin
 		return fmt.Sprintf("it is never deleted: it has the fleet's label but no annotation %s, so it may be a copy", meaning.RecordAnnotation)
 	case stored.PreventDelete || config != nil && config.PreventDelete:
 		return "it is marked preventDelete; to delete it, first apply it without that"
-	case in.Destroy && whyDoubtful(in, id, declared) != "":
-		return "destroy deletes only what is declared, since " + whyDoubtful(in, id, declared)
+	case in.Destroy && config == nil && doubt != "":
+		return "destroy deletes only what is declared, since " + doubt
 	case !slices.Contains(locations, id.Location) && in.Destroy:
 		return "--prune-region " + id.Region + " deletes it"
 	case !slices.Contains(locations, id.Location):
@@ -157,40 +156,9 @@ func whyKept(in Input, id addr.ID, locations []addr.Location, declared map[strin
 	case !in.Prune:
 		return "--prune deletes it"
 	case running != "":
-		return "it is not deleted while execution " + running + " is running"
+		return "it is not deleted while execution " + running + " is running; wait for that, and pause any schedule that starts it"
 	}
 	return ""
-}
-
-// whyDoubtful says why an undeclared resource may still be wanted, or returns "".
-func whyDoubtful(in Input, id addr.ID, declared map[string]*fleet.Resource) string {
-	live := in.Live.Get(id)
-	if declared[live.GetUid()] != nil {
-		return ""
-	}
-	if len(in.OmittedFiles) > 0 {
-		return fmt.Sprintf("%s may be declared in a file that was not named (%s)", id.Name, diag.Abridge(in.OmittedFiles, 3))
-	}
-	if twin := declaredUnderOtherName(in.Fleet, id, record.Of(live).Key); twin != nil {
-		return fmt.Sprintf("the key %s is still declared, with the name %s instead of %s, as in a preview that shares another stage's fleet",
-			twin.Key, twin.Name, id.Name)
-	}
-	return ""
-}
-
-// declaredUnderOtherName returns the configured resource that has the orphan's key and another name, or nil.
-// The recorded key may be missing or out of date, so a key also counts if it is a part of the orphan's name, as api is of api-prod.
-func declaredUnderOtherName(f *fleet.Fleet, id addr.ID, key string) *fleet.Resource {
-	if r := f.Resource(key); r != nil && r.Name != id.Name {
-		return r
-	}
-	for _, r := range f.Resources {
-		isRenamed := r.Kind == id.Kind && r.Name != id.Name && r.Name != r.Key
-		if isRenamed && strings.Contains("-"+id.Name+"-", "-"+r.Key+"-") {
-			return r
-		}
-	}
-	return nil
 }
 
 // InUse says, for each of the resources that must not be deleted after all, who still refers to it.

@@ -25,3 +25,16 @@ func (a *Attachments) Set(field, id string, attachment Attachment) {
 	}
 	(*a)[field][id] = attachment
 }
+
+// With returns a copy in which the other's entries replace those with the same IDs.
+func (a Attachments) With(other Attachments) Attachments {
+	var merged Attachments
+	for _, source := range []Attachments{a, other} {
+		for field, attachments := range source {
+			for id, attachment := range attachments {
+				merged.Set(field, id, attachment)
+			}
+		}
+	}
+	return merged
+}

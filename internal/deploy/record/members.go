@@ -42,8 +42,8 @@ func (g Grants) Unrecorded(members []string) []string { return iam.Without(membe
 // Only returns the grants restricted to the given members.
 func (g Grants) Only(members []string) Grants {
 	part := Grants{
-		Invokers: iam.Among(g.Invokers, members), Callers: iam.Among(g.Callers, members),
-		AttachmentMembers: iam.Among(g.AttachmentMembers, members), Preexisting: iam.Among(g.Preexisting, members),
+		Invokers: iam.Intersect(g.Invokers, members), Callers: iam.Intersect(g.Callers, members),
+		AttachmentMembers: iam.Intersect(g.AttachmentMembers, members), Preexisting: iam.Intersect(g.Preexisting, members),
 	}
 	for _, member := range part.Callers {
 		part.addLocations(member, g.CallerLocations[member])

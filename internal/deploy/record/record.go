@@ -150,10 +150,10 @@ func (r Record) Declarations() string {
 	return r.String()
 }
 
-// Outdates reports whether r differs enough from the stored record to justify a write.
+// NeedsWriteOver reports whether r differs enough from the stored record to justify a write.
 // The key, the history, the checksums, and details missing from the stored record never cause a write.
 // They are updated when the resource is written for another reason.
-func (r Record) Outdates(stored Record) bool {
+func (r Record) NeedsWriteOver(stored Record) bool {
 	run, storedRun := r.Runs(), stored.Runs()
 	sameRun := (r.Run == nil) == (stored.Run == nil) && run.Execution == storedRun.Execution && run.Succeeded == storedRun.Succeeded
 	sameLocations := stored.CallerLocations == nil || maps.EqualFunc(r.CallerLocations, stored.CallerLocations, slices.Equal)

@@ -38,7 +38,7 @@ func TestMissingDetailsAreNoReasonToWrite(t *testing.T) {
 		`{"version":1,"callers":["` + member + `"]}`,
 		`{"version":1,"callers":["` + member + `"],"service":"` + name + `"}`, // the previous record after a rollback
 	} {
-		if want.Outdates(Of(recorded(stored))) {
+		if want.NeedsWriteOver(Of(recorded(stored))) {
 			t.Errorf("%s would be written again", stored)
 		}
 	}

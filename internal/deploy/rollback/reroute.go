@@ -65,6 +65,10 @@ func (r reroute) plan(live kind.Root) (*plan.Step, error) {
 		step.Rollback = r.describeMove(live, current, routing.Split)
 		r.addWrite(step, stored, routing)
 	}
+	if len(step.Rollback.To) > 0 && next.RolledBack && current.ChangedAccessSince(next.Stable) {
+		step.Warnf("a later release changed who may call it, and the rollback does not undo that; check that %s is safe with that access",
+			next.Stable)
+	}
 	if next.RolledBack {
 		step.Warnf("%s stays on %s; %s", merge.SplitNoun(r.Kind), strings.Join(next.Split.Revisions(), " and "), r.howToGoOn(next))
 	}

@@ -148,3 +148,9 @@ func (s *State) unpin() {
 		s.Rejected[i].InForce = false
 	}
 }
+
+// ChangedAccessSince reports whether a release after the one that created the revision changed who may reach the resource.
+func (s State) ChangedAccessSince(revision string) bool {
+	later := slices.IndexFunc(s.History, func(e Entry) bool { return e.Revision == revision })
+	return later > 0 && slices.ContainsFunc(s.History[:later], func(e Entry) bool { return e.Access })
+}

@@ -28,6 +28,8 @@ type Planner struct {
 	Client *cloudscheduler.Client
 	// Live holds the Scheduler jobs that were looked for, with nil for one that does not exist.
 	Live map[schedule.ID]*schedulerpb.Job
+	// orphans holds the resources that have left the configuration, and have a schedule that was paused by hand.
+	orphans []attach.Owner
 }
 
 // Field returns the constant Field.
@@ -56,7 +58,33 @@ func (p Planner) Plan(owner attach.Owner, recordID string) (attach.Change, error
 	case !wasRead && !owner.IsDeleted: // another apply has just added it
 		return attach.Change{Entry: recorded}, nil
 	}
-	return planRemoval(o, live, recorded), nil
+	c := planRemoval(o, live, recorded)
+	if o.owns(live) && !schedule.IsPaused(live) && !owner.IsDeleted && p.createsPausedSchedule(owner) {
+		c.Urgent = o.urgentPause() // it may be the same schedule under its former name
+	}
+	return c, nil
+}
+
+// createsPausedSchedule reports whether the owner declares a paused schedule that does not exist yet.
+func (p Planner) createsPausedSchedule(owner attach.Owner) bool {
+	return slices.ContainsFunc(declaredBy(owner), func(s schedule.Schedule) bool {
+		return s.Paused != nil && *s.Paused && p.Live[s.IDFor(owner.ID)] == nil
+	})
+}
+
+// urgentPause returns the change that only pauses the Scheduler job.
+func (o operation) urgentPause() *attach.Change {
+	o.goal, o.paused, o.pauseIsRecorded = paused, new(true), true
+	diff := meaning.Difference{Path: fieldpath.Of(pausedField), After: meaning.BoolValue(true)}
+	return &attach.Change{Entry: entryWith(o.name, true), Diffs: o.underName(diff), Operation: o}
+}
+
+// entryWith returns the record of a schedule that declares paused.
+func entryWith(name string, isPaused bool) record.Attachment {
+	if isPaused {
+		return record.Attachment{Name: name, Declares: []string{pausedField}}
+	}
+	return record.Attachment{Name: name, Declares: []string{notPaused}}
 }
 
 func targetOf(owner attach.Owner) schedule.Target {
@@ -86,6 +114,9 @@ func planRemoval(o operation, live *schedulerpb.Job, recorded record.Attachment)
 			meaning.Difference{Path: fieldpath.Of("cron"), Before: meaning.TextValue(live.GetSchedule())},
 			meaning.Difference{Path: fieldpath.Of("id"), Before: o.shownID()},
 		)
+		if schedule.IsPaused(live) && !slices.Contains(recorded.Declares, pausedField) {
+			c.Warnings = []string{fmt.Sprintf("the schedule %s was paused by hand, and is deleted", o.name)}
+		}
 	case live != nil:
 		c.Warnings = []string{
 			fmt.Sprintf("the Scheduler job %s no longer points at this %s, so it is not deleted", o.id.Name, o.target.Kind.Noun),
@@ -114,9 +145,7 @@ func (p Planner) planWrite(owner attach.Owner, o operation, live *schedulerpb.Jo
 		pause := meaning.Difference{Path: fieldpath.Of(pausedField), Before: trueOrAbsent(isPaused), After: trueOrAbsent(!isPaused)}
 		diffs = append(diffs, pause)
 		if live != nil && !isPaused {
-			onlyPause := o
-			onlyPause.goal = paused
-			c.Urgent = &attach.Change{Entry: c.Entry, Diffs: o.underName(pause), Operation: onlyPause}
+			c.Urgent = o.urgentPause()
 		}
 	}
 	if c.Diffs = o.underName(diffs...); len(diffs) > 0 || c.Pending.Name != "" {
@@ -128,10 +157,13 @@ func (p Planner) planWrite(owner attach.Owner, o operation, live *schedulerpb.Jo
 // planPause returns the change with its record entries, and the operation with the state that the Scheduler job is to have.
 func (p Planner) planPause(owner attach.Owner, o operation, live *schedulerpb.Job) (attach.Change, operation) {
 	c := attach.Change{Entry: record.Attachment{Name: o.name}}
-	withPause := record.Attachment{Name: o.name, Declares: []string{pausedField}}
+	withPause := entryWith(o.name, true)
 	switch wasDeclared := DeclaresPause(owner.Recorded, o.id); {
 	case o.wanted.Paused != nil:
-		c.Entry, o.paused, o.pauseIsRecorded = withPause, o.wanted.Paused, true
+		c.Entry, o.paused, o.pauseIsRecorded = entryWith(o.name, *o.wanted.Paused), o.wanted.Paused, true
+		if wasDeclared && !*o.wanted.Paused { // the pause stays recorded until it has been lifted
+			c.Pending = withPause
+		}
 	case wasDeclared && DeclaresPause(owner.AsRead, o.id):
 		// It is resumed even if it was read as enabled, because another apply may be pausing it.
 		c.Pending, o.paused, o.pauseIsRecorded = withPause, new(false), true
@@ -147,24 +179,6 @@ func (p Planner) planPause(owner attach.Owner, o operation, live *schedulerpb.Jo
 		}
 	}
 	return c, o
-}
-
-// pausedPredecessor returns the ID of a Scheduler job that was paused by hand, and that the new schedule may be replacing.
-// A rename cannot be told from a removal and an addition, so only a schedule with another name, time and path is ruled out.
-func (p Planner) pausedPredecessor(owner attach.Owner, o operation) string {
-	removed := slices.DeleteFunc(RecordedIDs(owner.ID.Project, owner.AsRead), func(id schedule.ID) bool {
-		_, isDeclared := findDeclared(owner, id)
-		return isDeclared || !o.target.IsCalledBy(p.Live[id])
-	})
-	wanted := schedule.Read(o.wanted.Job(o.target, nil), o.target)
-	for _, id := range removed {
-		old := schedule.Read(p.Live[id], o.target)
-		isAlike := owner.AsRead[Field][RecordID(id)].Name == o.name || old.Cron == wanted.Cron || old.Path == wanted.Path
-		if isAlike && schedule.IsPaused(p.Live[id]) && !DeclaresPause(owner.AsRead, id) {
-			return id.Name
-		}
-	}
-	return ""
 }
 
 func trueOrAbsent(b bool) meaning.Value {

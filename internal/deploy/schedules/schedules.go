@@ -25,8 +25,8 @@ import (
 // Field is the CUE field that declares schedules.
 const Field = "schedules"
 
-// pausedField is listed in a schedule's record while the configuration declares it.
-const pausedField = "paused"
+// A schedule's record lists pausedField while the configuration declares paused: true, and notPaused while it declares paused: false.
+const pausedField, notPaused = "paused", "notPaused"
 
 // RecordID returns the ID under which a Scheduler job is recorded. Its project is always that of its owner.
 func RecordID(id schedule.ID) string { return id.Region + "/" + id.Name }
@@ -45,7 +45,12 @@ func RecordedIDs(project string, recorded record.Attachments) []schedule.ID {
 	return ids
 }
 
-// DeclaresPause reports whether the record says that paused was declared for the Scheduler job.
+// DeclaresPausedField reports whether the record says that paused was declared for the Scheduler job, with either value.
+func DeclaresPausedField(recorded record.Attachments, id schedule.ID) bool {
+	return DeclaresPause(recorded, id) || slices.Contains(recorded[Field][RecordID(id)].Declares, notPaused)
+}
+
+// DeclaresPause reports whether the record says that paused: true was declared for the Scheduler job.
 func DeclaresPause(recorded record.Attachments, id schedule.ID) bool {
 	return slices.Contains(recorded[Field][RecordID(id)].Declares, pausedField)
 }
@@ -55,6 +60,10 @@ type Type struct{ Client *cloudscheduler.Client }
 
 // Read lists each location in which an owner declares or has recorded a schedule.
 func (t Type) Read(ctx context.Context, owners []attach.Owner) (attach.Planner, error) {
+	if !slices.ContainsFunc(owners, func(o attach.Owner) bool { return len(declaredBy(o)) > 0 }) {
+		// An orphan that stays matters only as the predecessor of a declared schedule.
+		owners = slices.DeleteFunc(slices.Clone(owners), func(o attach.Owner) bool { return o.Config == nil && !o.Prune })
+	}
 	byLocation := map[addr.Location][]schedule.ID{}
 	for _, owner := range owners {
 		ids := RecordedIDs(owner.ID.Project, owner.Recorded)
@@ -82,7 +91,15 @@ func (t Type) Read(ctx context.Context, owners []attach.Owner) (attach.Planner, 
 			return err
 		})
 	}
-	return p, g.Wait()
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	for _, owner := range owners {
+		if owner.Config == nil && len(p.removedAndPausedByHand(owner)) > 0 {
+			p.orphans = append(p.orphans, owner)
+		}
+	}
+	return p, nil
 }
 
 func declaredBy(owner attach.Owner) []schedule.Schedule {

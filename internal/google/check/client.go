@@ -41,7 +41,7 @@ func (c *Client) Get(ctx context.Context, url, token string) (int, error) {
 		// Cloud Run checks this header instead of Authorization, and removes the signature before the container sees the token.
 		request.Header.Set("X-Serverless-Authorization", "Bearer "+token)
 	}
-	response, err := c.conn.Unsigned().RoundTrip(request)
+	response, err := c.conn.Unauthenticated().RoundTrip(request)
 	switch {
 	case err == nil:
 		response.Body.Close()

@@ -31,7 +31,7 @@ type Inventory struct {
 	Unlisted map[addr.Collection]error
 	// Partial holds the projects whose services ListBestEffort could not list in all regions at once.
 	Partial []string
-	// Unreachable holds the locations that Search or Sweep could not list.
+	// Unreachable holds the locations that Search or ListAllRegions could not list.
 	Unreachable []addr.Location
 
 	client *Client
@@ -79,10 +79,10 @@ func (v *Inventory) ListBestEffort(ctx context.Context, projects []string, locat
 	})
 }
 
-// Sweep lists the projects' jobs and worker pools region by region, because no call lists them in all regions at once.
+// ListAllRegions lists the projects' jobs and worker pools region by region, because no call lists them in all regions at once.
 // It ignores rejected requests, because Cloud Run rejects regions that a project may not use. A region that fails for
 // any other reason is added to Unreachable.
-func (v *Inventory) Sweep(ctx context.Context, projects []string) {
+func (v *Inventory) ListAllRegions(ctx context.Context, projects []string) {
 	regions := slices.Clone(addr.Regions)
 	for id := range v.Resources { // a service may be in a region that is newer than addr.Regions
 		if !slices.Contains(regions, id.Region) {

@@ -89,7 +89,7 @@ func (c *Client) newPuller(ctx context.Context, reference name.Reference) (*remo
 	if err != nil {
 		return nil, signInError{err}
 	}
-	return remote.NewPuller(remote.WithAuth(login), remote.WithTransport(c.conn.Unsigned()), remote.WithRetryBackoff(backoff))
+	return remote.NewPuller(remote.WithAuth(login), remote.WithTransport(c.conn.Unauthenticated()), remote.WithRetryBackoff(backoff))
 }
 
 func (c *Client) resolve(ctx context.Context, reference name.Reference, known func(string) bool) (string, error) {

@@ -52,7 +52,7 @@ type Call struct {
 // A Conn is an endpoint with its credentials.
 type Conn struct {
 	// signed adds credentials to each request and does not follow redirects. Use it only for Google's APIs,
-	// and Unsigned for other hosts.
+	// and Unauthenticated for other hosts.
 	signed *http.Client
 
 	options     Options

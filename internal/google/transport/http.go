@@ -48,9 +48,9 @@ func (c *Caller) sendJSON(request *http.Request, answer any) error {
 	return json.NewDecoder(response.Body).Decode(answer)
 }
 
-// Unsigned returns the transport for hosts that are not Google's APIs, such as registries and services. It adds
+// Unauthenticated returns the transport for hosts that are not Google's APIs, such as registries and services. It adds
 // no credentials. If the endpoint is on loopback, every request goes there, with the real host in its Host header.
-func (c *Conn) Unsigned() http.RoundTripper { return unsigned{c} }
+func (c *Conn) Unauthenticated() http.RoundTripper { return unsigned{c} }
 
 type unsigned struct{ conn *Conn }
 

@@ -39,7 +39,6 @@ type world struct {
 	t        *testing.T
 	cloud    *emulator.Emulator
 	listener *emulatortest.Listener
-	dir      string
 	start    time.Time
 	seed     uint64
 	iamDelay time.Duration
@@ -48,15 +47,14 @@ type world struct {
 	// afterCall is run whenever one of runcue's calls has ended.
 	afterCall func(command, transport.Call)
 
-	mu      sync.Mutex
-	story   []string
-	written int // files of CUE
+	mu    sync.Mutex
+	story []string
 }
 
 func newWorld(t *testing.T, config emulator.Config) *world {
 	config.Latency, config.Rollout, config.ProjectNumbers = latency, rollout, projectNumbers
 	config.ExecutionFor = func(string) time.Duration { return execution }
-	w := &world{t: t, cloud: emulator.New(config), listener: emulatortest.NewListener(), dir: t.TempDir(), start: time.Now()}
+	w := &world{t: t, cloud: emulator.New(config), listener: emulatortest.NewListener(), start: time.Now()}
 	w.seed, w.iamDelay = config.Seed, config.IAMDelay
 	go func() { _ = w.cloud.Serve(w.listener) }() // it returns nil at Close
 	t.Cleanup(w.cloud.Close)
@@ -106,10 +104,7 @@ type outcome struct {
 func (o outcome) succeeded() bool { return o.plan != nil && apply.Succeeded(o.results) }
 
 func (w *world) request(c command, afterCall func(transport.Call)) engine.Request {
-	w.mu.Lock()
-	w.written++
-	file := filepath.Join(w.dir, fmt.Sprint(w.written, ".cue"))
-	w.mu.Unlock()
+	file := filepath.Join(w.t.TempDir(), "fleet.cue")
 	if err := os.WriteFile(file, []byte(c.config.cue(w.declareNumbers)), 0o600); err != nil {
 		w.t.Error(err)
 	}
