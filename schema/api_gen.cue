@@ -20,7 +20,7 @@ import (
 	ingress?: #IngressTraffic
 	// "BETA" or "ALPHA" unlocks preview features.
 	launchStage?: #LaunchStage
-	// Admit only images that a Binary Authorization policy approves.
+	// Allow only images that a Binary Authorization policy approves.
 	binaryAuthorization?: #BinaryAuthorization
 	// What each revision runs. Any change here makes a new revision.
 	template?: #RevisionTemplate
@@ -53,7 +53,7 @@ import (
 	annotations?: [string]: string
 	// "BETA" or "ALPHA" unlocks preview features.
 	launchStage?: #LaunchStage
-	// Admit only images that a Binary Authorization policy approves.
+	// Allow only images that a Binary Authorization policy approves.
 	binaryAuthorization?: #BinaryAuthorization
 	// What each execution runs.
 	template?: #ExecutionTemplate
@@ -72,7 +72,7 @@ import (
 	annotations?: [string]: string
 	// "BETA" or "ALPHA" unlocks preview features.
 	launchStage?: #LaunchStage
-	// Admit only images that a Binary Authorization policy approves.
+	// Allow only images that a Binary Authorization policy approves.
 	binaryAuthorization?: #BinaryAuthorization
 	// What each revision runs. Any change here makes a new revision.
 	template?: #WorkerPoolRevisionTemplate

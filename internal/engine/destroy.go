@@ -23,7 +23,7 @@ func Destroy(ctx context.Context, request Request) (*Proposal, diag.List) {
 	case c.fleet.Name == "":
 		return nil, withError(c.diags, errors.New(`destroy needs the fleet's name to find its live resources; add fleet: "NAME" and apply`))
 	case c.fleet.UncompiledExternal:
-		return nil, withError(c.diags, errors.New("destroy must keep the services declared under external; fix the error there first"))
+		return nil, withError(c.diags, errors.New("external has an error, so destroy cannot tell which services to keep; fix it first"))
 	}
 	if err := checkPrune(c.fleet, request); err != nil {
 		return nil, withError(c.diags, err)

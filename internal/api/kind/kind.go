@@ -33,7 +33,7 @@ type Kind struct {
 	// writeMetadata lists the fields that describe a single write and not the resource.
 	// It maps each field to the reason why a configuration may not set it.
 	writeMetadata map[protoreflect.FullName]string
-	// unsupported maps the other fields that a configuration may not set to the reason.
+	// unsupported maps each field that runcue does not support to the reason.
 	unsupported map[protoreflect.FullName]string
 }
 

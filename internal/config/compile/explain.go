@@ -34,8 +34,9 @@ func (r *reader) explain(err error) {
 		key, _, _ := r.scopeOf(f.path[:min(len(f.path), 2)])
 		group := [2]string{key, format(f.errors[0])}
 		found[group]++
-		// Limit repeated errors. Undefined references have no path and are cheap to describe, so they are exempt.
-		// Errors about disallowed fields are merged later.
+		// Describe at most MaxRepeats errors of one kind for each resource. Undefined references have no path and
+		// are cheap to describe, so they have no limit. The note about omitted errors is not added for unknown
+		// fields, because those errors are merged into one later.
 		if len(f.path) > 0 && found[group] > diag.MaxRepeats {
 			if rule, _ := classify(group[1]); rule != checkUnknownField {
 				r.diags.WithinLimit(found[group], rule, key)

@@ -105,7 +105,8 @@ func messageProblem(k *kind.Kind, message protoreflect.MessageDescriptor, path f
 	return fmt.Sprintf("there is no field %s%s", show(path[0]), fieldHint(k, message, path[0], names))
 }
 
-// fieldHint suggests a field with that name in a message between this one and the containers, or else a similar sibling.
+// fieldHint suggests a fix for an unknown field. It looks for the same name deeper on the path to the containers,
+// and then for a sibling with a similar spelling.
 func fieldHint(k *kind.Kind, message protoreflect.MessageDescriptor, name string, siblings []string) string {
 	var way fieldpath.Path
 	for _, step := range k.WorkloadPath("containers") {

@@ -46,7 +46,7 @@ func (s *resource) shape() error {
 		shortenDuration(template.Get(field))
 	}
 	for _, target := range s.body.Get(s.Kind.SplitPath()...).Elements() {
-		// Keep a type that contradicts the revision, so that vet reports it.
+		// Drop the type if the revision implies it. A contradictory type stays, for vet to report.
 		if strings.HasSuffix(target.Get("type").Scalar(), "_REVISION") == (target.Get("revision") != nil) {
 			target.Take("type")
 		}

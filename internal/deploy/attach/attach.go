@@ -29,7 +29,7 @@ type Planner interface {
 	Field() string
 	// Declared returns the IDs of the attachments that the resource declares.
 	Declared(*fleet.Resource) []string
-	// Plan plans one attachment that the owner declares or has recorded.
+	// Plan plans one attachment that the owner declares or has recorded. It must not fail if the owner is to be deleted.
 	Plan(owner Owner, id string) (Change, error)
 }
 

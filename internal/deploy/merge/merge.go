@@ -34,7 +34,7 @@ type Result struct {
 	Warnings   []string
 }
 
-// Options name other sources than the live resource for the values that runcue does not manage.
+// Options say how images are compared, and where unmanaged values come from. By default, those come from the live resource.
 type Options struct {
 	// Stable is set if the live template belongs to a revision that must not serve again.
 	Stable *Stable

@@ -119,7 +119,7 @@ func sign(object kind.Root, version string) {
 	kind.SetText(object, "clientVersion", version)
 }
 
-// update returns the write that replaces exactly the version that was read.
+// update returns an update with live's etag, which fails if the resource has changed since it was read. The version is runcue's own.
 func update(live, object kind.Root, version string) *kind.Write {
 	kind.SetText(object, "name", live.GetName())
 	kind.SetText(object, "etag", live.GetEtag())

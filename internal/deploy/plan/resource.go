@@ -29,8 +29,9 @@ type intent struct {
 	config *fleet.Resource
 	// asRead is the record as it was when the policy and the attachments were read.
 	asRead record.Record
-	// callers holds the resources that allowCallers covers, by member. stillNeeded is as in access.Input.
-	callers     map[string][]*fleet.Resource
+	// callers maps each IAM member that allowCallers covers to the resources that run as it.
+	callers map[string][]*fleet.Resource
+	// stillNeeded maps each member that must keep its access for now to a description of who needs it.
 	stillNeeded map[string]string
 	// release is zero until all the steps have been planned once.
 	release rollout.Release

@@ -14,7 +14,7 @@ import (
 
 // This file plans --skip-run, and the migrations that --only leaves out.
 
-const skipWarning = "its run is skipped and stays due, so the job is left as it is, and what depends on it goes on without"
+const skipWarning = "its run is skipped and stays due, so the job is left as it is, and the resources that depend on it are deployed anyway"
 
 // skipRun returns the step that --skip-run puts in place of the planned one. The job's template stays
 // as it is. The configuration cannot remember an unmanaged image that --image has given, so the record does.
@@ -50,7 +50,7 @@ func (in *intent) createWithoutRun(planned *Step) *Step {
 		}
 		return step, err
 	}
-	planned.Warnf("its run is skipped and stays due, and what depends on it goes on without")
+	planned.Warnf("its run is skipped and stays due, and the resources that depend on it are deployed anyway")
 	return planned
 }
 

@@ -47,7 +47,7 @@ type Result struct {
 	Candidates []addr.ID
 }
 
-// Decide sorts the orphans into those that go and those that stay. The index shows the callers once all else is deployed.
+// Decide chooses which orphans to delete. The index function returns the callers as they will be after this plan's deploys.
 func Decide(in Input, index func() *callers.Index) Result {
 	orphans, fleetSize := Orphans(in)
 	locations, declared := in.Fleet.Locations(in.ExtraRegions), declaredResources(in)

@@ -78,7 +78,7 @@ func (p Plan) AdvanceEvent(percent int32) rollout.Advance {
 	return rollout.Advance{Verify: p.VerifyEvent(), Percent: percent, Pause: p.Action == rollout.SetPercent, Release: p.Release}
 }
 
-// VerifyEvent returns the event that tags the revision by name, and records that its check has passed.
+// VerifyEvent returns the event that points the tag at the revision's name. If a check is configured, it also records it as passed.
 func (p Plan) VerifyEvent() rollout.Verify {
 	return rollout.Verify{Tag: p.Tag, CheckPassed: p.CheckPath != ""}
 }

@@ -134,7 +134,7 @@ func (s subject) goToGoodRevision(live kind.Root) (*plan.Step, error) {
 	}
 	step, err := s.reroute(s.eventFor(traffic.AllTo(target), live)).plan(live)
 	if err == nil && state.EntryOf(target).Outcome != rollout.Served && serving[target] == 0 {
-		step.Warnf("runcue did not see %s serve, since another tool wrote in between or it is older than the history", target)
+		step.Warnf("runcue did not see %s serve: another tool deployed in between, or the revision is older than the stored history", target)
 	}
 	return step, err
 }

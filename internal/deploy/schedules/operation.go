@@ -25,7 +25,8 @@ type operation struct {
 	wanted schedule.Schedule
 	// paused is nil if the Scheduler job stays paused or enabled, as it is.
 	paused *bool
-	// pauseIsRecorded is set if the record accounts for paused. It does not for a pause that a renamed schedule inherits.
+	// pauseIsRecorded is set if paused comes from a setting that the record tracks, so that Reconcile may undo it.
+	// It is false for a pause by hand that a renamed schedule inherits.
 	pauseIsRecorded bool
 }
 

@@ -1,6 +1,7 @@
 // Package writer gets one step's write applied exactly once, and waits for its rollout.
 //
-// Each attempt reads the resource, plans the step again, and sends the result with the etag that it read. Conflicts,
+// Each attempt but the first of a create reads the resource, plans the step again, and sends the result with the etag that it read.
+// Conflicts,
 // lost answers and writes by others all come down to one question: given this newer read, is what remains still approved?
 package writer
 
