@@ -115,7 +115,8 @@ func derivedHint(name, service string) string {
 	return ""
 }
 
-// referenceAt returns the parts of the reference that ends at the innermost of the nodes, or nil.
+// referenceAt returns the selectors of the reference that ends at the innermost node, such as [services api] for services.api.
+// It returns nil if there is none.
 func referenceAt(enclosing []ast.Node) []string {
 	if len(enclosing) < 2 {
 		return nil

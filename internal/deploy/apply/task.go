@@ -42,7 +42,7 @@ type task struct {
 	writer *writer.Writer
 	grants *grants.Editor
 	group  *canaries.Group
-	// turn and freeSlot belong to the current attempt.
+	// turn is the API quota that is reserved for the current attempt. freeSlot releases that attempt's --parallelism slot.
 	turn     transport.Turn
 	freeSlot func()
 	// releaseReserve gives up the writes that are kept free for the failure of a canary. It is nil without a canary.

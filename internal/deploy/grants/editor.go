@@ -1,8 +1,7 @@
 // Package grants carries out the changes to a resource's IAM policy that package access has planned.
 //
-// The record is on the resource and the grants are in its policy, and no call writes both. A member that has access but
-// is not recorded would keep it for good. So whoever changes one of the two reads the other afterwards. Of two applies
-// that race, at least one then sees such a member, and removes it.
+// The record and the IAM policy cannot be written atomically, and runcue would never revoke a grant that the record omits.
+// So after writing either one, apply reads the other. If two applies race, at least one sees the unrecorded grant and revokes it.
 package grants
 
 import (

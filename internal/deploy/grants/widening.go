@@ -38,8 +38,8 @@ func Widens(step *plan.Step) bool {
 	})
 }
 
-// CheckWidening says why a write that widens the live service must not be sent yet, given the approved
-// changes of access. It only reads, because an edit could wait for the very permit that is reserved for that write.
+// CheckWidening returns an error if it is not yet safe to send a write that widens access to the service.
+// It never edits the policy, because that could block on the write quota that the caller has already reserved.
 func (e *Editor) CheckWidening(ctx context.Context, approved access.Plan, live kind.Root) error {
 	if until := e.lastRevocation(live).Add(e.delay); e.delay > 0 && time.Now().Before(until) {
 		return TooEarlyError{until}

@@ -66,7 +66,7 @@ func (m *Result) keepUndeclared(r snapshot.Resource) {
 	}
 	staysAtOne := revisionTemplate(m.Spec).GetMaxInstanceRequestConcurrency() == 1 && !meaning.Has(r.Written, concurrencyPath)
 	if staysAtOne && belowOneCPU(r.Spec) && !belowOneCPU(m.Spec) {
-		m.warnf("concurrency stays 1, as it had to be below 1 CPU; declare %s to raise it", concurrencyPath)
+		m.warnf("concurrency stays 1, which Cloud Run required while cpu was below 1; declare %s to raise it", concurrencyPath)
 	}
 }
 

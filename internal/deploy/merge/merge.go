@@ -38,7 +38,7 @@ type Result struct {
 type Options struct {
 	// Stable is set if the live template belongs to a revision that must not serve again.
 	Stable *Stable
-	// Images replace the live images of the containers that would inherit theirs.
+	// Images overrides the live image of each container whose image is unmanaged and not set by --image.
 	Images []rollout.Image
 	// IgnoreDigests compares pinned images by their tags, because no digest has been looked up.
 	IgnoreDigests bool

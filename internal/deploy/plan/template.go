@@ -27,7 +27,7 @@ type template struct {
 
 func (t template) writesTemplate() bool { return t.isCreate || t.situation.revision() != noRevision }
 
-// deferring returns the template with the live values at the paths.
+// deferring returns a copy of t that postpones the changes at the paths. Those fields keep their live values and leave the diff.
 func (t template) deferring(r snapshot.Resource, paths ...fieldpath.Path) template {
 	t.wanted, t.diffs = t.wanted.Defer(r, paths...), meaning.Without(t.diffs, paths...)
 	return t

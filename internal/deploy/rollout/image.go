@@ -73,7 +73,8 @@ func IDsOf(images []Image) []ImageID {
 	return ids
 }
 
-// Matches reports whether the image is this one. It compares digests where both are known, and otherwise names and tags.
+// Matches reports whether the image is this one. A shared digest is a match.
+// Otherwise it compares names and tags, unless the digests prove that the images differ.
 func (id ImageID) Matches(i Image) bool {
 	other := i.ID()
 	// Two different digests may be the index and the linux/amd64 image of one build, unless they are of the same sort.

@@ -1,8 +1,8 @@
 // Package writer gets one step's write applied exactly once, and waits for its rollout.
 //
-// Each attempt but the first of a create reads the resource, plans the step again, and sends the result with the etag that it read.
-// Conflicts,
-// lost answers and writes by others all come down to one question: given this newer read, is what remains still approved?
+// Each attempt reads the resource, plans the step again, and sends the result with the etag that it read. Only the first attempt
+// at a create skips the read. After a conflict, a lost response or another tool's write, the next attempt checks in the same way
+// that what remains to be done is still within what the user approved.
 package writer
 
 import (

@@ -44,7 +44,7 @@ type Permit struct{ quota *quota }
 // A Turn holds the permits to read a resource and then write it. Either may be nil.
 type Turn struct{ Read, Write *Permit }
 
-// Return returns back the permits that were not used.
+// Return gives back the permits that were not used.
 func (t Turn) Return() {
 	t.Read.Return()
 	t.Write.Return()
