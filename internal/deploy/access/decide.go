@@ -17,7 +17,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 )
 
-// An Input is all that a resource's access depends on.
+// An Input holds everything that a resource's access depends on.
 type Input struct {
 	snapshot.Resource
 	// Wanted is the spec that the step ends with.
@@ -40,7 +40,7 @@ type Input struct {
 	Index func() *callers.Index
 }
 
-// A Result is a Plan, with what the record and the output say about it.
+// A Result is a Plan, together with the data for the record and the output.
 type Result struct {
 	Plan
 	// Unconfirmed holds the members that already lack access, but stay recorded until apply has checked that again.
@@ -140,7 +140,7 @@ func keysOf(resources []*fleet.Resource) []string {
 	return keys
 }
 
-// awaitsFirstGrant reports whether an unmanaged member has yet to get the grant that goes with the resource's creation.
+// awaitsFirstGrant reports whether an unmanaged member still lacks its initial grant, which runcue makes when it creates the resource.
 func awaitsFirstGrant(in Input, member string) bool {
 	// Grants follow the first rollout, so a service that has never served cannot have had any.
 	neverServed := in.Kind == kind.Service && in.Record.Origin == record.Intact && in.Seen.Status.Failed() && !readiness.Usable(in.Live)
@@ -161,7 +161,7 @@ func (r *Result) addRevocations(in Input, unwanted, wanted []string, sets member
 	for _, member := range unwanted {
 		revocation := Revocation{Member: member, Derived: sets.formerCallers.Has(member)}
 		switch why := in.StillNeeded[member]; {
-		case sets.recordedAsRead.Has(member) && !sets.granted.Has(member): // one that was recorded later may have been granted since
+		case sets.recordedAsRead.Has(member) && !sets.granted.Has(member): // a member recorded after the read may have been granted since
 			gone, r.Revoke = append(gone, member), append(r.Revoke, Revocation{Member: member, AlreadyGone: true})
 			continue
 		case why != "":
@@ -179,8 +179,8 @@ func (r *Result) addRevocations(in Input, unwanted, wanted []string, sets member
 	r.Recorded, r.Unconfirmed = r.Recorded.With(in.Record.Only(present)), in.Record.Only(gone)
 }
 
-// timing makes a revocation as early as it can be without locking out one of the fleet's own callers. If an
-// access setting is widened, a member that is no longer declared must be gone by then, even if a caller still uses it.
+// timing returns the earliest time for a revocation that does not lock out one of the fleet's own callers. There is one exception:
+// if an access setting is widened, a member that is no longer declared is revoked before that, even if a caller still uses it.
 func timing(in Input, r Revocation, wanted []string, sets members) Timing {
 	widens, wasAttached := len(iam.Widened(in.Spec, in.Wanted)) > 0, sets.formerAttached.Has(r.Member)
 	switch {
@@ -194,7 +194,7 @@ func timing(in Input, r Revocation, wanted []string, sets members) Timing {
 	return BeforeWrite
 }
 
-// isOnlyWayIn reports whether another running resource can call the service only thanks to the member.
+// isOnlyWayIn reports whether another running resource relies on the member's grant to call the service.
 func isOnlyWayIn(in Input, member string, wanted []string) bool {
 	if slices.ContainsFunc(wanted, iam.IsPublic) {
 		return false

@@ -21,10 +21,10 @@ import (
 type Plan struct {
 	// Grant holds the members that get access once the new revision serves.
 	Grant []string
-	// GrantEarly holds those of them that need not wait so long: callers on the
-	// service's own cycle, which start together with it, and members that it already allows.
+	// GrantEarly holds the members of Grant that need not wait for the new revision. They are the callers on the
+	// service's own cycle, which start together with the service, and the members that the service already allows.
 	GrantEarly []string
-	// Unmanaged holds those of them that are granted only once, and are never revoked.
+	// Unmanaged holds the members of Grant that are granted only once, and are never revoked.
 	Unmanaged []string
 	Revoke    []Revocation
 	// Forbidden holds the public members that must not have access when the access settings are widened.
@@ -35,7 +35,7 @@ type Plan struct {
 
 	// The remaining fields are set only if there is an IAM delay.
 
-	// GrantFirst holds the members that are granted before the resource is written, with their place in the record.
+	// GrantFirst holds the members that are granted before the resource is written, in the form in which the record stores them.
 	GrantFirst record.Grants
 	// AwaitGrantsOn holds the services whose new grants must take effect before this resource is written.
 	AwaitGrantsOn []addr.ID
@@ -57,7 +57,8 @@ type Timing int
 const (
 	// BeforeWrite is the normal case: access is narrowed before anything else changes.
 	BeforeWrite Timing = iota
-	// WithGrants is for a public member that named members replace. One edit of the policy does both, so that they are never locked out.
+	// WithGrants is for a public member that is replaced by named members. A single edit of the policy
+	// makes the revocation and the grants, so that the named members are never locked out.
 	WithGrants
 	// AfterAttachments is for the former account of an attachment, if the access settings
 	// are also widened. It comes after the attachment has been switched, and before the widening.
@@ -99,7 +100,7 @@ func (p Plan) Managed(members []string) []string { return iam.Without(members, p
 // MemberPath returns the path at which a plan shows a member.
 func MemberPath(member string) string { return fleet.InvokersField + "." + strconv.Quote(member) }
 
-// NeedsPolicy reports whether the resource declares access or has declared it before, so that every plan reads its IAM policy.
+// NeedsPolicy reports whether every plan must read the resource's IAM policy, because the resource declares access or did so before.
 func NeedsPolicy(r *fleet.Resource, live kind.Root, hasAttachments bool) bool {
 	stored := record.Of(live)
 	switch {

@@ -39,8 +39,8 @@ func afterRevocations(policy *iampb.Policy, p Plan) *iampb.Policy {
 	return policy
 }
 
-// CheckPublic returns the result with the warnings about public access. It fails if a member that nobody declared would
-// make the service public. Configured is the spec with the configured access settings, even if those wait for a promotion.
+// CheckPublic adds the warnings about public access to r. It returns an error if an undeclared member would make the service public.
+// configured is the spec with the configured access settings, even if they are deferred until a promotion.
 func CheckPublic(in Input, configured kind.Root, r Result) (Result, error) {
 	undeclared := Undeclared(in.Resource.Resource, in.Policy, r.Plan)
 	if in.Exists() && in.Kind == kind.Service && iam.ExposureOf(configured) > iam.ExposureOf(in.Spec) {

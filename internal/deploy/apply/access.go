@@ -22,7 +22,7 @@ import (
 
 // This file holds the phases that change access, or wait for such a change.
 
-// revoke takes access from the members that lose it at the time.
+// revoke makes the revocations that have the given timing.
 func (t *task) revoke(ctx context.Context, when access.Timing) error {
 	t.giveUpTurn()
 	if err := t.grants.Revoke(ctx, t.approved.Access.Revocations(when)); err != nil {
@@ -31,8 +31,8 @@ func (t *task) revoke(ctx context.Context, when access.Timing) error {
 	return nil
 }
 
-// grantFirst records and grants the members of callers on the service's own cycle, before the service
-// itself is written. If that fails, they are granted during its rollout as usual, and the callers do not wait.
+// grantFirst records and grants the members of the callers on the service's own cycle, before the service itself is written.
+// If that fails, the members are granted during the service's rollout as usual, and the callers do not wait for the grants.
 func (t *task) grantFirst(ctx context.Context) {
 	t.giveUpTurn()
 	defer t.grants.AnnounceGrants()
@@ -67,7 +67,7 @@ func (t *task) awaitGrants(ctx context.Context) error {
 	return t.awaitIAM(ctx, latest)
 }
 
-// awaitIAM waits until the time, for a change of an IAM policy to reach Cloud Run. The task must not hold a slot.
+// awaitIAM sleeps until the given time, so that a change to an IAM policy can reach Cloud Run. The task must not hold a slot.
 func (t *task) awaitIAM(ctx context.Context, until time.Time) error {
 	left := time.Until(until)
 	if left <= 0 {
@@ -77,7 +77,7 @@ func (t *task) awaitIAM(ctx context.Context, until time.Time) error {
 	return transport.Sleep(ctx, left)
 }
 
-// whileRollingOut makes the changes of access that do not wait for the rollout. Whatever fails here is tried again after it.
+// whileRollingOut makes the access changes that need not wait for the rollout. A change that fails here is retried after the rollout.
 func (t *task) whileRollingOut(ctx context.Context, step *plan.Step) {
 	if grants.Widens(t.writer.Sent()) {
 		_ = t.grants.Revoke(ctx, t.approved.Access.RevokedBeforeWidening())
@@ -87,8 +87,8 @@ func (t *task) whileRollingOut(ctx context.Context, step *plan.Step) {
 	}
 }
 
-// afterWidening follows an attempt at a write that widens access, or that was held back because
-// it would. It takes the attempt's error, and returns the error that counts now.
+// afterWidening runs after each attempt at a write. It handles a write that widened access, and a write that
+// was not sent because widening was not yet safe. It returns attemptErr, or the error that replaces it.
 func (t *task) afterWidening(ctx context.Context, attemptErr error) error {
 	members := t.approved.Access.RevokedBeforeWidening()
 	tooEarly, isTooEarly := errors.AsType[grants.TooEarlyError](attemptErr)
@@ -113,8 +113,8 @@ func (t *task) afterWidening(ctx context.Context, attemptErr error) error {
 	return attemptErr
 }
 
-// restoreGrants lets the target of a rollback call what it needs. The traffic must
-// go back in any case, so a failure is only a warning, and the wait is short.
+// restoreGrants restores the grants that the target revision of a rollback needs to call other services.
+// The rollback must go ahead in any case, so a failure is only a warning, and the timeout is short.
 func (t *task) restoreGrants(ctx context.Context) {
 	const patience = 5 * time.Second
 	t.giveUpTurn()
@@ -134,7 +134,8 @@ func (t *task) restoreGrants(ctx context.Context) {
 	}
 }
 
-// restoreGrant records the member and then grants it access. A member that already has access is someone else's, and is not recorded.
+// restoreGrant records the member and then grants it access. If the member already has access,
+// someone else made that grant, so runcue does not record it.
 func (r *runner) restoreGrant(ctx context.Context, step *plan.Step) error {
 	members := step.Access.Grant
 	policy, err := r.client.Policy(ctx, step.ID)

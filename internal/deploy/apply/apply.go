@@ -1,7 +1,7 @@
 // Package apply carries out a plan. It takes the approved steps and a client, and returns a result for
 // each step. It never decides what to write: after each new read, it has the step plan itself again.
 //
-// Run makes a task of each step, and package dispatch starts a task as soon as all that it depends on is ready.
+// Run makes a task of each step, and package dispatch starts a task as soon as its dependencies are ready.
 // The task takes its step through the phases in phases.go. Packages writer, canaries, grants and attach make the calls.
 package apply
 
@@ -28,7 +28,7 @@ type Options struct {
 	// Metrics and Check are used only by canaries.
 	Metrics *metrics.Reader
 	Check   canaries.Checker
-	// Callers reads again who refers to whose URL. It is called before a revocation or a deletion.
+	// Callers reads the live resources again, and returns an index of their callers. It is called before a revocation or a deletion.
 	Callers func(context.Context) (*callers.Index, error)
 	// Observer, if it is set, is told what happens, from any goroutine.
 	Observer Observer
@@ -103,7 +103,7 @@ func (r *runner) newTasks(p *plan.Plan) (deploys, deletions []*task) {
 	return deploys, deletions
 }
 
-// nodes returns the dispatcher's nodes for those of the plan.
+// nodes converts the plan's nodes to the dispatcher's nodes.
 func (r *runner) nodes(planned []*plan.Node) []*dispatch.Node {
 	nodes := make([]*dispatch.Node, len(planned))
 	nodeOf := map[*plan.Node]*dispatch.Node{}

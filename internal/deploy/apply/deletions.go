@@ -15,8 +15,8 @@ import (
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 )
 
-// approveDeletions reports whether the deletions may start, which they do only if all
-// else has succeeded. It makes those fail whose resource has got a caller since the plan.
+// approveDeletions reports whether the deletions may start. They start only if every deploy has succeeded.
+// If a resource has gained a caller since the plan, approveDeletions marks its deletion to fail.
 func (r *runner) approveDeletions(ctx context.Context, p *plan.Plan, deploys, deletions []*task) bool {
 	index, err := r.callersBeforeDeletions(ctx, deploys)
 	if err != nil {
@@ -53,7 +53,7 @@ func (r *runner) callersBeforeDeletions(ctx context.Context, deploys []*task) (*
 	return r.Callers(ctx)
 }
 
-// detach deletes the attachments of a resource, unless its own deletion is no longer going to happen.
+// detach deletes the attachments of a resource that is to be deleted. It first checks that the resource's deletion can still go ahead.
 func (t *task) detach(ctx context.Context) error {
 	t.giveUpTurn()
 	live, err := t.readResource(ctx)

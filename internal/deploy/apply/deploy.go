@@ -64,7 +64,7 @@ func (t *task) write(ctx context.Context) (*plan.Step, error) {
 	return step, nil
 }
 
-// checkWrite says why the step's write must not be sent now.
+// checkWrite returns an error if the step's write must not be sent now.
 func (t *task) checkWrite(ctx context.Context, step *plan.Step) error {
 	switch {
 	case step.Action == plan.Delete:
@@ -75,7 +75,7 @@ func (t *task) checkWrite(ctx context.Context, step *plan.Step) error {
 	return nil
 }
 
-// noteNewWarnings adds to the result what has come up since the plan.
+// noteNewWarnings adds to the result the warnings that have come up since the plan.
 func (t *task) noteNewWarnings(step *plan.Step) {
 	if step.Spec.Write != nil { // without a write, the warnings of a later read are not about this apply
 		wasShown := func(warning string) bool { return slices.Contains(t.approved.Warnings, warning) }
@@ -137,7 +137,8 @@ func (t *task) applyOperations(ctx context.Context, writes, removals []attach.Op
 	return err
 }
 
-// finish makes the second write. That takes the removed attachments out of the record, so another apply may have to be checked for.
+// finish makes the second write, which drops the removed attachments from the record.
+// It then reconciles the attachments with the record, because another apply may have changed them in the meantime.
 func (t *task) finish(ctx context.Context) error {
 	step, err := t.write(ctx)
 	if err != nil {

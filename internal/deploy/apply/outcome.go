@@ -23,7 +23,7 @@ import (
 
 // This file turns what a task has done into its result.
 
-// verify says what is wrong with the resource after its rollout, if anything.
+// verify returns an error if the resource is not as planned after its rollout.
 func (t *task) verify(step *plan.Step) error {
 	if err := writer.CheckAchieved(step, t.settled); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (t *task) findLogs(ctx context.Context) {
 
 var consolePages = map[*kind.Kind]string{kind.Service: "detail", kind.Job: "jobs/details", kind.WorkerPool: "worker-pools/details"}
 
-// end ends the task. It is a failure unless err is nil, or only says that a revision is held.
+// end ends the task with the outcome that err implies. Any error is a failure, except an InconclusiveError, which means Held.
 func (t *task) end(err error) {
 	err = cmp.Or(err, t.whyNotServing())
 	_, isHeld := errors.AsType[canaries.InconclusiveError](err)
@@ -111,7 +111,8 @@ func (t *task) hasChangedAnything() bool {
 	return t.approved.Rollout.Moves() || t.writer.Sent() != nil || t.phase > granting || t.grants.HasWork() || t.didUrgentWork || hasDetached
 }
 
-// whyNotServing returns the error of a step that does all that was planned, and whose configured version still does not serve.
+// whyNotServing returns an error if the step is blocked or held. Such a step does everything
+// that was planned, but the configured version still does not serve.
 func (t *task) whyNotServing() error {
 	switch r := t.approved.Rollout; r.Action {
 	case rollout.Blocked:
@@ -130,7 +131,7 @@ func (t *task) describeStop() string {
 	return canaries.DescribeStop(t.approved, live, t.phase == shifting && t.writer.InFlight())
 }
 
-// endWithTraffic ends a task that knows which revision serves.
+// endWithTraffic ends the task, and adds the step's revision and its share of the traffic to the result.
 func (t *task) endWithTraffic(outcome Outcome) {
 	r := &t.result
 	r.Revision = t.approved.Revision(t.settled)
@@ -141,7 +142,7 @@ func (t *task) endWithTraffic(outcome Outcome) {
 	t.endAs(outcome)
 }
 
-// fail may also be called after a success, if the task's revocation then fails or someone rolls the resource back.
+// fail ends the task as failed. It may also be called after a success, if a revocation then fails or someone rolls the resource back.
 func (t *task) fail(err error) {
 	r := &t.result
 	r.Error, r.RollingOut = err.Error(), t.writer.InFlight() || t.execution.watching != ""
@@ -205,7 +206,7 @@ func (t *task) abandon(cause error) {
 	}
 }
 
-// finalResult adds what is known only once the whole apply is over.
+// finalResult returns the task's result, with the warnings that are known only once the whole apply is over.
 func (t *task) finalResult() Result {
 	r := t.result
 	if t.urgentErr != nil {

@@ -28,7 +28,7 @@ const (
 	recording                   // a write records its outcome
 	attaching                   // attachments are created, changed and deleted
 	narrowingAgain              // their former accounts lose their access
-	finishing                   // a second write sends what had to wait for all that
+	finishing                   // a second write sends the changes that were deferred until now
 	ended                       // the task has a result
 )
 
@@ -75,7 +75,7 @@ func (t *task) work(ctx context.Context) error {
 		return t.awaitGrants(ctx)
 	case awaitingRun:
 		return t.awaitExecution(ctx, t.approved.Live, t.approved.Run.WaitFor)
-	case writing: // this goes on through shifting and granting, so no attempt starts in those
+	case writing: // deploy also covers the shifting and granting phases, so no attempt starts in them
 		return t.deploy(ctx)
 	case running:
 		return t.run(ctx)
@@ -99,7 +99,7 @@ func (t *task) firstPhaseFrom(p phase) phase {
 	return p
 }
 
-// advance ends the current phase. If the step needs another, it asks for an attempt at that.
+// advance ends the current phase. If the step needs another phase, advance enters it, and returns ErrNextTurn to ask for an attempt.
 func (t *task) advance() (err error) {
 	next := t.firstPhaseFrom(t.phase + 1)
 	var step *plan.Step
@@ -119,7 +119,8 @@ func (t *task) advance() (err error) {
 	return writer.ErrNextTurn
 }
 
-// enter starts a phase. A job reconciles until its execution has started, so from then on a rollout may take as long as an execution.
+// enter starts a phase. A job keeps reconciling until its execution has started. So from the running
+// phase on, the rollout timeout is at least the time limit of an execution.
 func (t *task) enter(p phase) {
 	timeout := t.runner.Timeout
 	if t.approved.Run != nil && p >= running {

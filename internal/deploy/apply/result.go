@@ -24,18 +24,18 @@ const (
 type Result struct {
 	Step    *plan.Step // as approved
 	Outcome Outcome
-	// Error is the reason for a failure, or what a skipped step was skipped for. A held step has one unless the user asked for that.
+	// Error says why the step failed or was skipped. It is also set for a held step, unless the user asked for the pause.
 	Error string
-	// RollingOut is set for a failure that is only the end of waiting: the rollout may still finish.
+	// RollingOut is set if the step failed only because runcue stopped waiting. The rollout may still finish.
 	RollingOut bool
 	// LogURL links to the logs of a failed rollout or execution.
 	LogURL string
-	// Log says where the lines of a failed rollout or execution are. LogLines is for the caller to fill in.
+	// Log says where to read the logs of a failed rollout or execution. LogLines is for the caller to fill in.
 	Log      *logging.Source
 	LogLines []string
 	// Execution is the short name of the execution that the step started or waited for.
 	Execution string
-	// Warnings holds those that came up after the plan.
+	// Warnings holds the warnings that came up after the plan.
 	Warnings []string
 	Took     time.Duration
 

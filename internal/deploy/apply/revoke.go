@@ -20,7 +20,8 @@ func unfinishedRevocation(err error) error {
 	return fmt.Errorf("a revocation is not finished, and stays in the next plan: %w", err)
 }
 
-// revocationsAfter returns a node to follow that of each task. Only the task's last read shows whether the node has work to do.
+// revocationsAfter returns a revocation node for each task that is not idle, to run after that task.
+// Whether the node has work to do is known only after the task's last read of its resource.
 func revocationsAfter(tasks []*task) []*dispatch.Node {
 	var nodes []*dispatch.Node
 	for _, t := range tasks {
@@ -49,7 +50,8 @@ func (r *runner) revokeAfterCallers(ctx context.Context, tasks []*task) {
 	r.dispatch(ctx, tasks, nodes)
 }
 
-// didAllPlanned is also true for a service that is blocked or held, because it must still be possible to lock that down.
+// didAllPlanned reports whether the task did everything that was planned. That includes a service that is
+// blocked or held, because it must still be possible to revoke access to such a service.
 func (t *task) didAllPlanned() bool {
 	return t.result.OK() || t.deployed != nil && t.whyNotServing() != nil
 }

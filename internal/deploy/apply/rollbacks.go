@@ -15,15 +15,15 @@ import (
 	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
-// An apply must not go on with a release that someone is rolling back. So before a step starts, its
-// dependencies are read again, and when all steps have ended, so is each service that got a new revision.
+// An apply must not continue a release that someone is rolling back. So a step's dependencies are read again before
+// the step starts. When all steps have ended, each service that got a new revision is also read again.
 
 const (
 	// mostIndirect limits how many dependencies a step watches besides its direct ones, so that reads stay in proportion to the work.
 	mostIndirect = 10
-	// watchTimeout limits those reads. A dependency that cannot be read must not block a hotfix.
+	// watchTimeout limits the time spent reading a step's dependencies. A dependency that cannot be read must not block a hotfix.
 	watchTimeout = 5 * time.Second
-	// slowRead is how long a task keeps its slot for them.
+	// slowRead is how long a task keeps its slot while it reads its dependencies.
 	slowRead = 500 * time.Millisecond
 )
 
@@ -82,7 +82,7 @@ func (w *rollbackWatch) isRolledBack(t *task) bool {
 	return found
 }
 
-// canBeRolledBack is false for a job, and for a resource that has only the revision that this apply gives it.
+// canBeRolledBack is false for a job. It is also false for a resource that this apply creates, which has no earlier revision.
 func (t *task) canBeRolledBack() bool {
 	return t.approved.ID.Kind.HasRevisions() && t.approved.Action != plan.Create
 }

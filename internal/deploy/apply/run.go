@@ -25,7 +25,7 @@ import (
 type executionState struct {
 	// watching names the execution that the task is waiting for, if any.
 	watching string
-	// awaited holds the executions of others that the task has already waited for.
+	// awaited holds the executions that someone else started, and that the task has already waited for.
 	awaited []string
 	// err is set once the task's own execution has failed.
 	err error
@@ -44,8 +44,8 @@ func (t *task) awaitExecution(ctx context.Context, job kind.Root, name string) e
 	return err
 }
 
-// runningExecutions returns the names of the job's running executions. The job itself shows only
-// its latest execution, so the recent ones are listed too. A deployer who may not list them sees only that one.
+// runningExecutions returns the names of the job's running executions. The job itself shows only its latest execution,
+// so the recent executions are listed too. If the deployer lacks permission to list them, only the latest execution is seen.
 func (t *task) runningExecutions(ctx context.Context, job kind.Root) []string {
 	var running []string
 	if latest := readiness.RunningExecution(kind.AsJob(job)); latest != "" {
@@ -65,7 +65,7 @@ type busyError struct{ execution string }
 
 func (e busyError) Error() string { return "execution " + e.execution + " is running" }
 
-// checkNothingRuns is called just before the write that starts a run.
+// checkNothingRuns returns a busyError if another execution of the job is running. It is called just before the write that starts a run.
 func (t *task) checkNothingRuns(ctx context.Context, step *plan.Step) error {
 	for _, name := range t.runningExecutions(ctx, step.Live) {
 		if name != step.Run.Attempt.Execution && !slices.Contains(t.execution.awaited, name) {
@@ -89,7 +89,7 @@ func (t *task) run(ctx context.Context) error {
 	if writeErr == nil {
 		t.next, t.settled = start, settled
 	}
-	// The execution decides, even if the write has failed. For example, Cloud Run refuses a token that another apply has used.
+	// The execution's result counts even if the write failed. For example, Cloud Run refuses a token that another apply has already used.
 	state, err := t.awaitOwnExecution(ctx, writeErr)
 	if err == nil {
 		t.next = t.next.RecordRun(state, t.runner.Version)
@@ -97,7 +97,7 @@ func (t *task) run(ctx context.Context) error {
 	return err
 }
 
-// awaitOwnExecution returns how the run has ended, given the error of the write that was to start it.
+// awaitOwnExecution waits for the task's own execution, and returns how it ended. writeErr is the error of the write that was to start it.
 func (t *task) awaitOwnExecution(ctx context.Context, writeErr error) (readiness.ExecutionState, error) {
 	attempt := t.next.Run.Attempt
 	if attempt.Succeeded {
@@ -115,7 +115,7 @@ func (t *task) awaitOwnExecution(ctx context.Context, writeErr error) (readiness
 	switch {
 	case err != nil:
 		return state, err
-	case execution == nil && errors.Is(writeErr, writer.ErrSuperseded): // that kept it from starting, so the token is still unused
+	case execution == nil && errors.Is(writeErr, writer.ErrSuperseded): // the later write kept the run from starting, so the token is unused
 		return state, t.writer.Conflict(writeErr)
 	case execution == nil && writeErr != nil:
 		return state, writeErr

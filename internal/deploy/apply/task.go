@@ -21,20 +21,20 @@ type task struct {
 	runner   *runner
 	node     *dispatch.Node
 	approved *plan.Step
-	// refusal is a reason not to start that has come up since the plan.
+	// refusal is set if a reason not to start the task has come up since the plan.
 	refusal error
 	// watched holds the dependencies that must not have been rolled back. They are read again while mustCheck is set.
 	watched   []*task
 	mustCheck bool
 
 	phase phase
-	// next is the step whose write is sent next: the approved one, or one that follows from it.
+	// next is the step whose write is sent next: the approved step, or one of its follow-up steps.
 	next *plan.Step
 	// deployed is the approved step as it was last planned, once its write has rolled out and its grants are made.
 	deployed *plan.Step
 	// settled is the resource as its last rollout left it.
 	settled kind.Root
-	// didUrgentWork is set once an attachment has had an urgent change. urgentErr is set if that has failed, until it is retried.
+	// didUrgentWork is set once an urgent change to an attachment has been attempted. urgentErr holds its error until it is retried.
 	didUrgentWork bool
 	urgentErr     error
 	execution     executionState
@@ -45,7 +45,7 @@ type task struct {
 	// turn is the API quota that is reserved for the current attempt. freeSlot releases that attempt's --parallelism slot.
 	turn     transport.Turn
 	freeSlot func()
-	// releaseReserve gives up the writes that are kept free for the failure of a canary. It is nil without a canary.
+	// releaseReserve releases the write quota that is reserved for rolling back a failed canary. It is nil without a canary.
 	releaseReserve func()
 
 	started time.Time
@@ -145,7 +145,8 @@ func (t *task) Attempt(ctx context.Context, freeSlot func()) (dispatch.State, ti
 	return t.stateForDependants(), 0
 }
 
-// giveUpTurn frees the slot and the reserved quota, for work in which nothing rolls out. Its calls wait for their own permits.
+// giveUpTurn frees the slot and the reserved quota, before work that involves no rollout.
+// Each API call of that work then waits for its own quota permit.
 func (t *task) giveUpTurn() {
 	t.freeSlot()
 	t.turn.Return()

@@ -19,10 +19,10 @@ func Apply(ctx context.Context, operations []Operation) error {
 	return nil
 }
 
-// Reconcile reads the owner again, and has each operation take back what the record no longer lists. It returns the first conflict.
+// Reconcile reads the owner again, and has each operation undo anything that the record no longer lists. It returns the first conflict.
 //
-// No call writes an attachment and its record together. So whoever changes one
-// of them checks the other afterwards. Of two applies that race, at least one then sees the mismatch.
+// An attachment and its record cannot be written atomically. So after writing either one, apply checks the other.
+// If two applies race, at least one of them sees the mismatch.
 func Reconcile(ctx context.Context, operations []Operation, readOwner func(context.Context) (kind.Root, error)) (string, error) {
 	if len(operations) == 0 {
 		return "", nil
@@ -31,7 +31,7 @@ func Reconcile(ctx context.Context, operations []Operation, readOwner func(conte
 	if err != nil {
 		return "", fmt.Errorf("cannot read it again after changing what is attached to it: %w", err)
 	}
-	if record.IsNewer(live) { // it reads as empty, but may list everything
+	if record.IsNewer(live) { // a record from a newer runcue reads as empty, but may list all the attachments
 		return "", nil
 	}
 	stored := record.Of(live)

@@ -78,7 +78,7 @@ type Change struct {
 // An Operation makes the API calls for one change. Both methods first read the attachment again, so they can be repeated.
 type Operation interface {
 	Apply(ctx context.Context) error
-	// Reconcile takes back whatever the record no longer accounts for, because another apply has written it in the meantime.
+	// Reconcile undoes anything that the record no longer lists, because another apply has written the record in the meantime.
 	// If that undoes this operation, it also returns a description of the conflict.
 	Reconcile(ctx context.Context, recorded record.Attachments) (conflict string, err error)
 }

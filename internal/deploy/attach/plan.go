@@ -14,7 +14,8 @@ type Plan struct {
 	// Urgent is applied before any resource is deployed, once the record has the entries in UrgentEntries.
 	Urgent        []Operation
 	UrgentEntries record.Attachments
-	// Writes and then Removals are applied once the owner serves, so that a new ID leaves no gap. A deleted owner has only Removals.
+	// Writes and then Removals are applied once the owner serves. In this order, an attachment whose ID changes
+	// is created before the old one is deleted. An owner that is being deleted has only Removals.
 	Writes, Removals []Operation
 	// SwitchesMember is set if a live attachment starts to call as another member.
 	SwitchesMember bool
@@ -22,7 +23,7 @@ type Plan struct {
 	DropsDeclarations bool
 }
 
-// A Result is a Plan, with what the record and the output say about it.
+// A Result is a Plan, together with the data for the record and the output.
 type Result struct {
 	Plan
 	// Recorded lists the attachments once the step is done, and Pending is what must be stored until then.
@@ -77,7 +78,7 @@ func idsOf(p Planner, owner Owner) []string {
 	return ids
 }
 
-// deferChange returns the part of the change that does not wait, and notes whether there is more.
+// deferChange returns the part of the change that does not wait for the promotion. If any other part remains, it adds field to r.Deferred.
 func (r *Result) deferChange(field string, recorded record.Attachment, c Change) Change {
 	now := Change{Entry: recorded}
 	if c.Urgent != nil {

@@ -79,7 +79,8 @@ func (x *Index) addResource(id addr.ID, read snapshot.Snapshot, planned Planned)
 	if planned.Spec != nil {
 		spec, routing = planned.Spec, traffic.Wanted(planned.Spec)
 	}
-	// The template describes the newest revision, so that need not be read, unless the template is ahead of it.
+	// The template describes the newest revision, so that revision need not be read. The exception is a template whose revision
+	// has not been created yet.
 	described := traffic.Newest(live)
 	if readiness.Of(live) == readiness.Reconciling || planned.NewRevision {
 		described = ""
@@ -115,7 +116,7 @@ func (x *Index) add(c Caller, spec kind.Root) {
 	}
 }
 
-// hostsOf returns the hosts of a live service. They count also while its URL is disabled, when Cloud Run does not list them.
+// hostsOf returns the hosts of a live service. It includes the default host even while that URL is disabled and Cloud Run does not list it.
 func (x *Index) hostsOf(live kind.Root) []string {
 	service := kind.AsService(live)
 	urls := append(slices.Clone(service.GetUrls()), service.GetUri())
@@ -142,7 +143,8 @@ func (x *Index) Of(live kind.Root) []Caller {
 	return found
 }
 
-// WhyNeeded says why the member must keep its access to the live service, whose record has the grants. It returns "" if it need not.
+// WhyNeeded returns the reason why the member must keep its access to the live service, or "" if there is none.
+// grants holds the grants in the service's record.
 func (x *Index) WhyNeeded(member string, live kind.Root, grants record.Grants) string {
 	for _, host := range x.hostsOf(live) {
 		if c, found := x.byMember[hostAndMember{host, iam.Canonical(member)}]; found {
@@ -152,7 +154,7 @@ func (x *Index) WhyNeeded(member string, live kind.Root, grants record.Grants) s
 	return x.describeUnlisted(x.FormerLocations(grants, member), "remove the member by hand")
 }
 
-// WhyInUse says why the live service must not be deleted together with the others, or returns "".
+// WhyInUse returns the reason why the live service must not be deleted, or "" if there is none. It ignores the callers that are in deleted.
 func (x *Index) WhyInUse(live kind.Root, deleted map[addr.ID]bool) string {
 	for _, c := range x.Of(live) {
 		if !deleted[c.Resource] {
@@ -189,7 +191,7 @@ func (x *Index) FormerLocations(grants record.Grants, members ...string) []addr.
 	return all
 }
 
-// isFleetProject takes a project's ID or number.
+// isFleetProject reports whether the project, given by ID or by number, is one of the fleet's projects.
 func (x *Index) isFleetProject(project string) bool {
 	_, byID := x.numbers[project]
 	return byID || slices.Contains(slices.Collect(maps.Values(x.numbers)), project)

@@ -26,7 +26,7 @@ import (
 // A Checker makes one check of a service's canary, at the URL. The audience is the service's own URL.
 type Checker func(ctx context.Context, id addr.ID, url, audience string) error
 
-// ErrNotChecked is wrapped by a Checker whose request was not made or not let through. That says nothing about the revision.
+// ErrNotChecked is wrapped by a Checker whose request was not sent, or did not reach the revision. It does not mean that the canary failed.
 var ErrNotChecked = errors.New("the check could not be made")
 
 // An InconclusiveError says that a canary has neither passed nor failed. Its traffic stays as it is.
@@ -34,7 +34,7 @@ type InconclusiveError string
 
 func (e InconclusiveError) Error() string { return string(e) }
 
-// An AbortedError says that a canary has failed, or one on its cycle has, and that its traffic has gone back.
+// An AbortedError says that a canary, or another canary on its cycle, has failed, and that the traffic has been rolled back.
 type AbortedError string
 
 func (e AbortedError) Error() string { return string(e) }
@@ -49,12 +49,12 @@ type Options struct {
 	Client  *cloudrun.Client
 	Metrics *metrics.Reader
 	Check   Checker
-	// Timeout limits each rollout, and the wait for a result after a step's hold.
+	// Timeout limits each rollout, and the wait for a conclusive result after a step's duration has passed.
 	Timeout time.Duration
 	Version string
 }
 
-// A Hold is the progress of one step.
+// A Hold describes the progress of one canary step.
 type Hold struct {
 	Percent int32
 	End     time.Time
@@ -88,7 +88,7 @@ func (c *Canary) Run(ctx context.Context) error {
 	err := c.proceed(ctx)
 	if failure, failed := errors.AsType[failedError](err); failed {
 		c.HasFailed = true
-		c.Group.Stop(c.Step.Key, err) // the others need not wait until this one has gone back
+		c.Group.Stop(c.Step.Key, err) // the other canaries need not wait for this rollback
 		return c.abort(ctx, string(failure))
 	}
 	if peer, failed := errors.AsType[peerError](err); failed {
@@ -106,7 +106,7 @@ func (c *Canary) proceed(ctx context.Context) error {
 		return err
 	}
 	switch {
-	case p.Action.Pauses(): // the tag must name the revision, or anyone's next deploy would take it
+	case p.Action.Pauses(): // the tag must point to the revision by name, or it would follow the next deploy
 		return c.write(ctx, p.VerifyEvent())
 	case !p.Promotes():
 		return c.moveTo(ctx, p.Percent)
@@ -189,7 +189,7 @@ func (c *Canary) promote(ctx context.Context) error {
 
 // abort takes the traffic back from the failed revision, and rejects its template.
 func (c *Canary) abort(ctx context.Context, reason string) error {
-	// The revision shows which build a tag stood for. That is worth a short wait, but must not keep the traffic from going back.
+	// The revision shows which digest each image tag resolved to. Reading it is worth a short wait, but must not block the rollback.
 	const patience = 2 * time.Second
 	brief, cancel := context.WithTimeout(transport.Urgent(ctx), patience)
 	defer cancel()
@@ -222,7 +222,8 @@ func (c *Canary) write(ctx context.Context, e rollout.Event) error {
 	return writer.CheckAchieved(written, settled)
 }
 
-// advice returns the end of an error's message. It is empty if someone else has taken over the service.
+// advice returns a suffix for an error message, which says where the traffic is and how to continue or roll back.
+// It is empty if there is no candidate any more, or if someone else has taken over the service.
 func (c *Canary) advice(ctx context.Context) string {
 	if !c.InFlight && (record.Of(c.Live).Rollout.Candidate == nil || c.checkInterference(ctx) != nil) {
 		return ""

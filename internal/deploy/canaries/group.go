@@ -13,10 +13,10 @@ import (
 // all have passed the steps before it. Most groups have one member. A Group is safe for concurrent use.
 type Group struct {
 	mu sync.Mutex
-	// earned holds, by key, the share that each member may now move to.
+	// earned holds, by key, the share of the traffic that each member is ready to move to.
 	earned  map[string]int32
 	changed chan struct{} // closed and replaced whenever earned changes
-	// stopped ends when a member ends without its promotion. Its cause is the error for the others.
+	// stopped is canceled when a member ends without being promoted. Its cause is the error that the other members return.
 	stopped context.Context
 	cancel  context.CancelCauseFunc
 }
@@ -36,7 +36,7 @@ func NewGroup(keys ...string) *Group {
 	return g
 }
 
-// Pass records that the member has passed all that comes before the share.
+// Pass records that the member has passed every step before percent, and is ready to move to it.
 func (g *Group) Pass(key string, percent int32) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -45,14 +45,14 @@ func (g *Group) Pass(key string, percent int32) {
 	g.changed = make(chan struct{})
 }
 
-// least returns the share that all members have earned, and a channel that is closed when that may have changed.
+// least returns the highest share that all members are ready for, and a channel that is closed when that may have changed.
 func (g *Group) least() (int32, <-chan struct{}) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.Min(slices.Collect(maps.Values(g.earned))), g.changed
 }
 
-// Await calls Pass, and then waits until all the others have passed that share too. It calls waiting before it blocks.
+// Await calls Pass, and then waits until all the other members are ready to move to percent too. It calls waiting before it blocks.
 func (g *Group) Await(ctx context.Context, key string, percent int32, waiting func()) error {
 	g.Pass(key, percent)
 	for {
@@ -87,8 +87,8 @@ func (g *Group) Sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// Stop tells the others that the member has ended with the error.
-// If it is inconclusive they keep their traffic, and otherwise they go back.
+// Stop tells the other members that this member has ended with err.
+// If err is an InconclusiveError, the others keep their traffic. Otherwise they roll back.
 func (g *Group) Stop(key string, err error) {
 	if _, inconclusive := errors.AsType[InconclusiveError](err); inconclusive {
 		g.cancel(InconclusiveError(key + ", which is on a cycle with it, is held"))

@@ -49,7 +49,7 @@ func (c *Canary) check(ctx context.Context) error {
 func (c *Canary) watch(ctx context.Context, percent int32, since time.Time) error {
 	const serviceInterval = 3 * time.Second // the least time between two reads of the service itself
 	spec, now := c.Step.Rollout.Spec, time.Now()
-	// A resumed step is judged on its last hold only. The server's clock may be ahead of this one.
+	// A resumed step is judged on at most the last spec.Hold of metrics. since may be in the future, if the server's clock is ahead.
 	since = now.Add(-min(max(now.Sub(since), 0), spec.Hold))
 	end, maxAge := since.Add(spec.Hold), min(spec.Hold/10, 30*time.Second)
 	subject := &metrics.Subject{
@@ -63,7 +63,7 @@ func (c *Canary) watch(ctx context.Context, percent int32, since time.Time) erro
 		if err := c.Group.Sleep(ctx, untilNextPoll(end, max(maxAge, 100*time.Millisecond))); err != nil {
 			return err
 		}
-		// This is taken before the query, or a slow answer about half of the hold would count for all of it.
+		// Measure this before the query. Otherwise a slow query that covers only half of the step could pass the whole step.
 		overdue := time.Since(end)
 		requests, inconclusive, err := c.analyze(ctx, subject, end, maxAge)
 		switch {
@@ -85,7 +85,7 @@ func (c *Canary) watch(ctx context.Context, percent int32, since time.Time) erro
 	}
 }
 
-// untilNextPoll makes one poll fall exactly on the end of the hold.
+// untilNextPoll returns the time to wait before the next poll. It shortens the interval so that a poll falls exactly on end.
 func untilNextPoll(end time.Time, interval time.Duration) time.Duration {
 	if left := time.Until(end); left > 0 {
 		return min(left, interval)
@@ -103,8 +103,8 @@ func (c *Canary) checkInterference(ctx context.Context) error {
 	return nil
 }
 
-// analyze reads metrics that are at most maxAge old. It fails if they show that the canary has
-// failed. Otherwise it returns the canary's number of requests, and why the step is inconclusive, if it is.
+// analyze reads metrics that are at most maxAge old, and returns an error if they show that the canary has failed.
+// Otherwise it returns the canary's number of requests, and the reason why the step is inconclusive, or "" if it is conclusive.
 func (c *Canary) analyze(ctx context.Context, s *metrics.Subject, end time.Time, maxAge time.Duration) (int64, string, error) {
 	if !s.Spec.ReadsMetrics() {
 		return 0, "", nil

@@ -100,7 +100,8 @@ func checkStillWanted(step *plan.Step, live kind.Root) error {
 	return nil
 }
 
-// add edits the policy. managed returns those of the members that the record must list.
+// add grants access to members and revokes replaced, in one edit of the policy.
+// The managed function filters a list of members down to those that the record must list.
 func (e *Editor) add(ctx context.Context, members, replaced []string, managed func([]string) []string) error {
 	var added []string
 	err := e.client.EditPolicy(ctx, e.id, func(policy *iampb.Policy) bool {
@@ -143,8 +144,8 @@ func (e *Editor) Revoke(ctx context.Context, members []string) error {
 	return nil
 }
 
-// noteRevoked starts the IAM delay. It also does so for a member that had already lost its
-// access when this apply first looked, because an apply that was killed may have revoked it a moment ago.
+// noteRevoked records the revocations, and restarts the IAM delay. The delay also restarts for a member that had already lost
+// its access when this apply first checked, because an apply that was killed may have revoked the member a moment ago.
 func (e *Editor) noteRevoked(members []string, hadAccess bool) {
 	first := iam.Without(members, e.revoked)
 	if e.revoked = append(e.revoked, first...); hadAccess || len(first) > 0 {
@@ -165,7 +166,7 @@ func (e *Editor) RevokeUnrecorded(ctx context.Context, members []string) ([]stri
 	return unrecorded, e.Revoke(ctx, unrecorded)
 }
 
-// AnnounceGrants tells those who wait in AwaitGrants that the grants they need have been made, or never will be.
+// AnnounceGrants unblocks AwaitGrants. It signals that the grants that callers need have been made, or never will be.
 func (e *Editor) AnnounceGrants() { e.announce() }
 
 // AwaitGrants waits for AnnounceGrants, and then returns GrantsEffectiveAt.

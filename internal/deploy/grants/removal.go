@@ -11,9 +11,10 @@ import (
 	"github.com/runcue/runcue/internal/deploy/record"
 )
 
-// A revoked member leaves the record in a write of its own, after the step has succeeded. This file tracks which members that is for.
+// A revoked member is removed from the record in a separate write, after the step has succeeded. This file tracks the members to remove.
 
-// Queue makes the plan's revocations due. If one must wait for callers then all do, so that the record is written only once.
+// Queue marks the plan's revocations as due. If any of them must wait for callers,
+// all of them are postponed instead, so that the record is written only once.
 func (e *Editor) Queue(p access.Plan) {
 	if len(p.Revocations(access.AfterCallers)) > 0 {
 		e.postponed = p.Revoke
@@ -51,7 +52,7 @@ func (e *Editor) ReleasePostponed(live kind.Root, index func() (*callers.Index, 
 // Due returns the members that are to be removed from the policy and the record.
 func (e *Editor) Due() []string { return e.due }
 
-// ClearDue ends the work on those members, whether it has succeeded or not.
+// ClearDue empties the list of due members, whether or not their removal has succeeded.
 func (e *Editor) ClearDue() { e.due = nil }
 
 // WithoutDue returns the record without the due members.
@@ -60,7 +61,7 @@ func (e *Editor) WithoutDue(r record.Record) record.Record {
 	return r
 }
 
-// Warnings says what became of the approved revocations, where that is not as planned or the step has failed.
+// Warnings describes the approved revocations that did not go as planned. If the step has failed, it describes all of them.
 func (e *Editor) Warnings(approved access.Plan, succeeded bool) []string {
 	var warnings []string
 	revoked := iam.SetOf(e.revoked)

@@ -15,11 +15,11 @@ import (
 	"github.com/runcue/runcue/internal/deploy/record"
 )
 
-// A write that widens an access setting, such as ingress, is safe only while the members that lost their access before it
-// stay out. Someone may grant one of them access again at any moment. So apply checks the policy just before such
-// a write, as soon as the write is stored, and after its rollout, however that went.
+// A write that widens an access setting, such as ingress, is safe only if the members that were revoked before it still have
+// no access. Someone may grant one of them access again at any moment. So apply checks the policy three times: just before
+// the write, as soon as the write is stored, and after its rollout, whether or not the rollout succeeded.
 
-// ErrGrantedAgain means that a member that must have lost its access has it again.
+// ErrGrantedAgain means that someone has granted access again to a member that must be revoked before the widening.
 var ErrGrantedAgain = errors.New("not widened, since someone keeps granting access to a member that must first lose it")
 
 // A TooEarlyError means that a revocation may not have reached Cloud Run yet.

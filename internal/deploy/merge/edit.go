@@ -13,7 +13,7 @@ import (
 
 // This file builds the writes that edit a live resource without looking at its configuration.
 
-// LiveSpec returns the spec of a live resource, with another record.
+// LiveSpec returns the spec of a live resource, with its record replaced by r.
 func LiveSpec(live kind.Root, r record.Record) kind.Root {
 	spec := meaning.Spec(live)
 	setMetadata(spec, r, snapshot.FleetOf(live))

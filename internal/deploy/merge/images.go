@@ -34,8 +34,8 @@ func ImagesToResolve(r *fleet.Resource, live kind.Root) map[string]string {
 	return images
 }
 
-// setImages lets --image and the options override unmanaged.
-// Under pinImages, an image keeps its live spelling while its digest is the same.
+// setImages applies the images from --image and from o.Images, even to containers whose image is unmanaged.
+// Under pinImages, an image keeps its live reference as long as its digest is unchanged.
 func (m *Result) setImages(r snapshot.Resource, o Options) {
 	if len(r.Replaced)+len(o.Images) > 0 {
 		m.Spec = proto.CloneOf(m.Spec) // it shares each unmanaged container with the live spec
@@ -62,7 +62,7 @@ func (o Options) isSameImage(live, wanted image.Reference) bool {
 	return live.SameDigest(wanted) || o.IgnoreDigests && wanted.Digest == "" && live.MayHaveTagOf(wanted)
 }
 
-// checkChosenImages refuses --image for a container that the spec lacks, because the containers are unmanaged.
+// checkChosenImages returns an error if --image names a container that the spec lacks. That can happen if the containers are unmanaged.
 func checkChosenImages(r *fleet.Resource, spec kind.Root) error {
 	for _, name := range slices.Sorted(maps.Keys(r.Replaced)) {
 		if kind.Container(kind.WorkloadOf(spec), name) == nil {

@@ -26,7 +26,7 @@ func keptFields(r *fleet.Resource) []keptField {
 	return append(fields, ownerships[r.Kind].kept...)
 }
 
-// hasOneContainer is true where the limits have fixed defaults.
+// hasOneContainer reports whether the wanted spec has a single container, in which case the limits have fixed defaults.
 func hasOneContainer(wanted, _ kind.Root) bool {
 	return len(kind.WorkloadOf(wanted).GetContainers()) == 1
 }

@@ -27,7 +27,7 @@ type Result struct {
 	Spec kind.Root
 	// Record lists what the configuration declares. It has no grants, attachments, rollout or run.
 	Record record.Record
-	// Tolerated holds the differences that are no reason to write, but are included in a new revision.
+	// Tolerated holds the paths whose differences do not cause a write on their own, but are included in any new revision.
 	Tolerated fieldpath.Set
 	// FromStable holds the paths at which the spec has a value of Options.Stable instead of the live one.
 	FromStable fieldpath.Set
@@ -74,7 +74,7 @@ func Update(r snapshot.Resource, o Options) (Result, error) {
 	return m, checkChosenImages(r.Resource, m.Spec)
 }
 
-// Defer returns the result with the live values at the paths, and with what the stored record says about them.
+// Defer returns a copy of the result that leaves the paths unchanged. They keep their live values and their entries in the stored record.
 func (m Result) Defer(r snapshot.Resource, paths ...fieldpath.Path) Result {
 	if len(paths) == 0 {
 		return m

@@ -16,8 +16,8 @@ import (
 
 // This file tells whether a write would revert a change that another tool made.
 
-// RevertsOutsideChange reports whether the differences undo another tool's work. They do if a value that
-// runcue enforces is no longer as runcue wrote it, or if they replace a value that runcue has left alone so far.
+// RevertsOutsideChange reports whether the differences undo another tool's change. That is the case if an enforced value
+// has changed since runcue wrote it, or if the differences replace a value that runcue has not managed so far.
 func RevertsOutsideChange(r snapshot.Resource, diffs []meaning.Difference) bool {
 	if len(diffs) == 0 || snapshot.LastWriter(r.Live) == "" || r.Live.GetClient() == snapshot.Client {
 		return false
@@ -49,7 +49,7 @@ func checksumKey(path fieldpath.Path) string {
 }
 
 // checksums returns short digests of the values that runcue enforces. The server's defaults do not affect them.
-// No write is made only to update them, so the one for the service can be out of date. That can only cause a needless warning.
+// runcue never writes only to update them, so the "service" checksum can be out of date. At worst, that causes a needless warning.
 func checksums(r snapshot.Resource, spec kind.Root, stored record.Record) map[string]string {
 	ignored := append(unenforcedPaths(r, spec, stored), r.Kind.ContainerPath(fieldpath.Any, "sourceCode"))
 	spec = proto.CloneOf(spec)

@@ -15,13 +15,13 @@ import (
 // An ownership lists the fields of one kind that get special treatment. All other
 // fields are enforced: a live value that is not declared is drift, and is reset.
 type ownership struct {
-	// kept is processed in order, so the unless of a row sees the effect of the rows above it.
+	// kept is processed in order, so each row's unless function sees the effect of the rows above it.
 	kept []keptField
 	// resetByEmpty names top-level messages that the server may keep if a write leaves them out. It resets them if they are sent empty.
 	resetByEmpty []string
 	// A plan points out the changes at these paths.
 	billing, access fieldpath.Set
-	// split is what messages call the thing that the kind's revisions share.
+	// split is the noun that messages use for the split between the kind's revisions, such as "traffic".
 	split string
 }
 
@@ -41,7 +41,7 @@ const (
 	protects keepReason = iota
 	// serverChooses is for a field whose default varies. A declared zero value asks for that default.
 	serverChooses
-	// serverChoosesLimit is the same, for the CPU or the memory of one of several containers.
+	// serverChoosesLimit is like serverChooses, for a container's CPU or memory limit when there are several containers.
 	serverChoosesLimit
 	// autoscaled is for a field that an autoscaler may own. It is kept even if it was declared before.
 	autoscaled
@@ -52,7 +52,7 @@ func Describe(k *kind.Kind, diffs []meaning.Difference) []change.Change {
 	return change.Describe(k, diffs, change.Impacts{Billing: ownerships[k].billing, Access: ownerships[k].access})
 }
 
-// SplitNoun returns what messages call the thing that the kind's revisions share.
+// SplitNoun returns the noun that messages use for the split between the kind's revisions, such as "traffic".
 func SplitNoun(k *kind.Kind) string { return ownerships[k].split }
 
 var ownerships = map[*kind.Kind]ownership{
@@ -69,7 +69,7 @@ var ownerships = map[*kind.Kind]ownership{
 			{kind.Service.WorkloadPath("encryptionKeyShutdownDuration"), protects, noShutdown},
 
 			{fieldpath.Of("buildConfig"), serverChooses, nil},
-			// It reads back as the stage that the features in use need, and some of those features may be kept.
+			// launchStage reads back as the stage that the features in use require, and some of those features may be in kept fields.
 			{fieldpath.Of("launchStage"), serverChooses, nil},
 			{fieldpath.Of("scaling.maxInstanceCount"), serverChooses, serviceMaximumConflicts},
 			{kind.Service.WorkloadPath("scaling", "maxInstanceCount"), serverChooses, revisionMaximumConflicts},

@@ -40,7 +40,7 @@ func (q Request) FullUpdate(forceRevision bool) *kind.Write {
 	return write
 }
 
-// MaskedUpdate returns the write of only the top-level fields that differ, and of the record if that is asked for. It never
+// MaskedUpdate returns a write of only the top-level fields that differ, plus the record if withRecord is set. It never
 // includes the template, because clearing a revision name that gcloud left there would itself create a revision.
 func (q Request) MaskedUpdate(diffs []meaning.Difference, withRecord bool) *kind.Write {
 	var fields []string
@@ -60,7 +60,8 @@ func (q Request) MaskedUpdate(diffs []meaning.Difference, withRecord bool) *kind
 	return maskedUpdate(q.Resource.Live, q.object(), q.Version, fields...)
 }
 
-// object returns the spec as it is sent. It never has a revision name, because meaning.Spec removed that from both of its sources.
+// object returns the spec as it is sent. It never has a revision name, because meaning.Spec
+// has removed the name from both the configured spec and the live spec.
 func (q Request) object() kind.Root {
 	r, object := q.Resource, proto.CloneOf(q.Spec)
 	meaning.KeepUnknown(object, r.Spec)
@@ -77,8 +78,8 @@ func (q Request) object() kind.Root {
 	return object
 }
 
-// restoreContainerNames removes the index that stands for the name of an unnamed container
-// in values that were copied from the live spec. If a sidecar depends on that container, it gets its live name back.
+// restoreContainerNames clears the name of each container that the configuration leaves unnamed. Values copied from the live spec
+// use the container's index as a placeholder name. If a sidecar depends on the container, the container gets its live name back instead.
 func restoreContainerNames(w kind.Workload, r snapshot.Resource) {
 	for i, configured := range kind.WorkloadOf(r.Written).GetContainers() {
 		segment := kind.Segment(configured, i)
@@ -131,8 +132,8 @@ func update(live, object kind.Root, version string) *kind.Write {
 	return &kind.Write{Verb: kind.Update, Object: object}
 }
 
-// fullUpdate writes all fields. A pool gets a mask even so, because its scaling
-// may have autoscaler settings that the client library does not know and would erase.
+// fullUpdate writes all fields. A worker pool still gets an update mask, because its scaling may have
+// autoscaler settings that the client library does not know, and that a write without a mask would erase.
 func fullUpdate(live, object kind.Root, version string) *kind.Write {
 	if kind.Of(live) != kind.WorkerPool {
 		return update(live, object, version)

@@ -46,7 +46,7 @@ const (
 	NotFinished // the run has already been started
 )
 
-// An Input is all that decides whether a job runs.
+// An Input holds everything that decides whether a job runs.
 type Input struct {
 	Key string
 	// Job is nil if it does not exist, and Stored is nil if its record has no runs.
@@ -124,7 +124,7 @@ func Decide(in Input) Result {
 	return r
 }
 
-// progressOf says how a recorded run is doing. One that was started after the lookup counts as running, unless the job shows its success.
+// progressOf returns the state of a recorded run. A run that started after the lookup counts as running, unless the job shows its success.
 func (in Input) progressOf(run Run) readiness.ExecutionState {
 	switch {
 	case run.Succeeded:
@@ -144,7 +144,8 @@ func (r Run) isLatestSuccessOf(job *runpb.Job) bool {
 	return isLatest && readiness.OfLastExecution(job) == readiness.Succeeded
 }
 
-// IsRecordedIn reports whether the state's latest run is this one, whoever started it. Its result then counts, even if it is a failure.
+// IsRecordedIn reports whether the latest run in s is the due run, no matter which apply started it.
+// If so, that run's result counts, even if it is a failure.
 func (d *Due) IsRecordedIn(s State, t rollout.Template) bool {
 	return s.Compare(t) == Latest && (s.Execution != d.Previous || d.Cause == NotFinished)
 }

@@ -55,7 +55,7 @@ func (s State) Compare(t rollout.Template) Relation {
 	if s.Template == t.Digest || s.Settings == settings && rollout.MatchAll(s.Images, t.Images) {
 		return Latest
 	}
-	// A run that failed still counts once the schema has moved past it, which is when a run of another image has succeeded.
+	// A failed run counts as done once the database schema has moved past it, that is, once a later run with new images has succeeded.
 	movedPast := s.Succeeded && isFirstOfItsImages(s.Run, s.Earlier)
 	for i, run := range s.Earlier {
 		isRepeat := run.Template == t.Digest || settings == run.Settings && rollout.MatchAll(run.Images, t.Images)
@@ -96,8 +96,8 @@ func (s State) HasRun(image rollout.Image) bool {
 	return s.has(image) || slices.ContainsFunc(s.Earlier, func(run Run) bool { return run.has(image) })
 }
 
-// WithDigests returns the state in which each image that ran under a tag alone has the digest that the
-// template gives that tag. After pinImages is turned on, a tag that then moves counts as a new image.
+// WithDigests returns the state with digests added to the images that ran under a tag alone. Each gets the digest
+// that the same tag has in images. So once pinImages is turned on, a tag that later moves counts as a new image.
 func (s State) WithDigests(images []rollout.Image) State {
 	learn := func(run Run) Run {
 		run.Images = slices.Clone(run.Images)

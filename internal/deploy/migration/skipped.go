@@ -7,7 +7,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
-// This file keeps a run that --skip-run left out due, until its image is rolled back.
+// This file tracks the runs that --skip-run left out. A skipped run stays due until it runs, or until its image is rolled back.
 
 // keptSkips is the number of skipped runs that are remembered. A rollback can go back no further.
 const keptSkips = 10
@@ -21,7 +21,7 @@ type RolledBackImage struct {
 	ID  rollout.ImageID
 }
 
-// Find returns the first of the images that was rolled back, and the key of the resource on which it was.
+// Find returns the first of the images that was rolled back, and the key of the resource on which it was rolled back.
 func (r RolledBack) Find(images []rollout.Image) (image, key string) {
 	for _, i := range images {
 		if j := slices.IndexFunc(r, func(rejected RolledBackImage) bool { return rejected.ID.Matches(i) }); j >= 0 {
@@ -31,7 +31,7 @@ func (r RolledBack) Find(images []rollout.Image) (image, key string) {
 	return "", ""
 }
 
-// Skip returns the state with a skipped run that has the images. For other containers, it keeps those of the previous skipped run.
+// Skip returns the state with a new skipped run that has the images. Other containers keep their images from the previous skipped run.
 func (s State) Skip(images []rollout.Image) State {
 	if len(s.Skipped) > 0 {
 		others := slices.DeleteFunc(slices.Clone(s.Skipped[0]), func(old rollout.Image) bool {
@@ -46,7 +46,8 @@ func (s State) Skip(images []rollout.Image) State {
 	return s
 }
 
-// SkippedImages returns the images of the newest skipped run that has not been rolled back, and a warning if a newer one has.
+// SkippedImages returns the images of the newest skipped run that has not been rolled back.
+// It also returns a warning for each newer skipped run that has been rolled back.
 func (s State) SkippedImages(rolledBack RolledBack) (images []rollout.Image, warnings []string) {
 	for _, run := range s.Skipped {
 		image, key := rolledBack.Find(run)
@@ -58,7 +59,8 @@ func (s State) SkippedImages(rolledBack RolledBack) (images []rollout.Image, war
 	return nil, warnings
 }
 
-// WhyBlocked keeps a migration from running for the first time with an image that has been rolled back. It returns "" if it may run.
+// WhyBlocked returns the reason why the migration must not run, or "" if it may run.
+// A migration must not run for the first time with an image that has been rolled back.
 func (s State) WhyBlocked(wanted, live []rollout.Image, rolledBack func() RolledBack) string {
 	unused := slices.DeleteFunc(slices.Clone(wanted), func(i rollout.Image) bool {
 		return s.HasRun(i) || Run{Images: rollout.IDsOf(live)}.has(i)

@@ -17,17 +17,17 @@ const (
 	Adopt  Action = "adopt" // only runcue's label and record are written
 	Retry  Action = "retry" // the spec is as wanted, but its rollout, its run or its canary has not succeeded
 	Delete Action = "delete"
-	// Blocked is for a template that is rejected. All else is written, and the step fails.
+	// Blocked means that the template is rejected. The other changes are written, and then the step fails.
 	Blocked Action = "blocked"
 )
 
-// A situation is what decides the action on a resource that exists.
+// A situation holds the facts that decide the action for an existing resource.
 type situation struct {
 	state   readiness.State
 	force   bool // a new revision is needed although the template is the same
 	run     *migration.Due
 	rollout rollout.Action
-	// These say what is not as wanted: the template, the traffic, any value or grant at all, and runcue's label or record.
+	// These report which parts differ from the configuration: the template, the traffic, any value or grant, and runcue's label or record.
 	template, traffic, anything, metadata bool
 }
 

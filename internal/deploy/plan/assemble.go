@@ -80,8 +80,8 @@ func (in *intent) chooseAction(p parts, step *Step, changesMetadata bool) Action
 	return s.action()
 }
 
-// addWrite gives the step its write. Cloud Run stores a write even if its rollout fails. So whatever is safe
-// only after a success is left for a second write. If apply stops between the two, the next plan shows the rest.
+// addWrite sets the step's write. Cloud Run stores a write even if its rollout fails, so changes that are safe only after
+// a successful rollout are left for a second write. If apply stops between the two writes, the next plan shows the rest.
 func (in *intent) addWrite(step *Step, p parts, final record.Record) {
 	r, t := p.resource, p.template
 	t.wanted.Record, t.diffs = final, slices.Concat(t.diffs, p.trafficDiff(p.rollout.Routing))
@@ -116,8 +116,8 @@ func (in *intent) addWrite(step *Step, p parts, final record.Record) {
 	}
 }
 
-// wideningToDefer returns the access settings that the first write must not widen, because the
-// old revision may keep serving, or because a member that is to lose its access still has it then.
+// wideningToDefer returns the access settings that the first write must not widen. Widening is deferred if the old revision
+// may keep serving, or if a member that is to be revoked still has access at the time of the first write.
 func wideningToDefer(step *Step, r snapshot.Resource, t template) fieldpath.Set {
 	rollsOut := step.NewRevision || step.Rollout.Moves() || meaning.Touches(t.diffs, r.Kind.SplitPath())
 	revokesLater := len(step.Access.Revocations(access.WithGrants, access.AfterAttachments)) > 0
@@ -132,8 +132,8 @@ func (in *intent) joinsRelease(step *Step) bool {
 	return in.release.ID != "" && !in.isSecondWrite && (step.isPartOfRelease() || in.storesRelease)
 }
 
-// needsHistoryWrite reports whether a step without a write needs one to store its release, as
-// when it changes only IAM or an attachment. A canary's traffic updates store the release themselves.
+// needsHistoryWrite reports whether a step that has no write needs an extra write to record its release. That happens, for example,
+// when the step changes only IAM or an attachment. A canary needs no extra write, because its traffic updates record the release.
 func (in *intent) needsHistoryWrite(step *Step, stored record.Record) bool {
 	return step.Action != Retry && !step.Rollout.Moves() && stored.Rollout.LastRelease().ID != in.release.ID
 }

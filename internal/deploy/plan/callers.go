@@ -16,7 +16,7 @@ import (
 
 // This file plans the parts of access that depend on other resources.
 
-// allowedCallers returns the callers that allowCallers covers, selected or not, by member.
+// allowedCallers returns the callers that allowCallers covers, grouped by IAM member. It includes callers that are not selected.
 func (p *planner) allowedCallers(r *fleet.Resource) map[string][]*fleet.Resource {
 	if !r.AllowCallers {
 		return nil
@@ -24,7 +24,7 @@ func (p *planner) allowedCallers(r *fleet.Resource) map[string][]*fleet.Resource
 	return access.ByMember(p.Fleet, p.Graph.Referrers(r.Key), p.Live)
 }
 
-// cyclePeers returns the members of the service's callers that roll out together with it.
+// cyclePeers returns the IAM members of the callers that are on the service's cycle, and so roll out together with the service.
 func (p *planner) cyclePeers(key string) []string {
 	peers := slices.DeleteFunc(slices.Clone(p.Graph.Callers(key)), func(caller string) bool { return p.groupOf[caller] != p.groupOf[key] })
 	return slices.Collect(maps.Keys(access.ByMember(p.Fleet, peers, p.Live)))
@@ -44,7 +44,7 @@ func (p *planner) callersAfter(deletions []*Step) *callers.Index {
 	return index
 }
 
-// keepGrantsInUse plans each resource again that would revoke a grant which a caller still needs afterwards.
+// keepGrantsInUse finds the steps that would revoke a grant that a caller still needs after the apply, and plans them again to keep it.
 func (p *planner) keepGrantsInUse(deletions []*Step) {
 	after := sync.OnceValue(func() *callers.Index { return p.callersAfter(deletions) })
 	for _, key := range p.Selected {
@@ -56,7 +56,7 @@ func (p *planner) keepGrantsInUse(deletions []*Step) {
 	}
 }
 
-// grantsInUse says, for each grant of allowCallers that the step must not revoke, who still needs it.
+// grantsInUse returns the allowCallers grants that the step must not revoke. It maps each member to a description of who still needs it.
 func (p *planner) grantsInUse(step *Step, grants record.Grants, after func() *callers.Index) map[string]string {
 	needed := map[string]string{}
 	widens := len(iam.Widened(step.Live, step.Spec.After)) > 0
@@ -79,7 +79,7 @@ func (p *planner) grantsInUse(step *Step, grants record.Grants, after func() *ca
 	return needed
 }
 
-// searchForCallers notes that a decision depends on who calls a service, and where such callers have been.
+// searchForCallers records that the plan depends on who calls a service, and adds the locations to the search for callers.
 func (p *planner) searchForCallers(locations []addr.Location) {
 	p.result.DependsOnCallers = true
 	p.result.CallerLocations = append(p.result.CallerLocations, locations...)

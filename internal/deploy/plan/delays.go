@@ -39,7 +39,7 @@ func (p *planner) planIAMDelays() {
 	}
 }
 
-// noteOwnDelays shows the waits that apply makes within one step.
+// noteOwnDelays adds a note for each IAM delay that apply waits out within the step itself.
 func (p *planner) noteOwnDelays(step *Step) {
 	widens := kind.Exists(step.Live) && kind.Exists(step.Spec.After) && len(iam.Widened(step.Live, step.Spec.After)) > 0
 	if widens && (len(step.Access.RevokedBeforeWidening()) > 0 || p.Now.Before(record.Of(step.Live).RevokedAt.Add(p.IAMDelay))) {
@@ -51,7 +51,7 @@ func (p *planner) noteOwnDelays(step *Step) {
 	}
 }
 
-// delayCallersOf makes each caller wait that would fail its calls to the service until a new grant has taken effect.
+// delayCallersOf makes the service's callers wait for its new grants to take effect, if their calls would be refused until then.
 func (p *planner) delayCallersOf(callee *Node) {
 	service := callee.Step
 	allowed, granted := iam.SetOf(iam.Invokers(p.Live.Policies[service.ID])), iam.SetOf(service.Access.Grant)
@@ -64,7 +64,7 @@ func (p *planner) delayCallersOf(callee *Node) {
 		for _, r := range resources {
 			caller, onCycle := p.steps[r.Key], p.groupOf[r.Key] == p.groupOf[service.Key]
 			needsGrant := granted.Has(member) || becomesPublic && !onCycle && !allowed.Has(member)
-			// A migration that the service itself depends on goes first, although it has the service's URL.
+			// If the service depends on a migration, the migration goes first and cannot wait, even though it refers to the service's URL.
 			canWait := onCycle && canGrantFirst(callee, member) || !onCycle && slices.Contains(p.Graph.DependsOn(r.Key), service.Key)
 			if caller == nil || !needsGrant || !canWait || !caller.startsCalling() {
 				continue
@@ -78,15 +78,15 @@ func (p *planner) delayCallersOf(callee *Node) {
 	service.Access.GrantFirst = service.Access.Recorded.Only(first)
 }
 
-// startsCalling reports whether the step runs a migration, or deploys new code where some already serves.
-// A new resource has no users yet, so it does not wait.
+// startsCalling reports whether the step runs a migration, or deploys new code to a resource that is already in use.
+// A new resource has no users yet, so it does not wait for grants.
 func (s *Step) startsCalling() bool {
 	deploys := s.NewRevision || s.Rollout.Moves() || s.changes(meaning.TemplatePath)
 	return s.Run != nil || deploys && readiness.Usable(s.Live)
 }
 
-// canGrantFirst reports whether the service can grant a caller on its own cycle access without waiting for that caller.
-// It must not do so before it narrows its access settings, since the caller could then use the wider ones.
+// canGrantFirst reports whether the service can grant access to a caller on its own cycle without waiting for that caller.
+// The grant must not come before the service narrows its access settings, because the caller could then use the wider settings.
 func canGrantFirst(callee *Node, member string) bool {
 	service := callee.Step
 	waitsOnCycle := slices.ContainsFunc(callee.After, func(earlier *Node) bool { return earlier.Step != nil })

@@ -18,7 +18,7 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// MakeDestroy plans the deletion of all that has the fleet's label, as if the configuration were empty.
+// MakeDestroy plans the deletion of every resource that has the fleet's label, as if the configuration were empty.
 func MakeDestroy(in Input) *Plan {
 	in.Prune, in.FindOrphans = true, true
 	p := newPlanner(in)
@@ -35,7 +35,7 @@ func MakeDestroy(in Input) *Plan {
 	return p.result
 }
 
-// planDeletions finds the orphans, and returns the steps that delete those that may go, callers first.
+// planDeletions finds the orphans, and returns a step for each orphan that may be deleted. Callers come before the services they call.
 func (p *planner) planDeletions() []*Step {
 	if !p.FindOrphans {
 		return nil
@@ -59,7 +59,7 @@ func (p *planner) planDeletions() []*Step {
 		n := &Node{Step: p.deletion(attach.OwnerOf(d.ID, nil, p.Live.Get(d.ID)))}
 		for _, earlier := range d.After {
 			n.Step.DependsOn = append(n.Step.DependsOn, earlier.Name)
-			if placed[earlier] != nil { // on a cycle, one has to go first
+			if placed[earlier] != nil { // on a cycle, the first deletion cannot wait for the others
 				n.After = append(n.After, placed[earlier])
 			}
 		}
@@ -68,7 +68,8 @@ func (p *planner) planDeletions() []*Step {
 	return steps
 }
 
-// planStrandedAttachments deletes the declared attachments of a resource that someone has deleted by hand, together with its record.
+// planStrandedAttachments plans the deletion of a resource's declared attachments after someone has deleted the resource by hand.
+// The record was deleted with the resource, so only the configuration still lists them.
 func (p *planner) planStrandedAttachments(r *fleet.Resource) {
 	if step := p.deletion(attach.OwnerOf(r.ID, r, r.Kind.Absent())); len(step.Changes) > 0 {
 		step.Notes = append(step.Notes, "the "+r.Kind.Noun+" itself is already gone")
@@ -76,7 +77,8 @@ func (p *planner) planStrandedAttachments(r *fleet.Resource) {
 	}
 }
 
-// deletion deletes exactly the version that was read. If someone has written the resource since, it may be wanted again.
+// deletion returns a step that deletes exactly the version of the resource that was read.
+// If someone has written the resource since then, it may be wanted again, so the step fails.
 func (p *planner) deletion(owner attach.Owner) *Step {
 	id, read := owner.ID, owner.Live
 	owner.IsDeleted, owner.Prune = true, true
@@ -101,7 +103,7 @@ func (p *planner) deletion(owner attach.Owner) *Step {
 	return step
 }
 
-// warnOfMovedResources warns if a new job or pool leaves one of the same name behind in another region, where it keeps running.
+// warnOfMovedResources warns if a new job or worker pool has the same name as an orphan in another region. The orphan keeps running.
 func (p *planner) warnOfMovedResources() {
 	type identity struct {
 		kind          *kind.Kind
@@ -137,7 +139,7 @@ func (p *planner) cautionForOmittedFiles() string {
 	return ""
 }
 
-// describeLoss says which protection or attachment the step takes from a live resource, or returns "".
+// describeLoss describes the protection or attachment that the step removes from a live resource. It returns "" if there is none.
 func (p *planner) describeLoss(step *Step) string {
 	switch {
 	case !kind.Exists(step.Live) || !kind.Exists(step.Spec.After) || step.Action == None:

@@ -14,8 +14,8 @@ import (
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
-// Digest identifies the plan's changes, and the order in which they are made. It leaves out all that runcue does not
-// own, such as etags, warnings, and unmanaged or foreign values.
+// Digest identifies the plan's changes, and the order in which they are made. It leaves out everything that runcue does not
+// own, such as etags, warnings, unmanaged values and values set by other tools.
 func (p *Plan) Digest() string {
 	lines := orderLines(p.Deploys)
 	derive := meaning.Digest
@@ -36,7 +36,7 @@ func (p *Plan) Digest() string {
 	return derive(lines)
 }
 
-// orderLines describes which steps wait for which. Steps that change nothing are skipped, and what they wait for counts instead.
+// orderLines describes the dependencies between steps. A dependency that changes nothing is replaced by its own dependencies.
 func orderLines(nodes []*Node) []string {
 	writes := func(n *Node) bool { return n.Step != nil && n.Step.Action != None }
 	awaited := map[*Node][]string{}
@@ -69,7 +69,7 @@ func orderLines(nodes []*Node) []string {
 	return lines
 }
 
-// digestDetails returns what the digest covers of a step besides its changes.
+// digestDetails returns the parts of a step, other than its changes, that the digest covers.
 func (s *Step) digestDetails() string {
 	if s.Action == Delete {
 		return fmt.Sprint(s.Live.GetGeneration())
@@ -87,8 +87,8 @@ func (s *Step) digestDetails() string {
 // slowDigests remembers each result of slowDigest by the hash of its input, since a command asks for a plan's digest several times.
 var slowDigests sync.Map
 
-// slowDigest is for a plan with a hidden value. Whoever reads the plan knows all
-// the other lines, and could test billions of guesses a second against a plain hash.
+// slowDigest hashes a plan that contains a hidden value. It is slow on purpose: a reader of the plan knows all the other
+// lines, and could test billions of guesses a second at the hidden value against a plain hash.
 func slowDigest(lines []string) string {
 	// The salt cannot be random, because two runs must agree. The lines name the resource, so a precomputed table does not help.
 	const salt, passes, memoryKiB, threads, length = "runcue plan digest", 1, 64 << 10, 1, 8

@@ -15,7 +15,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
-// This file plans the writes that follow a step's own. None of them creates a revision.
+// This file plans the writes that follow a step's main write. None of them creates a revision.
 
 // EditRecord returns a step that changes only the record of s's resource.
 // The edit is applied to the record as it is at the time of the write.
@@ -33,7 +33,7 @@ func (s *Step) EditRecord(version string, edit func(record.Record) record.Record
 		}
 		return step, nil
 	}
-	step, _ := plan(s.Live) // if its record is too new, the write's own read finds that again
+	step, _ := plan(s.Live) // if the record is from a newer runcue, the error comes up again when the step is planned for its write
 	return step
 }
 
@@ -43,8 +43,8 @@ func (s *Step) followUp(live kind.Root, again Planner) *Step {
 	return step
 }
 
-// UpdateTraffic returns the step that writes the outcome of a canary's event, given the resource
-// as it was last seen. That step fails if anyone else has moved the traffic or deployed since.
+// UpdateTraffic returns the step that writes the result of a canary event. seen is the resource as it was last read.
+// The returned step fails if anyone else has moved the traffic or deployed since that read.
 func (s *Step) UpdateTraffic(seen kind.Root, e rollout.Event, version string) *Step {
 	wanted, routing, _ := afterEvent(seen, e) // an error comes up again when the step is planned for its write
 	var plan Planner
@@ -79,8 +79,8 @@ func afterEvent(resource kind.Root, e rollout.Event) (record.Record, traffic.Rou
 	return r, routing, err
 }
 
-// StartRun returns the step that starts the approved run, given the job after its
-// template was written. If another apply has started that run, the step only names its execution.
+// StartRun returns the step that starts the approved run. settled is the job after its template was written.
+// If another apply has already started the run, the step has no write, and only names the execution.
 func (s *Step) StartRun(settled kind.Root, version string) (*Step, error) {
 	var plan Planner
 	plan = func(live kind.Root) (*Step, error) {
@@ -107,7 +107,7 @@ func (s *Step) StartRun(settled kind.Root, version string) (*Step, error) {
 	return step, nil
 }
 
-// dueRun plans the job again, and returns the run that it needs, or nil. Its template must still be the approved one.
+// dueRun plans the job again, and returns the run that it needs, or nil. It returns an error if the template is no longer the approved one.
 func (s *Step) dueRun(live kind.Root) (*migration.Due, error) {
 	if !kind.Exists(live) {
 		return nil, ErrDeleted

@@ -11,16 +11,16 @@ import (
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
-// A Node is a step and what it waits for. A node without a step is a barrier,
-// which only passes on whether those before it have succeeded.
+// A Node is a step together with the nodes that it waits for. A node without a step is a barrier:
+// it does no work, and succeeds if all the nodes that it waits for succeed.
 type Node struct {
 	Step  *Step
 	After []*Node
 }
 
-// Dependencies returns the steps that the node waits for: all the direct ones, and up to limit of the nearest others.
+// Dependencies returns the steps that the node waits for: all its direct dependencies, and up to limit indirect ones, nearest first.
 func (n *Node) Dependencies(limit int) []*Step {
-	const direct = 3 // the path leads through the entry of the node's own group, and the exit of the dependency's
+	const direct = 3 // a direct dependency is three links away: this group's entry barrier, the other group's exit barrier, its node
 	var steps []*Step
 	seen := map[*Node]bool{}
 	level := n.After
@@ -43,10 +43,9 @@ func (n *Node) Dependencies(limit int) []*Step {
 	return steps
 }
 
-// orderDeploys links the steps as the graph says. Each of its groups, a resource
-// or a cycle, gets two barriers: the entry waits for all that the group depends
-// on, and the exit for the group itself. So order and failure also travel through
-// resources that are unchanged or not selected.
+// orderDeploys links the steps according to the dependency graph. A group is a single resource or a cycle, and gets two barriers.
+// The entry barrier waits for the group's dependencies, and the exit barrier waits for the group itself.
+// The barriers carry order and failure through resources that are unchanged or not selected.
 func orderDeploys(steps []*Step, g *graph.Graph, groups [][]string) []*Node {
 	var nodes []*Node
 	byKey := map[string]*Node{}
@@ -88,7 +87,7 @@ func (n *Node) PlaceBetween(entry, exit *Node) {
 	}
 }
 
-// waitForStuckMember makes the members of a cycle wait for one that is blocked or held, so that they are skipped like any
+// waitForStuckMember makes the members of a cycle wait for a member that is blocked or held, so that they are skipped like any
 // other dependant. A canary that already has traffic does not wait, because its rollout group must take that traffic back.
 func waitForStuckMember(group []string, byKey map[string]*Node) {
 	first := slices.IndexFunc(group, func(key string) bool {
@@ -109,8 +108,8 @@ func waitForStuckMember(group []string, byKey map[string]*Node) {
 	}
 }
 
-// firstOnCycle returns the members of a resource's own cycle that it lists in dependsOn, and that therefore
-// go first. They are recognized by having no exit barrier yet.
+// firstOnCycle returns the resources that a resource lists in dependsOn and that are on its own cycle. They are deployed before it.
+// A resource is on the same cycle if it has no exit barrier yet.
 func firstOnCycle(edges []graph.Edge, byKey, exits map[string]*Node) []*Node {
 	var first []*Node
 	for _, e := range edges {
@@ -121,8 +120,9 @@ func firstOnCycle(edges []graph.Edge, byKey, exits map[string]*Node) []*Node {
 	return first
 }
 
-// blocksDependants is false for the retry of another tool's failed deploy, if the resource is usable meanwhile.
-// That must not block a hotfix. If runcue's own deploy has failed, its dependants may need that version.
+// blocksDependants reports whether the step's dependants must wait for it. They need not if the step only retries another tool's
+// failed deploy and the resource is still usable, because such a retry must not block a hotfix.
+// If the failed deploy was runcue's own, they do wait, because they may need that version.
 func (s *Step) blocksDependants() bool {
 	if s.Action != Retry || s.Run != nil || s.Rollout.Action != rollout.Done || !readiness.Usable(s.Live) {
 		return true
@@ -130,7 +130,8 @@ func (s *Step) blocksDependants() bool {
 	return record.Of(s.Live).Rollout.Deployed().Revision == traffic.Newest(s.Live)
 }
 
-// rolloutGroups returns the canaries that share a cycle. A canary that lists another of them in dependsOn advances alone, after that one.
+// rolloutGroups groups the canaries that are on the same cycle. If a canary lists another canary of its cycle in dependsOn,
+// it is left out of the group, and advances alone after that dependency.
 func rolloutGroups(nodes []*Node, groupOf map[string]int) [][]*Step {
 	byGroup := map[int][]*Step{}
 	followsCanary := map[*Node]bool{}

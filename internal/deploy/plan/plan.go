@@ -39,7 +39,7 @@ type Options struct {
 	Version       string // runcue's own, for clientVersion
 }
 
-// Input is all that a plan depends on.
+// Input holds everything that a plan depends on.
 type Input struct {
 	Fleet    *fleet.Fleet
 	Graph    *graph.Graph
@@ -58,7 +58,7 @@ type Input struct {
 type Plan struct {
 	// FleetName is empty if the fleet has no name.
 	FleetName string
-	// Locations are those of the configuration. They are set on a plan that may have no step.
+	// Locations holds the configuration's locations. It is set only by the commands whose plan may have no steps.
 	Locations []addr.Location
 	// Steps has each resource after those that it depends on, and the deletions last.
 	Steps []*Step
@@ -79,7 +79,7 @@ type Plan struct {
 	IAMDelay    time.Duration
 	Diagnostics diag.List
 
-	// Missing lists what the plan needs and the input lacked. The plan is final only when that is nothing.
+	// Missing lists the data that the plan needs but that has not been read. The plan is final only when Missing is empty.
 	Missing snapshot.Missing
 	// DependsOnCallers is set if a revocation or a deletion depends on who refers to a URL. The plan is then
 	// final only once callers have been searched for in all regions of the fleet's projects, and in CallerLocations.
@@ -94,7 +94,7 @@ func (p *Plan) Writes() bool {
 	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Action != None })
 }
 
-// Refuse reports why a resource cannot be planned.
+// Refuse adds err to the diagnostics as the reason why the resource cannot be planned.
 func (p *Plan) Refuse(r *fleet.Resource, err error) {
 	refusal, _ := errors.AsType[diag.Refusal](err)
 	p.Diagnostics.Errorf(refusal.Rule, r.Source.Locate(refusal.Field), r.Key, "%v", err)
@@ -117,7 +117,8 @@ func (in Input) Orphans() []addr.ID {
 	return ids
 }
 
-// LastRelease returns the fleet's last release. Orphans count too, or an older checkout would find an older release.
+// LastRelease returns the fleet's last release. It looks at orphans too, because otherwise an older checkout
+// of the configuration, which lacks the newer resources, would find an older release.
 func (in Input) LastRelease() rollout.Entry {
 	ids := in.Orphans()
 	for _, r := range in.Owned() {

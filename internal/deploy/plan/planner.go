@@ -16,7 +16,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 )
 
-// A planner plans what concerns more than one resource.
+// A planner makes the decisions that involve more than one resource.
 type planner struct {
 	Input
 	result  *Plan
@@ -86,7 +86,7 @@ func (p *planner) planResource(in *intent) {
 	}
 }
 
-// order gives the plan its steps, with what each waits for.
+// order adds the steps to the plan in dependency order, and links each step to the steps that it waits for.
 func (p *planner) order() {
 	for _, key := range slices.Concat(p.groups...) {
 		if step := p.steps[key]; step != nil {

@@ -16,7 +16,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// MakePromotion plans the remaining steps of the selected services' canaries, and what has waited for them: wider access and attachments.
+// MakePromotion plans the remaining canary steps of the selected services. It also plans the changes
+// that were deferred until the promotion: wider access, and attachments.
 func MakePromotion(in Input, promotion release.Promotion) *Plan {
 	p := newPlanner(in)
 	p.result.Locations = in.Fleet.Locations(nil)
@@ -70,7 +71,8 @@ func blockedPromotion(r *fleet.Resource, live kind.Root, why string) *Step {
 	return step
 }
 
-// onlyAccessSettings keeps a promotion from applying anything else that has changed in the configuration since the canary began.
+// onlyAccessSettings defers every change except those to the access settings. This keeps a promotion
+// from applying other changes that were made to the configuration after the canary began.
 func onlyAccessSettings(r snapshot.Resource, wanted merge.Result) merge.Result {
 	var others []fieldpath.Path
 	for _, f := range kind.Fields(r.Kind.Descriptor()) {

@@ -13,8 +13,8 @@ import (
 
 // This file decides which release an apply belongs to.
 
-// assignRelease gives the steps their release. That is the last one if they only finish it, and
-// otherwise a new one. Two applies that start from the same reads choose the same ID.
+// assignRelease sets the release of the steps. If they only finish the last release, they join it. Otherwise they get
+// a new release. Two applies that start from the same reads choose the same ID.
 func (p *planner) assignRelease(deletes bool) {
 	keys := slices.DeleteFunc(slices.Clone(p.Selected), func(key string) bool {
 		return p.steps[key] == nil || !p.steps[key].isPartOfRelease()
@@ -43,8 +43,8 @@ func (p *planner) assignRelease(deletes bool) {
 	}
 }
 
-// chooseWhereToStoreRelease picks an unchanged resource to store a release that only
-// deletes. Without that, rollback --last would take the release before it for the last one.
+// chooseWhereToStoreRelease picks an unchanged resource to record a release that consists only of deletions.
+// If the release were not recorded, rollback --last would mistake the previous release for the last one.
 func (p *planner) chooseWhereToStoreRelease() []string {
 	for _, key := range p.Selected {
 		if step := p.steps[key]; step != nil && step.IsIdle() && step.Spec.Goal != LeaveAlone && readiness.Of(step.Live) == readiness.Ready {
@@ -67,7 +67,7 @@ func (s *Step) finishes(last rollout.Release, sameConfig bool) bool {
 	wasWritten := record.Of(s.Live).Rollout.LastRelease().ID == last.ID
 	hasFailed := readiness.Of(s.Live).Failed() && s.Live.GetClient() == snapshot.Client
 	switch {
-	case wasWritten && s.NewRevision && !hasFailed: // the release created its revision, and someone has replaced that
+	case wasWritten && s.NewRevision && !hasFailed: // the release already created its revision, and someone has since replaced it
 		return false
 	case wasWritten && s.Action == Retry:
 		return true

@@ -20,8 +20,8 @@ import (
 
 // This file holds the notes and warnings that concern a step as a whole. Each part of the planner adds its own.
 
-// metadataNotes says how runcue's label and record change. The plan's digest
-// covers them, so a reviewer must see them. It leaves out what a change already shows.
+// metadataNotes describes the changes to runcue's label and record. The plan's digest covers
+// them, so a reviewer must see them. It leaves out anything that the step's changes already show.
 func (in *intent) metadataNotes(r snapshot.Resource, final record.Record, changes []change.Change) []string {
 	var notes []string
 	if r.Exists() && in.Fleet.Name != "" && snapshot.FleetOf(r.Live) == "" {
@@ -43,7 +43,7 @@ func (in *intent) metadataNotes(r snapshot.Resource, final record.Record, change
 	return notes
 }
 
-// managedPaths returns the paths of all that the record lists, sorted.
+// managedPaths returns the sorted paths of the fields, tags, attachments and members that the record lists as managed.
 func managedPaths(r record.Record) []string {
 	paths := slices.Clone(r.Fields)
 	for _, tag := range r.Tags {
@@ -61,7 +61,8 @@ func managedPaths(r record.Record) []string {
 	return paths
 }
 
-// unshown returns the paths that are not among the sorted others, and that no change is at, above or below.
+// unshown returns the paths that are not in others, which must be sorted. It leaves out a path
+// if there is a change to that path, to one of its parents or to one of its children.
 func unshown(paths, others []string, changes []change.Change) []string {
 	changed := map[string]bool{}
 	for _, c := range changes {

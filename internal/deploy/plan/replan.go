@@ -16,13 +16,13 @@ import (
 // Apply reads a resource again before each write, and plans the step again.
 // This file checks that the result stays within what was approved.
 
-// ErrDeleted is the answer of a Planner whose resource no longer exists.
+// ErrDeleted is returned by a Planner whose resource no longer exists.
 var ErrDeleted = errors.New("it was deleted")
 
 // Replan plans the step again from a newer read. It fails if the result does anything that was not approved.
 func (s *Step) Replan(live kind.Root) (*Step, error) { return s.planWithin(s.Planners.Again, live) }
 
-// SecondWrite plans what the step's first write left out, from the resource after that write's rollout.
+// SecondWrite plans the changes that the step's first write deferred. settled is the resource after the first write has rolled out.
 func (s *Step) SecondWrite(settled kind.Root) (*Step, error) {
 	rest, err := s.planWithin(s.Planners.SecondWrite, settled)
 	if err == nil && rest.NewRevision {
@@ -42,7 +42,7 @@ func (s *Step) WithoutMask() *Step {
 	return next
 }
 
-// IsInEffect reports whether what the step wrote is still there, after someone's later write.
+// IsInEffect reports whether the live resource still has the step's changes after a later write by someone else.
 func (s *Step) IsInEffect(live kind.Root) bool {
 	next, err := s.Replan(live)
 	if err != nil {
@@ -63,7 +63,7 @@ func (s *Step) planWithin(plan Planner, live kind.Root) (*Step, error) {
 	return next, nil
 }
 
-// exceededBy says what has changed, if next does more than s was approved for. Otherwise it returns "".
+// exceededBy describes what has changed if next does more than the approved step s. Otherwise it returns "".
 func (s *Step) exceededBy(next *Step) string {
 	isDeploy := s.Spec.Goal == BecomeReady && s.isPartOfRelease() && s.ID.Kind.HasRevisions()
 	if isDeploy && release.RolledBackSince(s.Live, next.Live) {

@@ -22,8 +22,8 @@ import (
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 )
 
-// An intent is all that the plan for one resource depends on, apart from the live
-// resource itself. That makes it possible to plan the step again from a newer read.
+// An intent holds everything that the plan for one resource depends on, apart from the live
+// resource itself. Keeping the two apart makes it possible to plan the step again from a newer read.
 type intent struct {
 	*planner
 	config *fleet.Resource
@@ -49,7 +49,7 @@ type parts struct {
 	attachments attach.Result
 	access      access.Result
 	run         *migration.Result
-	// after is the spec once the step is done, and deferred names what waits for a later promotion.
+	// after is the spec once the step is done. deferred names the settings that are deferred until a later promotion.
 	after    kind.Root
 	deferred []string
 }
@@ -75,7 +75,8 @@ func (in *intent) plan(live kind.Root, read *snapshot.Reader) (*Step, error) {
 	return step, err
 }
 
-// again is the Planner for a later read. It cannot read more, so a need for more means that the resource has changed.
+// again is the Planner for a later read of the resource. It cannot read any more revisions.
+// If planning now needs a revision that was not read, the resource has changed, and again returns an error.
 func (in *intent) again(live kind.Root) (*Step, error) {
 	read := &snapshot.Reader{Snapshot: in.Live}
 	step, err := in.plan(live, read)
@@ -85,7 +86,7 @@ func (in *intent) again(live kind.Root) (*Step, error) {
 	return step, err
 }
 
-// secondWrite is the Planner for what the first write left out.
+// secondWrite is the Planner for the changes that the first write deferred.
 func (in *intent) secondWrite(live kind.Root) (*Step, error) {
 	second := *in
 	second.isSecondWrite = true
@@ -98,7 +99,7 @@ func (in *intent) review(r snapshot.Resource, read *snapshot.Reader) release.Rev
 	})
 }
 
-// decide asks each part in turn. Later parts depend on whether the new revision is going to serve.
+// decide runs each part of the planner in turn. The order matters: later parts depend on whether the new revision is going to serve.
 func (in *intent) decide(review release.Review, read *snapshot.Reader) (p parts, err error) {
 	r := review.Resource
 	p.resource = r
@@ -139,7 +140,7 @@ func pathStrings(paths fieldpath.Set) []string {
 	return texts
 }
 
-// setTraffic gives the wanted spec the traffic of the step's own write, and returns the spec that the step ends with.
+// setTraffic sets the wanted spec's traffic to the routing of the step's main write. It returns the spec as it is once the step is done.
 func (p parts) setTraffic() kind.Root {
 	r, spec := p.resource, p.wanted.Spec
 	if !r.Exists() || !r.Kind.HasRevisions() {

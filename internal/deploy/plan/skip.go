@@ -16,8 +16,8 @@ import (
 
 const skipWarning = "its run is skipped and stays due, so the job is left as it is, and the resources that depend on it are deployed anyway"
 
-// skipRun returns the step that --skip-run puts in place of the planned one. The job's template stays
-// as it is. The configuration cannot remember an unmanaged image that --image has given, so the record does.
+// skipRun returns the step that replaces the planned step under --skip-run. The job's template stays as it is.
+// An unmanaged image given with --image is not in the configuration, so the step saves it in the record for the next apply.
 func (in *intent) skipRun(planned *Step) *Step {
 	images := chosenUnmanagedImages(in.config)
 	step := IdleStep(planned.Key, planned.ID, planned.Live)
@@ -40,7 +40,8 @@ func (in *intent) skipRun(planned *Step) *Step {
 	return step
 }
 
-// createWithoutRun plans a job that does not exist yet. It has no record to keep an image in, so its template keeps it.
+// createWithoutRun plans the creation of a job whose run is skipped. The job has no record yet
+// in which to save an image, so it is created with the image in its template.
 func (in *intent) createWithoutRun(planned *Step) *Step {
 	planned.Run = nil
 	planned.Planners.Again = func(live kind.Root) (*Step, error) {

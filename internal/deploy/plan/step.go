@@ -19,7 +19,7 @@ import (
 
 // A Step is the plan for one resource.
 type Step struct {
-	// Key is for display. A deletion has its resource's name there, which another step may share, so use ID to tell steps apart.
+	// Key is for display. For a deletion it is the resource's name, which another step may share, so use ID to tell steps apart.
 	Key         string
 	ID          addr.ID
 	Action      Action
@@ -51,9 +51,9 @@ type Spec struct {
 	Write *kind.Write
 	// After is the spec once the step is done.
 	After kind.Root
-	// Matches is set if the live resource already has all that Write would store, however its rollout went.
+	// Matches is set if the live resource already has everything that Write would store, whether or not its rollout succeeded.
 	Matches bool
-	// NeedsSecondWrite is set if Write leaves something out until it has rolled out. Step.SecondWrite plans the rest.
+	// NeedsSecondWrite is set if some changes are deferred until Write has rolled out. Step.SecondWrite plans them.
 	NeedsSecondWrite bool
 	// OnlyHistory is set if Write only stores the release in the history. The step succeeds even if that is refused.
 	OnlyHistory bool
@@ -62,7 +62,7 @@ type Spec struct {
 	// Metadata describes what runcue's label and record will say, for the plan's digest. It is empty if they do not change.
 	Metadata string
 	Goal     Goal
-	// ProjectNumber is the one that the configuration was evaluated with, or "" if that was a placeholder.
+	// ProjectNumber is the project number that the configuration was evaluated with, or "" if a placeholder was used.
 	ProjectNumber string
 	// ReferredURL is the service's #url if any resource refers to it.
 	ReferredURL string

@@ -13,7 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 )
 
-// A template is the spec that a resource is to have, and the decision whether its template is written.
+// A template holds the wanted spec of a resource, and the decision whether to write the spec's template.
 type template struct {
 	wanted merge.Result
 	// diffs holds the differences from the live spec, apart from the traffic.
@@ -66,7 +66,7 @@ func (in *intent) decideTemplate(review release.Review) (template, error) {
 	return t, nil
 }
 
-// mergeSpec returns the template with only its wanted spec.
+// mergeSpec returns a template that has the wanted spec. For an existing resource, decideTemplate fills in the rest.
 func (in *intent) mergeSpec(review release.Review) (template, error) {
 	r := review.Resource
 	t := template{decision: review.Allow(), isCreate: !r.Exists()}

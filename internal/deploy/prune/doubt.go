@@ -12,8 +12,8 @@ import (
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// doubtAbout says why the configuration may describe only a part of the live fleet, or another stage of it. It returns "" if
-// nothing suggests that. One such sign is enough to put all the undeclared resources in doubt.
+// doubtAbout returns a reason to suspect that the configuration describes only a part of the live fleet, or another stage of it.
+// It returns "" if there is none. A reason found for a single orphan applies to all the undeclared resources.
 func doubtAbout(in Input, orphans []addr.ID, declared map[string]*fleet.Resource) string {
 	names := declaredNamesOf(in.Fleet)
 	for _, id := range orphans {
@@ -38,7 +38,8 @@ func doubtAbout(in Input, orphans []addr.ID, declared map[string]*fleet.Resource
 // declaredNames indexes the configured resources, to find the one that takes the place of an orphan.
 type declaredNames struct {
 	fleet *fleet.Fleet
-	// extended maps a name to a declared name that adds a prefix or a suffix to it, which all the declared names of that kind have.
+	// extended maps a base name to the declared name that adds a prefix or a suffix to it, such as api to api-pr-7.
+	// An affix counts only if all the declared names of the kind have it.
 	extended map[*kind.Kind]map[string]string
 }
 
@@ -75,11 +76,11 @@ func addTrimmed(extended map[string]string, names []string, affix string, cut fu
 	}
 }
 
-// withAffix returns the declared name that is the orphan's with the shared prefix or suffix, as api-pr-7 is for api, or "".
+// withAffix returns the declared name that is the orphan's name plus the shared prefix or suffix, such as api-pr-7 for api, or "".
 func (d declaredNames) withAffix(orphan addr.ID) string { return d.extended[orphan.Kind][orphan.Name] }
 
-// withKeyOf returns the configured resource that has the orphan's key and another name, or nil.
-// The recorded key may be missing or out of date, so a key also counts if it is a part of the orphan's name, as api is of api-prod.
+// withKeyOf returns the configured resource that has the orphan's key but another name, or nil. The recorded key may be
+// missing or out of date, so a key also matches if it is part of the orphan's name. For example, the key api matches api-prod.
 func (d declaredNames) withKeyOf(orphan addr.ID, recordedKey string) *fleet.Resource {
 	if r := d.fleet.Resource(recordedKey); r != nil && r.Name != orphan.Name {
 		return r

@@ -19,7 +19,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 )
 
-// An Input is all that the deletions depend on.
+// An Input holds everything that the deletions depend on.
 type Input struct {
 	Fleet *fleet.Fleet
 	Live  snapshot.Snapshot
@@ -129,7 +129,7 @@ func mayBeAt(a addr.Address, id addr.ID, live kind.Root) bool {
 	return a.NumberIsPlaceholder || number == "" || a.Number == number
 }
 
-// whyKept says why an orphan is not deleted, whoever calls it. It returns "" if it may go.
+// whyKept returns the reason why an orphan must not be deleted, or "" if there is none. It does not consider callers, which InUse checks.
 func whyKept(in Input, id addr.ID, locations []addr.Location, declared map[string]*fleet.Resource, doubt string) string {
 	live := in.Live.Get(id)
 	stored, err := snapshot.Claim(live, in.Fleet.Name, false)
@@ -161,8 +161,8 @@ func whyKept(in Input, id addr.ID, locations []addr.Location, declared map[strin
 	return ""
 }
 
-// InUse says, for each of the resources that must not be deleted after all, who still refers to it.
-// A resource that stays keeps what it calls, so keeping one may keep another.
+// InUse returns the resources in ids that must not be deleted because they still have a caller, each with the reason.
+// A resource that is kept is itself a caller, so keeping it may also keep the services that it calls.
 func InUse(index *callers.Index, live snapshot.Snapshot, ids []addr.ID) map[addr.ID]string {
 	deleted, kept := map[addr.ID]bool{}, map[addr.ID]string{}
 	for _, id := range ids {

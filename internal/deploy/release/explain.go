@@ -77,7 +77,8 @@ func (v Review) warnings(r Result, wanted merge.Result, d Decision, writesTempla
 	return slices.DeleteFunc(warnings, func(w string) bool { return w == "" })
 }
 
-// trafficWarning covers a step that is done with its write, but whose newest revision does not get the traffic.
+// trafficWarning returns the warning, if any, for a step that has no traffic updates after its write.
+// Most of these warnings say that the newest revision does not get the traffic.
 func (v Review) trafficWarning(r Result, d Decision, newRevision bool) string {
 	pinned := merge.SplitNoun(v.Kind) + " is pinned to " + strings.Join(r.Routing.Split.Revisions(), " and ")
 	switch {

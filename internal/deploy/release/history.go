@@ -19,7 +19,8 @@ import (
 
 // This file identifies releases, and finds the last one.
 
-// ConfigDigest returns a digest of all that the fleet declares for the keys. It is short, so that it cannot confirm a guess at a value.
+// ConfigDigest returns a digest of the configuration of the resources with the keys.
+// The digest is too short to confirm a guess at a secret value.
 func ConfigDigest(f *fleet.Fleet, keys []string) string {
 	sum := sha256.New()
 	for _, key := range keys {

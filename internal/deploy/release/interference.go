@@ -42,7 +42,7 @@ func CanaryContinued(earlier, later kind.Root) bool {
 	return was.Candidate != nil && !movedByOthers && isSameRevision
 }
 
-// IsServing reports whether the requests really go as the split says.
+// IsServing reports whether the traffic that the resource actually serves matches the split.
 func IsServing(split traffic.Split, live kind.Root) bool {
 	byName := traffic.Split{}
 	for revision, percent := range split {
@@ -57,8 +57,8 @@ func CanPromote(live kind.Root) bool {
 	return state.Candidate != nil || state.IsDisplaced(rollout.LiveOf(live))
 }
 
-// WhyNotPromoted says why the resource is promoted only if the user names it. It returns "" if
-// its newest revision serves, or is clearly waiting for a promotion. It also reports whether naming the resource helps.
+// WhyNotPromoted returns the reason why promote leaves the resource out unless the user names it. The reason is "" if the newest
+// revision serves, or is clearly waiting for a promotion. canBeNamed is false if the resource cannot be promoted even when it is named.
 func WhyNotPromoted(live kind.Root) (why string, canBeNamed bool) {
 	state, seen := record.Of(live).Rollout, rollout.LiveOf(live)
 	rejection, rejected := state.RejectionOf(seen.Newest)

@@ -26,9 +26,9 @@ type Options struct {
 
 // A Promotion says how far to take the revisions that are waiting for their traffic.
 type Promotion struct {
-	// Percent is a share to move to at once. If it is nil, the revisions go through their remaining steps.
+	// Percent is the share of the traffic to move to at once. If it is nil, the revisions go through their remaining steps.
 	Percent *int32
-	// Named holds the keys that the user wrote out. Other resources are promoted only if they are clearly waiting for it.
+	// Named holds the keys that the user named explicitly. Other resources are promoted only if they are clearly waiting for a promotion.
 	Named []string
 }
 
@@ -44,7 +44,7 @@ type Plan struct {
 	Reason string
 	// Sent is the split in the step's own write, and Promoted is the split after the promotion.
 	Sent, Promoted traffic.Split
-	// Release is that of the apply. A promotion has none of its own.
+	// Release is the release of the apply. It is zero for a promotion, which has no release of its own.
 	Release rollout.Release
 }
 
@@ -83,7 +83,7 @@ func (p Plan) VerifyEvent() rollout.Verify {
 	return rollout.Verify{Tag: p.Tag, CheckPassed: p.CheckPath != ""}
 }
 
-// FailEvent returns the event that takes the traffic back from the revision, which is nil if it could not be read.
+// FailEvent returns the event that takes the traffic back from the revision. The revision argument is nil if it could not be read.
 func (p Plan) FailEvent(id addr.ID, live kind.Root, revision *runpb.Revision, reason string, now time.Time) rollout.Fail {
 	e := rollout.Fail{Reason: reason, Time: now}
 	if p.IsCanary() {
@@ -100,7 +100,7 @@ func (p Plan) CandidateIsIntact(live kind.Root) bool {
 	return state.Candidate != nil && !state.IsSuperseded(rollout.LiveOf(live)) && maps.Equal(p.Sent, traffic.Wanted(live).Split)
 }
 
-// Diverges reports whether next, which is p planned again from the live resource, does something else with the traffic.
+// Diverges reports whether next handles the traffic differently from p. next is the result of planning p again from the live resource.
 func (p Plan) Diverges(next Plan, live kind.Root) bool {
 	if next.Action == rollout.Done {
 		return p.Moves() && record.Of(live).Rollout.Candidate != nil

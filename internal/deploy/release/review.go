@@ -19,9 +19,9 @@ import (
 
 // This file keeps rejected code from being deployed again.
 
-// A Review is one resource, seen in the light of what has served and what is rejected.
+// A Review checks one resource against its rollout state: the revisions that have served, and the rejections.
 type Review struct {
-	// The record of Resource has its rejections completed.
+	// The rejections in Resource's record have been completed by rollout.State.Explain.
 	snapshot.Resource
 	options Options
 	read    *snapshot.Reader
@@ -74,8 +74,8 @@ func inTemplate(paths fieldpath.Set) fieldpath.Set {
 	return slices.DeleteFunc(slices.Clone(paths), func(p fieldpath.Path) bool { return !meaning.TemplatePath.Covers(p) })
 }
 
-// Stable returns the stable revision's values for the fields that runcue does not manage. It
-// returns nil if those can be inherited as usual, because the live template is not one that must be avoided.
+// Stable returns the stable revision's values for the fields that runcue does not manage. Those fields normally inherit
+// their values from the live template, so Stable returns nil unless that template is rejected or withdrawn.
 func (v Review) Stable() *merge.Stable {
 	if !v.newestIsRejected && !v.state().IsWithdrawn() {
 		return nil
@@ -97,7 +97,7 @@ func (v Review) Stable() *merge.Stable {
 }
 
 // changedKeptPaths returns the undeclared fields that are normally kept, and in which the newest revision differs from the stable one.
-// If a rollback did not blame an image, one of them may be what was wrong.
+// If a rollback did not reject an image, one of these fields may have caused the problem.
 func (v Review) changedKeptPaths() fieldpath.Set {
 	stable, newest := v.revision(v.state().Stable), v.revision(v.Seen.Newest)
 	if stable == nil || newest == nil {
@@ -107,8 +107,8 @@ func (v Review) changedKeptPaths() fieldpath.Set {
 	return slices.DeleteFunc(inTemplate(merge.KeptPaths(v.Resource)), func(path fieldpath.Path) bool { return !meaning.Touches(diffs, path) })
 }
 
-// restoreImagesAsSent replaces the digests that the stable revision shows with its images as they
-// were sent. If the newest revision has the same tag, the tag may have moved, so the digest stays beside it.
+// restoreImagesAsSent replaces the digests that the stable revision shows with the image references that were originally sent.
+// If the newest revision has the same tag but another digest, the tag has moved, so the reference keeps the stable revision's digest.
 func (v Review) restoreImagesAsSent(stable kind.Workload) {
 	shown, sent := rollout.ImagesOf(stable), v.state().ImagesAsSent(v.state().Stable, v.Seen)
 	if len(sent) != len(shown) {
@@ -142,8 +142,8 @@ type Decision struct {
 // Allow returns the decision for a step that deploys nothing new, or creates the resource.
 func (v Review) Allow() Decision { return Decision{State: v.state()} }
 
-// Decide checks the wanted template against the rejections. The flags say whether it differs from the
-// live one, and whether it would be written anyway, as with --force or after a failed rollout.
+// Decide checks the wanted template against the rejections. differs says whether it differs from the live template.
+// isWritten says whether it is going to be written, which can happen without a difference, as with --force or after a failed rollout.
 func (v Review) Decide(wanted merge.Result, differs, isWritten bool) Decision {
 	d := v.Allow()
 	if len(d.State.Rejected) > 0 {
@@ -163,8 +163,8 @@ func (v Review) Decide(wanted merge.Result, differs, isWritten bool) Decision {
 	return d
 }
 
-// findRejected returns the template that it checked, the rejected revisions that the declared
-// traffic names, and the message for a blocked resource. That is empty if nothing is rejected.
+// findRejected returns the template that it checked, the rejected revisions that the declared traffic names,
+// and the message that explains why the resource is blocked. The message is empty if nothing is rejected.
 func (v Review) findRejected(wanted merge.Result, isWritten bool) (t rollout.Template, revisions []string, why string) {
 	revisions = slices.DeleteFunc(v.enforcedSplit().Revisions(), func(name string) bool {
 		_, rejected := v.state().RejectionOf(name)
@@ -195,7 +195,7 @@ func (v Review) withDigests(t rollout.Template) rollout.Template {
 func (v Review) whyRejected(t rollout.Template) string {
 	m, matches := v.state().Match(t)
 	failed, hasFailedImages := v.state().FailedCanaryWith(t.Images)
-	// Another tool may have given the traffic to a rejected image that is unmanaged. That is its decision.
+	// Another tool may have given the traffic to a rejected image that is unmanaged. runcue respects that tool's decision.
 	isOverruled := m.Image.Container != "" && v.InheritsImage(m.Image.Container) && (v.Seen.IsJob || v.newestHasTraffic())
 	allow := "pass --allow-rejected " + v.Key
 	switch {
@@ -235,7 +235,8 @@ func (v Review) howToRevert(rejected rollout.Image) string {
 	return "revert it"
 }
 
-// compareWithStable handles a live template that is as configured, while an older revision serves.
+// compareWithStable handles the case in which the live template matches the configuration, but an older revision serves.
+// Its results are the values for Decision.NeedsRevision and Decision.StableIsCurrent.
 func (v Review) compareWithStable(wanted merge.Result) (needsRevision, stableIsCurrent bool) {
 	state := v.state()
 	switch {

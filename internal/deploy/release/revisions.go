@@ -19,7 +19,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 )
 
-// A Revision is what a person needs to know about one in order to choose between revisions.
+// A Revision holds the details that a user needs in order to choose between revisions.
 type Revision struct {
 	Name    string
 	Time    time.Time
@@ -41,7 +41,7 @@ func DescribeRevisions(live kind.Root, revisions []*runpb.Revision) []Revision {
 	return described
 }
 
-// DescribeRevision describes one revision of a live resource that has the state.
+// DescribeRevision describes one revision of a live resource, given the resource's rollout state.
 func DescribeRevision(live kind.Root, state rollout.State, revision *runpb.Revision) Revision {
 	name, serving := addr.ShortName(revision.GetName()), traffic.Serving(live)
 	r := Revision{

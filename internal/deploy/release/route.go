@@ -20,21 +20,21 @@ import (
 
 // This file decides where the traffic goes, once the template has been reviewed.
 
-// A Result is a Plan, with what the step's own write stores and what the output says.
+// A Result is a Plan, together with the state and routing to write, and the notes and warnings to show.
 type Result struct {
 	Plan
 	State rollout.State
-	// Routing is that of the step's own write, and Final is the routing once the step is done.
+	// Routing is the routing in the step's own write, and Final is the routing once the step is done.
 	Routing, Final traffic.Routing
-	// Shown is the routing that the plan displays. A canary's first split is only a means to an end, so it is left out.
+	// Shown is the routing that the plan displays. It leaves out a canary's first split, which is only temporary.
 	Shown           traffic.Routing
 	Notes, Warnings []string
 }
 
-// Route advances the rollout state for a step that does or does not write the template, as part of the release.
+// Route advances the rollout state for a step, and decides its routing. id is the release that the step belongs to.
 func (v Review) Route(wanted merge.Result, d Decision, writesTemplate bool, id rollout.Release) (Result, error) {
 	next, action, err := rollout.Next(d.State, v.Seen, v.event(wanted, d, writesTemplate, id))
-	if errors.Is(err, rollout.ErrSuperseded) { // ErrNoCandidate only means that a promotion has just its last write left
+	if errors.Is(err, rollout.ErrSuperseded) { // ErrNoCandidate is ignored: it means that only the promotion's last write is left
 		return Result{}, diag.Refuse("promote", `%v; "runcue apply --force --only %s" deploys its configuration again`, err, v.Key)
 	}
 	r := Result{Plan: Plan{Action: action, Release: id}, State: next}
@@ -56,7 +56,8 @@ func (v Review) Route(wanted merge.Result, d Decision, writesTemplate bool, id r
 
 func (v Review) usesCanary() bool { return v.Canary != nil && !v.options.SkipCanary }
 
-// canarySpec returns what the service declares. Without that, or with --skip-canary, there is nothing to check or to judge.
+// canarySpec returns the canary that the service declares. If there is none, or with --skip-canary,
+// it returns a default spec that has no check and no analysis.
 func (v Review) canarySpec() canary.Spec {
 	if v.usesCanary() {
 		return *v.Canary
@@ -85,8 +86,8 @@ func (v Review) event(wanted merge.Result, d Decision, writesTemplate bool, id r
 	return e
 }
 
-// withRemainingSteps adds the check and the steps that are still to come. A resumed
-// canary is judged again at its current share, unless a person chose a share that is not one of its steps.
+// withRemainingSteps adds the check and the steps that are still to come. A resumed canary is analyzed again
+// at its current share of the traffic, unless a person chose a share that is not one of its steps.
 func (v Review) withRemainingSteps(r Result, isNew bool) Result {
 	r.Spec = v.canarySpec()
 	switch isCanary := v.usesCanary() || !r.Promotes() && r.Action != rollout.SetPercent; {
@@ -141,8 +142,8 @@ func (v Review) withRouting(r Result, newRevision bool) Result {
 	return r
 }
 
-// enforcedSplit returns the split that the configuration declares. If it has just stopped
-// declaring one, that is all traffic to the latest revision. Otherwise it returns nil.
+// enforcedSplit returns the split that the configuration declares. If the declaration has just been removed,
+// it returns a split that sends all traffic to the latest revision. Otherwise it returns nil.
 func (v Review) enforcedSplit() traffic.Split {
 	wasDeclared := v.Kind.HasRevisions() && v.Record.Declares(v.Kind.SplitPath()) && !v.TrafficIsUnmanaged()
 	if wasDeclared || v.DeclaresTraffic() {
@@ -156,7 +157,8 @@ func (v Review) ChangesTraffic() bool {
 	return v.Kind.HasRevisions() && !v.configuredRouting(false).Equal(v.Seen.Wanted)
 }
 
-// configuredRouting returns the routing that the resource would have without a rollout: the live one, with what the configuration enforces.
+// configuredRouting returns the routing that the resource would have without a rollout.
+// That is the live routing, overridden by the split and the tags that the configuration enforces.
 func (v Review) configuredRouting(newRevision bool) traffic.Routing {
 	r := traffic.Wanted(v.Spec)
 	if v.options.Promotion != nil {
@@ -175,7 +177,7 @@ func (v Review) configuredRouting(newRevision bool) traffic.Routing {
 	return r
 }
 
-// checkCanary says why the canary cannot work, if that can be told in advance.
+// checkCanary returns an error if it is clear in advance that the canary cannot work.
 func (v Review) checkCanary(p Plan, wanted kind.Root) error {
 	if !p.IsCanary() {
 		return nil
@@ -201,8 +203,8 @@ func (v Review) checkCanary(p Plan, wanted kind.Root) error {
 	return nil
 }
 
-// CheckDeclaredRevisions makes sure that the declared traffic goes to revisions that can serve. Cloud Run accepts a
-// write that names other revisions, and then fails the service. Final is the routing that the step ends with.
+// CheckDeclaredRevisions returns an error if the declared traffic names a revision that is missing or has failed. Cloud Run
+// would accept such a write, and then fail the service. final is the routing once the step is done.
 func (v Review) CheckDeclaredRevisions(final traffic.Routing) error {
 	sent, serving := final.Revisions(), traffic.Serving(v.Live).Revisions()
 	for i, target := range traffic.TargetsOf(v.Written) {

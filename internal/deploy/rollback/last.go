@@ -19,8 +19,9 @@ import (
 
 // This file plans rollback --last.
 
-// RevisionsToRead returns the resources whose revisions must still be read to undo the last release. Those are the resources that it
-// changed, and those whose own last release can only be dated by its revision. Call it again after reading them, until it returns none.
+// RevisionsToRead returns the resources whose revisions must still be read to undo the last release. They are the resources that got
+// a new revision in that release, and the resources whose own last release can only be dated by its revision.
+// Call it again after reading them, until it returns none.
 func RevisionsToRead(in plan.Input) []addr.ID {
 	last := in.LastRelease()
 	var ids []addr.ID
@@ -73,7 +74,7 @@ func undoLastRelease(in plan.Input) *plan.Plan {
 	return p
 }
 
-// undo adds the step that takes one resource back, and says what of the release stays on it.
+// undo adds the step that rolls one resource back, and lists in p.Omissions the parts of the release that stay in effect on it.
 // It reports whether the release is undone on the resource, by that step or by an earlier rollback.
 func undo(p *plan.Plan, in plan.Input, s subject, release string) bool {
 	leave := func(why string) { p.Omissions = append(p.Omissions, s.Key+" "+why) }
@@ -120,7 +121,7 @@ func isAlreadyUndone(e rollout.Entry, live kind.Root) bool {
 	return wasLeft && traffic.Serving(live).Split[e.Revision] == 0
 }
 
-// undoJob gives a job the images that it had before the release, or says why it stays.
+// undoJob returns the step that restores the images that a job had before the release. If it cannot, stays says why.
 func (s subject) undoJob(live kind.Root, release string) (step *plan.Step, stays string, err error) {
 	state := record.Of(live).Rollout
 	history := slices.DeleteFunc(slices.Clone(state.History), func(e rollout.Entry) bool { return !e.HasTemplate() })
@@ -137,7 +138,7 @@ func (s subject) undoJob(live kind.Root, release string) (step *plan.Step, stays
 	return step, "", err
 }
 
-// undoRevision moves the traffic from the release's revision to the split that served before it, or says why it stays.
+// undoRevision returns the step that moves the traffic from the release's revision back to the earlier split. If it cannot, stays says why.
 func (s subject) undoRevision(live kind.Root, made rollout.Entry, before traffic.Split) (step *plan.Step, stays string, err error) {
 	state, seen := s.stateOf(live), rollout.LiveOf(live)
 	isCandidate := state.Candidate != nil && state.Deployed().ID == made.ID && !state.IsSuperseded(seen)

@@ -9,13 +9,13 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 )
 
-// orderCallersFirst sorts and links the steps so that each comes after those that depend on it, directly or not.
+// orderCallersFirst sorts and links the steps so that each step comes after its direct and indirect dependants.
 func orderCallersFirst(steps []*plan.Step, in plan.Input) (sorted []*plan.Step, nodes []*plan.Node) {
 	dependencies, byKey := dependenciesOf(in), map[string]*plan.Step{}
 	for _, step := range steps {
 		byKey[step.Key] = step
 	}
-	// For each key, these hold the exit barriers of the groups that depend on it, and the keys in those groups that have a step.
+	// For each key, exits holds the exit barriers of the groups that depend on it, and dependants holds its dependants that have a step.
 	exits, dependants := map[string][]*plan.Node{}, map[string][]string{}
 	groups := graph.Components(in.Fleet.Keys(), func(key string) []string { return dependencies[key] })
 	for _, group := range slices.Backward(groups) {

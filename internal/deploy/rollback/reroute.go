@@ -83,7 +83,7 @@ func (r reroute) routingWithoutRollback(seen rollout.Live) traffic.Routing {
 	return routing
 }
 
-// explainRefusal explains why a rollback cannot be ended. It returns nil for any other error, and for none.
+// explainRefusal returns an error for the user if err says that a rollback cannot be ended. Otherwise it returns nil.
 func (r reroute) explainRefusal(err error) error {
 	if _, failed := errors.AsType[rollout.FailedRevisionError](err); failed {
 		return refuse(`%v, and --release would send traffic to it; apply a fix, or choose a revision with "runcue rollback %s --to REVISION"`,
@@ -95,9 +95,10 @@ func (r reroute) explainRefusal(err error) error {
 	return nil
 }
 
-// addWrite normally writes only the traffic. If another tool's revision name prevents that, it writes the whole service
-// without the name, which creates a revision. If that revision fails to start, no traffic moves, and only a later write
-// that changes something makes Cloud Run try again. So this write gets a client version of its own, for a second write to replace.
+// addWrite sets the step's write, which normally changes only the traffic and the record. If a revision name set by another tool
+// prevents that, it writes the whole service without the name, which creates a revision. If that revision fails to start,
+// no traffic moves, and Cloud Run tries again only after a write that changes something. So this write has a distinct
+// client version, which gives the second write something to change.
 func (r reroute) addWrite(step *plan.Step, stored record.Record, routing traffic.Routing) {
 	live, version := step.Live, r.options.Version
 	if !r.withoutMask || kind.RevisionName(live) == "" {
@@ -134,8 +135,8 @@ func (r reroute) describeMove(live kind.Root, state rollout.State, to traffic.Sp
 	return plan.Rollback{From: describe(leaving), To: describe(arriving)}
 }
 
-// withoutFailedTags takes each tag off a revision that has failed, because Cloud Run moves
-// no traffic while any target has failed. The tag stays on the revision that really serves it, if there is one.
+// withoutFailedTags removes each tag from a revision that has failed, because Cloud Run moves no traffic while any target
+// has failed. If another revision is actually serving the tag, the tag stays on that revision.
 func (r reroute) withoutFailedTags(wanted map[string]string, live kind.Root) (tags map[string]string, warnings []string) {
 	tags, serving := maps.Clone(wanted), traffic.Serving(live).Tags
 	for _, tag := range slices.Sorted(maps.Keys(wanted)) {

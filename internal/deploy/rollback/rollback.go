@@ -1,4 +1,4 @@
-// Package rollback plans the rollback command: for named resources, or for all that the last release changed.
+// Package rollback plans the rollback command, either for named resources or for every resource that the last release changed.
 // Package rollout chooses the target and decides what is rejected. This package turns that into steps, and does no I/O.
 package rollback
 
@@ -186,7 +186,7 @@ func (s subject) unchanged(live kind.Root) *plan.Step {
 	return step
 }
 
-// howToGoOn says what gets a rolled-back resource a new version.
+// howToGoOn tells the user how to deploy a new version to a rolled-back resource, or to end the rollback.
 func (s subject) howToGoOn(state rollout.State) string {
 	end := fmt.Sprintf(`"runcue rollback %s --release" ends the rollback`, s.Key)
 	images := rollout.ImagesOf(kind.WorkloadOf(s.Written))

@@ -81,7 +81,7 @@ func (e Apply) deploy(s *State, live Live) Action {
 		s.Split = live.Serving
 	}
 	s.Candidate.Settings = e.Deployment.Settings()
-	if s.Split != nil && s.Split[s.Stable] == 0 { // a rollback has not arrived
+	if s.Split != nil && s.Split[s.Stable] == 0 { // an earlier rollback has not taken effect yet
 		s.Stable = s.Split.Largest()
 	}
 	if action.Moves() && (e.Canary || action != Progress) {
@@ -122,8 +122,8 @@ func (e Apply) firstAction(s State, live Live, target traffic.Split) (Action, Pa
 	return Done, ""
 }
 
-// latestIsUnsafe reports whether it is too early to send the traffic to "latest". That means the latest
-// ready revision, which until the new one has started may be a rejected one, or one that was never promoted.
+// latestIsUnsafe reports whether it is too early to send the traffic to "latest", which means the latest ready revision.
+// Until the new revision has started, the latest ready revision may be one that is rejected or was never promoted.
 func (s State) latestIsUnsafe(live Live) bool {
 	outcome := s.EntryOf(live.LatestReady).Outcome
 	isUnsafe := s.rejects(live.LatestReady) || outcome.IsBad() || outcome == Unpromoted || outcome == Displaced
@@ -133,7 +133,8 @@ func (s State) latestIsUnsafe(live Live) bool {
 // resume decides what an apply that creates no revision does with the candidate.
 func (e Apply) resume(s *State, live Live) Action {
 	c := s.Candidate
-	// These hold if the candidate waits behind another tool's pin, and the configuration now says who owns the traffic.
+	// These cover a candidate that has no traffic because another tool routes it to other revisions by name.
+	// They are true if the configuration has since changed to say who controls the traffic.
 	givesUp := s.Split == nil && (e.TrafficUnmanaged || e.Declared != nil && e.Declared[traffic.Latest] == 0)
 	takesOver := c.Pause == Pinned && e.Declared != nil
 	switch {
@@ -162,8 +163,9 @@ func (e Apply) resume(s *State, live Live) Action {
 	return Held
 }
 
-// needsStart reports whether an interruption has kept a paused candidate from getting its tag by name, from passing
-// its check, or from being removed after it failed. A tag that someone has removed comes back only with --no-traffic.
+// needsStart reports whether the start of a paused candidate was interrupted. That is the case if its tag does not point to it
+// by name yet, if it has not passed its check, or if it has failed and has not been removed.
+// If someone has removed the tag, only --no-traffic restores it.
 func (e Apply) needsStart(s State, live Live) bool {
 	switch {
 	case s.Split == nil:

@@ -32,7 +32,7 @@ type Advance struct {
 	Percent int32
 	// Pause is set if the user has chosen the share.
 	Pause bool
-	// Release is that of the apply, or zero for a promotion.
+	// Release is the release of the apply, or zero for a promotion.
 	Release Release
 }
 
@@ -54,8 +54,8 @@ func (e Advance) apply(s *State, live Live) (Action, error) {
 	return Done, nil
 }
 
-// Complete promotes the candidate. If it has not been started yet, it first gets its traffic
-// by name, and the action is Progress: the same event must then follow once more.
+// Complete promotes the candidate. If the candidate has not been started yet, Complete only routes the traffic
+// to it by name, and the action is Progress. The caller must then send the same event again.
 type Complete struct {
 	// Declared is the split to end with.
 	Declared traffic.Split
@@ -135,7 +135,7 @@ func (s *State) checkCandidate(live Live) error {
 	return nil
 }
 
-// takeTrafficBack gives the candidate's share to the stable revision. If it has none, the split is not its doing, and stays.
+// takeTrafficBack gives all traffic to the stable revision if the candidate has any. Otherwise it leaves the split unchanged.
 func (s *State) takeTrafficBack(live Live) {
 	if s.Percent(live) > 0 {
 		s.Split = traffic.AllTo(s.Stable)

@@ -28,7 +28,7 @@ type Entry struct {
 	Release
 	// External is set if the revision came from another tool, or is older than the history.
 	External bool `json:"external,omitempty"`
-	// Generation is the one that the release's last write produced. Observe copies Time and By from
+	// Generation is the resource's generation after the release's last write. Observe copies Time and By from
 	// the resource while it still has that generation. They stay empty if another tool writes first.
 	Generation int64     `json:"generation,omitempty"`
 	Time       time.Time `json:"time,omitzero"`
@@ -54,7 +54,7 @@ type Outcome string
 
 // The outcomes.
 const (
-	// Sent means that it was to get the traffic, but runcue has not seen it serve.
+	// Sent means that the template was meant to get the traffic, but runcue has not seen it serve.
 	Sent Outcome = "sent"
 	// Served means that runcue has seen it serve as the stable revision.
 	Served Outcome = "served"
@@ -112,7 +112,8 @@ func (s *State) entryOf(revision string) *Entry {
 func (s State) WithRelease(r Release, changesAccess bool, live Live) State {
 	s = s.clone()
 	entry := Entry{Release: r}
-	// An entry whose revision is still unnamed keeps its generation, since Observe would take a new one as proof of the name.
+	// If the entry's revision has no name yet, the entry keeps its generation. With a new generation,
+	// Observe would assume that the newest revision is the entry's own.
 	if newest := s.find(func(Entry) bool { return true }); newest.ID == r.ID {
 		isUnnamed := newest.HasTemplate() && newest.Revision == "" && !live.IsJob
 		if !isUnnamed || newest.Generation > live.Generation {
@@ -124,14 +125,14 @@ func (s State) WithRelease(r Release, changesAccess bool, live Live) State {
 	return s
 }
 
-// add makes the entry the newest one, for the write that follows the live resource.
+// add adds the entry as the newest one, with the generation that the next write of the live resource will produce.
 func (s *State) add(e Entry, live Live) {
 	e.Generation, e.Time, e.By = live.Generation+1, time.Time{}, ""
 	s.push(e)
 }
 
-// push makes the entry the newest one, and drops the oldest. Releases without a template
-// do not count against those that have one, and the entry of the stable revision always stays.
+// push adds the entry as the newest one, and drops the entries that exceed the limits. Releases without a template
+// do not count toward the limit for releases with a template. The entry of the stable revision is never dropped.
 func (s *State) push(newest Entry) {
 	var releases, deployments, external int
 	s.History = slices.DeleteFunc(slices.Insert(s.History, 0, newest), func(e Entry) bool {

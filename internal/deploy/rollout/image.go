@@ -14,8 +14,8 @@ type Image struct {
 	// Container is the container's name, or its index if it has none.
 	Container string `json:"container"`
 	Reference string `json:"image"`
-	// Digests holds what a registry or a revision says the reference stands for. A multi-platform
-	// image has two digests: that of its index, and that of the linux/amd64 image, which a revision shows.
+	// Digests holds the digests that the reference resolves to, according to a registry or a revision. A multi-platform
+	// image has two: the digest of its index, and the digest of its linux/amd64 image. A revision shows the second.
 	Digests []string `json:"-"`
 }
 
@@ -42,7 +42,7 @@ type ImageID struct {
 	// Tag covers the repository too. It is empty if only a digest is known.
 	Tag     string   `json:"tag,omitempty"`
 	Digests []string `json:"digests,omitempty"`
-	// SentWithDigest is set if Digests includes the one that was sent, and not only the one that a revision shows.
+	// SentWithDigest is set if the image was sent with a digest. Otherwise Digests has only digests from a revision or a registry.
 	SentWithDigest bool `json:"sentWithDigest,omitempty"`
 	// TagIsShared is set if a good image may have the same tag, as with :main. Only a digest then tells the two apart.
 	TagIsShared bool `json:"tagIsShared,omitempty"`
@@ -73,11 +73,12 @@ func IDsOf(images []Image) []ImageID {
 	return ids
 }
 
-// Matches reports whether the image is this one. A shared digest is a match.
-// Otherwise it compares names and tags, unless the digests prove that the images differ.
+// Matches reports whether i is the image that id identifies. They match if they have a digest in common.
+// Otherwise Matches compares names and tags, unless the digests prove that the images differ.
 func (id ImageID) Matches(i Image) bool {
 	other := i.ID()
-	// Two different digests may be the index and the linux/amd64 image of one build, unless they are of the same sort.
+	// Different digests may still be the index and the linux/amd64 image of one build. They prove
+	// that the images differ only if both are of the same sort.
 	sameSort := id.SentWithDigest || len(i.Digests) > 0
 	switch {
 	case id.sharesDigest(other):
@@ -96,7 +97,7 @@ func MatchAll(ids []ImageID, images []Image) bool {
 	return !slices.ContainsFunc(ids, func(id ImageID) bool { return !slices.ContainsFunc(images, id.Matches) })
 }
 
-// needsLookup reports whether only the registry can tell if the image is this one.
+// needsLookup reports whether a registry lookup is needed to tell if i is the image that id identifies.
 func (id ImageID) needsLookup(i Image) bool {
 	other := i.ID()
 	switch {
@@ -112,7 +113,8 @@ func (id ImageID) sharesDigest(other ImageID) bool {
 	return slices.ContainsFunc(id.Digests, func(digest string) bool { return slices.Contains(other.Digests, digest) })
 }
 
-// idBeside returns the identity of a bad image, given the good images as they were sent. Those are empty if they are not known.
+// idBeside returns the identity of a bad image, with TagIsShared set if a good image may have the same tag.
+// good holds the good images as they were sent, and is empty if they are not known.
 func (i Image) idBeside(good []Image) ImageID {
 	id := i.ID()
 	sameTag := func(other Image) bool { return other.ID().Tag == id.Tag }

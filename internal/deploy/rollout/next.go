@@ -22,13 +22,13 @@ type Action int
 
 // The actions.
 const (
-	// Done means that the write is all.
+	// Done means that nothing remains to be done after the write.
 	Done Action = iota
 	// Progress takes the candidate through its check and its steps, to all the traffic.
 	Progress
 	// StartPaused takes the candidate through its check and no further, as the user asked.
 	StartPaused
-	// StartQueued does the same, but the user did not ask for a pause.
+	// StartQueued is like StartPaused, but the user did not ask for the pause.
 	StartQueued
 	// SetPercent gives the candidate the share that the user named, with no analysis.
 	SetPercent
@@ -69,8 +69,8 @@ func Next(s State, live Live, e Event) (State, Action, error) {
 	return next, action, nil
 }
 
-// Route returns the routing that goes into the same write as the next state. Declared is the
-// routing that the resource would have without a rollout: the live one, with whatever the configuration enforces.
+// Route returns the routing that goes into the same write as the next state. declared is the routing that the resource
+// would have without a rollout: the live routing, overridden by whatever the configuration enforces.
 func Route(current, next State, live Live, declared traffic.Routing) traffic.Routing {
 	r := traffic.Routing{Split: declared.Split, Tags: maps.Clone(declared.Tags)}
 	switch {

@@ -92,7 +92,7 @@ func (s *State) observeSplit(live Live) {
 	}
 }
 
-// observeTag gives up a tag that someone has removed, or has moved to a revision of their own.
+// observeTag forgets the canary's tag if someone has removed it, or has moved it to another revision.
 func (s *State) observeTag(live Live) {
 	target, present := live.Wanted.Tags[s.Tag]
 	if !present || target != traffic.Latest && target != s.Deployed().Revision && live.isAtRest() {

@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	// keptRejections is the number of rejected images and templates that are kept. As many other rejections are kept too.
+	// keptRejections limits the rejections of images and whole templates that are kept. The same limit applies separately to the rest.
 	keptRejections = 20
 	// keptRemovals limits the removed settings in one rejection, since their paths are stored as text.
 	keptRemovals = 30
-	// longestReason is in bytes. A server's message has no limit, but an annotation has.
+	// longestReason limits a rejection's Reason, in bytes. A server's message can have any length, but an annotation has a size limit.
 	longestReason = 200
 )
 
@@ -25,7 +25,7 @@ const (
 	ByCanary   Cause = "canary"
 )
 
-// A Rejection keeps what a revision ran from getting traffic again.
+// A Rejection keeps a revision's images or settings from getting traffic again.
 //
 // After a rollback, a template matches if it has any of the Images or Settings, or lacks any of the Removed settings.
 // After a failed canary, it matches if it has all the Images and the same settings. A rejection may also name only its revision.
@@ -35,7 +35,7 @@ type Rejection struct {
 	Cause    Cause     `json:"cause"`
 	Time     time.Time `json:"time,omitzero"`
 	Reason   string    `json:"reason,omitempty"`
-	// InForce is set while the rollback that made the rejection lasts. rollback --release lifts those that have it.
+	// InForce is set until the rollback that made the rejection ends. rollback --release lifts the rejections that have it set.
 	InForce bool `json:"inForce,omitempty"`
 
 	Images []ImageID `json:"images,omitempty"`
@@ -46,13 +46,13 @@ type Rejection struct {
 	ServedWith []ImageID `json:"servedWith,omitempty"`
 	// Unproven is set after a failed canary, for as long as no revision has served with its Images.
 	Unproven bool `json:"unproven,omitempty"`
-	// Exact is a Template's Digest or ImagesDigest, for a rejection of which nothing more is known.
+	// Exact is a Template's Digest or ImagesDigest. It is used when nothing more is known about the rejected template.
 	Exact string `json:"exact,omitempty"`
 	// CompareWith names the rollback's target until Explain has compared the revision with it.
 	CompareWith string `json:"compareWith,omitempty"`
 }
 
-// A Match is a rejection that a template runs into.
+// A Match is a rejection that applies to a template.
 type Match struct {
 	Rejection
 	// Image or Setting names the rejected part of the template. Both are empty if it is rejected as a whole.
@@ -87,7 +87,7 @@ func (r Rejection) match(t Template) (Match, bool) {
 			return m, true
 		}
 	}
-	if t.Settings == nil { // only the images are asked about
+	if t.Settings == nil { // the caller is checking only the images
 		return m, false
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.Settings)) {
@@ -175,7 +175,7 @@ func (s *State) trimRejections() {
 	s.Rejected = kept
 }
 
-// isRepeatedBy reports whether a newer rejection rejects the same images, and lasts at least as long.
+// isRepeatedBy reports whether newer makes r's images redundant: both come from rollbacks, and have the same images and the same InForce.
 func (r Rejection) isRepeatedBy(newer Rejection) bool {
 	same := func(a, b ImageID) bool { return a.Tag == b.Tag && slices.Equal(a.Digests, b.Digests) }
 	return r.Cause == ByRollback && newer.Cause == ByRollback && r.InForce == newer.InForce && slices.EqualFunc(r.Images, newer.Images, same)
@@ -192,8 +192,8 @@ func (s State) Unexplained() []string {
 	return names
 }
 
-// Explain compares each revision that a rollback left with the rollback's target, to decide what is rejected.
-// A rejection stays as it is if one of its two revisions is not in the list.
+// Explain decides which images or settings a rollback has rejected, by comparing each rolled-back revision with the rollback's target.
+// A rejection stays as it is if either of the two revisions is not in the list.
 func (s State) Explain(revisions Revisions, live Live) State {
 	s = s.clone()
 	for i, r := range s.Rejected {
@@ -255,7 +255,7 @@ func (s *State) noteServing(images []Image) {
 	}
 }
 
-// forgetSettings drops the rejected settings that ran with other images than those that serve now.
+// forgetSettings drops rejected settings once the serving images differ from the images that those settings ran with.
 func (s *State) forgetSettings(serving []Image) {
 	for i, r := range s.Rejected {
 		if len(r.ServedWith) > 0 && len(serving) > 0 && !r.InForce && !MatchAll(r.ServedWith, serving) {

@@ -8,8 +8,8 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 )
 
-// Rollback sends the traffic to earlier revisions, and rejects those that it leaves. A candidate is always among them.
-// Applying the same Rollback twice changes nothing more.
+// Rollback sends the traffic to earlier revisions, and rejects the revisions that it moves away from. These always include the candidate.
+// Applying the same Rollback a second time changes nothing.
 type Rollback struct {
 	// To is the target. For a job it is nil, and ToImages has the target.
 	To       traffic.Split
@@ -58,7 +58,7 @@ func (s *State) leave(revision string, r Rejection) {
 	}
 }
 
-// lift clears the way for a revision that the user has named.
+// lift removes the rejections that apply to a revision that the user has named as the target.
 func (s *State) lift(r Revision, live Live) {
 	r.Template.Images = s.imagesOf(r, live)
 	*s = s.Allow(r.Template, r.Name)

@@ -67,12 +67,12 @@ const (
 // isChosen reports whether a person has decided on the share that the candidate has.
 func (p PauseReason) isChosen() bool { return p == Requested || p == Moved }
 
-// IsPaused reports whether there is a candidate that only promote moves on. A withdrawn one also resumes with an apply.
+// IsPaused reports whether there is a candidate that only promote can resume. A withdrawn candidate is not paused: apply resumes it too.
 func (s State) IsPaused() bool {
 	return s.Candidate != nil && s.Candidate.Pause != "" && s.Candidate.Pause != Withdrawn
 }
 
-// IsWithdrawn reports whether there is a candidate that went back with its cycle.
+// IsWithdrawn reports whether there is a candidate that lost its traffic because another canary on its cycle failed.
 func (s State) IsWithdrawn() bool { return s.Candidate != nil && s.Candidate.Pause == Withdrawn }
 
 // IsSuperseded reports whether someone has deployed another revision since the candidate.
@@ -101,7 +101,8 @@ func (s State) IsDisplaced(live Live) bool {
 	return !slices.ContainsFunc(live.Wanted.Split.Revisions(), func(name string) bool { return !s.isOlder(name, deployed.Revision) })
 }
 
-// isOlder compares two revisions by their numbers. If another tool chose a name without one, the order in the history decides.
+// isOlder reports whether revision is older than other, by their revision numbers.
+// If another tool gave the revision a name without a number, the order in the history decides.
 func (s State) isOlder(revision, other string) bool {
 	if _, numbered := revisionNumber(revision); numbered {
 		return isNewer(other, revision)
@@ -119,7 +120,7 @@ func (s State) hasUnpromotedShare() bool {
 	return slices.ContainsFunc(s.Split.Revisions(), isUnpromoted)
 }
 
-// IsValid reports whether the state can be worked with. One that someone has edited may not be.
+// IsValid reports whether the state is consistent. A state that someone has edited by hand may not be.
 func (s State) IsValid() bool {
 	return (s.Candidate == nil || s.Deployed().HasTemplate()) && (s.Split == nil || len(s.Split) > 0 && s.Stable != "")
 }

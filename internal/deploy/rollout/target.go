@@ -79,8 +79,8 @@ func (s State) isGood(r Revision, revisions Revisions, live Live) bool {
 	return !isPreview && !s.wasPassedOver(r.Name, revisions)
 }
 
-// wasPassedOver reports whether a release found an older revision serving instead of this one.
-// That still tells of a failed canary whose own entry has dropped out of the history.
+// wasPassedOver reports whether a later release found an older revision serving instead of the given revision.
+// This detects a failed canary even after its own entry has dropped out of the history.
 func (s State) wasPassedOver(revision string, revisions Revisions) bool {
 	at := revisions.index(revision)
 	return slices.ContainsFunc(s.History, func(e Entry) bool {
@@ -90,8 +90,8 @@ func (s State) wasPassedOver(revision string, revisions Revisions) bool {
 	})
 }
 
-// Leaves returns the revisions that a rollback to the split leaves or skips, newest first. That
-// includes the revision that runcue deployed last, even if it has no traffic, or the next apply would deploy it again.
+// Leaves returns the revisions that a rollback to the split leaves or skips, newest first. They include the revision that
+// runcue deployed last even if it has no traffic, because the next apply would otherwise deploy it again.
 func (s State) Leaves(to traffic.Split, revisions Revisions, live Live) []string {
 	target := revisions.index(to.Largest())
 	serving := slices.IndexFunc(revisions, func(r Revision) bool { return live.Serving[r.Name] > 0 })

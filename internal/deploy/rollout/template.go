@@ -65,8 +65,8 @@ func (r Revisions) index(name string) int {
 	return slices.IndexFunc(r, func(revision Revision) bool { return revision.Name == name })
 }
 
-// Identify returns the state with the names of the revisions that Observe could not tell, because
-// another tool deployed before runcue looked again. It takes all of the resource's revisions.
+// Identify returns the state with the missing revision names filled in. Observe cannot name a revision if another tool
+// deployed before runcue read the resource again. revisions must hold all of the resource's revisions.
 func (s State) Identify(revisions Revisions) State {
 	s = s.clone()
 	for i, e := range s.History {
@@ -92,7 +92,7 @@ func (s State) ImagesAsSent(revision string, live Live) []Image {
 	return nil
 }
 
-// imagesOf returns all that is known of a revision's images: how they were sent, and the digests that the revision shows.
+// imagesOf returns a revision's images as they were sent, if that is known, together with the digests that the revision shows.
 func (s State) imagesOf(r Revision, live Live) []Image {
 	sent := s.ImagesAsSent(r.Name, live)
 	if len(sent) != len(r.Template.Images) {

@@ -23,14 +23,14 @@ type operation struct {
 	target schedule.Target
 	goal   goal
 	wanted schedule.Schedule
-	// paused is nil if the Scheduler job stays paused or enabled, as it is.
+	// paused is the wanted state of the Scheduler job. If it is nil, the job stays paused or enabled as it is.
 	paused *bool
 	// pauseIsRecorded is set if paused comes from a setting that the record tracks, so that Reconcile may undo it.
-	// It is false for a pause by hand that a renamed schedule inherits.
+	// It is false if a renamed schedule inherits a manual pause.
 	pauseIsRecorded bool
 }
 
-// A goal is what an operation makes of its Scheduler job.
+// A goal is the state that an operation brings its Scheduler job to.
 type goal int
 
 const (

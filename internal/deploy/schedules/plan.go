@@ -60,7 +60,7 @@ func (p Planner) Plan(owner attach.Owner, recordID string) (attach.Change, error
 	}
 	c := planRemoval(o, live, recorded)
 	if o.owns(live) && !schedule.IsPaused(live) && !owner.IsDeleted && p.createsPausedSchedule(owner) {
-		c.Urgent = o.urgentPause() // it may be the same schedule under its former name
+		c.Urgent = o.urgentPause() // this may be the new paused schedule under its former name
 	}
 	return c, nil
 }
@@ -104,7 +104,8 @@ func findDeclared(owner attach.Owner, id schedule.ID) (schedule.Schedule, bool) 
 	return schedule.Schedule{}, false
 }
 
-// planRemoval has an operation even if the Scheduler job was not found, because another apply may be creating it.
+// planRemoval plans the deletion of a Scheduler job. The change has an operation even if the
+// job was not found, because another apply may be creating it.
 func planRemoval(o operation, live *schedulerpb.Job, recorded record.Attachment) attach.Change {
 	o.goal = deleted
 	c := attach.Change{Pending: recorded, Operation: o}

@@ -9,7 +9,7 @@ import (
 // This file finds the schedule that a new one replaces, so that a pause by hand survives a rename or a move.
 
 // pausedPredecessor returns the ID of a Scheduler job that was paused by hand, and that the new schedule may be replacing.
-// A rename cannot be told from a removal and an addition, so in doubt the new schedule starts paused.
+// A rename looks the same as a removal plus an addition, so when in doubt the new schedule starts paused.
 func (p Planner) pausedPredecessor(owner attach.Owner, o operation) string {
 	wanted := schedule.Read(o.wanted.Job(o.target, nil), o.target)
 	for _, id := range p.removedAndPausedByHand(owner) {

@@ -61,7 +61,7 @@ type Type struct{ Client *cloudscheduler.Client }
 // Read lists each location in which an owner declares or has recorded a schedule.
 func (t Type) Read(ctx context.Context, owners []attach.Owner) (attach.Planner, error) {
 	if !slices.ContainsFunc(owners, func(o attach.Owner) bool { return len(declaredBy(o)) > 0 }) {
-		// An orphan that stays matters only as the predecessor of a declared schedule.
+		// An orphan that is not pruned matters only as the predecessor of a declared schedule, and no schedule is declared.
 		owners = slices.DeleteFunc(slices.Clone(owners), func(o attach.Owner) bool { return o.Config == nil && !o.Prune })
 	}
 	byLocation := map[addr.Location][]schedule.ID{}
@@ -109,8 +109,8 @@ func declaredBy(owner attach.Owner) []schedule.Schedule {
 	return owner.Config.Schedules
 }
 
-// explainMissingRegion reports a region without Cloud Scheduler at the first schedule that is declared in it.
-// A deleted owner can have no schedule there, so for that it is no error.
+// explainMissingRegion handles a region that has no Cloud Scheduler. It returns an error that points at the first schedule declared there.
+// It returns nil if only owners that are being deleted declare schedules there, because those schedules cannot exist.
 func explainMissingRegion(owners []attach.Owner, l addr.Location, err error) error {
 	for _, owner := range owners {
 		for _, s := range declaredBy(owner) {

@@ -24,7 +24,7 @@ type Resource struct {
 	// LiveNames maps those names to the containers' real ones.
 	LiveNames map[string]string
 	Record    record.Record
-	// Seen is Live as package rollout takes it.
+	// Seen is Live in the form that package rollout uses.
 	Seen  rollout.Live
 	Scope meaning.Scope
 }

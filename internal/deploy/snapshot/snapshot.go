@@ -14,14 +14,15 @@ import (
 
 // A Snapshot is everything that has been read.
 type Snapshot struct {
-	// Resources holds an absent resource for one that was looked for and does not exist.
+	// Resources holds the live resources. A resource that was looked for and does not exist has an absent value.
 	Resources map[addr.ID]kind.Root
 	Policies  map[addr.ID]*iampb.Policy
 	// Revisions holds nil for a revision that was looked for and does not exist.
 	Revisions map[RevisionID]*runpb.Revision
 	// AllRevisions holds every revision of the resources that a rollback may move.
 	AllRevisions map[addr.ID][]*runpb.Revision
-	// Executions holds, for each migration whose last run is not recorded as a success, that execution. It is nil if it does not exist.
+	// Executions holds the last execution of each migration whose last run is not recorded as a success.
+	// The value is nil if the execution does not exist.
 	Executions map[addr.ID]*runpb.Execution
 	// Digests holds what the registry says about images. It holds nil for an image that could not be looked up.
 	Digests map[string][]string

@@ -30,9 +30,9 @@ const maxConflicts = 10
 type state int
 
 const (
-	atRest     state = iota // it knows of no rollout
-	unverified              // a write has been sent, and may have started one
-	rollingOut              // it has seen one start, and has not seen it end
+	atRest     state = iota // no rollout is known to be in progress
+	unverified              // a write has been sent, and may have started a rollout
+	rollingOut              // a rollout has been seen to start, but not to end
 )
 
 // A Writer remembers what its earlier attempts at one write have done. It is not safe for concurrent use.
@@ -46,7 +46,7 @@ type Writer struct {
 	backoff   transport.Backoff
 	conflicts int
 	sent      *plan.Step
-	// exhausted is the answer to the last try of a write that is not sent again.
+	// exhausted is the error from the last try of a write that has run out of retries.
 	exhausted  error
 	historyErr error
 }
@@ -76,7 +76,7 @@ type Hooks struct {
 	Accepted func(context.Context, *plan.Step)
 }
 
-// Attempt makes one attempt with the quota of the turn. It returns the step as it was last planned, and the
+// Attempt makes one attempt at the write, using the quota that turn has reserved. It returns the step as it was last planned, and the
 // resource after its rollout, which is absent after a deletion. If another attempt may help, the error is a *RetryError.
 func (w *Writer) Attempt(ctx context.Context, planned *plan.Step, turn transport.Turn, on Hooks) (*plan.Step, kind.Root, error) {
 	defer turn.Return()
@@ -186,8 +186,8 @@ func (w *Writer) mayHaveBeenUndone(live kind.Root) bool {
 	return live.GetGeneration() >= w.sent.Live.GetGeneration()+2 && traffic.Newest(live) != traffic.Newest(w.sent.Live)
 }
 
-// wasApplied reports whether the read shows that a write without an answer was applied. Planning
-// again cannot tell that: with --force, or after a failed rollout, a plan always asks for another revision.
+// wasApplied reports whether live shows that a write whose response was lost has been applied. Planning again
+// cannot detect this, because with --force, or after a failed rollout, a plan always asks for another revision.
 func (w *Writer) wasApplied(live kind.Root) bool {
 	if w.sent == nil || live.GetGeneration() <= w.sent.Live.GetGeneration() {
 		return false
@@ -208,8 +208,8 @@ func (w *Writer) read(ctx context.Context, id addr.ID, permit *transport.Permit)
 	return live, err
 }
 
-// awaitRolloutInProgress waits for the rollout that a read has shown. If that
-// belongs to this writer's own write, whose answer was lost, it first calls on.Accepted.
+// awaitRolloutInProgress waits for the rollout that live shows to be in progress. If the rollout comes
+// from this writer's own write, whose response was lost, it first calls on.Accepted.
 func (w *Writer) awaitRolloutInProgress(ctx context.Context, planned *plan.Step, live kind.Root, on Hooks) (kind.Root, error) {
 	if w.sent != nil && on.Accepted != nil {
 		if step, err := planned.Replan(live); err == nil && step.Spec.Matches {
