@@ -97,7 +97,8 @@ func (o Overrides) forJob(job *runpb.Job) (*runpb.RunJobRequest_Overrides, error
 
 // Await returns the execution once it has ended, or nil if it has been deleted.
 func (e *Execution) Await(ctx context.Context) (*runpb.Execution, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, e.limit, fmt.Errorf("gave up waiting after %v, the longest that the job's timeout and retries allow", e.limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, e.limit,
+		fmt.Errorf("gave up waiting after %v, the longest that the job's timeout and retries allow", e.limit))
 	defer cancel()
 	execution, err := e.conn.client.AwaitExecution(ctx, e.job, e.Name, cloudrun.TimeToAppear)
 	if err != nil {

@@ -39,7 +39,7 @@ type Result struct {
 	Warnings []string
 	Took     time.Duration
 
-	// These are set only for a service that is known to serve.
+	// These are set only if the traffic is known, and the URLs only if the step has not failed.
 	URL      string
 	TagURLs  map[string]string
 	Revision string

@@ -136,7 +136,8 @@ func (t *task) watch(
 	t.doing("running " + name)
 	limit := readiness.TimeLimit(kind.AsJob(job))
 	ctx, cancel := context.WithTimeoutCause(ctx, limit,
-		fmt.Errorf("execution %s has not ended after %v, which its timeout and retries allow; the next apply waits for it again", name, limit))
+		fmt.Errorf("execution %s has not ended after %v, the longest that its timeout and retries allow; the next apply waits for it again",
+			name, limit))
 	defer cancel()
 	execution, err := await(ctx)
 	switch {
