@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/pflag"
 
@@ -20,6 +21,7 @@ type applyOptions struct {
 	timeout     duration
 	showValues  bool
 	noLogs      bool
+	note        noteFlags
 }
 
 func applyCommand() command {
@@ -38,6 +40,7 @@ func (o *applyOptions) declare(flags *pflag.FlagSet) {
 	o.declareApproval(flags)
 	o.declareExecution(flags)
 	flags.BoolVar(&o.showValues, "show-values", false, showValuesUsage)
+	o.note.declare(flags)
 	o.request.declarePlanning(flags)
 	o.request.declare(flags)
 }
@@ -48,8 +51,10 @@ func (o *applyOptions) run(ctx context.Context, c *console, paths []string) erro
 	if err != nil {
 		return err
 	}
+	note, warnings := o.note.build(os.Getenv)
+	request.Note = note
 	proposal, diags := engine.Plan(ctx, request)
-	return o.deploy(ctx, c, proposal, diags)
+	return o.deploy(ctx, c, proposal, append(diags, warnings...))
 }
 
 // deploy checks the proposal's canaries and then applies it. The proposal is nil if diags has errors.

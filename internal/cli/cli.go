@@ -56,6 +56,7 @@ func commands() []command {
 		runCommand(),
 		promoteCommand(),
 		revisionsCommand(),
+		historyCommand(),
 		rollbackCommand(),
 		destroyCommand(),
 		emulatorCommand(),

@@ -173,7 +173,7 @@ func (r *liveReader) planUntilComplete(ctx context.Context, in plan.Input, plann
 }
 
 func (c compiled) input(live snapshot.Snapshot, o plan.Options) plan.Input {
-	o.Now = time.Now().UTC().Truncate(time.Second)
+	o.Now = time.Now().UTC().Truncate(time.Millisecond) // history tells two rollbacks apart by this time
 	in := plan.Input{Fleet: c.fleet, Graph: c.graph, Selected: c.selected, FindOrphans: c.findsOrphans(), Live: live, Options: o}
 	if c.from.source != nil { // a fleet that is built from full resource names has no files
 		in.OmittedFiles = c.from.source.OmittedFiles()

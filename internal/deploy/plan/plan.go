@@ -35,6 +35,7 @@ type Options struct {
 	SkipCanary    bool          // give each new revision its traffic at once
 	AllowRejected []string      // keys of resources whose matching rejections are lifted
 	IAMDelay      time.Duration // how long a change to an IAM policy may take to reach Cloud Run
+	Note          rollout.Note  // the commit and the message to store with the release
 	Now           time.Time
 	Version       string // runcue's own, for clientVersion
 }

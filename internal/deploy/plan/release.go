@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/runcue/runcue/internal/api/meaning"
@@ -25,9 +26,10 @@ func (p *planner) assignRelease(deletes bool) {
 	if len(keys) == 0 {
 		return
 	}
-	id := rollout.Release{Config: release.ConfigDigest(p.Fleet, p.Selected), After: release.LastWriteTime(p.Live)}
+	id := rollout.Release{Config: release.ConfigDigest(p.Fleet, p.Selected), After: release.LastWriteTime(p.Live), Note: p.Note}
 	if last := p.LastRelease(); last.ID != "" && p.onlyFinishes(last.Release, id.Config, keys) {
 		id.ID, id.Config = last.ID, last.Config
+		id.Commit, id.Message = cmp.Or(last.Commit, id.Commit), cmp.Or(last.Message, id.Message)
 	} else {
 		identity := []string{id.Config}
 		for _, key := range keys {

@@ -138,6 +138,10 @@ func (r Record) String() string {
 		*list = sortedSet(*list)
 	}
 	text, _ := json.Marshal(r) // marshaling a Record cannot fail
+	if len(text) > rollout.SizeLimit {
+		r.Rollout = r.Rollout.Shrink()
+		text, _ = json.Marshal(r)
+	}
 	return string(text)
 }
 

@@ -54,6 +54,7 @@ func TestAFullRecordStaysUnder32KiB(t *testing.T) {
 		}
 		return images
 	}
+	note := rollout.Note{Commit: strings.Repeat("f", 64), Message: rollout.Shorten(strings.Repeat("<\x1b", 5000))}
 	var r Record
 	live := rollout.Live{
 		Status: readiness.Ready, Wanted: traffic.RoutingOf(nil), Serving: traffic.AllTo(name(1)), UpdateTime: time.Now(),
@@ -68,7 +69,7 @@ func TestAFullRecordStaysUnder32KiB(t *testing.T) {
 		live.Generation++
 	}
 	for n := 2; n < 100; n++ {
-		release := rollout.Release{ID: meaning.Digest([]string{name(n)}), Config: "0a1b2c", After: time.Now()}
+		release := rollout.Release{ID: meaning.Digest([]string{name(n)}), Config: "0a1b2c", After: time.Now(), Note: note}
 		settings := func() string { return release.ID }
 		deployment := &rollout.Deployment{Release: release, Images: imagesOf(n), Settings: settings}
 		send(rollout.Apply{Canary: true, Tag: "canary", Deployment: deployment})
@@ -76,8 +77,15 @@ func TestAFullRecordStaysUnder32KiB(t *testing.T) {
 		send(rollout.Fail{Template: &rollout.Template{Images: live.Images}, Reason: strings.Repeat("é", 5000), Time: time.Now()})
 	}
 	for n := range 20 {
-		r.Rollout = r.Rollout.WithRelease(rollout.Release{ID: meaning.Digest([]string{name(-n)}), After: time.Now()}, true, live)
+		release := rollout.Release{ID: meaning.Digest([]string{name(-n)}), Config: "0a1b2c", After: time.Now(), Note: note}
+		r.Rollout = rollout.Observe(r.Rollout, live).WithRelease(release, true, live)
+		live.Generation++
 	}
+	for n := range 20 {
+		r.Rollout.Split, live.Serving = nil, traffic.AllTo(name(99))
+		send(rollout.Rollback{To: traffic.AllTo(name(98 - n%2)), Time: time.Now()})
+	}
+	t.Logf("the record has %d bytes", len(r.String()))
 	if size := len(r.String()); size >= 32<<10 || len(r.Rollout.Rejected) != 20 {
 		t.Errorf("the record has %d bytes and %d rejections", size, len(r.Rollout.Rejected))
 	}

@@ -99,7 +99,7 @@ func (s subject) planRollback(live kind.Root, o Options) (*plan.Step, error) {
 	case o.Release && s.Unconfigured && s.Kind.HasRevisions() && stored.Declares(s.Kind.SplitPath()):
 		return nil, refuse("its configuration declares %s, so --release needs that; give its key", s.Kind.SplitPath())
 	case o.Release:
-		return s.reroute(rollout.EndRollback{Declared: s.DeclaredRouting().Split}).plan(live)
+		return s.reroute(rollout.EndRollback{Declared: s.DeclaredRouting().Split, Time: s.options.Now}).plan(live)
 	case !s.Kind.HasRevisions() && o.To != "":
 		return nil, refuse("a job has no revisions; leave out --to to restore its previous images")
 	case !s.Kind.HasRevisions():

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -21,6 +22,7 @@ type Release struct {
 	Config string `json:"config,omitempty"`
 	// After is the time of the latest write that the release's plan saw. It orders the release if an entry has no Time.
 	After time.Time `json:"after,omitzero"`
+	Note
 }
 
 // An Entry says what one release did to the resource, or records a revision from another tool that was seen to serve.
@@ -33,6 +35,8 @@ type Entry struct {
 	Generation int64     `json:"generation,omitempty"`
 	Time       time.Time `json:"time,omitzero"`
 	By         string    `json:"by,omitempty"`
+	// StartedBy is who made the release's first write, if someone else made its last one, as with promote.
+	StartedBy string `json:"startedBy,omitempty"`
 	// Created and Access say that the release created the resource, or changed who may call it.
 	Created bool `json:"created,omitempty"`
 	Access  bool `json:"access,omitempty"`
@@ -47,6 +51,8 @@ type Entry struct {
 	// Before is the split that was stable before the release.
 	Before  traffic.Split `json:"before,omitempty"`
 	Outcome Outcome       `json:"outcome,omitempty"`
+	// Reason says why a canary failed. It moves here from the rejection when that is lifted.
+	Reason string `json:"reason,omitempty"`
 }
 
 // An Outcome says what became of a template that was deployed.
@@ -126,6 +132,7 @@ func (s State) WithRelease(r Release, changesAccess bool, live Live) State {
 
 // add makes the entry the newest one, for the write that follows the live resource.
 func (s *State) add(e Entry, live Live) {
+	e.StartedBy = cmp.Or(e.StartedBy, e.By)
 	e.Generation, e.Time, e.By = live.Generation+1, time.Time{}, ""
 	s.push(e)
 }
@@ -148,7 +155,11 @@ func (s *State) push(newest Entry) {
 			releases++
 			isOld = releases > keptReleases
 		}
-		return isOld && (e.Revision == "" || e.Revision != s.Stable)
+		isDropped := isOld && (e.Revision == "" || e.Revision != s.Stable)
+		if isDropped && e.ID != "" {
+			s.noteDropped(e.Time, e.After, newest.After)
+		}
+		return isDropped
 	})
 }
 
@@ -158,6 +169,9 @@ func (s *State) joinRelease(r Release, live Live) {
 	i := slices.IndexFunc(s.History, Entry.isDeployment)
 	entry := s.History[i]
 	s.History = slices.Delete(s.History, i, i+1)
+	if r.ID != "" && r.ID != entry.ID {
+		entry.StartedBy, entry.By = "", ""
+	}
 	if r.ID != "" {
 		entry.Release = r
 	}

@@ -19,7 +19,11 @@ func Observe(saved State, live Live) State {
 	}
 	if e := s.find(func(e Entry) bool { return e.Generation == live.Generation }); e.Time.IsZero() {
 		e.Time, e.By = live.UpdateTime, live.Modifier
+		if e.StartedBy == e.By {
+			e.StartedBy = ""
+		}
 	}
+	s.observeRollback(live)
 	if live.IsJob {
 		s.observeJob(live)
 		return s

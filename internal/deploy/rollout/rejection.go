@@ -3,7 +3,6 @@ package rollout
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -12,8 +11,6 @@ const (
 	keptRejections = 20
 	// keptRemovals limits the removed settings in one rejection, since their paths are stored as text.
 	keptRemovals = 30
-	// longestReason is in bytes. A server's message has no limit, but an annotation has.
-	longestReason = 200
 )
 
 // A Cause says why something was rejected.
@@ -142,17 +139,18 @@ func (s State) Allow(t Template, revisions ...string) State {
 	s.noteServing(t.Images)
 	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
 		_, matches := r.match(t)
-		return matches || slices.Contains(revisions, r.Revision)
+		isLifted := matches || slices.Contains(revisions, r.Revision)
+		if isLifted && r.Cause == ByCanary {
+			s.entryOf(r.Revision).Reason = r.Reason
+		}
+		return isLifted
 	})
 	return s
 }
 
 // reject adds a rejection as the newest one.
 func (s *State) reject(r Rejection) {
-	const ellipsis = "..."
-	if len(r.Reason) > longestReason {
-		r.Reason = strings.ToValidUTF8(r.Reason[:longestReason-len(ellipsis)], "") + ellipsis
-	}
+	r.Reason = Shorten(r.Reason)
 	s.Rejected = slices.Insert(s.Rejected, 0, r)
 }
 

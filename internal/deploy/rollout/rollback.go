@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -28,6 +29,9 @@ func (e Rollback) apply(s *State, live Live) (Action, error) {
 		return Done, nil
 	}
 	target, leaves := e.To.Largest(), e.Leaves
+	if isRepeated := s.RolledBack && s.Candidate == nil && maps.Equal(s.Split, e.To); !isRepeated {
+		s.logRollback(RollbackEntry{Started: e.Time, From: s.revisionToLeave(e.To, live), To: target}, live)
+	}
 	if s.Candidate != nil {
 		leaves = append([]string{s.Deployed().Revision}, leaves...)
 	}
@@ -42,6 +46,21 @@ func (e Rollback) apply(s *State, live Live) (Action, error) {
 	s.Stable, s.Split, s.RolledBack, s.Candidate = target, e.To, true, nil
 	*s = s.Explain(e.Revisions, live)
 	return Done, nil
+}
+
+// revisionToLeave returns the candidate, or else the revision that loses the most traffic to the split. It is empty if none loses any.
+func (s State) revisionToLeave(to traffic.Split, live Live) string {
+	if s.Candidate != nil {
+		return s.Deployed().Revision
+	}
+	var revision string
+	var most int32
+	for _, name := range live.Serving.Revisions() {
+		if loss := live.Serving[name] - to[name]; loss > most {
+			revision, most = name, loss
+		}
+	}
+	return revision
 }
 
 // leave records that a rollback leaves or skips the revision.
@@ -86,12 +105,16 @@ func (e Rollback) rollBackJob(s *State, live Live) {
 	s.reject(Rejection{Cause: ByRollback, Time: e.Time, InForce: true, Images: suspectImages(bad, e.ToImages, e.ToImages)})
 	s.trimRejections()
 	s.RolledBack = true
+	if len(bad) > 0 && len(e.ToImages) > 0 {
+		s.logRollback(RollbackEntry{Started: e.Time, From: bad[0].Reference, To: e.ToImages[0].Reference}, live)
+	}
 }
 
 // EndRollback is rollback --release. It lifts the rejections of the rollbacks in force, and gives up the split.
 type EndRollback struct {
 	// Declared is the split that the traffic goes to.
 	Declared traffic.Split
+	Time     time.Time
 }
 
 // These errors say why a rollback cannot be ended.
@@ -141,5 +164,6 @@ func (e EndRollback) apply(s *State, live Live) (Action, error) {
 		return lifted
 	})
 	s.unpin()
+	s.logRollback(RollbackEntry{Started: e.Time, Ends: true}, live)
 	return Done, nil
 }

@@ -11,11 +11,12 @@ package rollout
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/runcue/runcue/internal/api/traffic"
 )
 
-// A State is the rollout state of one resource. A job has no traffic, so it uses only RolledBack, History and Rejected.
+// A State is the rollout state of one resource. A job has no traffic, so it has no Stable, Split, Candidate or Tag.
 type State struct {
 	// Stable is the revision that has most of the traffic, apart from the candidate.
 	Stable string `json:"stable,omitempty"`
@@ -31,6 +32,10 @@ type State struct {
 	// History and Rejected have the newest item first.
 	History  []Entry     `json:"history,omitempty"`
 	Rejected []Rejection `json:"rejected,omitempty"`
+	// Rollbacks has the newest item first.
+	Rollbacks []RollbackEntry `json:"rollbacks,omitempty"`
+	// DroppedUntil is the time of the newest release or rollback that has been dropped to keep the record small.
+	DroppedUntil time.Time `json:"droppedUntil,omitzero"`
 }
 
 // A Candidate is a revision that does not get its traffic in the write that creates it. [State.Deployed] has its name.
@@ -137,7 +142,7 @@ func (s State) clone() State {
 	if s.Candidate != nil {
 		s.Candidate = new(*s.Candidate)
 	}
-	s.History, s.Rejected = slices.Clone(s.History), slices.Clone(s.Rejected)
+	s.History, s.Rejected, s.Rollbacks = slices.Clone(s.History), slices.Clone(s.Rejected), slices.Clone(s.Rollbacks)
 	return s
 }
 
