@@ -29,7 +29,7 @@ type noteFlags struct {
 
 func (f *noteFlags) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&f.message, "message", "", "store this `text` with the release, for history; it is cut at 200 bytes")
-	const usage = "store the commit with this `sha` with the release (default $GITHUB_SHA, $CI_COMMIT_SHA or $COMMIT_SHA)"
+	const usage = "store this commit `sha` with the release (default $GITHUB_SHA, $CI_COMMIT_SHA or $COMMIT_SHA)"
 	flags.Func("commit", usage, func(text string) error {
 		if text != "" && !commitForm.MatchString(text) {
 			return errors.New("give a commit's hash, with " + commitFormText)

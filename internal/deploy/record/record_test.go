@@ -85,7 +85,6 @@ func TestAFullRecordStaysUnder32KiB(t *testing.T) {
 		r.Rollout.Split, live.Serving = nil, traffic.AllTo(name(99))
 		send(rollout.Rollback{To: traffic.AllTo(name(98 - n%2)), Time: time.Now()})
 	}
-	t.Logf("the record has %d bytes", len(r.String()))
 	if size := len(r.String()); size >= 32<<10 || len(r.Rollout.Rejected) != 20 {
 		t.Errorf("the record has %d bytes and %d rejections", size, len(r.Rollout.Rejected))
 	}

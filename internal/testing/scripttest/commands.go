@@ -31,7 +31,7 @@ func exits(ts *testscript.TestScript, neg bool, args []string) {
 }
 
 // hideTimes prints the previous command's standard output with each timestamp replaced by a placeholder, so that a
-// script can compare the whole output.
+// script can compare the whole output. It also replaces release IDs, which depend on the server's etags.
 func hideTimes(ts *testscript.TestScript, neg bool, args []string) {
 	if neg || len(args) > 0 {
 		ts.Fatalf("usage: hide-times")
@@ -39,6 +39,8 @@ func hideTimes(ts *testscript.TestScript, neg bool, args []string) {
 	times := regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC`)
 	hidden := times.ReplaceAllString(ts.ReadFile("stdout"), "YYYY-MM-DD hh:mm:ss UTC")
 	hidden = regexp.MustCompile(`\d+ [A-Z]\w+ at \d\d:\d\d UTC`).ReplaceAllString(hidden, "D Month at hh:mm UTC")
+	hidden = regexp.MustCompile(`("(?:time|until)": )"[^"]+"`).ReplaceAllString(hidden, `$1"TIME"`)
+	hidden = regexp.MustCompile(`(  release |"id": ")[0-9a-f]{16}`).ReplaceAllString(hidden, "${1}ID")
 	_, err := ts.Stdout().Write([]byte(hidden))
 	ts.Check(err)
 }
