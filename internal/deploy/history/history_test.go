@@ -11,8 +11,9 @@ import (
 
 func at(second int64) time.Time { return time.Unix(second, 0) }
 
-func released(id string, second int64, by string, outcome Outcome) rollout.Entry {
-	return rollout.Entry{Release: rollout.Release{ID: id}, Time: at(second), By: by, Outcome: outcome}
+// released returns an entry of the release with the ID "1".
+func released(second int64, by string, outcome Outcome) rollout.Entry {
+	return rollout.Entry{Release: rollout.Release{ID: "1"}, Time: at(second), By: by, Outcome: outcome}
 }
 
 // hidden returns the entry of a release whose time another tool's write has hidden.
@@ -30,18 +31,18 @@ func TestOf(t *testing.T) {
 	type entries = []rollout.Entry
 	type rollbacks = []rollout.RollbackEntry
 	external := rollout.Entry{External: true, Revision: "web-other", Outcome: rollout.Served}
-	first := released("1", 10, "ann", rollout.Served)
+	first := released(10, "ann", rollout.Served)
 	for name, c := range map[string]struct {
 		api, web rollout.State
 		want     []string
 	}{
 		"a release has the earliest time, every account and the worst outcome": {
-			api:  rollout.State{History: entries{released("1", 12, "bob", rollout.FailedCanary)}},
+			api:  rollout.State{History: entries{released(12, "bob", rollout.FailedCanary)}},
 			web:  rollout.State{History: entries{first}},
 			want: []string{"1 failedCanary at 10 by [bob ann] on 2"},
 		},
 		"only the last attempt counts": {
-			web:  rollout.State{History: entries{first, released("1", 5, "ann", rollout.Failed)}},
+			web:  rollout.State{History: entries{first, released(5, "ann", rollout.Failed)}},
 			want: []string{"1 served at 5 by [ann] on 2"},
 		},
 		"a known time replaces an estimate": {
@@ -53,7 +54,7 @@ func TestOf(t *testing.T) {
 			want: []string{"other after 10 by [] on 1", "2 served after 10 by [] on 1", "1 served at 10 by [ann] on 1"},
 		},
 		"a revision from before the first release is no deploy": {
-			web:  rollout.State{History: entries{released("1", 10, "ann", ""), external}},
+			web:  rollout.State{History: entries{released(10, "ann", ""), external}},
 			want: []string{"1 updated at 10 by [ann] on 1"},
 		},
 		"the old target of a rollback is no deploy": {

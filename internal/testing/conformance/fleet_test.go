@@ -85,7 +85,7 @@ func (rel *release) runcue(p *probe, args ...string) string {
 		args = append(args, "--tag", tag)
 	}
 	cmd := exec.CommandContext(p.ctx, rel.run.binary, args...)
-	cmd.Env = append(os.Environ(), "RUNCUE_ENDPOINT="+rel.run.options.Endpoint)
+	cmd.Env = append(os.Environ(), "RUNCUE_ENDPOINT="+rel.run.options.Endpoint, "GITHUB_SHA=", "CI_COMMIT_SHA=", "COMMIT_SHA=")
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = callTimeout
 	out, err := cmd.CombinedOutput()
