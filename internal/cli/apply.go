@@ -44,6 +44,9 @@ func (o *applyOptions) declare(flags *pflag.FlagSet) {
 
 func (o *applyOptions) run(ctx context.Context, c *console, paths []string) error {
 	c.surviveClosedPipes()
+	if err := o.request.imageFiles.readInto(&o.request.selection, c); err != nil {
+		return err
+	}
 	request, err := o.checkedRequest(c, paths)
 	if err != nil {
 		return err

@@ -56,6 +56,7 @@ func commands() []command {
 		runCommand(),
 		promoteCommand(),
 		revisionsCommand(),
+		imagesCommand(),
 		rollbackCommand(),
 		destroyCommand(),
 		emulatorCommand(),

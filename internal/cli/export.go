@@ -12,6 +12,7 @@ type exportOptions struct {
 	format    choice
 	dir       string
 	selection engine.Selection
+	images    imageFiles
 	config    configFlags
 }
 
@@ -33,10 +34,14 @@ func (o *exportOptions) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&o.dir, "out", "", "write one file for each resource to this `directory`")
 	declareSelection(flags, &o.selection)
 	declareImages(flags, &o.selection)
+	o.images.declare(flags)
 	o.config.declare(flags)
 }
 
 func (o *exportOptions) run(_ context.Context, c *console, paths []string) error {
+	if err := o.images.readInto(&o.selection, c); err != nil {
+		return err
+	}
 	exported, diags := engine.Export(o.config.build(c, paths), o.selection, engine.ExportFormat(o.format.value))
 	if err := c.diagnose(diags); err != nil {
 		return err

@@ -38,6 +38,9 @@ func (o *planOptions) declare(flags *pflag.FlagSet) {
 }
 
 func (o *planOptions) run(ctx context.Context, c *console, paths []string) error {
+	if err := o.request.imageFiles.readInto(&o.request.selection, c); err != nil {
+		return err
+	}
 	proposal, diags := engine.Plan(ctx, o.request.build(c, paths))
 	if diags.HasErrors() {
 		return c.diagnose(diags)

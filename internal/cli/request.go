@@ -27,6 +27,7 @@ type requestFlags struct {
 	planning  plan.Options
 	// iamDelayGiven is set if planning.IAMDelay comes from the flag.
 	iamDelayGiven bool
+	imageFiles    imageFiles
 }
 
 // declare declares the flags that are common to these commands.
@@ -39,6 +40,7 @@ func (f *requestFlags) declare(flags *pflag.FlagSet) {
 func (f *requestFlags) declarePlanning(flags *pflag.FlagSet) {
 	declareSelection(flags, &f.selection)
 	declareImages(flags, &f.selection)
+	f.imageFiles.declare(flags)
 	flags.BoolVar(&f.planning.Force, "force", false, "roll out a new revision even if nothing changed")
 	flags.Var((*keyList)(&f.planning.SkipRun), "skip-run",
 		"if the jobs with these `keys` are due to run, leave them unchanged and deploy the rest")

@@ -82,6 +82,9 @@ func (l loaded) compile(numbers map[string]string) compiled {
 	if !c.diags.HasErrors() && len(l.selection.Images) > 0 {
 		c.diags = withError(c.diags, c.fleet.ChooseImages(l.selection.Images, c.selected, c.graph.Closure(c.selected)))
 	}
+	if !c.diags.HasErrors() && len(l.selection.ImageFiles) > 0 {
+		c.diags = append(c.diags, c.fleet.ApplyImageFiles(l.selection.ImageFiles, c.selected, c.graph.Closure(c.selected))...)
+	}
 	if l.need != needRules {
 		return c
 	}

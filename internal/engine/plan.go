@@ -57,12 +57,16 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 	if err != nil || c.diags.HasErrors() {
 		return nil, withError(c.diags, err)
 	}
-	if len(c.from.selection.Images) > 0 {
+	if len(c.from.selection.Images)+len(c.from.selection.ImageFiles) > 0 {
 		if err := c.fleet.ShareImages(c.graph.Dependants, o.SkipRun); err != nil {
 			return nil, withError(c.diags, err)
 		}
 	}
 	r.searchForMovedResources(ctx, c)
+	inherited, problems := r.inheritImages(ctx, c)
+	if c.diags = append(c.diags, problems...); c.diags.HasErrors() {
+		return nil, c.diags
+	}
 	c.diags = append(c.diags, r.resolveImages(ctx, c)...)
 	if c.diags.HasErrors() {
 		return nil, c.diags
@@ -75,6 +79,7 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 	if err != nil {
 		return nil, withError(c.diags, err)
 	}
+	inherited.explainIn(p)
 	diags := slices.Concat(c.diags, p.Diagnostics, r.warnOfUnlisted(p, o), checkCreates(c.fleet, p))
 	return c.proposal(p, o, r), diags
 }

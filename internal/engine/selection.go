@@ -15,6 +15,8 @@ type Selection struct {
 	WithDeps bool
 	// Images overrides the images of the selected resources for this command.
 	Images []fleet.ImageChoice
+	// ImageFiles does the same for the containers that Images leaves alone.
+	ImageFiles []fleet.ImageFile
 }
 
 // keys returns the selected keys, sorted.
