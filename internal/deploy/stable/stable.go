@@ -77,7 +77,7 @@ func (r resource) revisionImages(read *snapshot.Reader) []rollout.Image {
 	later := laterRevisions(r.record.Rollout, seen, name)
 	for i := range sent {
 		if reference := image.Parse(sent[i].Reference); reference.Digest == "" {
-			reference.Digest = r.digestIfTagMoved(name, i, sent[i], later, read)
+			reference.Digest = r.digestIfTagMoved(name, sent, i, later, read)
 			sent[i].Reference = reference.String()
 		}
 	}
@@ -116,12 +116,13 @@ func laterRevisions(state rollout.State, seen rollout.Live, name string) []rollo
 	return later
 }
 
-// digestIfTagMoved returns the digest of a revision's nth image if a later revision ran another build under the same tag.
+// digestIfTagMoved returns the digest of a revision's nth image if a later revision may have run another build under the same tag.
 // The tag alone would then stand for the later build, which may be the one that was rolled back. Otherwise it returns "".
-func (r resource) digestIfTagMoved(revision string, n int, sent rollout.Image, later []rollout.Entry, read *snapshot.Reader) string {
-	hasTag := func(other rollout.Image) bool { return other.ID().Tag == sent.ID().Tag }
+func (r resource) digestIfTagMoved(revision string, sent []rollout.Image, n int, later []rollout.Entry, read *snapshot.Reader) string {
 	for _, e := range later {
-		if !slices.ContainsFunc(e.Images, hasTag) {
+		// A revision that failed shows no digests. If it brought a new tag, assume that the other tags have not moved.
+		hasNewTag := slices.ContainsFunc(e.Images, func(i rollout.Image) bool { return !hasTag(sent, i) })
+		if !hasTag(e.Images, sent[n]) || hasNewTag && readiness.OfRevision(read.Revision(r.id, e.Revision)) != readiness.Ready {
 			continue
 		}
 		shown, shownLater := rollout.ImagesOf(read.Revision(r.id, revision)), rollout.ImagesOf(read.Revision(r.id, e.Revision))
@@ -133,6 +134,10 @@ func (r resource) digestIfTagMoved(revision string, n int, sent rollout.Image, l
 		}
 	}
 	return ""
+}
+
+func hasTag(images []rollout.Image, i rollout.Image) bool {
+	return slices.ContainsFunc(images, func(other rollout.Image) bool { return other.ID().Tag == i.ID().Tag })
 }
 
 // named returns the images with the container names that the configuration uses. Another tool may have chosen other names.
