@@ -57,6 +57,7 @@ func commands() []command {
 		promoteCommand(),
 		revisionsCommand(),
 		historyCommand(),
+		imagesCommand(),
 		rollbackCommand(),
 		destroyCommand(),
 		emulatorCommand(),
