@@ -15,11 +15,12 @@ import (
 )
 
 type runOptions struct {
-	request requestFlags
-	env     []string
-	noWait  bool
-	noLogs  bool
-	flags   *pflag.FlagSet
+	request   requestFlags
+	env       []string
+	container optional
+	noWait    bool
+	noLogs    bool
+	flags     *pflag.FlagSet
 }
 
 func runCommand() command {
@@ -37,6 +38,7 @@ execution only. A manual run does not count as the run that runOn requires.`,
 func (o *runOptions) declare(flags *pflag.FlagSet) {
 	o.flags = flags
 	flags.StringArrayVar(&o.env, "env", nil, "set an env var for this execution, as `NAME=VALUE`; may repeat")
+	flags.Var(&o.container, "container", "the `name` of the container that gets ARGS and --env (default: the main container)")
 	flags.BoolVar(&o.noWait, "no-wait", false, "do not wait for the execution to end")
 	flags.BoolVar(&o.noLogs, "no-logs", false, noLogsUsage)
 	o.request.declare(flags)
@@ -44,7 +46,10 @@ func (o *runOptions) declare(flags *pflag.FlagSet) {
 
 func (o *runOptions) run(ctx context.Context, c *console, args []string) error {
 	c.surviveClosedPipes()
-	var overrides engine.Overrides
+	if o.container.given && o.container.value == "" {
+		return errors.New("--container takes a container's name")
+	}
+	overrides := engine.Overrides{Container: o.container.value}
 	if dash := o.flags.ArgsLenAtDash(); dash >= 0 {
 		args, overrides.Args = args[:dash], args[dash:]
 	}

@@ -15,6 +15,7 @@ type statusOptions struct {
 	request          requestFlags
 	format           choice
 	detailedExitCode bool
+	noLogs           bool
 }
 
 func statusCommand() command {
@@ -26,6 +27,9 @@ Status shows each resource's readiness, serving revisions, URLs, last execution
 and next scheduled run. It also shows who changed the resource last, and whether
 it has drifted. It exits with 1 if any resource has failed or is missing.
 
+For a failed revision, execution or schedule, it shows the reason, a link to the
+log and its last lines.
+
 With full resource names in place of PATH, no CUE is read.`,
 		declare: o.declare, run: o.run,
 	}
@@ -34,6 +38,7 @@ With full resource names in place of PATH, no CUE is read.`,
 func (o *statusOptions) declare(flags *pflag.FlagSet) {
 	declareFormat(flags, &o.format, "text", "json")
 	flags.BoolVar(&o.detailedExitCode, "detailed-exitcode", false, "exit with 2 if a resource has drifted")
+	flags.BoolVar(&o.noLogs, "no-logs", false, noLogsUsage)
 	declareSelection(flags, &o.request.selection)
 	o.request.declare(flags)
 }
@@ -45,6 +50,7 @@ func (o *statusOptions) run(ctx context.Context, c *console, args []string) erro
 			request.Selection.Only = append(request.Selection.Only, arg)
 		}
 	}
+	request.NoLogs = o.noLogs
 	statuses, diags := engine.Status(ctx, request)
 	if err := c.diagnose(diags); err != nil {
 		return err

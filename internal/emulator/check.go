@@ -88,7 +88,7 @@ func (s *service) answerCheck(call *Call, tag, path string) error {
 	call.Revision = rev.id
 	failed := e.workloadHasProblem(UnhealthyImage, rev.template)
 	e.addRequest(rev, failed)
-	e.writeLog(s.resource, rev.id, requestsLog, "GET "+call.Path)
+	e.logRequest(s.resource, rev.id, call.Path, failed)
 	if failed {
 		e.logAddedLines(s.resource, rev.id)
 		return status.Error(codes.Internal, "The container is unhealthy.")

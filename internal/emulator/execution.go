@@ -97,6 +97,7 @@ func (x *execution) start() {
 func (x *execution) complete() {
 	e := x.job.emulator
 	if !slices.ContainsFunc(x.template.GetTemplate().GetContainers(), e.crashes) {
+		e.writeEntry(x.job.resource, systemLog, LogEntry{Child: x.id, Severity: "INFO", TextPayload: "Container called exit(0)."})
 		x.end(completed, nil)
 		return
 	}

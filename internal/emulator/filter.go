@@ -81,7 +81,7 @@ func parseFilter(text string) (filter, error) {
 func sortableTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000000Z") }
 
 func (t *term) normalizeTime() error {
-	if t.field != timestampField {
+	if t.field != timestampField && t.field != receivedField {
 		return nil
 	}
 	parsed, err := time.Parse(time.RFC3339, t.values[0])

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
-	"strings"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -30,17 +29,24 @@ type typedLabels struct {
 }
 
 type logEntry struct {
-	LogName     string            `json:"logName"`
-	Resource    typedLabels       `json:"resource"`
-	Labels      map[string]string `json:"labels,omitempty"`
-	Timestamp   string            `json:"timestamp"`
-	TextPayload string            `json:"textPayload,omitempty"`
+	LogName          string            `json:"logName"`
+	Resource         typedLabels       `json:"resource"`
+	Labels           map[string]string `json:"labels,omitempty"`
+	InsertID         string            `json:"insertId"`
+	Timestamp        string            `json:"timestamp"`
+	ReceiveTimestamp string            `json:"receiveTimestamp"`
+	Severity         string            `json:"severity,omitempty"`
+	TextPayload      string            `json:"textPayload,omitempty"`
+	JSONPayload      json.RawMessage   `json:"jsonPayload,omitempty"`
+	HTTPRequest      *HTTPRequest      `json:"httpRequest,omitempty"`
 
-	logID string
+	logID      string
+	searchable time.Time // no search finds the entry before this time
 }
 
 func (entry logEntry) fields() fields {
 	f := fields{"resource.type": entry.Resource.Type, "logName": entry.LogName, logIDField: entry.logID, timestampField: entry.Timestamp}
+	f["insertId"], f[receivedField], f[severityField] = entry.InsertID, entry.ReceiveTimestamp, severityRank(cmp.Or(entry.Severity, "DEFAULT"))
 	for key, value := range entry.Resource.Labels {
 		f["resource.labels."+key] = value
 	}
@@ -58,25 +64,25 @@ func (e *Emulator) AddLogLine(id, text string) {
 	e.logLines[id] = append(e.logLines[id], text)
 }
 
-// writeLog adds an entry about a revision or an execution of the resource.
+// writeLog adds a line of text about a revision or an execution of the resource.
 func (e *Emulator) writeLog(r *resource, child, logID, text string) {
+	e.writeEntry(r, logID, LogEntry{Child: child, TextPayload: text})
+}
+
+func (e *Emulator) writeEntry(r *resource, logID string, entry LogEntry) {
 	a := r.address
-	labels := map[string]string{"project_id": a.project, "location": a.region, r.kind.field + "_name": a.id}
-	entry := logEntry{
-		LogName:   "projects/" + a.project + "/logs/" + url.PathEscape(logID),
-		Resource:  typedLabels{Type: "cloud_run_" + r.kind.field, Labels: labels},
-		Timestamp: sortableTime(e.tick()), TextPayload: text, logID: logID,
-	}
+	source := typedLabels{"cloud_run_" + r.kind.field, map[string]string{"project_id": a.project, "location": a.region}}
+	source.Labels[r.kind.field+"_name"] = a.id
+	var labels map[string]string
 	switch r.kind.collection {
 	case "jobs":
-		entry.Labels = map[string]string{"run.googleapis.com/execution_name": child}
+		labels = map[string]string{"run.googleapis.com/execution_name": entry.Child}
 	case "services":
-		entry.Resource.Type = "cloud_run_revision"
-		labels["revision_name"] = child
+		source.Type, source.Labels["revision_name"] = "cloud_run_revision", entry.Child
 	default:
-		labels["revision_name"] = child
+		source.Labels["revision_name"] = entry.Child
 	}
-	e.logs[a.project] = append(e.logs[a.project], entry)
+	e.storeEntry(a.project, logID, source, labels, entry)
 }
 
 // logAddedLines logs the lines that were registered with AddLogLine.
@@ -91,7 +97,7 @@ func (e *Emulator) logCrash(r *resource, child string) {
 	e.writeLog(r, child, stdoutLog, "starting "+r.address.id)
 	e.writeLog(r, child, stderrLog, "fatal: cannot connect to the database")
 	e.logAddedLines(r, child)
-	e.writeLog(r, child, systemLog, "Container called exit(1).")
+	e.writeEntry(r, systemLog, LogEntry{Child: child, Severity: "WARNING", TextPayload: "Container called exit(1)."})
 }
 
 type logsRequest struct {
@@ -129,22 +135,17 @@ func (e *Emulator) serveLogs(w http.ResponseWriter, r *http.Request) error {
 
 func (e *Emulator) listLogs(call *Call, request logsRequest) (logsResponse, error) {
 	const defaultSize, maxSize = 50, 1000
-	wanted, err := parseFilter(request.Filter)
+	wanted, err := parseLogFilter(request.Filter)
 	switch {
 	case err != nil:
 		return logsResponse{}, err
-	case slices.ContainsFunc(wanted, func(t term) bool { return t.oneOf }):
-		return logsResponse{}, status.Error(codes.InvalidArgument, "Unparseable filter: unknown function one_of.")
 	case !slices.Contains([]string{"", "timestamp asc", "timestamp desc"}, request.OrderBy):
 		return logsResponse{}, errInvalid("order_by", `must be "timestamp asc" or "timestamp desc"`)
 	case request.PageSize < 0 || request.PageSize > maxSize:
 		return logsResponse{}, errInvalid("page_size", "must be from 0 to "+strconv.Itoa(maxSize))
 	}
 	entries := slices.Clone(e.logs[parseAddress(call.Resource).project])
-	entries = slices.DeleteFunc(entries, func(entry logEntry) bool { return !wanted.matches(entry.fields()) })
-	if strings.HasSuffix(request.OrderBy, "desc") {
-		slices.Reverse(entries)
-	}
-	page, token, err := pageAt(call, entries, cmp.Or(request.PageSize, defaultSize), request.PageToken)
-	return logsResponse{page, token}, err
+	now := time.Now()
+	entries = slices.DeleteFunc(entries, func(entry logEntry) bool { return entry.searchable.After(now) || !wanted(entry.fields()) })
+	return pageOfLogs(call, request, entries, cmp.Or(request.PageSize, defaultSize))
 }

@@ -78,10 +78,13 @@ func (e *Emulator) findSchedule(name string) (*schedulerpb.Job, error) {
 	return e.schedules[name], nil
 }
 
-// renderSchedule returns a schedule as a client sees it. Schedules never fire in the emulator, so there is no last attempt.
+// renderSchedule returns a schedule as a client sees it.
+// Schedules never fire in the emulator, so only FailSchedule records an attempt.
 func renderSchedule(stored *schedulerpb.Job) *schedulerpb.Job {
 	view := proto.CloneOf(stored)
-	view.Status = &statuspb.Status{Code: -1}
+	if view.GetStatus() == nil {
+		view.Status = &statuspb.Status{Code: -1}
+	}
 	next, err := nextRun(view.GetSchedule(), view.GetTimeZone(), time.Now())
 	if err == nil && !next.IsZero() && view.GetState() == schedulerpb.Job_ENABLED {
 		view.ScheduleTime = timestamppb.New(next)

@@ -28,6 +28,8 @@ type Request struct {
 	plan.Options
 	// DefaultIAMDelay is set if Options.IAMDelay should be replaced with the target's default.
 	DefaultIAMDelay bool
+	// NoLogs keeps Status from reading the last log lines of failures.
+	NoLogs bool
 }
 
 // TypicalIAMDelay is how long an IAM policy change typically takes to propagate, according to Google.

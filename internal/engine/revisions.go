@@ -15,7 +15,7 @@ func Revisions(ctx context.Context, r Request, key string) ([]release.Revision, 
 		return nil, c.diags
 	}
 	if !res.Kind.HasRevisions() {
-		return nil, withError(c.diags, fmt.Errorf(`%s is a job, which has no revisions; "runcue status" shows its last execution`, key))
+		return nil, withError(c.diags, fmt.Errorf(`%s is a job, which has no revisions; "runcue executions %[1]s" lists its executions`, key))
 	}
 	conn, err := r.Target.connect(ctx, c.fleet)
 	if err != nil {

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -23,6 +25,8 @@ type Overrides struct {
 	Env []*runpb.EnvVar
 	// Args replaces the container's arguments, unless it is nil.
 	Args []string
+	// Container is the name of the container that gets Env and Args. If it is empty, the main container gets them.
+	Container string
 }
 
 // An Execution is a manually started job execution, with an open connection for following it. The caller must call Close.
@@ -80,19 +84,40 @@ func (e *Execution) start(ctx context.Context, overrides Overrides) error {
 	return err
 }
 
-// forJob returns the request overrides for the job's main container.
+// forJob returns the request overrides for the chosen container.
 // It returns nil if there are none, because running a job with overrides requires an extra permission.
 func (o Overrides) forJob(job *runpb.Job) (*runpb.RunJobRequest_Overrides, error) {
 	if len(o.Env) == 0 && o.Args == nil {
+		if o.Container != "" {
+			return nil, errors.New("--container chooses which container gets --env and the arguments, but neither is given; all containers run")
+		}
 		return nil, nil
 	}
-	main := kind.Main(kind.WorkloadOf(job))
-	if main == nil {
-		return nil, errors.New("cannot tell which container gets --env and the arguments; list the others in the main container's dependsOn")
+	container, err := o.containerIn(kind.WorkloadOf(job))
+	if err != nil {
+		return nil, err
 	}
 	return &runpb.RunJobRequest_Overrides{ContainerOverrides: []*runpb.RunJobRequest_Overrides_ContainerOverride{
-		{Name: main.GetName(), Env: o.Env, Args: o.Args, ClearArgs: o.Args != nil && len(o.Args) == 0},
+		{Name: container.GetName(), Env: o.Env, Args: o.Args, ClearArgs: o.Args != nil && len(o.Args) == 0},
 	}}, nil
+}
+
+func (o Overrides) containerIn(w kind.Workload) (*runpb.Container, error) {
+	if main := kind.Main(w); main != nil && o.Container == "" {
+		return main, nil
+	}
+	var names []string
+	for _, c := range w.GetContainers() {
+		if o.Container != "" && c.GetName() == o.Container {
+			return c, nil
+		}
+		names = append(names, cmp.Or(c.GetName(), "one without a name"))
+	}
+	if o.Container == "" {
+		return nil, fmt.Errorf("cannot tell which container gets --env and the arguments; pass --container with one of %s",
+			strings.Join(names, ", "))
+	}
+	return nil, fmt.Errorf("the deployed job has no container %q; it has %s", o.Container, strings.Join(names, ", "))
 }
 
 // Await returns the execution once it has ended, or nil if it has been deleted.

@@ -28,7 +28,9 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 	defer conn.close()
 	r := newLiveReader(conn)
 	if c.isUnconfigured() {
-		return r.statusWithoutConfiguration(ctx, c)
+		statuses, diags := r.statusWithoutConfiguration(ctx, c)
+		conn.explainFailures(ctx, c, statuses, !request.NoLogs)
+		return statuses, diags
 	}
 	c, err = r.readFleet(ctx, c)
 	if err != nil || c.diags.HasErrors() {
@@ -57,6 +59,7 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 	}
 	statuses := status.Of(in, p)
 	conn.addCanaryMetrics(ctx, statuses)
+	conn.explainFailures(ctx, c, statuses, !request.NoLogs)
 	return statuses, diags
 }
 

@@ -90,7 +90,7 @@ func statusDetails(statuses []status.Status, moved []statusColumn, style Style) 
 	var beside, above [][]string
 	for _, s := range statuses {
 		url, tags := traffic.URLs(s.ID, s.Live)
-		var below [][]string
+		below := containerRows(s)
 		for _, tag := range slices.Sorted(maps.Keys(tags)) {
 			below = append(below, []string{"  tag " + tag, tags[tag] + " on " + traffic.Serving(s.Live).Tags[tag]})
 		}
@@ -145,6 +145,7 @@ func statusNotes(statuses []status.Status, style Style) string {
 		} else if s.RunDue && s.State != readiness.Missing {
 			note(style.yellow, "%s has not run its configured template yet", s.Key)
 		}
+		writeFailureDetails(&b, s, style)
 	}
 	return b.String()
 }

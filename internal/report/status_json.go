@@ -46,18 +46,25 @@ type (
 		LastExecution *executionJSON `json:"lastExecution,omitempty"`
 		RunDue        bool           `json:"runDue,omitempty"`
 		Schedules     []scheduleJSON `json:"schedules,omitempty"`
+
+		Containers []containerJSON `json:"containers,omitempty"`
+		failureLogJSON
 	}
 	executionJSON struct {
 		Name           string                   `json:"name"`
 		State          readiness.ExecutionState `json:"state"`
 		CreateTime     time.Time                `json:"createTime,omitzero"`
 		CompletionTime time.Time                `json:"completionTime,omitzero"`
+		Error          string                   `json:"error,omitempty"`
+		failureLogJSON
 	}
 	scheduleJSON struct {
 		Name    string    `json:"name"`
 		State   string    `json:"state"`
 		Cron    string    `json:"cron,omitempty"`
 		NextRun time.Time `json:"nextRun,omitzero"`
+		Error   string    `json:"error,omitempty"`
+		failureLogJSON
 	}
 	shareJSON struct {
 		Revision string `json:"revision"`
@@ -94,9 +101,14 @@ func lastExecutionOf(s status.Status) *executionJSON {
 	if last.GetName() == "" {
 		return nil
 	}
-	return &executionJSON{
-		addr.ShortName(last.GetName()), readiness.OfLastExecution(job), timeOf(last.GetCreateTime()), timeOf(last.GetCompletionTime()),
+	j := &executionJSON{
+		Name: addr.ShortName(last.GetName()), State: readiness.OfLastExecution(job),
+		CreateTime: timeOf(last.GetCreateTime()), CompletionTime: timeOf(last.GetCompletionTime()),
 	}
+	if failed := s.FailedExecution; failed != nil {
+		j.Error, j.failureLogJSON = failed.Reason, failureLogOf(failed.Log)
+	}
+	return j
 }
 
 func schedulesOf(s status.Status) []scheduleJSON {
@@ -111,7 +123,9 @@ func schedulesOf(s status.Status) []scheduleJSON {
 		case schedule.IsBroken(each.Live):
 			state = "failed"
 		}
-		all = append(all, scheduleJSON{each.Name, state, each.Live.GetSchedule(), timeOf(each.Live.GetScheduleTime())})
+		all = append(all, scheduleJSON{
+			each.Name, state, each.Live.GetSchedule(), timeOf(each.Live.GetScheduleTime()), each.Failure(), failureLogOf(each.Log),
+		})
 	}
 	return all
 }
@@ -128,6 +142,7 @@ func StatusJSON(w io.Writer, statuses []status.Status, diags diag.List) error {
 			UpdateTime: timeOf(s.Live.GetUpdateTime()), Instances: instancesOf(s), LastExecution: lastExecutionOf(s), RunDue: s.RunDue,
 			Schedules: schedulesOf(s), Drifted: len(s.Drift) > 0, Drift: s.Drift, Public: s.Public,
 		}
+		j.Containers, j.failureLogJSON = containersOf(s), failureLogOf(s.Log)
 		j.URL, j.TagURLs = traffic.URLs(s.ID, s.Live)
 		doc.add(s.ID.Kind, j)
 	}

@@ -63,7 +63,15 @@ func ExecutionFailure(name string, e *runpb.Execution) string {
 	case Cancelled:
 		return "execution " + name + " was cancelled"
 	}
-	return "execution " + name + " failed: " + cmp.Or(find(e.GetConditions(), "Completed").GetMessage(), noReason)
+	return "execution " + name + " failed: " + cmp.Or(ExecutionReason(e), noReason)
+}
+
+// ExecutionReason returns the server's explanation of a failed or cancelled execution, and "" for any other.
+func ExecutionReason(e *runpb.Execution) string {
+	if state := OfExecution(e); state != Failed && state != Cancelled {
+		return ""
+	}
+	return cmp.Or(find(e.GetConditions(), "Completed").GetMessage(), noReason)
 }
 
 // TimeLimit returns the longest time that an execution of the job can take.

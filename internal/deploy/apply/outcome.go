@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
@@ -64,14 +65,19 @@ func (t *task) stateForDependants() dispatch.State {
 // If no revision is at fault, or the revision cannot be read, the link is to the logs of the whole resource.
 func (t *task) findLogs(ctx context.Context) {
 	id, name := t.approved.ID, traffic.Newest(t.settled)
-	t.result.LogURL = fmt.Sprintf("https://console.cloud.google.com/run/%s/%s/%s/logs?project=%s",
-		consolePages[id.Kind], id.Region, id.Name, url.QueryEscape(id.Project))
+	t.result.LogURL = ResourceLogURL(id)
 	if name == "" || readiness.Of(t.settled) == readiness.WriteFailed {
 		return
 	}
 	revision, _ := t.runner.client.Revision(ctx, id, name)
 	since := cmp.Or(revision.GetCreateTime(), t.settled.GetUpdateTime()).AsTime()
 	t.result.LogURL, t.result.Log = cmp.Or(revision.GetLogUri(), t.result.LogURL), &logging.Source{Resource: id, Revision: name, Since: since}
+}
+
+// ResourceLogURL returns the link to all logs of a resource in the console.
+func ResourceLogURL(id addr.ID) string {
+	return fmt.Sprintf("https://console.cloud.google.com/run/%s/%s/%s/logs?project=%s",
+		consolePages[id.Kind], id.Region, id.Name, url.QueryEscape(id.Project))
 }
 
 var consolePages = map[*kind.Kind]string{kind.Service: "detail", kind.Job: "jobs/details", kind.WorkerPool: "worker-pools/details"}

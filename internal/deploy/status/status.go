@@ -33,6 +33,8 @@ type Status struct {
 	// After a rollback or a failed deploy, it differs from the template's image.
 	// It is the reference that runcue sent, if the record has it, and otherwise the reference that the revision reports.
 	Image string
+	// Images holds the image of each container in that revision.
+	Images []rollout.Image
 	// IdleImage is the template's image, if the newest revision gets no traffic.
 	IdleImage    string
 	RolledBackTo string // the revision that a rollback sent the traffic to
@@ -48,6 +50,10 @@ type Status struct {
 	RunDue           bool
 	ExecutionFailure string
 	Schedules        []Schedule
+	// Log belongs to a failed rollout or canary. FailedExecution is nil unless the job's latest execution failed.
+	// Of sets neither. The caller may fill them in.
+	Log             Log
+	FailedExecution *FailedExecution
 	// Unplanned is set if the resource could not be planned. Its drift is then unknown.
 	Unplanned bool
 	// Conflicts is set if planning failed because of the live resource, and not because of a missing or invalid configuration.
@@ -58,6 +64,8 @@ type Status struct {
 type Schedule struct {
 	Name string
 	Live *schedulerpb.Job
+	// Log is not set by Of. The caller may fill it in if the schedule has a Failure.
+	Log Log
 }
 
 // Failure returns why the resource's last rollout, or its last runOn execution, failed. It returns "" if neither failed.
@@ -146,14 +154,15 @@ func describe(r *fleet.Resource, in plan.Input) Status {
 	templateImage := kind.LikelyMain(kind.WorkloadOf(live)).GetImage()
 	s := Status{Key: key, ID: id, State: readiness.Of(live), Live: live, Image: templateImage, Unplanned: true}
 	state := record.Of(live).Rollout
+	s.Images = rollout.ImagesOf(kind.WorkloadOf(live))
 	s.Canary = canaryOf(r, live, state)
 	if state.RolledBack && split[state.Stable] > 0 {
 		s.RolledBackTo = state.Stable
 	}
 	if revision, older := olderServing(id, live); older {
-		s.Image = kind.LikelyMain(read.Revisions[revision]).GetImage()
+		s.Image, s.Images = kind.LikelyMain(read.Revisions[revision]).GetImage(), rollout.ImagesOf(read.Revisions[revision])
 		if sent := state.EntryOf(revision.Name).Images; len(sent) > 0 {
-			s.Image = sentImage(sent, kind.WorkloadOf(live))
+			s.Image, s.Images = sentImage(sent, kind.WorkloadOf(live)), sent
 		}
 	}
 	if len(split) > 0 && split[traffic.Newest(live)] == 0 {
@@ -165,7 +174,7 @@ func describe(r *fleet.Resource, in plan.Input) Status {
 	for _, planner := range in.Attachments {
 		if scheduler, ok := planner.(schedules.Planner); ok {
 			for _, declared := range r.Schedules {
-				s.Schedules = append(s.Schedules, Schedule{declared.Name, scheduler.Live[declared.IDFor(id)]})
+				s.Schedules = append(s.Schedules, Schedule{Name: declared.Name, Live: scheduler.Live[declared.IDFor(id)]})
 			}
 		}
 	}

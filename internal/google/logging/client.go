@@ -1,5 +1,5 @@
-// Package logging reads the last lines that a revision or an execution wrote to Cloud Logging.
-// All readers of a project share 60 calls a minute, so it reads few pages and never repeats a call.
+// Package logging reads Cloud Logging: the last lines of a failure with Tail, and the entries of a Query with a Reader.
+// All readers of a project share 60 calls a minute. So Tail reads few pages and never repeats a call, and a Reader paces its calls.
 package logging
 
 import (
@@ -35,6 +35,8 @@ func (c *Client) Close() { c.api.Close() }
 type Source struct {
 	Resource            addr.ID
 	Revision, Execution string
+	// IsSchedule means that Resource is a Cloud Scheduler job. Neither Revision nor Execution is set in that case.
+	IsSchedule bool
 	// Since is the earliest time to search. An unbounded search may time out without finding anything.
 	Since time.Time
 }
@@ -45,6 +47,8 @@ var skippedLogs = []string{"run.googleapis.com/requests", "cloudaudit.googleapis
 func (s Source) filter() string {
 	resourceType, label, name := "cloud_run_revision", "resource.labels.revision_name", s.Revision
 	switch {
+	case s.IsSchedule:
+		resourceType, label, name = "cloud_scheduler_job", "resource.labels.job_id", s.Resource.Name
 	case s.Execution != "":
 		resourceType, label, name = "cloud_run_job", `labels."run.googleapis.com/execution_name"`, s.Execution
 	case s.Resource.Kind == kind.WorkerPool:

@@ -47,6 +47,8 @@
 //	emulator spend N                    use up N writes of the default region's quota
 //	emulator push IMAGE                 point the tag at a new digest
 //	emulator log ID TEXT                add a log line for that resource's failing containers; TEXT may use Go escapes
+//	emulator write-log RESOURCE JSON    log an [emulator.LogEntry] now; with --age DURATION, it was written that long ago
+//	emulator fail-schedule ID STATUS    record an attempt of the schedule that ended with a status such as NOT_FOUND
 //	emulator await CALL [N]             wait until N such calls (default 1) are answered
 //	emulator fault [--nth N] [--times N] CALL KIND
 //	emulator before [--nth N] [--times N] CALL COMMAND...

@@ -47,6 +47,8 @@ func commands() map[string]command {
 		"emulator spend":          spendWrites,
 		"emulator push":           pushImage,
 		"emulator log":            addLogLine,
+		"emulator write-log":      writeLogEntry,
+		"emulator fail-schedule":  failSchedule,
 		"emulator load":           setLoad,
 		"emulator errors":         setErrors,
 		"emulator latency":        setLatency,
