@@ -23,6 +23,8 @@ func (c *Client) Executions(ctx context.Context, job addr.ID) ([]*runpb.Executio
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the executions of %s: %w", job.Name, err)
 	}
-	slices.SortStableFunc(executions, func(a, b *runpb.Execution) int { return b.GetCreateTime().AsTime().Compare(a.GetCreateTime().AsTime()) })
+	slices.SortStableFunc(executions, func(a, b *runpb.Execution) int {
+		return b.GetCreateTime().AsTime().Compare(a.GetCreateTime().AsTime())
+	})
 	return executions, nil
 }

@@ -82,7 +82,8 @@ func (a apiEntry) decode(resources []addr.ID) Entry {
 		id: entryID{a.LogName, a.InsertID, a.Timestamp.UnixNano()}, received: cmp.Or(a.ReceiveTimestamp, a.Timestamp),
 	}
 	for _, id := range resources {
-		if m := monitoredResources[id.Kind]; m.resourceType == a.Resource.Type && labels[m.nameLabel] == id.Name && labels["location"] == id.Region {
+		m := monitoredResources[id.Kind]
+		if m.resourceType == a.Resource.Type && labels[m.nameLabel] == id.Name && labels["location"] == id.Region {
 			e.Resource = id
 		}
 	}

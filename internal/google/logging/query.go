@@ -30,9 +30,8 @@ type Query struct {
 	Severity Severity
 	// Since is the earliest time to search. An unbounded search may time out without finding anything.
 	Since time.Time
-
-	// receivedSince, if set, excludes the entries that Cloud Logging received earlier.
-	receivedSince time.Time
+	// ReceivedSince, if set, excludes the entries that Cloud Logging received earlier.
+	ReceivedSince time.Time
 }
 
 // A monitoredResource says how log entries identify one kind of resource.
@@ -77,8 +76,8 @@ func (q Query) filter() string {
 			" AND resource.labels."+m.nameLabel+"="+quote(id.Name)+")")
 	}
 	terms := []string{"(" + strings.Join(resources, " OR ") + ")", "timestamp>=" + quoteTime(q.Since)}
-	if !q.receivedSince.IsZero() {
-		terms = append(terms, "receiveTimestamp>="+quoteTime(q.receivedSince))
+	if !q.ReceivedSince.IsZero() {
+		terms = append(terms, "receiveTimestamp>="+quoteTime(q.ReceivedSince))
 	}
 	if q.Revision != "" {
 		terms = append(terms, "resource.labels.revision_name="+quote(q.Revision))

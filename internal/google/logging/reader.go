@@ -112,7 +112,7 @@ func (r *Reader) poll(ctx context.Context) ([]Entry, error) {
 	var entries []Entry
 	for _, f := range r.feeds {
 		q, start := f.query, time.Now()
-		q.receivedSince = f.cursor
+		q.ReceivedSince = f.cursor
 		if earliest := f.cursor.Add(-maxDelay); earliest.After(q.Since) {
 			q.Since = earliest
 		}

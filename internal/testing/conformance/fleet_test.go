@@ -62,6 +62,7 @@ func (r *conformanceRun) releaseFleet(ctx context.Context) []stageResult {
 		{"schedule", f.schedule, rel.schedule},
 		{"empty plan", f.service, rel.emptyPlan},
 		{"canary", f.service, rel.canary},
+		{"logs", f.job, rel.logs},
 		{"rollback", f.service, rel.rollback},
 		{"destroy", f.service, rel.destroy},
 	} {
