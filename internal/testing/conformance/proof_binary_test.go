@@ -193,7 +193,7 @@ func proveAFleetThatFails(t *testing.T, binary string) {
 	for _, s := range result.stages {
 		outcomes = append(outcomes, s.outcome())
 	}
-	want := []string{"passed", "passed", "passed", "passed", "failed", "skipped", "skipped"} // The canary fails its check.
+	want := []string{"passed", "passed", "passed", "passed", "failed", "skipped", "skipped", "skipped"} // The canary fails its check.
 	if !slices.Equal(outcomes, want) || !slices.Equal(result.problems(), []string{"the fleet"}) {
 		t.Errorf("the stages are %v, and the problems %v:\n%s", outcomes, result.problems(), result)
 	}
