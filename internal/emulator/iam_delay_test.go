@@ -38,16 +38,20 @@ func TestAReplacedPolicyIsEnforcedUntilTheDelayHasPassed(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			policies := cloud.EnforcedPolicies(name)
-			got := make([]string, len(policies))
-			for i, policy := range policies {
-				for _, binding := range policy.GetBindings() {
-					got[i] = binding.GetMembers()[0]
-				}
-			}
-			if !slices.Equal(got, step.want) {
+			if got := firstMembers(cloud.EnforcedPolicies(name)); !slices.Equal(got, step.want) {
 				t.Errorf("got %q, want %q", got, step.want)
 			}
 		}
 	})
+}
+
+// firstMembers returns the first member of each policy, or "" for an empty policy.
+func firstMembers(policies []*iampb.Policy) []string {
+	members := make([]string, len(policies))
+	for i, policy := range policies {
+		if bindings := policy.GetBindings(); len(bindings) > 0 {
+			members[i] = bindings[0].GetMembers()[0]
+		}
+	}
+	return members
 }
