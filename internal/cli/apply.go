@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/runcue/runcue/internal/deploy/preflight"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/engine"
 )
@@ -49,6 +50,9 @@ func (o *applyOptions) run(ctx context.Context, c *console, paths []string) erro
 		return err
 	}
 	proposal, diags := engine.Plan(ctx, request)
+	if proposal != nil && !o.request.skipPreflight {
+		diags = append(diags, proposal.Preflight(ctx, preflight.ForApply)...)
+	}
 	return o.deploy(ctx, c, proposal, diags)
 }
 

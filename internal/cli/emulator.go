@@ -24,7 +24,8 @@ func emulatorCommand() command {
 loopback port, and prints its address. It starts empty, keeps everything in memory
 until Ctrl-C, runs no container and fires no schedule. An image with "missing" or
 "no-such" in its name fails to roll out, one with "crash" fails to start, and one
-with "unhealthy", "flaky" or "slow" fails a canary.`,
+with "unhealthy", "flaky" or "slow" fails a canary. A secret, service account, Cloud
+SQL instance or VPC connector with "missing" or "no-such" in its name does not exist.`,
 		declare: o.declare, run: o.run,
 	}
 }

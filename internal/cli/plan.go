@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/runcue/runcue/internal/deploy/preflight"
 	"github.com/runcue/runcue/internal/engine"
 	"github.com/runcue/runcue/internal/report"
 )
@@ -43,6 +44,9 @@ func (o *planOptions) run(ctx context.Context, c *console, paths []string) error
 		return c.diagnose(diags)
 	}
 	defer proposal.Close()
+	if !o.request.skipPreflight {
+		diags = append(diags, proposal.Preflight(ctx, preflight.ForPlan)...)
+	}
 	if o.serverCheck {
 		diags = append(diags, proposal.ServerCheck(ctx)...)
 	}

@@ -27,6 +27,7 @@ type requestFlags struct {
 	planning  plan.Options
 	// iamDelayGiven is set if planning.IAMDelay comes from the flag.
 	iamDelayGiven bool
+	skipPreflight bool
 }
 
 // declare declares the flags that are common to these commands.
@@ -46,6 +47,7 @@ func (f *requestFlags) declarePlanning(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.planning.SkipCanary, "skip-canary", false, "give each new revision its traffic at once, in an emergency")
 	flags.Var((*keyList)(&f.planning.AllowRejected), "allow-rejected",
 		"deploy the resources with these `keys` even if they were rolled back or failed a canary")
+	flags.BoolVar(&f.skipPreflight, "skip-preflight", false, "do not look up the images, secrets and other things that templates refer to")
 	f.declareIAMDelay(flags)
 	f.declareTakeOver(flags)
 	flags.BoolVar(&f.planning.Prune, "prune", false, "delete this fleet's resources that are no longer in the configuration")

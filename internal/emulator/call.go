@@ -20,6 +20,7 @@ type Call struct {
 	// Method is the gRPC method name, such as "UpdateService" or "GetProject". Cloud Scheduler's method names would clash
 	// with Cloud Run's, so "Job" is replaced by "Schedule", as in "ListSchedules". The HTTP-only methods are
 	// ListLogEntries, ListTimeSeries, HeadManifest, GetManifest, GetBlob and Check.
+	// The lookups, also HTTP-only, are GetSecretVersion, GetServiceAccount, TestAccountPermissions, GetSQLInstance and GetConnector.
 	Method string
 	// Resource is the full name of the call's target: the new resource for a create, the parent for a list, and the
 	// operation's resource for a poll. For a registry call it is the tagged image name, even if the request used a digest.

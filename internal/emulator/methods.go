@@ -38,6 +38,7 @@ type method struct {
 	permission   string
 	callType     callType
 	handler      handler
+	lookup       *lookup // set only for the methods in lookups.go
 
 	// The following are paths to fields of the request.
 	nameField string // holds the resource name

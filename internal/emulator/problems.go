@@ -42,12 +42,26 @@ const (
 	RestrictedService Problem = "org-policy"    // an organisation policy forbids the API in it
 )
 
+// Problems of what a template refers to, besides MissingImage and MissingSecret. The target of each is an ID. That of a service
+// account is the part of its address before the @.
+const (
+	DisabledSecret    Problem = "disabled-secret"    // its versions are disabled, and rollouts fail
+	MissingAccount    Problem = "no-account"         // it does not exist, and writes are refused
+	DisabledAccount   Problem = "disabled-account"   // it is disabled
+	MissingDatabase   Problem = "no-database"        // the Cloud SQL instance does not exist
+	SuspendedDatabase Problem = "suspended-database" // the Cloud SQL instance is suspended
+	MisplacedDatabase Problem = "misplaced-database" // the Cloud SQL instance is in africa-south1
+	MissingConnector  Problem = "no-connector"       // the VPC connector does not exist, and rollouts fail
+	BrokenConnector   Problem = "broken-connector"   // the VPC connector is in the state ERROR
+)
+
 // ParseProblem finds a problem by its name.
 func ParseProblem(name string) (Problem, error) {
 	all := []Problem{
 		MissingImage, CrashingImage, UnreadableSecret, MissingSecret, DeniedPermission, DisabledAPI, RestrictedSharing,
 		UnreachableRegion, RegionOutage, ArmOnlyImage, RegistryOutage, UnhealthyImage, NoMetrics, PartialMetrics,
 		QuotaProject, DeniedConsumer, InvalidConsumer, DisabledBilling, NarrowScope, ServicePerimeter, RestrictedService,
+		DisabledSecret, MissingAccount, DisabledAccount, MissingDatabase, SuspendedDatabase, MisplacedDatabase, MissingConnector, BrokenConnector,
 	}
 	if !slices.Contains(all, Problem(name)) {
 		return "", fmt.Errorf("unknown problem %q; use one of %v", name, all)
@@ -118,6 +132,8 @@ type api struct{ host, title string }
 
 func (m *method) api() api {
 	switch {
+	case m.lookup != nil:
+		return m.lookup.api
 	case m.server == schedulerServer:
 		return api{"cloudscheduler.googleapis.com", "Cloud Scheduler API"}
 	case m.callType == logsCall:

@@ -45,12 +45,14 @@ func (c *Config) limit(t callType) int {
 // spendQuota counts the call against its quota, or rejects it. It uses a sliding window, so a client that stays within
 // this quota would also stay within a fixed one-minute window.
 func (e *Emulator) spendQuota(m *method, call *Call) error {
-	limit := e.config.limit(m.callType)
+	a, now := parseAddress(call.Resource), time.Now()
+	limit, key := e.config.limit(m.callType), quotaKey{a.location(), m.callType.metric()}
+	if m.lookup != nil { // these APIs have their own quotas, for the whole project
+		limit, key.location = m.lookup.quota, m.lookup.api.host+"/"+a.project
+	}
 	if limit == 0 || m.server == schedulerServer {
 		return nil
 	}
-	a, now := parseAddress(call.Resource), time.Now()
-	key := quotaKey{a.location(), m.callType.metric()}
 	spent := e.spent[key]
 	for len(spent) > 0 && now.Sub(spent[0]) >= time.Minute {
 		spent = spent[1:]

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -74,15 +76,28 @@ func (e *Emulator) tagOf(image string) string {
 func (e *Emulator) findObject(call *Call, host, image string) (*object, error) {
 	const permission = "artifactregistry.repositories.downloadArtifacts"
 	_, digest, byDigest := strings.Cut(image, "@")
+	isForeign := byDigest && (e.images.tags[image] == "" || e.images.objects[digest] == nil)
 	switch {
 	case e.hasProblem(RegistryOutage, host), host == "index.docker.io" && e.hasProblem(RegistryOutage, "docker.io"):
 		return nil, errUnavailable()
 	case googleRegistry.MatchString(host) && e.denied(call, permission):
 		return nil, errDenied(permission, image)
-	case e.imageHasProblem(MissingImage, image), byDigest && (e.images.tags[image] == "" || e.images.objects[digest] == nil):
+	case isForeign && call.Method == "HeadManifest" && !e.imageHasProblem(MissingImage, image):
+		return foreignManifest(digest)
+	case e.imageHasProblem(MissingImage, image), isForeign:
 		return nil, status.Errorf(codes.NotFound, "Failed to fetch %q.", image)
 	case byDigest:
 		return e.images.objects[digest], nil
 	}
 	return e.tagged(image), nil
+}
+
+// foreignManifest describes an image that was built elsewhere. Rollouts accept any digest, so the registry says that it
+// exists. It cannot serve the content, which would have to match the digest.
+func foreignManifest(digest string) (*object, error) {
+	hash, err := v1.NewHash(digest)
+	if err != nil {
+		return nil, status.Errorf(codes.InvalidArgument, "Invalid digest %q.", digest)
+	}
+	return &object{Descriptor: v1.Descriptor{MediaType: types.OCIManifestSchema1, Digest: hash}, content: []byte("{}")}, nil
 }

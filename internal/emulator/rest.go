@@ -39,6 +39,8 @@ func (e *Emulator) answerHTTP(w http.ResponseWriter, r *http.Request) error {
 		return e.serveLogs(w, r)
 	case r.Method == http.MethodGet && metricsPath.MatchString(r.URL.Path):
 		return e.serveMetrics(w, r)
+	case findLookup(route) != nil:
+		return e.serveLookup(w, r, route)
 	case route == "GET /v2/":
 		return e.servePing(w, r)
 	case registryPath.MatchString(r.URL.Path):

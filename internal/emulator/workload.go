@@ -25,14 +25,14 @@ type workload interface {
 
 // checkActAs rejects a caller who may not deploy as the workload's account.
 func (e *Emulator) checkActAs(call *Call, w workload) error {
-	if e.denied(call, "iam.serviceAccounts.actAs") {
+	if e.deniedOnAccount(call, "iam.serviceAccounts.actAs", w.GetServiceAccount()) {
 		return status.Errorf(codes.PermissionDenied,
 			"Permission 'iam.serviceaccounts.actAs' denied on service account %s (or it may not exist).", w.GetServiceAccount())
 	}
 	return nil
 }
 
-// checkWorkload returns the image or secret failure that a rollout detects before it starts any container, or nil. If
+// checkWorkload returns the image, connector or secret failure that a rollout detects before it starts any container, or nil. If
 // several images are missing, the failure names the last.
 func (e *Emulator) checkWorkload(project string, w workload) *failure {
 	for _, c := range slices.Backward(w.GetContainers()) {
@@ -44,12 +44,24 @@ func (e *Emulator) checkWorkload(project string, w workload) *failure {
 				"Container manifest type 'application/vnd.oci.image.index.v1+json' must support amd64/linux.", c.GetImage())}
 		}
 	}
+	if connector := w.GetVpcAccess().GetConnector(); connector != "" && e.isAbsent(MissingConnector, path.Base(connector)) {
+		return &failure{codes.FailedPrecondition, runpb.Condition_REVISION_FAILED, fmt.Sprintf(
+			"VPC connector %s does not exist, or Cloud Run does not have permission to use it.", connector)}
+	}
+	return e.checkSecrets(project, w)
+}
+
+func (e *Emulator) checkSecrets(project string, w workload) *failure {
 	for _, use := range secretsOf(w) {
 		version := fmt.Sprintf("projects/%s/secrets/%s/versions/%s",
 			e.config.projectNumber(project), path.Base(use.secret), cmp.Or(use.version, "latest"))
-		if use.secret != "" && e.hasProblem(MissingSecret, path.Base(use.secret)) {
+		if use.secret != "" && e.isAbsent(MissingSecret, path.Base(use.secret)) {
 			return &failure{codes.FailedPrecondition, runpb.Condition_SECRETS_ACCESS_CHECK_FAILED, fmt.Sprintf(
 				"spec.template.spec.%s: Secret %s was not found", use.field, version)}
+		}
+		if use.secret != "" && e.hasProblem(DisabledSecret, path.Base(use.secret)) {
+			return &failure{codes.FailedPrecondition, runpb.Condition_SECRETS_ACCESS_CHECK_FAILED, fmt.Sprintf(
+				"spec.template.spec.%s: Secret Version [%s] is in DISABLED state.", use.field, version)}
 		}
 		if use.secret != "" && e.hasProblem(UnreadableSecret, path.Base(use.secret)) {
 			return &failure{codes.FailedPrecondition, runpb.Condition_SECRETS_ACCESS_CHECK_FAILED, fmt.Sprintf(

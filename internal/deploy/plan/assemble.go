@@ -32,7 +32,8 @@ func (in *intent) newStep(live kind.Root) *Step {
 
 func (in *intent) assemble(p parts) *Step {
 	r, step := p.resource, in.newStep(p.resource.Live)
-	step.NewRevision = p.writesTemplate() && r.Kind.HasRevisions()
+	step.WritesTemplate = p.writesTemplate()
+	step.NewRevision = step.WritesTemplate && r.Kind.HasRevisions()
 	step.Spec.After, step.Rollout, step.Access, step.Attachments = p.after, p.rollout.Plan, p.access.Plan, p.attachments.Plan
 	shown := slices.Concat(p.diffs, p.trafficDiff(p.rollout.Shown))
 	step.Changes = slices.Concat(merge.Describe(r.Kind, slices.Concat(shown, p.attachments.Diffs)), p.access.Changes)

@@ -24,6 +24,8 @@ type Step struct {
 	ID          addr.ID
 	Action      Action
 	NewRevision bool
+	// WritesTemplate is set if the step deploys a template. Unlike NewRevision, it also applies to a job.
+	WritesTemplate bool
 	// DependsOn holds keys, for display. For a deletion they are the deletions that go first.
 	DependsOn []string
 	Changes   []change.Change

@@ -66,6 +66,16 @@ func Denied(err error) bool {
 	return ok && e.lacksPermission()
 }
 
+// APIDisabled reports whether the call was refused because its API is not enabled.
+func APIDisabled(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		return false
+	}
+	b, _ := e.blocker()
+	return slices.Contains(b.reasons, "SERVICE_DISABLED")
+}
+
 // httpCodes maps HTTP statuses to gRPC codes. It is used when the body has no status, as in a response from a proxy.
 var httpCodes = map[int]codes.Code{
 	http.StatusBadRequest: codes.InvalidArgument, http.StatusUnauthorized: codes.Unauthenticated,

@@ -39,6 +39,9 @@
 // permission PERMISSION[@ID], api [HOST], sharing, unreachable REGION, outage REGION,
 // arm-only PART, registry [HOST], check PART, no-metrics PART, partial-metrics [PROJECT].
 // These take a [PROJECT]: user-project, consumer, billing, scope, perimeter, org-policy.
+// These take an [ID]: disabled-secret, no-account, disabled-account, no-database, suspended-database,
+// misplaced-database, no-connector, broken-connector. They show in the calls GetSecretVersion,
+// GetServiceAccount, TestAccountPermissions, GetSQLInstance and GetConnector.
 // With quota-project PROJECT, calls are charged to that project and not to their own.
 //
 //	emulator rollout ID DURATION        set how long that resource's rollouts take from now on
