@@ -64,7 +64,9 @@ func TestPathToGoogle(t *testing.T) {
 func (c loginCase) apply(t *testing.T, e *emulator.Emulator, metadataHost string) (string, error) {
 	dir := filepath.Dir(writeTemp(t, "fleet.cue", []byte(`package p
 project: "acme-prod", region: "europe-west1"
-services: web: template: containers: app: {image: "web:1", env: SELF: services.web.#url}`)))
+services: web: template: containers: app: {image: "web:1", env: SELF: services.web.#url}
+services: web: template: containers: app: env: KEY: {secret: "key", version: "1"}
+services: web: template: serviceAccount: "web@acme-prod.iam.gserviceaccount.com"`)))
 	server := httptest.NewUnstartedServer(e)
 	defer server.Close()
 	if c.scheme == "http://" {
@@ -96,7 +98,7 @@ func (c loginCase) checkOutput(t *testing.T, out string, err error) {
 }
 
 func (c loginCase) checkCalls(t *testing.T, calls []emulator.Call) {
-	want := 4 // the project's number, a list, a create and a wait
+	want := 8 // the project's number, a list, the image, the secret, the account, actAs, a create and a wait
 	if c.failure != "" {
 		want = 0
 	}
@@ -104,7 +106,11 @@ func (c loginCase) checkCalls(t *testing.T, calls []emulator.Call) {
 		t.Fatalf("%d calls arrived, want %d", len(calls), want)
 	}
 	for _, call := range calls {
-		if !c.authorized(call.Authorization) {
+		authorized := c.authorized(call.Authorization)
+		if call.Method == "HeadManifest" { // Docker Hub must not get Google's credentials
+			authorized = call.Authorization == ""
+		}
+		if !authorized {
 			t.Errorf("%s came with %q", call.Method, call.Authorization)
 		}
 	}

@@ -110,7 +110,7 @@ func usesIn(f *fleet.Fleet, p *plan.Plan) map[Subject]*use {
 
 // deploysTemplate reports whether the step writes a template, or starts a migration's run from one.
 func deploysTemplate(step *plan.Step) bool {
-	return step.Spec.Write != nil && (step.WritesTemplate || step.Run != nil)
+	return step.Spec.Write != nil && step.Action != plan.Blocked && (step.WritesTemplate || step.Run != nil)
 }
 
 func checkAll(ctx context.Context, subjects []Subject, check Checker) map[Subject]Result {

@@ -69,7 +69,8 @@ func newAPI[S any](
 	conn *transport.Conn, host string, rate int, role string, create func(context.Context, ...option.ClientOption) (S, error),
 ) *api[S] {
 	caller := conn.Caller(transport.API{Host: host, ReadRate: rate, Role: func(transport.Request, string) string { return role }})
-	return &api[S]{caller: caller, service: sync.OnceValues(func() (S, error) { return create(context.Background(), caller.RESTOptions()...) })}
+	service := sync.OnceValues(func() (S, error) { return create(context.Background(), caller.RESTOptions()...) })
+	return &api[S]{caller: caller, service: service}
 }
 
 // read makes one call about the resource with the full name, if the project's quota allows it at once.

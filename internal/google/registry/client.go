@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -34,6 +35,8 @@ var (
 type Client struct {
 	conn    *transport.Conn
 	signIns singleflight.Group // by registry
+	// throttled is the set of registries that have answered Exists with 429.
+	throttled sync.Map
 }
 
 // New returns a client that shares the connection's endpoint and credentials. It sends nothing.

@@ -19,11 +19,16 @@ var (
 )
 
 // Exists reports whether the registry has the image. It sends a HEAD request, which Docker Hub does not count as a pull.
-// It returns false without an error only if the registry has answered that request with 404. It does not retry a 429.
+// It returns false without an error only if the registry has answered that request with 404.
+// After a 429, it sends nothing more to that registry.
 func (c *Client) Exists(ctx context.Context, image string) (bool, error) {
 	reference, err := name.ParseReference(image)
 	if err != nil {
 		return false, err
+	}
+	host := reference.Context().RegistryStr()
+	if _, throttled := c.throttled.Load(host); throttled {
+		return false, ErrThrottled
 	}
 	login, err := c.signIn(ctx, reference.Context().Registry)
 	if err != nil {
@@ -39,6 +44,7 @@ func (c *Client) Exists(ctx context.Context, image string) (bool, error) {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return false, ErrDenied
 	case http.StatusTooManyRequests:
+		c.throttled.Store(host, true)
 		return false, ErrThrottled
 	case http.StatusNotFound: // This says nothing about the image if it comes from the ping or the token service.
 		if refusal.Request != nil && strings.Contains(refusal.Request.URL.Path, "/manifests/") {

@@ -28,6 +28,8 @@ type style struct {
 	mixed bool
 	// pinned sets pinImages.
 	pinned bool
+	// secrets gives each service a secret and an account, which it shares with the services that have its image.
+	secrets bool
 }
 
 type schemaUse int
@@ -50,6 +52,9 @@ func (f fleet) cueFiles(st style) map[string]string {
 	shared := sharedValues
 	if st.definitions {
 		shared = sharedDefinitions
+	}
+	if st.secrets {
+		shared = strings.Replace(shared, sharedAccount, "", 1)
 	}
 	if st.canaries {
 		shared += sharedCanary
@@ -87,6 +92,10 @@ func (st style) writeService(text *strings.Builder, s service, i int) {
 	fmt.Fprintf(text, "\nservices: %s: %s{\n", s.name, st.base(i))
 	if st.projects > 0 {
 		fmt.Fprintf(text, "\tproject: \"%s-%d\"\n", project, i%st.projects)
+	}
+	if st.secrets {
+		fmt.Fprintf(text, "\ttemplate: serviceAccount: \"%s@%s.iam.gserviceaccount.com\"\n", s.build, project)
+		fmt.Fprintf(text, "\ttemplate: containers: app: env: PASSWORD: {secret: %q, version: \"1\"}\n", s.build)
 	}
 	fmt.Fprintf(text, "\ttemplate: containers: app: {\n\t\timage: %q\n", s.image())
 	for n, callee := range s.calls {
@@ -128,12 +137,14 @@ func (st style) base(i int) string {
 
 const importSchema = "\nimport \"runcue.dev/schema\"\n"
 
+const sharedAccount = `serviceAccount: "runtime@` + project + `.iam.gserviceaccount.com"`
+
 const sharedValues = `
 services: [Name=string]: {
 	labels: team: "bench"
 	ingress: "INGRESS_TRAFFIC_ALL"
 	template: {
-		serviceAccount: "runtime@` + project + `.iam.gserviceaccount.com"
+		` + sharedAccount + `
 		scaling: maxInstanceCount: 10
 		containers: app: {
 			ports: [{containerPort: 8080}]

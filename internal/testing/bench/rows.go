@@ -32,6 +32,7 @@ func rows() []row {
 		{"plan", (*bench).planUnchanged},
 		{"plan-mixed", (*bench).planMixed},
 		{"plan-pinned", (*bench).planPinned},
+		{"preflight", (*bench).planPreflight},
 		{"apply-small", func(b *bench, ctx context.Context) (result, error) { return b.applyFirst(ctx, b.services/10) }},
 		{"apply", func(b *bench, ctx context.Context) (result, error) { return b.applyFirst(ctx, b.services) }},
 		{"uneven", (*bench).applyUneven},
@@ -222,11 +223,11 @@ func (b *bench) planPinned(ctx context.Context) (result, error) {
 	work := fmt.Sprintf("First `plan`, %s, %d pinned images", services(b.services), images)
 	r, err := b.compare(work, []tool{runcue}, func(tool) (cost, error) {
 		return median(b.runs, func() (cost, error) {
-			base, err := plain.run(ctx, "plan")
+			base, err := plain.run(ctx, "plan", "--skip-preflight")
 			if err != nil {
 				return base, err
 			}
-			c, err := pinned.run(ctx, "plan")
+			c, err := pinned.run(ctx, "plan", "--skip-preflight")
 			extras = append(extras, c.Wall-base.Wall)
 			return c, err
 		})

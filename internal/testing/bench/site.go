@@ -167,9 +167,10 @@ func planStep() step {
 	return step{runcue: {"plan", "--detailed-exitcode"}, tofu: {"plan", "-detailed-exitcode", fmt.Sprint("-parallelism=", parallelism)}}
 }
 
+// applyStep returns apply commands that do the same work. OpenTofu has no preflight, so that has a row of its own.
 func applyStep() step {
 	return step{
-		runcue: {"apply", "--yes", "--write-rate=0", fmt.Sprint("--parallelism=", parallelism)},
+		runcue: {"apply", "--yes", "--write-rate=0", "--skip-preflight", fmt.Sprint("--parallelism=", parallelism)},
 		tofu:   {"apply", "-auto-approve", fmt.Sprint("-parallelism=", parallelism)},
 	}
 }

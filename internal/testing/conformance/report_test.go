@@ -20,6 +20,7 @@ type finding struct {
 type report struct {
 	findings       []finding
 	stages         []stageResult
+	lookups        []lookupResult
 	stopped        error // why the run stopped early, or nil
 	failedRemovals []failedRemoval
 }
@@ -47,6 +48,9 @@ func (r *report) problems() []string {
 	}
 	if slices.ContainsFunc(r.stages, func(s stageResult) bool { return s.err != nil }) {
 		problems = append(problems, "the fleet")
+	}
+	if r.hasWrongLookup() {
+		problems = append(problems, "the lookups")
 	}
 	for _, f := range r.findings {
 		if f.value == isNeither || f.err != nil {
@@ -76,6 +80,10 @@ func (r *report) String() string {
 			detail = strings.ReplaceAll(strings.TrimSpace(s.err.Error()), "\n", "\n\t\t") // the error includes runcue's multi-line output
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", s.name, s.outcome(), detail)
+	}
+	fmt.Fprintln(table, "\nLOOKUP\tRESULT\tSEEN")
+	for _, l := range r.lookups {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", l.name, l.outcome(), l.got.Detail)
 	}
 	fmt.Fprintln(table, "\nSWITCH\tVALUE\tSEEN")
 	for _, f := range slices.Concat(r.findings, unobservable) {

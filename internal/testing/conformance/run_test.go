@@ -79,6 +79,7 @@ func (r *conformanceRun) conduct(ctx context.Context) (*report, error) {
 	result := &report{}
 	var work sync.WaitGroup
 	work.Go(func() { result.findings = r.askAll(ctx) })
+	work.Go(func() { result.lookups = r.lookUpAll(ctx) })
 	if r.binary != "" {
 		work.Go(func() { result.stages = r.releaseFleet(ctx) })
 	}
