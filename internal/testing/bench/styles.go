@@ -26,13 +26,17 @@ func (b *bench) pair(ctx context.Context, work, command string, f fleet, base st
 	if err != nil {
 		return r, 0, err
 	}
+	args := []string{command}
+	if command == "plan" { // preflight costs the same on both sides, and would hide a difference
+		args = append(args, "--skip-preflight")
+	}
 	var ratios []float64
 	spent, err := median(b.runs, func() (cost, error) {
-		before, err := baseSite.run(ctx, command)
+		before, err := baseSite.run(ctx, args...)
 		if err != nil {
 			return before, err
 		}
-		c, err := variantSite.runExpecting(ctx, variant.exitCode, command)
+		c, err := variantSite.runExpecting(ctx, variant.exitCode, args...)
 		ratios = append(ratios, ratio(c.CPU, before.CPU))
 		return c, err
 	})
