@@ -62,15 +62,15 @@ func referencesOf(id addr.ID, w kind.Workload, resolved []string) []reference {
 	c := collector{id: id}
 	for i, container := range w.GetContainers() {
 		segment := kind.Segment(container, i)
-		isBuilt := container.GetImage() != "" && container.GetSourceCode() == nil
-		if isBuilt && !slices.Contains(resolved, segment) {
-			c.found = append(c.found, reference{Subject{Image, container.GetImage()}, id.Kind.ContainerPath(segment, "image")})
+		if container.GetSourceCode() == nil && !slices.Contains(resolved, segment) {
+			c.addImage(container.GetImage(), id.Kind.ContainerPath(segment, "image"))
 		}
-		for j, env := range container.GetEnv() {
-			if ref := env.GetValueSource().GetSecretKeyRef(); ref != nil {
-				c.addSecret(ref.GetSecret(), ref.GetVersion(), id.Kind.ContainerPath(segment, "env", kind.Segment(env, j)))
-			}
-		}
+		c.addEnv(container.GetEnv(), id.Kind.ContainerPath(segment, "env"))
+	}
+	for i, sandbox := range w.GetSandboxes().GetTemplates() {
+		field := id.Kind.WorkloadPath("sandboxes", "templates", kind.Segment(sandbox, i))
+		c.addImage(sandbox.GetImage(), field.Child("image"))
+		c.addEnv(sandbox.GetEnv(), field.Child("env"))
 	}
 	for i, volume := range w.GetVolumes() {
 		c.addVolume(volume, id.Kind.WorkloadPath("volumes", kind.Segment(volume, i)))
@@ -90,6 +90,20 @@ func referencesOf(id addr.ID, w kind.Workload, resolved []string) []reference {
 func (c *collector) add(t Type, name string, form *regexp.Regexp, field fieldpath.Path) {
 	if form.MatchString(name) {
 		c.found = append(c.found, reference{Subject{t, name}, field})
+	}
+}
+
+func (c *collector) addImage(image string, field fieldpath.Path) {
+	if image != "" {
+		c.found = append(c.found, reference{Subject{Image, image}, field})
+	}
+}
+
+func (c *collector) addEnv(variables []*runpb.EnvVar, field fieldpath.Path) {
+	for i, env := range variables {
+		if ref := env.GetValueSource().GetSecretKeyRef(); ref != nil {
+			c.addSecret(ref.GetSecret(), ref.GetVersion(), field.Child(kind.Segment(env, i)))
+		}
 	}
 }
 

@@ -25,6 +25,7 @@ func TestReferences(t *testing.T) {
 		{`{}`, nil},
 		{`{"containers": [{"image": "a:1"}, {"name": "pinned", "image": "b:1"}]}`, []string{"image a:1 at template.containers.0.image"}},
 		{`{"containers": [{"image": "scratch", "sourceCode": {}}]}`, nil},
+		{`{"sandboxes": {"templates": [{"name": "s", "image": "a:1"}]}}`, []string{"image a:1 at template.sandboxes.templates.s.image"}},
 		{env(`{"secret": "s"}`), []string{"secret version projects/p/secrets/s/versions/latest at template.containers.app.env.A"}},
 		{
 			env(`{"secret": "projects/7/secrets/s", "version": "2"}`),
