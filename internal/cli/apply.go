@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/runcue/runcue/internal/deploy/preflight"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/engine"
 )
@@ -57,7 +58,11 @@ func (o *applyOptions) run(ctx context.Context, c *console, paths []string) erro
 	note, warnings := o.note.build(os.Getenv)
 	request.Note = note
 	proposal, diags := engine.Plan(ctx, request)
-	return o.deploy(ctx, c, proposal, append(diags, warnings...))
+	diags = append(diags, warnings...)
+	if proposal != nil && !o.request.skipPreflight {
+		diags = append(diags, proposal.Preflight(ctx, preflight.ForApply)...)
+	}
+	return o.deploy(ctx, c, proposal, diags)
 }
 
 // deploy checks the proposal's canaries and then applies it. The proposal is nil if diags has errors.
