@@ -38,16 +38,17 @@ func (f *noteFlags) declare(flags *pflag.FlagSet) {
 	})
 }
 
-// build returns the note to store. It warns about what it cannot store, because that is no reason to stop a deploy.
+// build returns the note, which the engine cuts to size.
+// It warns about what it cannot store, because that is no reason to stop a deploy.
 func (f *noteFlags) build(getenv func(string) string) (rollout.Note, diag.List) {
 	var warnings diag.List
 	message := strings.TrimSpace(f.message)
-	if secret.InValue(message) {
+	if secret.InProse(message) {
 		message = withoutCredentials(message)
 		warnings.Warnf("", diag.Pos{}, "", "--message seems to contain a credential, which is stored as %s", secret.Hidden)
 	}
-	note := rollout.Note{Commit: f.commit.value, Message: rollout.Shorten(message)}
-	if note.Message != strings.ToValidUTF8(message, "\uFFFD") {
+	note := rollout.Note{Commit: f.commit.value, Message: message}
+	if rollout.Shorten(message) != strings.ToValidUTF8(message, "\uFFFD") {
 		warnings.Warnf("", diag.Pos{}, "", "--message is cut, because a release stores at most %d bytes of it", rollout.LongestText)
 	}
 

@@ -25,7 +25,7 @@ func TestNote(t *testing.T) {
 		"spaces":       {flags: noteFlags{message: " a\nb\n"}, want: rollout.Note{Message: "a\nb"}},
 		"plain words":  {flags: noteFlags{message: "Rotate the password: step 2"}, want: rollout.Note{Message: "Rotate the password: step 2"}},
 		"long": {
-			flags: noteFlags{message: strings.Repeat("a", 201)}, want: rollout.Note{Message: strings.Repeat("a", 197) + "..."}, warning: "is cut",
+			flags: noteFlags{message: strings.Repeat("a", 201)}, want: rollout.Note{Message: strings.Repeat("a", 201)}, warning: "is cut",
 		},
 		"credential": {
 			flags: noteFlags{message: "Use postgres://app:s3cretpw@db/shop"},

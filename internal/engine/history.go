@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/history"
 	"github.com/runcue/runcue/internal/deploy/plan"
@@ -27,7 +28,7 @@ func History(ctx context.Context, request Request) (history.History, diag.List) 
 	defer conn.close()
 	r := newLiveReader(conn)
 	if c.findsOrphans() {
-		r.listBestEffort(ctx, c.fleet, nil)
+		r.listWithOrphans(ctx, c)
 	}
 	if err := r.inventory.Read(ctx, idsOf(c.fleet, c.selected)); err != nil {
 		return history.History{}, withError(c.diags, err)
@@ -50,9 +51,23 @@ func History(ctx context.Context, request Request) (history.History, diag.List) 
 		}
 	}
 	for _, id := range in.Orphans() {
-		records.add(id.Name, id.FullName(), in.Live.Get(id))
+		label := id.Name
+		if c.fleet.Resource(label) != nil { // it has moved
+			label += " (" + id.Region + ")"
+		}
+		records.add(label, id.FullName(), in.Live.Get(id))
 	}
 	return history.Of(records.resources), records.diags
+}
+
+// listWithOrphans lists the fleet's projects. If it finds an orphan, it also lists the jobs and worker pools in that orphan's region.
+func (r *liveReader) listWithOrphans(ctx context.Context, c compiled) {
+	r.listBestEffort(ctx, c.fleet, nil)
+	var locations []addr.Location
+	for _, id := range c.input(snapshot.Of(r.inventory.Resources), plan.Options{}).Orphans() {
+		locations = append(locations, id.Location)
+	}
+	_ = r.inventory.Search(ctx, locations) // history shows whatever can be listed
 }
 
 // A recordReader collects the resources whose records can be read, and warns about the others.

@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/change"
+	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/google/logging"
 	"github.com/runcue/runcue/internal/secret"
 )
@@ -23,6 +25,16 @@ func (c compiled) secretsWith(live []kind.Root) []string {
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(change.SecretsOf(c.from.source.Credentials(), specs...))))
+}
+
+// storedMessage returns a release's message as it is stored: without the fleet's credentials, and cut to size.
+func (r *liveReader) storedMessage(c compiled, message string) string {
+	if message == "" {
+		return ""
+	}
+	secrets := c.secretsWith(slices.Collect(maps.Values(r.inventory.Resources)))
+	message = change.HideKnown(message, secrets)
+	return rollout.Shorten(message)
 }
 
 // specWith wraps the containers of a revision or an execution, so that they can be searched for credentials.

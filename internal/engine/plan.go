@@ -71,6 +71,7 @@ func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (
 	if c.diags.HasErrors() {
 		return nil, c.diags
 	}
+	o.Note.Message = r.storedMessage(c, o.Note.Message)
 	in, err := r.readInput(ctx, c, o)
 	if err != nil {
 		return nil, withError(c.diags, err)

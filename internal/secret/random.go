@@ -24,9 +24,10 @@ var (
 		regexp.MustCompile(`([\w+-]{16,}=*)`),
 		regexp.MustCompile(`([A-Za-z0-9]{16,})`),
 	}
-	longPart = regexp.MustCompile(`[^-_/]{11}`)
-	host     = regexp.MustCompile(`^(https?://)?([a-z0-9-]+\.){2,}[a-z]+$`)
-	longHex  = regexp.MustCompile(`[0-9a-fA-F]{24,}`)
+	routeStart = regexp.MustCompile(`^/[a-z]{3,}/`)
+	longPart   = regexp.MustCompile(`[^-_/]{11}`)
+	host       = regexp.MustCompile(`^(https?://)?([a-z0-9-]+\.){2,}[a-z]+$`)
+	longHex    = regexp.MustCompile(`[0-9a-fA-F]{24,}`)
 )
 
 // findRandom returns the tokens that look random.
@@ -40,6 +41,9 @@ func findRandom(name, text string) []Span {
 	for _, pattern := range tokens {
 		for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			token := text[m[2]:m[3]]
+			if routeStart.MatchString(token) { // the later patterns check each segment of a path
+				continue
+			}
 			isHexKey := longHex.FindString(token) == token && strings.ContainsAny(token, "0123456789") && strings.ContainsAny(token, "abcdefABCDEF")
 			if isHexKey || longPart.MatchString(token) && rarity(token) >= leastRarity(len(token)) && !encodesHost(token) {
 				spans = append(spans, Span{m[2], m[3]})

@@ -31,6 +31,15 @@ func InValue(text string) bool {
 	return len(findForms(knownForms, text)) > 0 || strings.ContainsAny(text, `="`) && len(findSettings(text, sureSetting.MatchString)) > 0
 }
 
+// upperCaseSetting matches the start of an env var that is written as in YAML, such as "DB_PASSWORD: ".
+var upperCaseSetting = regexp.MustCompile(`\b[A-Z][A-Z0-9]*_[A-Z0-9_]+: `)
+
+// InProse is like InValue for text that a person wrote, such as a commit message. It does not take "auth: fix login" for a setting.
+func InProse(text string) bool {
+	hasSetting := upperCaseSetting.MatchString(text) && len(findSettings(text, namesSecret)) > 0
+	return InValue(text) || hasSetting || len(findForms(passwordFlags, text)) > 0
+}
+
 // Within reports whether a credential could be part of the text, as in a command line or a configuration file.
 func Within(text string) bool { return len(Find("", text)) > 0 }
 

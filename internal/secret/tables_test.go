@@ -27,6 +27,7 @@ func TestCommonCredentialsAreHidden(t *testing.T) {
 		"https://«madeup»:@api.example.com",
 		"https://«madeup»:«x-oauth-basic»@git.example.com",
 		"amqp://«madeup»@mq",
+		"/orders/«4bf92f3577b34da6a3ce929d0e0e4736»/items",
 		"curl -sSfLku me:«madeup» https://example.com",
 		`[{"name":"DB_PASSWORD","value":"«madeup»"}]`,
 		"- name: DB_PASSWORD\n  value: «madeup»",

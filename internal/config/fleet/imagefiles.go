@@ -9,6 +9,7 @@ import (
 	"github.com/runcue/runcue/internal/api/image"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/secret"
 )
 
 // The rules of the diagnostics about --images.
@@ -183,6 +184,8 @@ func (m *entryMatcher) errorf(pos diag.Pos, format string, args ...any) {
 func (m *entryMatcher) warnOfUnmatched(entry ImageEntry) {
 	warnf := func(format string, args ...any) { m.diags.Warnf(RuleImageUnmatched, entry.Pos, "", format, args...) }
 	switch key, segment := m.split(entry.Where); {
+	case secret.Within(entry.Where + " " + image.Parse(entry.Image).Name): // the wrong file may have been passed
+		warnf("it matches no selected container, so this entry is ignored")
 	case entry.Where == "":
 		warnf("no selected container is configured with the image name %.200q, so this entry is ignored", image.Parse(entry.Image).Name)
 	case m.fleet.Resource(key) == nil:

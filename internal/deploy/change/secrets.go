@@ -2,6 +2,7 @@ package change
 
 import (
 	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -120,4 +121,14 @@ func SecretsIn(changes []Change) []string {
 // SecretsOf returns the given credentials, plus the parts of the resources' values that a plan would hide.
 func SecretsOf(credentials []string, resources ...kind.Root) []string {
 	return slices.Concat(credentials, search(Fleet{Resources: resources}).parts)
+}
+
+// HideKnown replaces the given credentials in a text. Unlike HideIn, it does not guess at others.
+func HideKnown(text string, secrets []string) string {
+	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < shortestPart })
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) }) // one credential may contain another
+	for _, s := range secrets {
+		text = strings.ReplaceAll(text, s, secret.Hidden)
+	}
+	return text
 }

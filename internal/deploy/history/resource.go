@@ -11,6 +11,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
@@ -25,11 +26,14 @@ type Resource struct {
 	Failure string
 	// FailedRun names the latest run of a migration, if that has failed.
 	FailedRun string
+	// Runs holds a migration's recorded runs.
+	Runs migration.State
 }
 
 // ResourceOf reads a live resource and its record.
 func ResourceOf(key, fullName string, live kind.Root, stored record.Record) Resource {
 	r := Resource{Key: key, FullName: fullName, State: stored.Rollout, Live: rollout.LiveOf(live), CreateTime: live.GetCreateTime().AsTime()}
+	r.Runs = stored.Runs()
 	if r.Live.Status.Failed() {
 		r.Failure = readiness.Reason(live)
 	}
@@ -100,6 +104,8 @@ func (r Resource) changeOf(index int) Change {
 		c.Reason = r.Failure
 	case e.Outcome == rollout.Served && isNewestTemplate && r.FailedRun != "":
 		c.Outcome, c.Reason = FailedRun, "execution "+r.FailedRun+" failed"
+	case e.Outcome == rollout.Served && !isNewestTemplate && r.Runs.HasOnlyFailedWith(e.Images):
+		c.Outcome = FailedRun
 	}
 	return c
 }

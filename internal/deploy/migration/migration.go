@@ -137,3 +137,10 @@ func (s State) With(run Run) State {
 	}
 	return s
 }
+
+// HasOnlyFailedWith reports whether an earlier run had these images, and no remembered run has succeeded with them.
+func (s State) HasOnlyFailedWith(images []rollout.Image) bool {
+	hadImages := func(run Run) bool { return rollout.MatchAll(run.Images, images) }
+	succeeded := func(run Run) bool { return run.Succeeded && hadImages(run) }
+	return slices.ContainsFunc(s.Earlier, hadImages) && !slices.ContainsFunc(s.Earlier, succeeded) && !succeeded(s.Run)
+}

@@ -42,7 +42,7 @@ func InheritingContainers(r *fleet.Resource) []rollout.Image {
 // Inherit chooses the unmanaged images of resources that do not exist yet. It reports an error where the sources disagree.
 // A container is not in the result if it keeps its configured image.
 func Inherit(f *fleet.Fleet, created []*fleet.Resource, read *snapshot.Reader) ([]Inherited, diag.List) {
-	index := newIndex(f, read)
+	index, mayBeRenamed := newIndex(f, read), hasOrphans(f, read.Snapshot)
 	var inherited []Inherited
 	var diags diag.List
 	for _, r := range created {
@@ -52,12 +52,25 @@ func Inherit(f *fleet.Fleet, created []*fleet.Resource, read *snapshot.Reader) (
 				diags.Errorf("image-source", r.Source.Locate(r.Kind.ContainerPath(c.Container, "image")), r.Key,
 					"it is new and its image is unmanaged, but the fleet serves %s; choose one with --image %s/%s=IMAGE",
 					choice.conflict, r.Key, c.Container)
+			case choice.image == "" && mayBeRenamed: // its key and its name may both have changed
+				diags.Warnf("image-source", r.Source.Locate(r.Kind.ContainerPath(c.Container, "image")), r.Key,
+					"it is new, and no live resource has its key, its name or its image name, so it starts on %s; "+
+						"if it replaces one, pass --image %s/%s=IMAGE", c.Reference, r.Key, c.Container)
 			case choice.image != "" && choice.image != c.Reference:
 				inherited = append(inherited, Inherited{r.Key, c.Container, choice.image, choice.from})
 			}
 		}
 	}
 	return inherited, diags
+}
+
+// hasOrphans reports whether a live resource of the fleet has left the configuration.
+func hasOrphans(f *fleet.Fleet, live snapshot.Snapshot) bool {
+	declared := map[addr.ID]bool{}
+	for _, r := range f.Resources {
+		declared[r.ID] = true
+	}
+	return slices.ContainsFunc(membersOf(f, live), func(id addr.ID) bool { return !declared[id] })
 }
 
 // A source is one stable image of a live resource.
@@ -92,14 +105,21 @@ type index struct {
 
 func newIndex(f *fleet.Fleet, read *snapshot.Reader) index {
 	x := index{map[string][]resource{}, map[kindAndName][]resource{}, map[repositoryQuery][]source{}, map[repositoryQuery]choice{}}
+	var all members
 	for _, id := range membersOf(f, read.Snapshot) {
-		r, name := readResource(id, read), kindAndName{id.Kind, id.Name}
+		all = append(all, readResource(id, read))
+	}
+	for _, r := range all {
+		if r.isMigration() {
+			r.images = all.migrationImages(r)
+		}
+		name := kindAndName{r.id.Kind, r.id.Name}
 		x.byKey[r.record.Key] = append(x.byKey[r.record.Key], r)
 		x.byName[name] = append(x.byName[name], r)
 		for _, i := range r.images {
 			for _, forMigration := range []bool{false, true} {
 				if query := (repositoryQuery{image.Parse(i.Reference).Repository(), forMigration}); forMigration || !r.isMigration() {
-					x.byRepository[query] = append(x.byRepository[query], source{id, i})
+					x.byRepository[query] = append(x.byRepository[query], source{r.id, i})
 				}
 			}
 		}

@@ -1,8 +1,6 @@
 package stable
 
 import (
-	"slices"
-
 	"github.com/runcue/runcue/internal/api/image"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/config/fleet"
@@ -18,10 +16,12 @@ const ruleStableImage = "stable-image"
 // It warns of each resource that has none.
 func List(f *fleet.Fleet, selected []string, read *snapshot.Reader) ([]fleet.ImageChoice, diag.List) {
 	resources := map[string]resource{}
+	var l lister
 	for _, config := range f.Resources {
-		resources[config.Key] = readResource(config.ID, read)
+		r := readResource(config.ID, read)
+		r.key = config.Key
+		resources[config.Key], l.all = r, append(l.all, r)
 	}
-	l := lister{fleet: f, resources: resources}
 	var choices []fleet.ImageChoice
 	for _, key := range selected {
 		for _, i := range named(l.imagesOf(key, resources[key]), f.Resource(key)) {
@@ -34,29 +34,8 @@ func List(f *fleet.Fleet, selected []string, read *snapshot.Reader) ([]fleet.Ima
 }
 
 type lister struct {
-	fleet     *fleet.Fleet
-	resources map[string]resource
-	diags     diag.List
-}
-
-// abandonedBy returns the key of a resource on which the image failed or was rolled back. It returns "" if there is none,
-// or if any resource still serves the image. Migrations do not count, since a rollback never touches them.
-func (l *lister) abandonedBy(i rollout.Image) string {
-	id, abandonedBy := i.ID(), ""
-	for _, config := range l.fleet.Resources {
-		r := l.resources[config.Key]
-		if r.isMigration() {
-			continue
-		}
-		if slices.ContainsFunc(r.images, id.Matches) {
-			return ""
-		}
-		wasBad := func(e rollout.Entry) bool { return e.Outcome.IsBad() && slices.ContainsFunc(e.Images, id.Matches) }
-		if abandonedBy == "" && slices.ContainsFunc(r.record.Rollout.History, wasBad) {
-			abandonedBy = config.Key
-		}
-	}
-	return abandonedBy
+	all   members
+	diags diag.List
 }
 
 func (l *lister) warnf(key, format string, args ...any) {
@@ -79,21 +58,18 @@ func (l *lister) imagesOf(key string, r resource) []rollout.Image {
 	return r.images
 }
 
-// migrationImages skips the images that the rest of the fleet has abandoned. A promotion would run them in the next stage,
-// where that cannot be undone.
+// migrationImages returns the images of a migration, and warns if they are not those of its latest run.
 func (l *lister) migrationImages(key string, r resource) []rollout.Image {
 	if len(r.record.Run.Skipped) > 0 {
 		l.warnf(key, "a run that --skip-run left out is still due, so its image may be older than those of its dependants")
 	}
-	good := r.goodJobImages()
-	i := slices.IndexFunc(good, func(images []rollout.Image) bool { return l.abandonedBy(images[0]) == "" })
+	images := l.all.migrationImages(r)
 	const reason = "it has run %s, which failed or was rolled back on %s, so "
 	switch latest := r.images[0]; {
-	case i < 0:
-		l.warnf(key, reason+"it is left out", latest.Reference, l.abandonedBy(latest))
-		return nil
-	case i > 0:
-		l.warnf(key, reason+"its earlier image is listed", latest.Reference, l.abandonedBy(latest))
+	case images == nil:
+		l.warnf(key, reason+"it is left out", latest.Reference, l.all.abandonedBy(latest))
+	case l.all.abandonedBy(latest) != "":
+		l.warnf(key, reason+"its earlier image is listed", latest.Reference, l.all.abandonedBy(latest))
 	}
-	return good[i]
+	return images
 }

@@ -20,6 +20,7 @@ import (
 
 // A resource is a live resource with its stable images.
 type resource struct {
+	key    string // for messages
 	id     addr.ID
 	live   kind.Root
 	record record.Record
@@ -28,7 +29,7 @@ type resource struct {
 }
 
 func readResource(id addr.ID, read *snapshot.Reader) resource {
-	r := resource{id: id, live: read.Snapshot.Get(id)}
+	r := resource{key: id.Name, id: id, live: read.Snapshot.Get(id)}
 	var err error
 	switch r.record, err = record.Read(r.live); {
 	case err != nil || !kind.Exists(r.live):
