@@ -88,8 +88,10 @@ func runHistory(t *testing.T, seed uint64) {
 		listsAllRegions: switches&emulator.NoWildcardLocation == 0,
 	}
 	h.cloud.SetHook(func(_ context.Context, call emulator.Call) error {
-		h.noteTraffic(byRuncue)
-		h.checkNoRunningJobIsDeleted(call)
+		if !listsResources(call.Method) {
+			h.noteTraffic(byRuncue)
+			h.checkNoRunningJobIsDeleted(call)
+		}
 		return nil
 	})
 	h.declareNumbers = d.chance(0.9)

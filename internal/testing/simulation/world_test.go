@@ -137,6 +137,12 @@ func (c command) propose(ctx context.Context, request engine.Request) (*engine.P
 	return engine.Plan(ctx, request)
 }
 
+// listsResources reports whether the method lists Cloud Run resources. The checks skip these calls, which
+// change nothing, because a search of all regions makes hundreds of them.
+func listsResources(method string) bool {
+	return method == "ListServices" || method == "ListJobs" || method == "ListWorkerPools"
+}
+
 // run plans the command and carries it out. It calls planned between the two.
 func (w *world) run(c command, planned func(*plan.Plan)) outcome {
 	time.Sleep(c.delay)
@@ -153,7 +159,9 @@ func (w *world) run(c command, planned func(*plan.Plan)) outcome {
 		if !strings.HasPrefix(call.Method, "Get") && !strings.HasPrefix(call.Method, "List") && call.Method != "WaitOperation" {
 			w.logf("%s: %s %s: %s", c.name, call.Method, path.Base(call.Resource), call.Status)
 		}
-		w.afterCall(c, call)
+		if !listsResources(call.Method) {
+			w.afterCall(c, call)
+		}
 		if calls.Add(1) == c.cutAfter {
 			w.logf("%s is killed", c.name)
 			kill(errors.New("killed"))
