@@ -112,21 +112,7 @@ func LogEntriesJSON(w io.Writer, entries []logging.Entry, keys map[addr.ID]strin
 			return err
 		}
 	}
-	_, err := io.WriteString(w, inertJSON(b.String()))
+	_, err := io.WriteString(w, plainJSON(b.String()))
 	return err
 }
 
-// inertJSON escapes what a terminal or a CI runner would interpret in lines of JSON. The decoded values stay the same.
-func inertJSON(lines string) string {
-	var b strings.Builder
-	for _, r := range lines {
-		if r == '\n' || isVisible(r) {
-			b.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
-		}
-	}
-	return strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).Replace(b.String())
-}

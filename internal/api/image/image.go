@@ -88,3 +88,14 @@ func (r Reference) SameDigest(other Reference) bool {
 func (r Reference) MayHaveTagOf(other Reference) bool {
 	return r.SameName(other) && (r.Tag == other.Tag || r.Tag == "" && r.Digest != "")
 }
+
+var pullableHost = regexp.MustCompile(`(^|\.)(pkg\.dev|gcr\.io|docker\.io|hub\.docker\.com|ghcr\.io)$`)
+
+// IsPullableHost reports whether Cloud Run pulls images from the registry.
+func IsPullableHost(host string) bool { return pullableHost.MatchString(host) }
+
+// Host returns the host of the image's registry, which is Docker Hub's if the name has none.
+func (r Reference) Host() string {
+	host, _, _ := strings.Cut(r.Repository(), "/")
+	return host
+}

@@ -15,8 +15,6 @@ var (
 	imageForm = regexp.MustCompile(`^([a-zA-Z0-9-]+((\.[a-zA-Z0-9-]+)+(:\d+)?|:\d+)/)?` + // the registry
 		`[a-z0-9]+([._-]+[a-z0-9]+)*(/[a-z0-9]+([._-]+[a-z0-9]+)*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64}|@sha512:[0-9a-f]{128})?$`)
 
-	// pullableHost matches the registries that Cloud Run pulls from.
-	pullableHost          = regexp.MustCompile(`(^|\.)(pkg\.dev|gcr\.io|docker\.io|hub\.docker\.com|ghcr\.io)$`)
 	artifactRegistryHost  = regexp.MustCompile(`^[a-z0-9-]+-docker\.pkg\.dev$`)
 	containerRegistryHost = regexp.MustCompile(`^((us|eu|asia)\.)?gcr\.io$`)
 )
@@ -82,7 +80,7 @@ func imageTag(s *subject) {
 
 func imageRegistry(s *subject) {
 	for _, c := range s.containers {
-		if host := s.repository(c).host; host != "" && !pullableHost.MatchString(host) {
+		if host := s.repository(c).host; host != "" && !image.IsPullableHost(host) {
 			s.reportf(c.at("image"),
 				"Cloud Run does not pull from %s; pull through an Artifact Registry remote repository, or copy the image", show(host))
 		}

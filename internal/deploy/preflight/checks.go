@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/runcue/runcue/internal/api/image"
 	"github.com/runcue/runcue/internal/google/lookup"
 	"github.com/runcue/runcue/internal/google/registry"
 	"github.com/runcue/runcue/internal/google/transport"
@@ -91,11 +92,14 @@ func (c Clients) Check(ctx context.Context, s Subject) Result {
 	return notChecked("the lookup failed; see --verbose")
 }
 
-func (c Clients) image(ctx context.Context, image string) (Result, error) {
-	if exists, err := c.Registry.Exists(ctx, image); exists || err != nil {
+func (c Clients) image(ctx context.Context, name string) (Result, error) {
+	if !image.IsPullableHost(image.Parse(name).Host()) { // a configuration must not make a plan contact just any host
+		return notChecked("Cloud Run does not pull from that registry"), nil
+	}
+	if exists, err := c.Registry.Exists(ctx, name); exists || err != nil {
 		return passed(), err
 	}
-	return failed("the image %s does not exist; push it, or correct its name or tag", image), nil
+	return failed("the image %s does not exist; push it, or correct its name or tag", name), nil
 }
 
 func (c Clients) secretVersion(ctx context.Context, name string) (Result, error) {

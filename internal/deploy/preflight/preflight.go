@@ -18,7 +18,10 @@ import (
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/config/fleet"
+	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/diag"
 )
@@ -54,14 +57,14 @@ func Run(ctx context.Context, f *fleet.Fleet, p *plan.Plan, mode Mode, check Che
 	results := checkAll(ctx, slices.Collect(maps.Keys(uses)), check)
 
 	var diags diag.List
-	report := diags.Warnf
-	if mode == ForApply {
-		report = diags.Errorf
-	}
 	for s, result := range results {
 		if s.Type == ActAs && results[Subject{Account, s.Name}].Outcome == Failed {
 			delete(results, s) // the account's own failure says more
 		} else if u := uses[s]; result.Outcome == Failed {
+			report := diags.Warnf
+			if mode == ForApply && u.isNew {
+				report = diags.Errorf
+			}
 			report(checks[s.Type].rule, u.first.Source.Locate(u.field), u.first.Key, "%s%s", result.Detail, u.alsoUsedBy())
 		}
 	}
@@ -79,6 +82,8 @@ type use struct {
 	first  *fleet.Resource
 	field  fieldpath.Path
 	others []string // keys
+	// isNew is false if every use only retries a stored template. A failure must then not block the rest of the plan, such as a lockdown.
+	isNew bool
 }
 
 func (u *use) alsoUsedBy() string {
@@ -103,6 +108,7 @@ func usesIn(f *fleet.Fleet, p *plan.Plan) map[Subject]*use {
 				u.others = append(u.others, step.Key)
 			}
 			seen[r.Subject] = true
+			uses[r.Subject].isNew = uses[r.Subject].isNew || !onlyRetries(step)
 		}
 	}
 	return uses
@@ -111,6 +117,12 @@ func usesIn(f *fleet.Fleet, p *plan.Plan) map[Subject]*use {
 // deploysTemplate reports whether the step writes a template, or starts a migration's run from one.
 func deploysTemplate(step *plan.Step) bool {
 	return step.Spec.Write != nil && step.Action != plan.Blocked && (step.WritesTemplate || step.Run != nil)
+}
+
+// onlyRetries reports whether the step sends the template of a failed rollout again, unchanged, together with other changes.
+func onlyRetries(step *plan.Step) bool {
+	changesTemplate := slices.ContainsFunc(step.Changes, func(c change.Change) bool { return c.Under(meaning.TemplatePath) })
+	return readiness.Of(step.Live).Failed() && len(step.Changes) > 0 && !changesTemplate && step.Run == nil
 }
 
 func checkAll(ctx context.Context, subjects []Subject, check Checker) map[Subject]Result {
