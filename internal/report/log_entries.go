@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf16"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/google/logging"
@@ -115,4 +114,3 @@ func LogEntriesJSON(w io.Writer, entries []logging.Entry, keys map[addr.ID]strin
 	_, err := io.WriteString(w, plainJSON(b.String()))
 	return err
 }
-

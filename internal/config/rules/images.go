@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 
-	imagename "github.com/runcue/runcue/internal/api/image"
+	"github.com/runcue/runcue/internal/api/image"
 )
 
 var (
@@ -43,9 +43,9 @@ func (r repository) partsAfterProject() int {
 
 func (c container) lacksImage() bool { return c.Image == "" && c.SourceCode == nil }
 
-func image(s *subject) {
+func imageReference(s *subject) {
 	for _, c := range s.containers {
-		parts := imagename.Parse(c.Image)
+		parts := image.Parse(c.Image)
 		switch untilDigest := parts.WithoutDigest().String(); {
 		case c.lacksImage() && !c.in(s.Unmanaged, "image"):
 			s.reportf(c.at("image"), "container %s needs an image", show(c.segment()))

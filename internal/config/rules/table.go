@@ -123,7 +123,7 @@ func containerRules() []rule {
 		{"container-depends-on", levelError, anyKind(containerDependsOn), "A container's `dependsOn` names other containers and forms no cycle."},
 		{"container-depends-probe", levelError, anyKind(containerDependsProbe),
 			"A container that another depends on has a `startupProbe`. The one with the port gets a default probe."},
-		{"image", levelError, anyKind(image), "A container has a well-formed image, or `sourceCode`."},
+		{"image", levelError, anyKind(imageReference), "A container has a well-formed image, or `sourceCode`."},
 		{"image-tag", levelWarning, anyKind(imageTag),
 			"An image that runcue manages has a digest, or a tag other than `latest`, unless `pinImages` is set."},
 		{"image-registry", levelWarning, anyKind(imageRegistry),
