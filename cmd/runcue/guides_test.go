@@ -22,7 +22,7 @@ import (
 func TestGuides(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "guides", "*.md")) // the pattern is well formed
 	pages = append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "docs", "getting-started.md"))
-	p := scripttest.Params(t)
+	p := scripttest.Params(t, root)
 	p.Dir = t.TempDir()
 	for _, page := range pages {
 		name, _ := filepath.Rel(root, page)

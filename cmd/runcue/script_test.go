@@ -16,7 +16,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
-	p := scripttest.Params(t)
+	p := scripttest.Params(t, root)
 	p.UpdateScripts = *update
 	testscript.Run(t, p)
 }

@@ -17,9 +17,9 @@ import (
 
 // Params returns the parameters that all scripts share. They provide $EXAMPLES, $RELEASES, $RUNCUE_TEST_DATA with the
 // [data] condition, and the commands from commands.go and emulatortest. They also keep scripts from reaching Google's
-// metadata server. The calling test must run two directories below the repository root.
-func Params(t *testing.T) testscript.Params {
-	root, err := filepath.Abs(filepath.Join("..", ".."))
+// metadata server. The root is the path from the calling test to the top of the repository.
+func Params(t *testing.T, root string) testscript.Params {
+	root, err := filepath.Abs(root)
 	if err != nil {
 		t.Fatal(err)
 	}

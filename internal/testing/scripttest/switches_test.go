@@ -61,7 +61,7 @@ var startsEmulator = regexp.MustCompile(`(?m)^emulator start`)
 
 // runEmulatorScripts runs the scripts that start an emulator, each with the flags that variant returns for it.
 func runEmulatorScripts(t *testing.T, variant func(script string) string) {
-	p := Params(t)
+	p := Params(t, "../../..")
 	files, err := filepath.Glob(filepath.Join(p.Dir, "*.txtar"))
 	if err != nil {
 		t.Fatal(err)
