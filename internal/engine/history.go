@@ -63,6 +63,7 @@ func History(ctx context.Context, request Request) (history.History, diag.List) 
 // listWithOrphans lists the fleet's projects. If it finds an orphan, it also lists the jobs and worker pools in that orphan's region.
 func (r *liveReader) listWithOrphans(ctx context.Context, c compiled) {
 	r.listBestEffort(ctx, c.fleet, nil)
+	r.inventory.CompletePartial(ctx)
 	var locations []addr.Location
 	for _, id := range c.input(snapshot.Of(r.inventory.Resources), plan.Options{}).Orphans() {
 		locations = append(locations, id.Location)

@@ -74,6 +74,7 @@ func (r *liveReader) inheritImages(ctx context.Context, c compiled) (inheritedIm
 	}
 	var inherited inheritedImages
 	var diags diag.List
+	r.inventory.CompletePartial(ctx)
 	err := r.inventory.Read(ctx, idsOf(c.fleet, c.fleet.Keys()))
 	if err == nil {
 		err = r.withRevisions(ctx, func(read *snapshot.Reader) { inherited, diags = stable.Inherit(c.fleet, created, read) })
@@ -84,9 +85,9 @@ func (r *liveReader) inheritImages(ctx context.Context, c compiled) (inheritedIm
 	for _, i := range inherited {
 		c.fleet.Resource(i.Key).SetImage(i.Container, i.Image)
 	}
-	for _, project := range r.inventory.Partial {
+	for _, l := range r.inventory.Unreachable {
 		diags.Warnf("partial-listing", diag.Pos{}, "",
-			"the regions of %s could not be listed at once, so new resources take their images only from the configured regions", project)
+			"%s could not be listed, so new resources cannot take their images from there", l.Describe())
 	}
 	return inherited, diags
 }

@@ -83,6 +83,20 @@ func (v *Inventory) ListBestEffort(ctx context.Context, projects []string, locat
 // It ignores rejected requests, because Cloud Run rejects regions that a project may not use. A region that fails for
 // any other reason is added to Unreachable.
 func (v *Inventory) ListAllRegions(ctx context.Context, projects []string) {
+	v.listByRegion(ctx, otherKindsIn(v.allLocationsOf(projects)))
+}
+
+// CompletePartial lists services region by region, in the projects whose regions could not be listed at once.
+// It treats failures as ListAllRegions does.
+func (v *Inventory) CompletePartial(ctx context.Context) {
+	var collections []addr.Collection
+	for _, l := range v.allLocationsOf(v.Partial) {
+		collections = append(collections, addr.Collection{Kind: kind.Service, Location: l})
+	}
+	v.listByRegion(ctx, collections)
+}
+
+func (v *Inventory) allLocationsOf(projects []string) []addr.Location {
 	regions := slices.Clone(addr.Regions)
 	for id := range v.Resources { // a service may be in a region that is newer than addr.Regions
 		if !slices.Contains(regions, id.Region) {
@@ -95,7 +109,11 @@ func (v *Inventory) ListAllRegions(ctx context.Context, projects []string) {
 			locations = append(locations, addr.Location{Project: project, Region: region})
 		}
 	}
-	_ = Each(ctx, v.unasked(otherKindsIn(locations)), func(ctx context.Context, c addr.Collection) error {
+	return locations
+}
+
+func (v *Inventory) listByRegion(ctx context.Context, collections []addr.Collection) {
+	_ = Each(ctx, v.unasked(collections), func(ctx context.Context, c addr.Collection) error {
 		found, err := v.tryList(ctx, c)
 		v.mu.Lock()
 		defer v.mu.Unlock()

@@ -207,6 +207,9 @@ func (h *history) checkCanariesOpenNothing(c config, before snapshot) {
 		if !h.awaitsPromotion(name) || len(before.serving[name]) == 0 || !hasTag && h.servesAsConfigured(name, c[name]) {
 			continue
 		}
+		if name == h.overruled && !hasTag { // another tool may have moved the traffic back after the promotion
+			continue
+		}
 		if r, found := h.accessOf(name).beyond([]access{c.withCallersOnCycle(name, before.access[name])}); found && !h.t.Failed() {
 			h.violated("access widens only at promotion", "%s admits %+v", name, r)
 		}
