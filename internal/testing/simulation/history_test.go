@@ -257,7 +257,7 @@ func (h *history) episode(commands ...command) []outcome {
 	h.noteCommands(commands)
 	h.afterCall = func(c command, call transport.Call) {
 		h.checkAccess(meanwhile)
-		h.checkRunComesFirst(c, call, len(commands) > 1)
+		h.checkRunComesFirst(c, call, before, len(commands) > 1)
 		h.noteInheritedPause(c.config, call)
 		h.forgetDeletedSchedules()
 		if len(commands) == 1 {

@@ -114,11 +114,16 @@ func (c config) waitsForMigration(name string) bool {
 }
 
 // checkRunComesFirst looks at a call that the command has just made.
-func (h *history) checkRunComesFirst(c command, call transport.Call, overlap bool) {
+func (h *history) checkRunComesFirst(c command, call transport.Call, before snapshot, overlap bool) {
 	h.noteRuns()
 	name := path.Base(call.Resource)
 	writes := strings.HasPrefix(call.Method, "Create") || strings.HasPrefix(call.Method, "Update")
 	if !writes || c.rollback != nil || c.promotion != nil || len(c.options.SkipRun) > 0 || !c.config.waitsForMigration(name) {
+		return
+	}
+	// A pause goes before everything, and is recorded in a write that leaves the template alone.
+	pauses := c.config[name].schedules[0].paused == "true" || c.config[name].schedules[1].paused == "true"
+	if pauses && (overlap || maps.Equal(before.templates[name], settings(h.template(name)))) {
 		return
 	}
 	if !h.hasRun(c.config[migration], overlap) {

@@ -11,6 +11,7 @@ import (
 // A snapshot is the state of the fleet at rest, by name.
 type snapshot struct {
 	roots       map[string]root
+	templates   map[string]map[string]string
 	revisions   map[string]int
 	serving     map[string][]*runpb.Revision
 	access      map[string]access
@@ -61,10 +62,13 @@ func (h *history) snapshot() snapshot {
 	s := snapshot{
 		roots: map[string]root{}, revisions: map[string]int{}, serving: map[string][]*runpb.Revision{},
 		access: map[string]access{}, grantsInUse: map[string][]string{}, shutOut: h.shutOutSchedules(), runs: len(h.noteRuns()),
-		schedules: h.cloud.ScheduleNames(),
+		schedules: h.cloud.ScheduleNames(), templates: map[string]map[string]string{},
 	}
 	for _, name := range h.roster {
 		s.roots[name] = h.root(name)
+		if s.roots[name].GetUid() != "" {
+			s.templates[name] = settings(h.template(name))
+		}
 		s.revisions[name] = len(h.cloud.Revisions(resource(name)))
 		s.serving[name] = h.serving(name)
 		s.access[name] = h.accessOf(name)
