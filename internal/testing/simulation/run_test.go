@@ -123,7 +123,8 @@ func (h *history) checkRunComesFirst(c command, call transport.Call, before snap
 	}
 	// A pause goes before everything, and is recorded in a write that leaves the template alone.
 	pauses := c.config[name].schedules[0].paused == "true" || c.config[name].schedules[1].paused == "true"
-	if pauses && (overlap || maps.Equal(before.templates[name], settings(h.template(name)))) {
+	if pauses && strings.HasPrefix(call.Method, "Update") && h.root(name).GetUid() != "" &&
+		(overlap || maps.Equal(before.templates[name], settings(h.template(name)))) {
 		return
 	}
 	if !h.hasRun(c.config[migration], overlap) {
