@@ -155,10 +155,12 @@ func (e EndRollback) apply(s *State, live Live) (Action, error) {
 		return Done, FailedRevisionError{targets[failed], failedCanary(targets[failed])}
 	}
 	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
-		lifted := r.InForce || r.Cause == ByRollback && slices.Contains(targets, r.Revision)
-		if entry := s.entryOf(r.Revision); lifted && entry.Outcome == RolledBack {
+		isTarget := slices.Contains(targets, r.Revision)
+		lifted := r.InForce || r.Cause == ByRollback && isTarget
+		// A revision that gets no traffic now keeps its outcome, so that a later rollback does not choose it.
+		if entry := s.entryOf(r.Revision); lifted && isTarget && entry.Outcome == RolledBack {
 			entry.Outcome = Sent
-		} else if lifted && entry.Outcome == Aborted {
+		} else if lifted && isTarget && entry.Outcome == Aborted {
 			entry.Outcome = Unpromoted
 		}
 		return lifted
