@@ -31,7 +31,7 @@ func (o Omitted) namesIn(fleetName string) []string {
 }
 
 // nameFleet names the fleet after the fleet label of resources that runcue has deployed.
-// If only part of a fleet is imported, the name is omitted, because --prune and destroy would then delete the rest.
+// Unless the whole fleet is known to be imported, the name is omitted, because --prune and destroy would delete the rest.
 func (f *Fleet) nameFleet(omitted Omitted, diags *diag.List) {
 	name := mostCommon(f.resources, (*resource).fleetName)
 	if name == "" {
@@ -51,7 +51,9 @@ func (f *Fleet) nameFleet(omitted Omitted, diags *diag.List) {
 	}
 	if omitted.MayBeMore {
 		diags.Warnf(rulePartial, diag.Pos{}, "",
-			"if the fleet %q has more than this, --prune would delete the rest; then change fleet, and apply with --take-over", name)
+			`the fleet %q may have more than this, so its name is left out; add fleet: %[1]q if this is all of it, `+
+				`or else add fleet: "NEW-NAME" and apply with --take-over`, name)
+		return
 	}
 	f.header.Put(document.Text(name), "fleet")
 }

@@ -106,7 +106,7 @@ func Import(originals []Original, omitted Omitted, fallback meaning.Scope, sched
 		s.tidy(&diags)
 		s.redeclare(&diags)
 		s.addSchedules(callers, &diags)
-		s.warnOfMissedSchedules(scheduler, &diags)
+		s.addMissedSchedules(scheduler, &diags)
 		s.warnIfRefused(&diags)
 		if err := s.shape(); err != nil {
 			diags.Errorf(document.RuleValue, s.pos, s.key, "%v", err)

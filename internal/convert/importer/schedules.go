@@ -99,18 +99,43 @@ func (s *resource) addSchedules(index map[string][]schedulerJob, diags *diag.Lis
 	}
 }
 
+// addMissedSchedules declares each recorded schedule that was not imported, unless its Scheduler job is known to be gone.
+// An apply would delete a schedule that the CUE omits. The declaration is incomplete, so nothing deploys until the user has decided.
+func (s *resource) addMissedSchedules(scheduler SchedulerJobs, diags *diag.List) {
+	for _, id := range schedules.RecordedIDs(s.Project, s.declared.Attachments) {
+		jobs, listed := scheduler[id.Location]
+		imported := slices.ContainsFunc(s.schedules, func(declared schedule.Schedule) bool { return declared.IDFor(s.ID) == id })
+		if imported || listed && !s.target().IsCalledBy(jobs[id]) {
+			continue
+		}
+		name := s.declared.Attachments[schedules.Field][schedules.RecordID(id)].Name
+		incomplete := scheduleNode(s.identify(schedule.Schedule{Name: name}, id))
+		incomplete.Put(document.Bare("string"), "cron")
+		s.own.Put(incomplete, "schedules", name)
+		diags.Warnf(document.RuleDropped, s.pos, s.key,
+			"the schedule %s could not be imported, so it is left incomplete; fill it in from the Scheduler job %s in %s, "+
+				"or remove it to delete that job", name, id.Name, id.Region)
+	}
+}
+
+// identify returns the schedule with its id and region set where the Scheduler job's differ from the defaults.
+func (s *resource) identify(declared schedule.Schedule, id schedule.ID) schedule.Schedule {
+	standard := declared.IDFor(s.ID)
+	if id.Name != standard.Name {
+		declared.ID = id.Name
+	}
+	if id.Region != standard.Region {
+		declared.Region = id.Region
+	}
+	return declared
+}
+
 // scheduleFor returns the schedule that a user would declare for the Scheduler job.
 func (s *resource) scheduleFor(c schedulerJob, name string) schedule.Schedule {
 	target := s.target()
 	declared := schedule.Read(c.job, target)
 	declared.Name = name
-	standard := declared.IDFor(s.ID)
-	if c.id.Name != standard.Name {
-		declared.ID = c.id.Name
-	}
-	if c.id.Region != standard.Region {
-		declared.Region = c.id.Region
-	}
+	declared = s.identify(declared, c.id)
 	if target.Account != "" && strings.EqualFold(declared.ServiceAccount, target.AccountOf(schedule.Schedule{})) {
 		declared.ServiceAccount = ""
 	}

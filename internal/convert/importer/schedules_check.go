@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/config/rules"
 	"github.com/runcue/runcue/internal/convert/document"
-	"github.com/runcue/runcue/internal/deploy/schedules"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -88,18 +86,5 @@ func (s *resource) explainSchedule(declared schedule.Schedule, job *schedulerpb.
 	if schedule.IsPaused(job) && declared.Paused == nil {
 		diags.Notef(document.RuleDropped, s.pos, s.key,
 			"the schedule %s is paused, and stays so; declare paused: true to enforce that, or false to resume it", declared.Name)
-	}
-}
-
-// warnOfMissedSchedules warns about each recorded schedule that was not imported, unless its Scheduler job is known to be gone.
-func (s *resource) warnOfMissedSchedules(scheduler SchedulerJobs, diags *diag.List) {
-	for _, id := range schedules.RecordedIDs(s.Project, s.declared.Attachments) {
-		jobs, listed := scheduler[id.Location]
-		imported := slices.ContainsFunc(s.schedules, func(declared schedule.Schedule) bool { return declared.IDFor(s.ID) == id })
-		if !imported && (!listed || s.target().IsCalledBy(jobs[id])) {
-			diags.Warnf(document.RuleDropped, s.pos, s.key,
-				"the schedule %s was deployed by runcue but is not imported, so an apply deletes the Scheduler job %s in %s; declare it first",
-				s.declared.Attachments[schedules.Field][schedules.RecordID(id)].Name, id.Name, id.Region)
-		}
 	}
 }
