@@ -164,7 +164,7 @@ func (f *Fleet) ShareImages(dependants func(key string) []string, skipped []stri
 			case slices.Contains(skipped, job.Key):
 				s.replace(from.image())
 			default:
-				return fmt.Errorf("--image gives %s the image %s, but not the migration %s, which it depends on and which has the same image name; "+
+				return fmt.Errorf("%s would get the image %s without the migration %s, which it depends on and which has the same image name; "+
 					"add --image %[3]s=%[2]s, or --skip-run %[3]s to go without", from.resource.Key, from.image(), job.Key)
 			}
 		}
