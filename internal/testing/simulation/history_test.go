@@ -112,20 +112,22 @@ func runHistory(t *testing.T, seed uint64) {
 			pick(d, h.change, h.change, h.change, h.race, h.incident, h.meddle)()
 		}
 	}
-	if !t.Failed() && d.chance(0.3) {
-		pick(d, h.widenWithUndeclaredPublicMember, h.removeScheduleWithEarlierGrant, h.pruneRunningJob)()
-	}
-	if !t.Failed() && d.chance(0.3) {
-		h.undoRelease()
-	}
+	h.sometimes(pick(d, h.widenWithUndeclaredPublicMember, h.removeScheduleWithEarlierGrant, h.pruneRunningJob))
+	h.sometimes(h.undoRelease)
 	if !t.Failed() {
 		h.converge()
 	}
-	if !t.Failed() && d.chance(0.3) {
-		h.destroy()
-	}
+	h.sometimes(h.preflight)
+	h.sometimes(h.destroy)
 	if t.Failed() || *histories == 1 {
 		t.Logf("seed %d:\n%s", seed, strings.Join(h.story, "\n"))
+	}
+}
+
+// sometimes runs the episode in three of ten histories, unless a check has already failed.
+func (h *history) sometimes(episode func()) {
+	if !h.t.Failed() && h.chance(0.3) {
+		episode()
 	}
 }
 
@@ -362,14 +364,20 @@ func (h *history) checkNoMemberIsStranded(outcomes []outcome) {
 	}
 }
 
-// converge makes sure that, whatever has happened, one apply of good images succeeds and leaves nothing to do.
-func (h *history) converge() {
+// withGoodImages returns the current version with a new image that works for each resource.
+func (h *history) withGoodImages() config {
 	c := maps.Clone(h.current())
 	for _, name := range c.names() {
 		s := c[name]
 		s.image = h.fresh("app:")
 		c[name] = s
 	}
+	return c
+}
+
+// converge makes sure that, whatever has happened, one apply of good images succeeds and leaves nothing to do.
+func (h *history) converge() {
+	c := h.withGoodImages()
 	h.followAdvice(c)
 	last := command{name: "the last apply", config: c, options: plan.Options{Prune: true}}
 	if outcomes := h.episode(last); !outcomes[0].succeeded() {

@@ -42,6 +42,8 @@ type world struct {
 	start    time.Time
 	seed     uint64
 	iamDelay time.Duration
+	// hasFaults says whether calls fail at random.
+	hasFaults bool
 	// declareNumbers says whether the CUE has projectNumber.
 	declareNumbers bool
 	// afterCall is run whenever one of runcue's calls has ended.
@@ -55,7 +57,7 @@ func newWorld(t *testing.T, config emulator.Config) *world {
 	config.Latency, config.Rollout, config.ProjectNumbers = latency, rollout, projectNumbers
 	config.ExecutionFor = func(string) time.Duration { return execution }
 	w := &world{t: t, cloud: emulator.New(config), listener: emulatortest.NewListener(), start: time.Now()}
-	w.seed, w.iamDelay = config.Seed, config.IAMDelay
+	w.seed, w.iamDelay, w.hasFaults = config.Seed, config.IAMDelay, config.FaultRate > 0
 	go func() { _ = w.cloud.Serve(w.listener) }() // it returns nil at Close
 	t.Cleanup(w.cloud.Close)
 	w.cloud.Break(emulator.CrashingImage, "crash")
