@@ -53,6 +53,7 @@ func (e Apply) apply(s *State, live Live) (Action, error) {
 
 // deploy adds the new revision to the history, and decides whether it gets its traffic at once.
 func (e Apply) deploy(s *State, live Live) Action {
+	s.finishPromotion(live)
 	target := e.target(*s, live)
 	action, pause := e.firstAction(*s, live, target)
 	wasProgressing := s.Candidate != nil && s.Split != nil && !s.IsPaused()
@@ -88,6 +89,16 @@ func (e Apply) deploy(s *State, live Live) Action {
 		s.Tag = e.Tag
 	}
 	return action
+}
+
+// finishPromotion makes the candidate the stable revision if it already serves all the traffic.
+// That is the case if its promotion was interrupted between the two writes of Complete.
+func (s *State) finishPromotion(live Live) {
+	deployed := s.find(Entry.isDeployment)
+	if s.Candidate != nil && s.Split[deployed.Revision] == 100 && live.Serving[deployed.Revision] == 100 {
+		s.Stable, s.Candidate, deployed.Outcome = deployed.Revision, nil, Served
+		s.endRollback()
+	}
 }
 
 // target returns the split that the new revision is to end up in.

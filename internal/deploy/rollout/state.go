@@ -147,9 +147,15 @@ func (s State) clone() State {
 	return s
 }
 
-// unpin hands the split back to the configuration or to another tool. That ends a rollback, but lifts no rejection.
+// unpin hands the split back to the configuration or to another tool. That also ends a rollback.
 func (s *State) unpin() {
-	s.Split, s.RolledBack = nil, false
+	s.Split = nil
+	s.endRollback()
+}
+
+// endRollback records that no rollback is in force any more. It lifts no rejection.
+func (s *State) endRollback() {
+	s.RolledBack = false
 	for i := range s.Rejected {
 		s.Rejected[i].InForce = false
 	}
