@@ -55,3 +55,16 @@ func TestARollbackDoesNotEndOnARevisionThatHasFailed(t *testing.T) {
 		}
 	}
 }
+
+// A rollback may have to copy the revision that it leaves. The copy is then the newest revision, and has not been started.
+func TestEndingARollbackAcceptsOnlyTheNewestRevision(t *testing.T) {
+	c := newCloud()
+	c.deploy(rollout.Apply{}, "app:1", "")
+	c.deploy(rollout.Apply{}, "app:2", "")
+	_, _ = c.rollback()
+	c.deployByHand("app:2")
+	_, _ = c.endRollback()
+	if action, err := c.rollback(); c.serving()[name(1)] != 100 {
+		t.Errorf("got %q, want all traffic on the first revision", describe(c, action, err))
+	}
+}

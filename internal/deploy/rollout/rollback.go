@@ -157,10 +157,12 @@ func (e EndRollback) apply(s *State, live Live) (Action, error) {
 	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
 		isTarget := slices.Contains(targets, r.Revision)
 		lifted := r.InForce || r.Cause == ByRollback && isTarget
-		// A revision that gets no traffic now keeps its outcome, so that a later rollback does not choose it.
-		if entry := s.entryOf(r.Revision); lifted && isTarget && entry.Outcome == RolledBack {
+		// Any other revision keeps its outcome, so that a later rollback does not choose it. That includes
+		// the latest ready revision, which serves only until a newer one has started.
+		keepsTraffic := byName(e.Declared, live.Newest)[r.Revision] > 0
+		if entry := s.entryOf(r.Revision); lifted && keepsTraffic && entry.Outcome == RolledBack {
 			entry.Outcome = Sent
-		} else if lifted && isTarget && entry.Outcome == Aborted {
+		} else if lifted && keepsTraffic && entry.Outcome == Aborted {
 			entry.Outcome = Unpromoted
 		}
 		return lifted
