@@ -35,6 +35,10 @@ func (t *task) verify(step *plan.Step) error {
 	switch {
 	case spec.NeedsSecondWrite && service.GetDefaultUriDisabled(): // the second write may switch the URL on
 		return nil
+	case spec.URLIsDeferred && step.Rollout.IsStuck(): // the result gives the reason for that, and the way out
+		return nil
+	case spec.URLIsDeferred:
+		return fmt.Errorf(`services refer to %s, which stays switched off until "runcue promote %s"`, spec.ReferredURL, step.Key)
 	case !hasReferredURL(step, t.settled) && service.GetDefaultUriDisabled():
 		return fmt.Errorf("services refer to %s, which is switched off; declare defaultUriDisabled: false", spec.ReferredURL)
 	case !hasReferredURL(step, t.settled):

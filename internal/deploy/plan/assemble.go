@@ -38,6 +38,7 @@ func (in *intent) assemble(p parts) *Step {
 	shown := slices.Concat(p.diffs, p.trafficDiff(p.rollout.Shown))
 	step.Changes = slices.Concat(merge.Describe(r.Kind, slices.Concat(shown, p.attachments.Diffs)), p.access.Changes)
 	step.Spec.RevertsOthers = merge.RevertsOutsideChange(r, shown)
+	step.Spec.URLIsDeferred = step.Spec.ReferredURL != "" && slices.Contains(p.deferred, "defaultUriDisabled")
 	step.Notes = p.rollout.Notes
 
 	final := p.wanted.Record

@@ -121,6 +121,8 @@ func stateWarning(p parts, step *Step) string {
 		return "a rollout is in progress: apply waits for it"
 	case r.Seen.Status.Failed() && p.decision.Blocked == "":
 		return "the last rollout failed: " + readiness.Reason(r.Live)
+	case step.Spec.URLIsDeferred:
+		return "other services refer to its URL, which stays switched off until the promotion"
 	case step.Spec.ReferredURL != "" && kind.AsService(p.wanted.Spec).GetDefaultUriDisabled():
 		return "other services refer to its URL, which is switched off; declare defaultUriDisabled: false"
 	}

@@ -68,6 +68,8 @@ type Spec struct {
 	ProjectNumber string
 	// ReferredURL is the service's #url if any resource refers to it.
 	ReferredURL string
+	// URLIsDeferred is set if the configuration switches that URL on, and the change waits for a later promotion.
+	URLIsDeferred bool
 }
 
 // A Goal says what counts as a step's success.
