@@ -50,9 +50,14 @@ type fault struct {
 	settings     map[string]string
 	// ranWith is set for the fault of a setting, which no longer counts once another image has served.
 	ranWith string
+	// isWhole is set for the template of a failed canary. One with a further setting is another template, and may try again.
+	isWhole bool
 }
 
 func (f fault) isIn(r *servedRevision) bool {
+	if f.isWhole {
+		return maps.Equal(f.settings, r.settings)
+	}
 	for key, value := range f.settings {
 		if r.settings[key] != value {
 			return false
@@ -152,7 +157,7 @@ func (h *history) noteFaults(o outcome, before snapshot) {
 		case strings.HasPrefix(r.Error, "its canary has failed") && strings.Contains(r.Error, "all traffic is on"):
 			failed := h.served.revisions[revisions[len(revisions)-1].GetUid()]
 			failed.unwanted = true
-			h.addFault(name, fault{settings: failed.settings})
+			h.addFault(name, fault{settings: failed.settings, isWhole: true})
 		case o.rollback != nil && !o.rollback.Release && r.Outcome == apply.Done:
 			h.noteRolledBack(name, before.serving[name])
 		}
