@@ -6,12 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
-	"cloud.google.com/go/iam/apiv1/iampb"
-
-	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/deploy/grants"
 	"github.com/runcue/runcue/internal/deploy/plan"
@@ -111,41 +107,4 @@ func (t *task) afterWidening(ctx context.Context, attemptErr error) error {
 		return fmt.Errorf("its access is widened, but %s may have access again: %s", strings.Join(members, ", "), err.Error())
 	}
 	return attemptErr
-}
-
-// restoreGrants restores the grants that the target revision of a rollback needs to call other services.
-// The rollback must go ahead in any case, so a failure is only a warning, and the timeout is short.
-func (t *task) restoreGrants(ctx context.Context) {
-	const patience = 5 * time.Second
-	t.giveUpTurn()
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %v", patience))
-	defer cancel()
-	steps := t.approved.Rollback.Restores
-	failures := make([]error, len(steps))
-	var restoring sync.WaitGroup
-	for i, step := range steps {
-		restoring.Go(func() { failures[i] = t.runner.restoreGrant(ctx, step) })
-	}
-	restoring.Wait()
-	for i, step := range steps {
-		if failures[i] != nil {
-			t.warnf("%s may be unable to call %s: %v", step.Access.Grant[0], step.Key, failures[i])
-		}
-	}
-}
-
-// restoreGrant records the member and then grants it access. If the member already has access,
-// someone else made that grant, so runcue does not record it.
-func (r *runner) restoreGrant(ctx context.Context, step *plan.Step) error {
-	members := step.Access.Grant
-	policy, err := r.client.Policy(ctx, step.ID)
-	if err != nil || len(iam.Without(members, iam.Invokers(policy))) == 0 {
-		return err
-	}
-	w := writer.New(r.client, step.ID, r.Timeout)
-	w.SkipsRollout = true
-	if _, _, err := w.UntilDone(ctx, step); err != nil {
-		return err
-	}
-	return r.client.EditPolicy(ctx, step.ID, func(policy *iampb.Policy) bool { return len(iam.AddInvokers(policy, members)) > 0 })
 }

@@ -56,6 +56,7 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 	deploys, deletions := r.newTasks(p)
 
 	r.applyUrgentFirst(ctx, deploys)
+	r.restoreGrants(ctx, deploys)
 
 	// Then come the deploys. Each is followed by its revocations, unless those wait for callers.
 	r.dispatch(ctx, deploys, slices.Concat(r.nodes(p.Deploys), revocationsAfter(deploys)))

@@ -16,7 +16,6 @@ type phase int
 
 const (
 	detaching      phase = iota // the attachments of a resource that is to be deleted go first
-	restoring                   // the target of a rollback gets back the grants that it needs
 	narrowing                   // members lose their access, before anything else changes
 	grantingFirst               // callers on its own cycle get their access, so that they can start waiting for it
 	awaitingGrants              // its own new access to other services takes effect
@@ -38,8 +37,6 @@ func (t *task) needs(p phase) bool {
 	switch p {
 	case detaching:
 		return step.Action == plan.Delete && len(step.Attachments.Removals) > 0
-	case restoring:
-		return len(step.Rollback.Restores) > 0
 	case narrowing:
 		return len(step.Access.Revocations(access.BeforeWrite)) > 0
 	case grantingFirst:
@@ -65,8 +62,6 @@ func (t *task) work(ctx context.Context) error {
 	switch t.phase {
 	case detaching:
 		return t.detach(ctx)
-	case restoring:
-		t.restoreGrants(ctx)
 	case narrowing:
 		return t.revoke(ctx, access.BeforeWrite)
 	case grantingFirst:

@@ -85,8 +85,15 @@ const (
 // Rollback describes where a rollback moves the traffic.
 type Rollback struct {
 	From, To []release.Revision
-	// Restores holds the steps that let the target revision call other services again.
-	Restores []*Step
+	// Restores holds the grants that let the target revision call other services again.
+	Restores []Restore
+}
+
+// A Restore gives a member its access to a service back.
+type Restore struct {
+	// Callee is an idle step for that service.
+	Callee *Step
+	Member string
 }
 
 // A Planner plans a step from a read of its resource, which may be absent.

@@ -91,8 +91,8 @@ func checkCallees(in plan.Input, step *plan.Step) {
 			step.Warnf("%s refers to the URL of %s in %s, but that service no longer exists", name, c.callee.Name, c.Path)
 		case c.Tag != "" && traffic.Serving(callee).Tags[c.Tag] == "":
 			step.Warnf("%s refers to the URL of tag %s of %s in %s, but that tag no longer exists", name, c.Tag, c.callee.Name, c.Path)
-		case hasRevoked(in.Fleet, c.callee, callee, member):
-			restoreGrant(step, c.callee, callee, member, in.Version)
+		case !step.IsIdle() && hasRevoked(in.Fleet, c.callee, callee, member):
+			restoreGrant(step, c.callee, callee, member)
 		}
 	}
 	step.Warnings = slices.Compact(step.Warnings)
@@ -116,19 +116,12 @@ func hasRevoked(f *fleet.Fleet, id addr.ID, live kind.Root, member string) bool 
 	return false
 }
 
-// restoreGrant adds a step that records the member on the callee, and grants it access.
-func restoreGrant(step *plan.Step, id addr.ID, callee kind.Root, member, version string) {
-	if slices.ContainsFunc(step.Rollback.Restores, func(other *plan.Step) bool { return other.ID == id }) {
+// restoreGrant plans to give the member its access to the callee back.
+func restoreGrant(step *plan.Step, id addr.ID, callee kind.Root, member string) {
+	if slices.ContainsFunc(step.Rollback.Restores, func(other plan.Restore) bool { return other.Callee.ID == id }) {
 		return
 	}
-	restore := plan.IdleStep(id.Name, id, callee).EditRecord(version, func(r record.Record) record.Record {
-		var grant record.Grants
-		grant.AddCaller(member, []addr.Location{step.ID.Location})
-		r.Grants = r.With(grant)
-		return r
-	})
-	restore.Access.Grant = []string{member}
-	step.Rollback.Restores = append(step.Rollback.Restores, restore)
+	step.Rollback.Restores = append(step.Rollback.Restores, plan.Restore{Callee: plan.IdleStep(id.Name, id, callee), Member: member})
 	step.Notes = append(step.Notes, fmt.Sprintf("%s may call %s again, as the older revision needs", member, id.Name))
 	step.Spec.Metadata += " " + id.FullName() + " " + member
 }
