@@ -35,7 +35,7 @@ func (t *task) verify(step *plan.Step) error {
 	switch {
 	case spec.NeedsSecondWrite && service.GetDefaultUriDisabled(): // the second write may switch the URL on
 		return nil
-	case spec.URLIsDeferred && step.Rollout.IsStuck(): // the result gives the reason for that, and the way out
+	case spec.URLIsDeferred && step.Rollout.IsStuck(): // the result already says why it is blocked or held, and what to do
 		return nil
 	case spec.URLIsDeferred:
 		return fmt.Errorf(`services refer to %s, which stays switched off until "runcue promote %s"`, spec.ReferredURL, step.Key)

@@ -28,7 +28,7 @@ type restoredGrant struct {
 }
 
 // restoreGrants restores the grants that the target revisions of a rollback need to call other services. It runs before
-// any task and writes each service once, so that these writes race neither with each other nor with that service's own rollback.
+// the deploys and writes each service once, so these writes cannot race with each other or with that service's own rollback.
 // The rollback must go ahead in any case, so a failure is only a warning, and the timeout is short.
 func (r *runner) restoreGrants(ctx context.Context, tasks []*task) {
 	const patience = 5 * time.Second
@@ -41,10 +41,11 @@ func (r *runner) restoreGrants(ctx context.Context, tasks []*task) {
 	}
 	restoring.Wait()
 	for _, each := range restorations {
+		if each.err == nil {
+			continue
+		}
 		for _, g := range each.grants {
-			if each.err != nil {
-				g.caller.warnf("%s may be unable to call %s: %v", g.member, each.callee.Key, each.err)
-			}
+			g.caller.warnf("%s may be unable to call %s: %v", g.member, each.callee.Key, each.err)
 		}
 	}
 }

@@ -89,9 +89,9 @@ type Rollback struct {
 	Restores []Restore
 }
 
-// A Restore gives a member its access to a service back.
+// A Restore grants a member access to a service again.
 type Restore struct {
-	// Callee is an idle step for that service.
+	// Callee is a step that identifies the service and changes nothing.
 	Callee *Step
 	Member string
 }

@@ -116,7 +116,7 @@ func hasRevoked(f *fleet.Fleet, id addr.ID, live kind.Root, member string) bool 
 	return false
 }
 
-// restoreGrant plans to give the member its access to the callee back.
+// restoreGrant plans to grant the member access to the callee again.
 func restoreGrant(step *plan.Step, id addr.ID, callee kind.Root, member string) {
 	if slices.ContainsFunc(step.Rollback.Restores, func(other plan.Restore) bool { return other.Callee.ID == id }) {
 		return

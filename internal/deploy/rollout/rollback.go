@@ -154,12 +154,13 @@ func (e EndRollback) apply(s *State, live Live) (Action, error) {
 	case failed >= 0:
 		return Done, FailedRevisionError{targets[failed], failedCanary(targets[failed])}
 	}
+	finalSplit := byName(e.Declared, live.Newest)
 	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
 		isTarget := slices.Contains(targets, r.Revision)
 		lifted := r.InForce || r.Cause == ByRollback && isTarget
-		// Any other revision keeps its outcome, so that a later rollback does not choose it. That includes
-		// the latest ready revision, which serves only until a newer one has started.
-		keepsTraffic := byName(e.Declared, live.Newest)[r.Revision] > 0
+		// Only a revision in the final split loses its bad outcome. The others keep theirs, so that a later rollback does not
+		// choose them. That includes the latest ready revision if it serves only until a newer one has started.
+		keepsTraffic := finalSplit[r.Revision] > 0
 		if entry := s.entryOf(r.Revision); lifted && keepsTraffic && entry.Outcome == RolledBack {
 			entry.Outcome = Sent
 		} else if lifted && keepsTraffic && entry.Outcome == Aborted {

@@ -7,7 +7,7 @@ import (
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// A breakage is an emulator's problem with its target. The zero value breaks nothing.
+// A breakage holds the arguments of one call to the emulator's Break method. The zero value breaks nothing.
 type breakage struct {
 	problem emulator.Problem
 	target  string

@@ -50,7 +50,7 @@ type fault struct {
 	settings     map[string]string
 	// ranWith is set for the fault of a setting, which no longer counts once another image has served.
 	ranWith string
-	// isWhole is set for the template of a failed canary. One with a further setting is another template, and may try again.
+	// isWhole is set if the fault is a failed canary's whole template. A template with an extra setting is different, and may be tried.
 	isWhole bool
 }
 
