@@ -20,12 +20,13 @@ func emulatorCommand() command {
 	o := new(emulatorOptions)
 	return command{
 		name: "emulator", summary: "Run a local Cloud Run emulator",
-		details: `Serves the Cloud Run Admin API and Cloud Scheduler over gRPC and REST on one
-loopback port, and prints its address. It starts empty, keeps everything in memory
-until Ctrl-C, runs no container and fires no schedule. An image with "missing" or
-"no-such" in its name fails to roll out, one with "crash" fails to start, and one
-with "unhealthy", "flaky" or "slow" fails a canary. A secret, service account, Cloud
-SQL instance or VPC connector with "missing" or "no-such" in its name does not exist.`,
+		details: `Serves the Cloud Run Admin API, Cloud Scheduler and Pub/Sub's subscriptions over
+gRPC and REST on one loopback port, and prints its address. It starts empty, keeps
+everything in memory until Ctrl-C, runs no container, fires no schedule and pushes
+no message. An image with "missing" or "no-such" in its name fails to roll out, one
+with "crash" fails to start, and one with "unhealthy", "flaky" or "slow" fails a
+canary. A secret, service account, topic, Cloud SQL instance or VPC connector with
+"missing" or "no-such" in its name does not exist.`,
 		declare: o.declare, run: o.run,
 	}
 }

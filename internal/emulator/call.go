@@ -18,7 +18,8 @@ const OutsiderHeader = "x-emulator-outsider"
 // A Call is one request that the emulator received.
 type Call struct {
 	// Method is the gRPC method name, such as "UpdateService" or "GetProject". Cloud Scheduler's method names would clash
-	// with Cloud Run's, so "Job" is replaced by "Schedule", as in "ListSchedules". The HTTP-only methods are
+	// with Cloud Run's, so "Job" is replaced by "Schedule", as in "ListSchedules". Pub/Sub's IAM methods are named
+	// GetTopicPolicy, SetTopicPolicy, GetSubscriptionPolicy and SetSubscriptionPolicy. The HTTP-only methods are
 	// ListLogEntries, ListTimeSeries, HeadManifest, GetManifest, GetBlob and Check.
 	// The lookups, also HTTP-only, are GetSecretVersion, GetServiceAccount, TestAccountPermissions, GetSQLInstance and GetConnector.
 	Method string
@@ -42,7 +43,7 @@ type Call struct {
 	Path, Token, Revision string
 
 	outsider string // the value of OutsiderHeader
-	kind     *kind  // nil for operations, projects and schedules
+	kind     *kind  // nil for operations, projects, schedules and Pub/Sub
 }
 
 // account returns the caller's account as the API sees it.

@@ -74,8 +74,7 @@ func (e *Emulator) serviceAt(host string) (found *service, tag string) {
 
 func (s *service) answerCheck(call *Call, tag, path string) error {
 	e, rev := s.emulator, s.revisionAt(tag)
-	reserved := path == "/healthz" || path == "/eventlog" || strings.HasPrefix(path, "/_ah/")
-	if rev == nil || reserved || s.stored().GetIngress() != runpb.IngressTraffic_INGRESS_TRAFFIC_ALL {
+	if rev == nil || isReservedPath(path) || s.stored().GetIngress() != runpb.IngressTraffic_INGRESS_TRAFFIC_ALL {
 		return errPageNotFound()
 	}
 	if s.lateTags[tag] {
@@ -94,6 +93,11 @@ func (s *service) answerCheck(call *Call, tag, path string) error {
 		return status.Error(codes.Internal, "The container is unhealthy.")
 	}
 	return nil
+}
+
+// isReservedPath reports whether Google's front end keeps requests for the path from reaching a container.
+func isReservedPath(path string) bool {
+	return path == "/healthz" || path == "/eventlog" || strings.HasPrefix(path, "/_ah/")
 }
 
 // revisionAt returns the revision with the given tag, or the revision with the most traffic if tag is empty. It

@@ -76,7 +76,7 @@ func (e *Emulator) Revisions(name string) []*runpb.Revision {
 	return revisions
 }
 
-// Policy returns a copy of the IAM policy of a service, job or worker pool.
+// Policy returns a copy of the IAM policy of a service, job, worker pool, subscription or topic.
 func (e *Emulator) Policy(name string) *iampb.Policy {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -133,12 +133,16 @@ func kindOf(name string) *kind {
 	return services
 }
 
-// PutPolicy replaces the IAM policy of a service, job or worker pool, as another client would.
+// PutPolicy replaces the IAM policy of a service, job, worker pool, subscription or topic, as another client would.
 func (e *Emulator) PutPolicy(name string, policy *iampb.Policy) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	call := &Call{Resource: name, kind: kindOf(name), outsider: directAccount}
-	_, err := e.setPolicy(call, &iampb.SetIamPolicyRequest{Resource: name, Policy: policy})
+	set := e.setPolicy
+	if isPubSubName(name) {
+		set = e.setPubSubPolicy
+	}
+	_, err := set(call, &iampb.SetIamPolicyRequest{Resource: name, Policy: policy})
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 	"google.golang.org/genproto/googleapis/rpc/code"
 	statuspb "google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -72,6 +73,12 @@ func (e *Emulator) FailSchedule(name, reason string) error {
 	if code.Code_value[reason] == 0 {
 		return fmt.Errorf("%q is not the name of a failed status", reason)
 	}
+	return e.recordFailedAttempt(stored, reason)
+}
+
+// recordFailedAttempt sets the status of a schedule and logs the attempt.
+func (e *Emulator) recordFailedAttempt(stored *schedulerpb.Job, reason string) error {
+	name := stored.GetName()
 	stored.Status, stored.LastAttemptTime = &statuspb.Status{Code: code.Code_value[reason]}, timestamppb.New(e.tick())
 	payload, err := json.Marshal(map[string]string{
 		"@type": "type.googleapis.com/google.cloud.scheduler.logging.AttemptFinished", "jobName": name,

@@ -1,4 +1,4 @@
-// Package emulator is an in-memory model of the Cloud Run Admin API v2 and Cloud Scheduler v1.
+// Package emulator is an in-memory model of the Cloud Run Admin API v2, Cloud Scheduler v1 and the administration of Pub/Sub v1.
 //
 // It serves services, jobs, worker pools, revisions, executions, operations, IAM policies and schedules over gRPC and
 // REST on one listener. It reproduces the known behaviour of the real API: defaults, etags, validation messages, and
@@ -9,7 +9,8 @@
 // Services, jobs and worker pools share one lifecycle. The emulator applies a write's mask, validates the result,
 // assigns a new generation and etag, and starts a rollout. The write's operation finishes when the rollout does.
 // Behaviour specific to a kind is in that kind's controller. Schedules, which Cloud Scheduler calls jobs, have no such
-// lifecycle: writes to them take effect immediately.
+// lifecycle: writes to them take effect immediately. So do writes to Pub/Sub's subscriptions and topics, whose messages
+// are only counted.
 //
 // The emulator also provides the other services that a release uses: a container registry for every host, logs for failed
 // containers, request metrics that follow each service's traffic split, and a response at each service and tag URL.
@@ -27,6 +28,8 @@ import (
 	"sync"
 	"time"
 
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 	"google.golang.org/grpc"
 )
@@ -57,6 +60,11 @@ type Emulator struct {
 	calls          []*Call
 	lastTick       time.Time
 	operationCount int
+
+	subscriptions   map[string]*subscription   // by full name
+	topics          map[string]*pubsubpb.Topic // by full name; nil for a deleted topic
+	pubsubPolicies  map[string]*iampb.Policy   // by the full name of a subscription or a topic
+	droppedMessages int
 }
 
 // New returns an emulator. Call Start or Serve to accept connections.
@@ -76,6 +84,10 @@ func New(config Config) *Emulator {
 		problems:   map[problemAt]bool{},
 		spent:      map[quotaKey][]time.Time{},
 		attempts:   map[string]uint64{},
+
+		subscriptions:  map[string]*subscription{},
+		topics:         map[string]*pubsubpb.Topic{},
+		pubsubPolicies: map[string]*iampb.Policy{},
 	}
 	e.grpc = grpc.NewServer(grpc.UnknownServiceHandler(e.serveGRPC))
 	e.http = &http.Server{

@@ -88,8 +88,12 @@ func errRestrictedService(a api, project string) error {
 }
 
 func errQuota(a api, metric quotaMetric, projectNumber string) error {
-	message := fmt.Sprintf("Quota exceeded for quota metric '%[1]s requests' and limit '%[1]s requests per minute per region' "+
-		"of service '%s' for consumer 'project_number:%s'.", metric, a.host, projectNumber)
+	counted, period := string(metric)+" requests", "per minute per region"
+	if a == pubsubAPI {
+		counted, period = "Administrator operations", "per minute"
+	}
+	message := fmt.Sprintf("Quota exceeded for quota metric '%[1]s' and limit '%[1]s %s' of service '%s' for consumer 'project_number:%s'.",
+		counted, period, a.host, projectNumber)
 	return detailed(codes.ResourceExhausted, message, &errdetails.ErrorInfo{
 		Reason: "RATE_LIMIT_EXCEEDED", Domain: "googleapis.com",
 		Metadata: map[string]string{"service": a.host, "consumer": "projects/" + projectNumber},

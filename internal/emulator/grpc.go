@@ -33,7 +33,8 @@ func (e *Emulator) serveGRPC(_ any, stream grpc.ServerStream) error {
 	if err := stream.RecvMsg(call.Request); err != nil {
 		return err
 	}
-	// The Revisions server has each method once for services and once for worker pools.
+	// The Revisions server has each method once for services and once for worker pools. IAMPolicy has each for
+	// subscriptions and for topics.
 	shape := shapeOf(stringAt(call.Request.ProtoReflect(), m.nameField))
 	if i := slices.IndexFunc(e.methods, func(m *method) bool { return called(m) && m.shape() == shape }); i >= 0 {
 		m = e.methods[i]
@@ -54,7 +55,8 @@ func (e *Emulator) serveGRPC(_ any, stream grpc.ServerStream) error {
 // routable reports whether Google's global endpoint would forward a gRPC call to its region, given the values of the
 // routing header. A call that is not forwarded never reaches the API, so it is not logged and does not run the hook.
 func (e *Emulator) routable(m *method, call *Call, routing []string) bool {
-	if call.outsider != "" || m.callType != getPolicyCall && m.callType != setPolicyCall {
+	isIAM := m.callType == getPolicyCall || m.callType == setPolicyCall
+	if call.outsider != "" || !isIAM || m.isPubSub() {
 		return true
 	}
 	params, _ := url.ParseQuery(strings.Join(routing, "&")) // a malformed header is treated as having no location

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,9 @@ import (
 func (e *Emulator) policyOf(name string) *iampb.Policy {
 	if r := e.resources[name]; r != nil && r.policy != nil {
 		return r.policy
+	}
+	if policy := e.pubsubPolicies[name]; policy != nil {
+		return policy
 	}
 	return &iampb.Policy{Etag: []byte{0x00, 0x20, 0x01}} // "ACAB" in JSON
 }
@@ -44,22 +48,32 @@ func (e *Emulator) setPolicy(call *Call, request *iampb.SetIamPolicyRequest) (*i
 	if err != nil {
 		return nil, err
 	}
-	sent, current := request.GetPolicy(), e.policyOf(call.Resource)
+	policy, err := e.nextPolicy(call.Resource, request.GetPolicy())
+	if err != nil {
+		return nil, err
+	}
+	r.replacedPolicies = append(r.stillEnforced(), replacedPolicy{e.policyOf(call.Resource), time.Now().Add(e.config.IAMDelay)})
+	r.policy = policy
+	return policy, nil
+}
+
+// nextPolicy checks a policy that was sent for the resource with that name, and returns the policy to store.
+func (e *Emulator) nextPolicy(name string, sent *iampb.Policy) (*iampb.Policy, error) {
+	project, current := parseAddress(name).project, e.policyOf(name)
 	if len(sent.GetEtag()) > 0 && !bytes.Equal(sent.GetEtag(), current.GetEtag()) {
 		return nil, status.Error(codes.Aborted,
 			"There were concurrent policy changes. Please retry the whole read-modify-write with exponential backoff.")
 	}
-	if err := validatePolicy(sent); err != nil {
+	if err := validatePolicy(project, sent); err != nil {
 		return nil, err
 	}
-	if e.hasProblem(RestrictedSharing, r.address.project) && hasPublicMember(sent) && !hasPublicMember(current) {
+	if e.hasProblem(RestrictedSharing, project) && hasPublicMember(sent) && !hasPublicMember(current) {
 		return nil, status.Error(codes.FailedPrecondition,
 			"One or more users named in the policy do not belong to a permitted customer, perhaps due to an organization policy.")
 	}
-	r.replacedPolicies = append(r.stillEnforced(), replacedPolicy{current, time.Now().Add(e.config.IAMDelay)})
-	r.policy = normalPolicy(sent)
-	r.policy.Etag = binary.BigEndian.AppendUint64(nil, uint64(e.tick().UnixMicro()))
-	return r.policy, nil
+	policy := normalPolicy(sent)
+	policy.Etag = binary.BigEndian.AppendUint64(nil, uint64(e.tick().UnixMicro()))
+	return policy, nil
 }
 
 // A replacedPolicy is a policy that has been overwritten, and the time until which it may still be enforced.
@@ -83,13 +97,23 @@ func (e *Emulator) enforcedPolicies(name string) []*iampb.Policy {
 	return append(policies, e.policyOf(name))
 }
 
-func validatePolicy(policy *iampb.Policy) error {
+// roleForm matches a predefined or a custom role. It captures the project of a custom role that belongs to one.
+var roleForm = regexp.MustCompile(`^(?:projects/([^/]+)/|organizations/\d+/)?roles/[\w.]+$`)
+
+// role checks the name of a role that is granted in the project. The emulator has no list of the roles that exist.
+func (v *violations) role(field, project, role string) {
+	parts := roleForm.FindStringSubmatch(role)
+	v.refuse(parts == nil || strings.Contains(role, "_withcond_"), field, "Role %s is not supported for this resource.", role)
+	foreign := parts != nil && parts[1] != "" && parts[1] != project && !isDigits(project)
+	v.refuse(foreign, field, "Role (%s) does not exist in the resource's hierarchy.", role)
+}
+
+func validatePolicy(project string, policy *iampb.Policy) error {
 	var v violations
 	v.refuse(policy == nil, "policy", "required field not present.")
 	for i, binding := range policy.GetBindings() {
-		field, role := fmt.Sprintf("policy.bindings[%d]", i), binding.GetRole()
-		supported := strings.Contains(role, "roles/") && !strings.Contains(role, "_withcond_")
-		v.refuse(!supported, field+".role", "Role %s is not supported for this resource.", role)
+		field := fmt.Sprintf("policy.bindings[%d]", i)
+		v.role(field+".role", project, binding.GetRole())
 		v.refuse(binding.GetCondition() != nil && policy.GetVersion() != 3, field+".condition", "requires policy version 3.")
 		for _, member := range binding.GetMembers() {
 			v.refuse(!isPublic(member) && !strings.Contains(member, ":"), field+".members", "The member %s is of an unknown type.", member)

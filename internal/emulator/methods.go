@@ -34,7 +34,7 @@ type method struct {
 	server, name string // the gRPC service, and the method name as in Call.Method
 	grpcName     string // the gRPC method name, if it differs from name
 	route        string // the HTTP method and REST path, with * for each ID
-	kind         *kind  // nil for operations, projects and schedules
+	kind         *kind  // nil for operations, projects, schedules and Pub/Sub
 	permission   string
 	callType     callType
 	handler      handler
@@ -75,7 +75,8 @@ const locationShape = "projects/*/locations/*"
 
 // methods returns the table of API methods that take protobuf requests.
 func methods() []*method {
-	return slices.Concat(serviceMethods(), jobMethods(), executionMethods(), poolMethods(), scheduleMethods(), commonMethods())
+	return slices.Concat(serviceMethods(), jobMethods(), executionMethods(), poolMethods(),
+		scheduleMethods(), pubsubMethods(), commonMethods())
 }
 
 // commonMethods returns the methods that belong to no kind.

@@ -21,9 +21,13 @@ type address struct {
 }
 
 // parseAddress parses projects/PROJECT/locations/REGION/COLLECTION/ID/CHILDREN/CHILD, or any prefix of it.
+// It also parses the name of a subscription or a topic, which has no region.
 func parseAddress(name string) address {
 	var segments [8]string
 	copy(segments[:], strings.Split(name, "/"))
+	if collection := segments[2]; collection == "subscriptions" || collection == "topics" {
+		return address{project: segments[1], collection: collection, id: segments[3]}
+	}
 	return address{project: segments[1], region: segments[3], collection: segments[4], id: segments[5], child: segments[7]}
 }
 

@@ -122,10 +122,15 @@ func (e *Emulator) crashes(c *runpb.Container) bool {
 }
 
 func (e *Emulator) denied(call *Call, permission string) bool {
+	return e.deniedOn(call, permission, call.Resource)
+}
+
+// deniedOn reports whether the caller lacks the permission on the resource with that full name.
+func (e *Emulator) deniedOn(call *Call, permission, name string) bool {
 	if permission == "" || call.outsider != "" {
 		return false
 	}
-	return e.hasProblem(DeniedPermission, permission) || e.hasProblem(DeniedPermission, permission+"@"+parseAddress(call.Resource).id)
+	return e.hasProblem(DeniedPermission, permission) || e.hasProblem(DeniedPermission, permission+"@"+parseAddress(name).id)
 }
 
 type api struct{ host, title string }
@@ -136,6 +141,8 @@ func (m *method) api() api {
 		return m.lookup.api
 	case m.server == schedulerServer:
 		return api{"cloudscheduler.googleapis.com", "Cloud Scheduler API"}
+	case m.isPubSub():
+		return pubsubAPI
 	case m.callType == logsCall:
 		return api{"logging.googleapis.com", "Cloud Logging API"}
 	case m.callType == metricsCall:
@@ -183,6 +190,8 @@ func (e *Emulator) checkAccess(m *method, call *Call) error {
 		return errRestrictedService(called, a.project)
 	case e.denied(call, m.permission) && m.server == schedulerServer:
 		return errSchedulerDenied(m.permission, call.Resource)
+	case e.denied(call, m.permission) && m.isPubSub():
+		return errPubSubDenied(m.permission, call.Resource)
 	case e.denied(call, m.permission) && m.callType == logsCall:
 		return status.Error(codes.PermissionDenied, "Permission denied for all log views")
 	case e.denied(call, m.permission):

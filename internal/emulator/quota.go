@@ -50,6 +50,10 @@ func (e *Emulator) spendQuota(m *method, call *Call) error {
 	if m.lookup != nil { // these APIs have their own quotas, for the whole project
 		limit, key.location = m.lookup.quota, m.lookup.api.host+"/"+a.project
 	}
+	if m.isPubSub() { // one quota covers reads and writes, and it is the caller's
+		a.project = e.consumer(a.project)
+		limit, key = pubsubQuota, quotaKey{location: pubsubAPI.host + "/" + a.project}
+	}
 	if limit == 0 || m.server == schedulerServer {
 		return nil
 	}

@@ -183,6 +183,15 @@ func writeError(w http.ResponseWriter, s *status.Status) {
 	json.NewEncoder(w).Encode(body) //nolint:errcheck // This fails only if the client has disconnected.
 }
 
+// HTTPStatus returns the HTTP status of the result of a simulated request, such as [Emulator.Deliver]. It is 200 for nil,
+// and 0 for an error that means that no request was sent.
+func HTTPStatus(err error) int {
+	if err == nil {
+		return http.StatusOK
+	}
+	return httpStatuses[status.Code(err)]
+}
+
 // httpStatuses maps gRPC codes to HTTP statuses. Codes that are not listed map to 500.
 var httpStatuses = map[codes.Code]int{
 	codes.InvalidArgument:    http.StatusBadRequest,

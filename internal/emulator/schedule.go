@@ -79,7 +79,7 @@ func (e *Emulator) findSchedule(name string) (*schedulerpb.Job, error) {
 }
 
 // renderSchedule returns a schedule as a client sees it.
-// Schedules never fire in the emulator, so only FailSchedule records an attempt.
+// Schedules never fire by themselves, so only FireSchedule and FailSchedule record an attempt.
 func renderSchedule(stored *schedulerpb.Job) *schedulerpb.Job {
 	view := proto.CloneOf(stored)
 	if view.GetStatus() == nil {

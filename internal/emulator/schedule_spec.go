@@ -106,13 +106,19 @@ func (v *violations) httpTarget(t *schedulerpb.HttpTarget) {
 		"is allowed only if the method is POST, PUT or PATCH.")
 }
 
-// tokenAccount rejects a service account from another project. It can tell only if the email address contains a
-// project ID and project is a plain ID, rather than a number or a domain-scoped ID.
+// tokenAccount rejects a token whose service account is malformed or from another project.
 func (v *violations) tokenAccount(project string, t *schedulerpb.HttpTarget) {
 	const field = "http_target.authorization_header.service_account_email"
-	_, domain, isAddress := strings.Cut(tokenAccount(t), "@")
-	v.refuse(t.GetAuthorizationHeader() != nil && !isAddress, field, "must be the address of a service account.")
+	account := tokenAccount(t)
+	v.refuse(t.GetAuthorizationHeader() != nil && !strings.Contains(account, "@"), field, "must be the address of a service account.")
+	v.refuse(isForeignAccount(account, project), field, "must belong to the same project as the job.")
+}
+
+// isForeignAccount reports whether a service account belongs to another project. It can tell only if the email address
+// contains a project ID and project is a plain ID, rather than a number or a domain-scoped ID.
+func isForeignAccount(account, project string) bool {
+	_, domain, _ := strings.Cut(account, "@")
 	owner, namesProject := strings.CutSuffix(domain, ".iam.gserviceaccount.com")
 	plainID := !isDigits(project) && !strings.Contains(project, ":")
-	v.refuse(namesProject && plainID && owner != project, field, "must belong to the same project as the job.")
+	return namesProject && plainID && owner != project
 }

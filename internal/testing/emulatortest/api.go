@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -26,8 +27,8 @@ func (in *invocation) parseTarget(flags *pflag.FlagSet, usage string, kinds ...*
 }
 
 // newJSONWriter is like newWriter, and also returns the JSON argument. The argument is either inline JSON or a file name.
-func (in *invocation) newJSONWriter() (*writer, []byte, error) {
-	w, args, err := in.newWriter(newFlags(), "RESOURCE JSON", anyKind...)
+func (in *invocation) newJSONWriter(kinds []*kind) (*writer, []byte, error) {
+	w, args, err := in.newWriter(newFlags(), "RESOURCE JSON", kinds...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -40,7 +41,7 @@ func (in *invocation) newJSONWriter() (*writer, []byte, error) {
 }
 
 func createFromJSON(in *invocation) error {
-	w, text, err := in.newJSONWriter()
+	w, text, err := in.newJSONWriter(anyKind)
 	if err != nil {
 		return err
 	}
@@ -48,11 +49,14 @@ func createFromJSON(in *invocation) error {
 	if err := protojson.Unmarshal(text, resource); err != nil {
 		return err
 	}
+	if s, ok := resource.(*pubsubpb.Subscription); ok {
+		expandTopics(s, idsOf(w.name)[0])
+	}
 	return w.create(resource)
 }
 
 func patchFromJSON(in *invocation) error {
-	w, text, err := in.newJSONWriter()
+	w, text, err := in.newJSONWriter(updatableKinds)
 	if err != nil {
 		return err
 	}
@@ -75,6 +79,9 @@ func patchFromJSON(in *invocation) error {
 	if err := protojson.Unmarshal(patched, resource); err != nil {
 		return err
 	}
+	if s, ok := resource.(*pubsubpb.Subscription); ok {
+		expandTopics(s, idsOf(w.name)[0])
+	}
 	return w.update(resource, maskOf(w.kind, patch)...)
 }
 
@@ -84,6 +91,9 @@ func maskOf(k *kind, patch map[string]any) []string {
 	var paths []string
 	for key, change := range patch {
 		inner, _ := change.(map[string]any)
+		if field := k.empty.ProtoReflect().Descriptor().Fields().ByJSONName(key); field != nil {
+			key = string(field.Name())
+		}
 		if k != pools || key != "scaling" || len(inner) == 0 {
 			paths = append(paths, key)
 			continue
@@ -116,7 +126,7 @@ func mergePatch(target, patch any) any {
 }
 
 func addUnknown(in *invocation) error {
-	w, _, err := in.newWriter(newFlags(), "RESOURCE", anyKind...)
+	w, _, err := in.newWriter(newFlags(), "RESOURCE", updatableKinds...)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 	"google.golang.org/grpc/codes"
@@ -144,6 +145,8 @@ func sentIn(request proto.Message) sent {
 	case *runpb.UpdateJobRequest:
 		return sent{etag: r.GetJob().GetEtag(), job: r.GetJob()}
 	case *schedulerpb.UpdateJobRequest:
+		return sent{mask: r.GetUpdateMask().GetPaths()}
+	case *pubsubpb.UpdateSubscriptionRequest:
 		return sent{mask: r.GetUpdateMask().GetPaths()}
 	case interface{ GetEtag() string }:
 		return sent{etag: r.GetEtag()}

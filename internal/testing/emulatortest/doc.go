@@ -6,11 +6,14 @@
 // SERVICE is an ID, REGION/ID or PROJECT/REGION/ID. Omitted parts come from the only
 // live service that matches or, if none matches, from the flags of "emulator start".
 // RESOURCE is a SERVICE, or the same after job:, pool: or schedule:, as in
-// job:us-east1/migrate. JOB and SCHEDULE need no prefix.
+// job:us-east1/migrate. A RESOURCE can also be subscription:ID or topic:ID, where ID may be
+// PROJECT/ID. JOB, SCHEDULE, SUBSCRIPTION and TOPIC need no prefix.
 // CALL is a method such as UpdateService, METHOD:ID for one resource, or "*" for
 // any method. A call to an execution matches its own ID or its job's. Cloud
 // Scheduler's methods are GetSchedule, ListSchedules, CreateSchedule, UpdateSchedule,
-// DeleteSchedule, PauseSchedule and ResumeSchedule. The other methods are HeadManifest,
+// DeleteSchedule, PauseSchedule and ResumeSchedule. Pub/Sub's are GetSubscription, ListSubscriptions,
+// CreateSubscription, UpdateSubscription, DeleteSubscription, GetTopic, CreateTopic, DeleteTopic, GetTopicPolicy,
+// SetTopicPolicy, GetSubscriptionPolicy and SetSubscriptionPolicy. The other methods are HeadManifest,
 // GetManifest and GetBlob, whose ID looks like web:1, and ListLogEntries, ListTimeSeries and Check.
 // JSON is the text itself or the name of a file. Every command can be
 // negated with "!", and then writes its error to standard error.
@@ -71,6 +74,22 @@
 //	emulator error SERVICE              record one failed request to the newest revision
 //	emulator lag DURATION               the delay before a request appears in the metrics (default 0)
 //
+// # Messages and schedules
+//
+// Nothing is pushed or fired until a script asks for it.
+//
+//	emulator publish TOPIC [N]         add N messages (default 1) to the backlog of each subscription of the topic
+//	emulator deliver SUBSCRIPTION      push the backlog and print the HTTP status; only 200 empties the backlog
+//	emulator dead-letter SUBSCRIPTION  fail unless its dead-letter topic exists and the service agent has both grants
+//	emulator dropped                   the number of messages that were deleted with their subscriptions
+//	emulator fire SCHEDULE             make one attempt and print the HTTP status; for a job, 200 starts an execution
+//
+// The status is 404 if the target does not serve, 401 for the wrong audience or kind of token, 403 if the
+// account lacks the role, and 400 for a body that does not run a job. Only the target's own policy counts.
+//
+// Every topic exists unless its ID has "missing" or "no-such", or it has been deleted. After the client under test
+// creates a subscription, its first get is NotFound, unless a list or an update has shown the subscription since.
+//
 // # Inspecting
 //
 //	emulator calls [METHOD...]     a line for each call, in order of arrival
@@ -79,6 +98,7 @@
 //	emulator reset                 forget the calls so far
 //	emulator services|jobs|pools   REGION/ID and state (ready, failed, reconciling) of each
 //	emulator schedules             REGION/ID and state (enabled, paused) of each
+//	emulator subscriptions         "ID topic=TOPIC backlog=N" for each, with PROJECT/ before those of other projects
 //	emulator executions JOB        name and state (running, succeeded, failed, cancelled), oldest first
 //	emulator get RESOURCE [PATH]   JSON, such as template.containers.app.env.DEBUG.value; fails if absent
 //	emulator revisions RESOURCE    name and state (ready, failed, reconciling), oldest first
@@ -119,8 +139,9 @@
 //	api create RESOURCE JSON
 //	api patch RESOURCE JSON        a JSON merge patch; null removes a field
 //	api add-unknown RESOURCE       put a field that the client does not know in the template,
-//	                               in a pool's scaling or in a schedule's httpTarget
+//	                               in a pool's scaling, a schedule's httpTarget or a subscription's pushConfig
 //
 // REV may be LATEST. A patch's update mask lists its top-level fields. For a pool's
-// scaling, it lists the nested fields instead. A job is always written whole.
+// scaling, it lists the nested fields instead. A job is always written whole. A topic cannot be patched.
+// In a subscription's JSON, a topic of the same project may be given by its ID.
 package emulatortest

@@ -35,7 +35,7 @@ func removeBinding(in *invocation) error {
 func (in *invocation) editPolicy(edit func(*iampb.Policy, *iampb.Binding)) error {
 	flags := newFlags()
 	member, role, title := flags.String("member", "", ""), flags.String("role", "roles/run.invoker", ""), flags.String("condition", "", "")
-	t, _, err := in.parseTarget(flags, "RESOURCE", runKinds...)
+	t, _, err := in.parseTarget(flags, "RESOURCE", policyKinds...)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,10 @@ func (in *invocation) editPolicy(edit func(*iampb.Policy, *iampb.Binding)) error
 		given.Condition = &expr.Expr{Title: *title, Expression: `request.time < timestamp("2100-01-01T00:00:00Z")`}
 	}
 	ctx := context.Background()
-	client := map[*kind]policyClient{services: in.clients.services, jobs: in.clients.jobs, pools: in.clients.pools}[t.kind]
+	client := map[*kind]policyClient{
+		services: in.clients.services, jobs: in.clients.jobs, pools: in.clients.pools,
+		subscriptions: in.clients.subscriptions, topics: in.clients.topics,
+	}[t.kind]
 	withConditions := &iampb.GetPolicyOptions{RequestedPolicyVersion: 3}
 	policy, err := client.GetIamPolicy(ctx, &iampb.GetIamPolicyRequest{Resource: t.name, Options: withConditions})
 	if err != nil {

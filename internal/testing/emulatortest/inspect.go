@@ -91,7 +91,7 @@ func printTraffic(in *invocation) error {
 }
 
 func printPolicy(in *invocation) error {
-	t, _, _, err := in.live("RESOURCE", runKinds...)
+	t, _, _, err := in.live("RESOURCE", policyKinds...)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func printPolicy(in *invocation) error {
 }
 
 func printUnknown(in *invocation) error {
-	t, resource, _, err := in.live("RESOURCE", anyKind...)
+	t, resource, _, err := in.live("RESOURCE", updatableKinds...)
 	if err != nil {
 		return err
 	}

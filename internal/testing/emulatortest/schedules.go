@@ -23,3 +23,11 @@ func resumeSchedule(in *invocation) error {
 	_, err = in.clients.schedules.ResumeJob(context.Background(), &schedulerpb.ResumeJobRequest{Name: schedule.name})
 	return err
 }
+
+func fireSchedule(in *invocation) error {
+	schedule, _, err := in.parseTarget(nil, "ID", schedules)
+	if err != nil {
+		return err
+	}
+	return in.printStatus(in.emulator.FireSchedule(schedule.name))
+}

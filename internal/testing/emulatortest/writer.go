@@ -6,6 +6,8 @@ import (
 	"path"
 
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
+	pubsub "cloud.google.com/go/pubsub/v2/apiv1"
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	run "cloud.google.com/go/run/apiv2"
 	"cloud.google.com/go/run/apiv2/runpb"
 	scheduler "cloud.google.com/go/scheduler/apiv1"
@@ -21,22 +23,26 @@ import (
 
 // clients holds Google's API clients, which share one connection.
 type clients struct {
-	services   *run.ServicesClient
-	jobs       *run.JobsClient
-	executions *run.ExecutionsClient
-	pools      *run.WorkerPoolsClient
-	schedules  *scheduler.CloudSchedulerClient
+	services      *run.ServicesClient
+	jobs          *run.JobsClient
+	executions    *run.ExecutionsClient
+	pools         *run.WorkerPoolsClient
+	schedules     *scheduler.CloudSchedulerClient
+	subscriptions *pubsub.SubscriptionAdminClient
+	topics        *pubsub.TopicAdminClient
 }
 
 func newClients(conn *grpc.ClientConn) (*clients, error) {
 	ctx, on := context.Background(), option.WithGRPCConn(conn)
 	var c clients
-	var errs [5]error
+	var errs [7]error
 	c.services, errs[0] = run.NewServicesClient(ctx, on)
 	c.jobs, errs[1] = run.NewJobsClient(ctx, on)
 	c.executions, errs[2] = run.NewExecutionsClient(ctx, on)
 	c.pools, errs[3] = run.NewWorkerPoolsClient(ctx, on)
 	c.schedules, errs[4] = scheduler.NewCloudSchedulerClient(ctx, on)
+	c.subscriptions, errs[5] = pubsub.NewSubscriptionAdminClient(ctx, on)
+	c.topics, errs[6] = pubsub.NewTopicAdminClient(ctx, on)
 	return &c, errors.Join(errs[:]...)
 }
 
@@ -70,6 +76,14 @@ func (w *writer) create(resource proto.Message) error {
 		return w.wait(c.jobs.CreateJob(ctx, &runpb.CreateJobRequest{Parent: parent, JobId: id, Job: sent}))
 	case *runpb.WorkerPool:
 		return w.wait(c.pools.CreateWorkerPool(ctx, &runpb.CreateWorkerPoolRequest{Parent: parent, WorkerPoolId: id, WorkerPool: sent}))
+	case *pubsubpb.Subscription:
+		sent.Name = w.name
+		_, err := c.subscriptions.CreateSubscription(ctx, sent)
+		return err
+	case *pubsubpb.Topic:
+		sent.Name = w.name
+		_, err := c.topics.CreateTopic(ctx, sent)
+		return err
 	}
 	schedule := resource.(*schedulerpb.Job)
 	schedule.Name = w.name
@@ -87,6 +101,9 @@ func (w *writer) update(resource proto.Message, paths ...string) error {
 		return w.wait(c.jobs.UpdateJob(ctx, &runpb.UpdateJobRequest{Job: sent}))
 	case *runpb.WorkerPool:
 		return w.wait(c.pools.UpdateWorkerPool(ctx, &runpb.UpdateWorkerPoolRequest{WorkerPool: sent, UpdateMask: mask}))
+	case *pubsubpb.Subscription:
+		_, err := c.subscriptions.UpdateSubscription(ctx, &pubsubpb.UpdateSubscriptionRequest{Subscription: sent, UpdateMask: mask})
+		return err
 	}
 	_, err := c.schedules.UpdateJob(ctx, &schedulerpb.UpdateJobRequest{Job: resource.(*schedulerpb.Job), UpdateMask: mask})
 	return err
@@ -101,6 +118,10 @@ func (w *writer) delete() error {
 		return w.wait(c.jobs.DeleteJob(ctx, &runpb.DeleteJobRequest{Name: w.name}))
 	case pools:
 		return w.wait(c.pools.DeleteWorkerPool(ctx, &runpb.DeleteWorkerPoolRequest{Name: w.name}))
+	case subscriptions:
+		return c.subscriptions.DeleteSubscription(ctx, &pubsubpb.DeleteSubscriptionRequest{Subscription: w.name})
+	case topics:
+		return c.topics.DeleteTopic(ctx, &pubsubpb.DeleteTopicRequest{Topic: w.name})
 	}
 	return c.schedules.DeleteJob(ctx, &schedulerpb.DeleteJobRequest{Name: w.name})
 }
