@@ -22,6 +22,7 @@ provider "google" {
   poll_interval                   = "250ms"
   cloud_run_v2_custom_endpoint    = "http://%[2]s/v2/"
   cloud_scheduler_custom_endpoint = "http://%[2]s/v1/"
+  pubsub_custom_endpoint          = "http://%[2]s/v1/"
 }
 `, project, address)
 	for _, s := range f {

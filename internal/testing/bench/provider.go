@@ -19,7 +19,7 @@ func (b *bench) checkProvider(ctx context.Context) (result, error) {
 	for i := range f {
 		f[i].rollout = 100 * time.Millisecond
 	}
-	work := "Create, refresh, update and delete " + services(len(f)) + ", a job, a pool and a schedule"
+	work := "Create, refresh, update and delete " + services(len(f)) + ", a job, a pool, a schedule and a subscription"
 	return b.compare(work, []tool{tofu}, func(t tool) (total cost, err error) {
 		s, err := b.newSite(ctx, t, f)
 		if err != nil {
@@ -39,7 +39,7 @@ func (b *bench) checkProvider(ctx context.Context) (result, error) {
 // A stage is a set of resources for the provider to deploy.
 type stage struct {
 	services fleet
-	version  int // the version of the job, the pool and the schedule; 0 omits them
+	version  int // the version of the job, the pool, the schedule and the subscription; 0 omits them
 }
 
 // reach applies a stage, checks that it is live, and fails unless the plan is then empty.
@@ -49,7 +49,7 @@ func (s *site) reach(ctx context.Context, next stage) (cost, error) {
 	}
 	var text string
 	if next.version > 0 {
-		text = fmt.Sprintf(tofuOtherKinds, region, project, next.version)
+		text = fmt.Sprintf(tofuOtherKinds, region, project, next.version) + pubsubConfig(next.version, next.services[0].name)
 	}
 	if err := os.WriteFile(filepath.Join(s.dir, "other.tf"), []byte(text), 0o644); err != nil {
 		return cost{}, err
@@ -59,6 +59,9 @@ func (s *site) reach(ctx context.Context, next stage) (cost, error) {
 		return applied, err
 	}
 	if err := s.checkOtherKinds(next.version); err != nil {
+		return applied, err
+	}
+	if err := s.checkPubSub(next.version); err != nil {
 		return applied, err
 	}
 	planned, err := s.run(ctx, planStep()[s.tool]...)
