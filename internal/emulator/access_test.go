@@ -160,3 +160,30 @@ func TestHookDecidesTheAnswer(t *testing.T) {
 		equal(t, "calls", log, []string{"CreateService Internal", "CreateService Unavailable", "CreateService OK", "GetOperation NotFound"})
 	})
 }
+
+func TestRoleNames(t *testing.T) {
+	onBothTransports(t, emulator.Config{}, func(t *testing.T, c *client) {
+		must(c.create("web", minimal))
+		must(c.putJob(jobOf("migrate:1")))
+		must(c.putPool(poolOf("worker:1")))
+		for name, client := range map[string]policyClient{web: c.ServicesClient, migrate: c.jobs, worker: c.pools} {
+			for role, refusal := range map[string]string{
+				"roles/run.viewer":                 "",
+				"projects/acme/roles/on_call.v2":   "",
+				"organizations/123/roles/deployer": "",
+				"run.viewer":                       "is not supported for this resource",
+				"roles/":                           "is not supported for this resource",
+				"folders/123/roles/deployer":       "is not supported for this resource",
+				"projects/other/roles/deployer":    "does not exist in the resource's hierarchy",
+			} {
+				sent := granting(role, "user:a@example.com")
+				got, err := client.SetIamPolicy(routed(t, "europe-west1"), &iampb.SetIamPolicyRequest{Resource: name, Policy: sent})
+				if refusal != "" {
+					wantError(t, err, "INVALID_ARGUMENT", refusal)
+					continue
+				}
+				equal(t, "bindings of "+name, got.GetBindings(), sent.GetBindings())
+			}
+		}
+	})
+}

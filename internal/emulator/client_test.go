@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	pubsub "cloud.google.com/go/pubsub/v2/apiv1"
 	run "cloud.google.com/go/run/apiv2"
 	"cloud.google.com/go/run/apiv2/runpb"
 	scheduler "cloud.google.com/go/scheduler/apiv1"
@@ -33,14 +34,16 @@ const (
 // A client holds Google's clients, connected to an emulator of its own.
 type client struct {
 	*run.ServicesClient
-	revisions  *run.RevisionsClient
-	jobs       *run.JobsClient
-	executions *run.ExecutionsClient
-	pools      *run.WorkerPoolsClient
-	schedules  *scheduler.CloudSchedulerClient
-	emulator   *emulator.Emulator
-	address    string
-	t          testing.TB
+	revisions     *run.RevisionsClient
+	jobs          *run.JobsClient
+	executions    *run.ExecutionsClient
+	pools         *run.WorkerPoolsClient
+	schedules     *scheduler.CloudSchedulerClient
+	subscriptions *pubsub.SubscriptionAdminClient
+	topics        *pubsub.TopicAdminClient
+	emulator      *emulator.Emulator
+	address       string
+	t             testing.TB
 }
 
 // onBothTransports runs a test over gRPC and over REST.
@@ -55,6 +58,8 @@ func onBothTransports(t *testing.T, config emulator.Config, test func(*testing.T
 		c.executions = must(run.NewExecutionsRESTClient(t.Context(), options...))
 		c.pools = must(run.NewWorkerPoolsRESTClient(t.Context(), options...))
 		c.schedules = must(scheduler.NewCloudSchedulerRESTClient(t.Context(), options...))
+		c.subscriptions = must(pubsub.NewSubscriptionAdminRESTClient(t.Context(), options...))
+		c.topics = must(pubsub.NewTopicAdminRESTClient(t.Context(), options...))
 		test(t, c)
 	})
 }
@@ -80,6 +85,8 @@ func (c *client) dial(target string, options ...grpc.DialOption) {
 	c.executions = must(run.NewExecutionsClient(c.t.Context(), option.WithGRPCConn(conn)))
 	c.pools = must(run.NewWorkerPoolsClient(c.t.Context(), option.WithGRPCConn(conn)))
 	c.schedules = must(scheduler.NewCloudSchedulerClient(c.t.Context(), option.WithGRPCConn(conn)))
+	c.subscriptions = must(pubsub.NewSubscriptionAdminClient(c.t.Context(), option.WithGRPCConn(conn), option.WithoutAuthentication()))
+	c.topics = must(pubsub.NewTopicAdminClient(c.t.Context(), option.WithGRPCConn(conn), option.WithoutAuthentication()))
 }
 
 func must[T any](value T, err error) T {

@@ -117,11 +117,8 @@ func writeDatabaseError(w http.ResponseWriter, s *status.Status) bool {
 
 // isAbsent reports whether the thing with the ID does not exist, because of the problem or of a word in the ID.
 func (e *Emulator) isAbsent(problem Problem, id string) bool {
-	return hasMissingWord(id) || e.hasProblem(problem, id)
-}
-
-func hasMissingWord(id string) bool {
-	return slices.ContainsFunc(problemWords[MissingImage], func(word string) bool { return strings.Contains(id, word) })
+	hasWord := slices.ContainsFunc(problemWords[MissingImage], func(word string) bool { return strings.Contains(id, word) })
+	return hasWord || e.hasProblem(problem, id)
 }
 
 func (e *Emulator) getSecretVersion(call *Call, _ []string) (fieldValues, error) {

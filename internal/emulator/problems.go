@@ -42,7 +42,7 @@ const (
 	RestrictedService Problem = "org-policy"    // an organisation policy forbids the API in it
 )
 
-// Problems of what a template refers to, besides MissingImage and MissingSecret. The target of each is an ID. That of a service
+// Problems of what a resource refers to, besides MissingImage and MissingSecret. The target of each is an ID. That of a service
 // account is the part of its address before the @.
 const (
 	DisabledSecret    Problem = "disabled-secret"    // its versions are disabled, and rollouts fail
@@ -52,6 +52,7 @@ const (
 	SuspendedDatabase Problem = "suspended-database" // the Cloud SQL instance is suspended
 	MisplacedDatabase Problem = "misplaced-database" // the Cloud SQL instance is in africa-south1
 	MissingConnector  Problem = "no-connector"       // the VPC connector does not exist, and rollouts fail
+	MissingTopic      Problem = "no-topic"           // the Pub/Sub topic does not exist, unless a client creates it
 	BrokenConnector   Problem = "broken-connector"   // the VPC connector is in the state ERROR
 )
 
@@ -62,6 +63,7 @@ func ParseProblem(name string) (Problem, error) {
 		UnreachableRegion, RegionOutage, ArmOnlyImage, RegistryOutage, UnhealthyImage, NoMetrics, PartialMetrics,
 		QuotaProject, DeniedConsumer, InvalidConsumer, DisabledBilling, NarrowScope, ServicePerimeter, RestrictedService,
 		DisabledSecret, MissingAccount, DisabledAccount, MissingDatabase, SuspendedDatabase, MisplacedDatabase, MissingConnector, BrokenConnector,
+		MissingTopic,
 	}
 	if !slices.Contains(all, Problem(name)) {
 		return "", fmt.Errorf("unknown problem %q; use one of %v", name, all)

@@ -47,6 +47,9 @@ func scheduleMethods() []*method {
 	}, {
 		name: "ResumeSchedule", route: "POST /v1/" + one + ":resume", nameField: "name",
 		permission: "cloudscheduler.jobs.enable", callType: writeCall, handler: locked((*Emulator).resumeSchedule),
+	}, {
+		name: "RunSchedule", route: "POST /v1/" + one + ":run", nameField: "name",
+		permission: "cloudscheduler.jobs.run", callType: writeCall, handler: locked((*Emulator).runSchedule),
 	}}
 	for _, m := range methods {
 		m.server, m.grpcName = schedulerServer, strings.Replace(m.name, "Schedule", "Job", 1)
@@ -79,7 +82,7 @@ func (e *Emulator) findSchedule(name string) (*schedulerpb.Job, error) {
 }
 
 // renderSchedule returns a schedule as a client sees it.
-// Schedules never fire by themselves, so only FireSchedule and FailSchedule record an attempt.
+// Schedules never fire by themselves, so there is no attempt until a client or a test asks for one.
 func renderSchedule(stored *schedulerpb.Job) *schedulerpb.Job {
 	view := proto.CloneOf(stored)
 	if view.GetStatus() == nil {

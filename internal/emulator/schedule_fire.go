@@ -33,13 +33,39 @@ func (e *Emulator) FireSchedule(name string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	stored := e.schedules[name]
+	if err := checkCanFire(name, stored); err != nil {
+		return err
+	}
+	return e.attempt(stored)
+}
+
+// runSchedule forces an attempt. It succeeds even if the target refuses the request.
+func (e *Emulator) runSchedule(_ *Call, request *schedulerpb.RunJobRequest) (*schedulerpb.Job, error) {
+	stored, err := e.findSchedule(request.GetName())
+	if err != nil {
+		return nil, err
+	}
+	if err := checkCanFire(request.GetName(), stored); err != nil {
+		return nil, status.Error(codes.FailedPrecondition, err.Error())
+	}
+	before := renderSchedule(stored)
+	_ = e.attempt(stored) // A later get shows the result.
+	return before, nil
+}
+
+func checkCanFire(name string, stored *schedulerpb.Job) error {
 	switch {
 	case stored.GetHttpTarget() == nil:
 		return fmt.Errorf("%s is not a schedule with an HTTP target", name)
 	case stored.GetState() != schedulerpb.Job_ENABLED:
 		return fmt.Errorf("%s is paused", name)
 	}
-	refusal := e.sendScheduled(parseAddress(name).project, stored.GetHttpTarget())
+	return nil
+}
+
+// attempt sends a schedule's request, and records and returns the result.
+func (e *Emulator) attempt(stored *schedulerpb.Job) error {
+	refusal := e.sendScheduled(parseAddress(stored.GetName()).project, stored.GetHttpTarget())
 	if refusal == nil {
 		stored.Status, stored.LastAttemptTime = &statuspb.Status{}, timestamppb.New(e.tick())
 		return nil

@@ -206,3 +206,14 @@ func TestSchedulerSwitches(t *testing.T) {
 		s.check(t)
 	}
 }
+
+func TestAMaskSetsAndClearsTheDescription(t *testing.T) {
+	onBothTransports(t, emulator.Config{}, func(t *testing.T, c *client) {
+		must(c.createSchedule(calling("https://a.example/old")))
+		for _, description := range []string{"Nightly report", ""} {
+			got := must(c.updateSchedule(&schedulerpb.Job{Name: nightly, Description: description}, "description"))
+			equal(t, "description", got.GetDescription(), description)
+			equal(t, "URI", got.GetHttpTarget().GetUri(), "https://a.example/old")
+		}
+	})
+}

@@ -184,7 +184,7 @@ func checkSubscriptionMask(mask []string) error {
 
 // prepareSubscription fills in the defaults of spec. It returns an error if spec is invalid or not permitted.
 func (e *Emulator) prepareSubscription(call *Call, spec *pubsubpb.Subscription) error {
-	fillSubscription(spec)
+	defaults{config: &e.config}.subscription(spec)
 	if err := validateSubscription(spec); err != nil && !e.config.SkipValidation {
 		return err
 	}

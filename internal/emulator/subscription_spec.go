@@ -18,15 +18,18 @@ const (
 	maxBackoff = 600 * time.Second
 )
 
-// fillSubscription fills in the defaults and the output fields, and clears the fields that never read back.
-func fillSubscription(s *pubsubpb.Subscription) {
+// subscription fills in the defaults and the output fields, and clears the fields that never read back.
+func (d defaults) subscription(s *pubsubpb.Subscription) {
 	s.State = pubsubpb.Subscription_ACTIVE
 	s.Tags, s.TopicMessageRetentionDuration, s.AnalyticsHubSubscriptionInfo = nil, nil, nil
 	fill(&s.PushConfig, &pubsubpb.PushConfig{})
+	if push := s.PushConfig; push.PushEndpoint != "" && push.Wrapper == nil && d.config.has(FillPubSubWrapper) {
+		push.Wrapper = &pubsubpb.PushConfig_PubsubWrapper_{PubsubWrapper: &pubsubpb.PushConfig_PubsubWrapper{}}
+	}
 	fill(&s.AckDeadlineSeconds, 10)
 	fill(&s.ExpirationPolicy, &pubsubpb.ExpirationPolicy{Ttl: durationpb.New(31 * day)})
 	retention := 7 * day
-	if ttl := s.ExpirationPolicy.GetTtl(); ttl != nil {
+	if ttl := s.ExpirationPolicy.GetTtl(); ttl != nil && !d.config.has(DefaultRetentionFixed) {
 		retention = min(retention, ttl.AsDuration())
 	}
 	fill(&s.MessageRetentionDuration, durationpb.New(retention))

@@ -66,6 +66,8 @@ const (
 	LateTagURL
 	WorkerPortProbed
 	LabelMatchesProjectNumber
+	FillPubSubWrapper
+	DefaultRetentionFixed
 
 	// AllSwitches has every switch on.
 	AllSwitches Switches = 1<<iota - 1
@@ -132,6 +134,8 @@ var switchNames = []namedSwitch{
 	{"late-tag-url", LateTagURL},
 	{"worker-port-probed", WorkerPortProbed},
 	{"label-matches-project-number", LabelMatchesProjectNumber},
+	{"fill-pubsub-wrapper", FillPubSubWrapper},
+	{"default-retention-fixed", DefaultRetentionFixed},
 }
 
 // Set turns on the switches in a comma-separated list of names. The name "all"

@@ -22,8 +22,8 @@ func topicMethods() []*method {
 	}}
 }
 
-// findTopic returns the topic with that name. A topic that was never created or deleted exists, unless a word in its ID
-// says that it is missing. So a configuration can be tried without creating its topics first.
+// findTopic returns the topic with that name. A topic that was never created or deleted exists, unless a Problem or a word
+// in its ID says that it is missing. So a configuration can be tried without creating its topics first.
 func (e *Emulator) findTopic(name string) (*pubsubpb.Topic, error) {
 	if err := checkPubSubName(name, topicShape); err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func (e *Emulator) findTopic(name string) (*pubsubpb.Topic, error) {
 	switch {
 	case topic != nil:
 		return topic, nil
-	case known || hasMissingWord(parseAddress(name).id):
+	case known || e.isAbsent(MissingTopic, parseAddress(name).id):
 		return nil, errPubSubNotFound(name)
 	}
 	return &pubsubpb.Topic{Name: name}, nil

@@ -25,6 +25,9 @@ type answer struct {
 	err    error // set if the question itself failed
 }
 
+// needsAttention reports whether the answer fails the test.
+func (a answer) needsAttention() bool { return a.value == isNeither || a.err != nil }
+
 func off(format string, args ...any) answer {
 	return answer{value: isOff, detail: fmt.Sprintf(format, args...)}
 }

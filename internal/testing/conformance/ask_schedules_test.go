@@ -1,11 +1,10 @@
 package conformance
 
 import (
-	"fmt"
-
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
 )
 
 // regionWithoutScheduler has Cloud Run, and has been reported to lack Cloud Scheduler.
@@ -13,7 +12,7 @@ const regionWithoutScheduler = "europe-north1"
 
 // yearly returns a schedule that is due on 1 January. It would call a service of this project that does not exist.
 func yearly(p *probe) *schedulerpb.Job {
-	target := &schedulerpb.HttpTarget{Uri: fmt.Sprintf("https://%s-%s.%s.run.app/", p.id, p.site.number, p.region)}
+	target := &schedulerpb.HttpTarget{Uri: p.unusedURL()}
 	return &schedulerpb.Job{Name: p.name(), Schedule: "0 0 1 1 *", Target: &schedulerpb.Job_HttpTarget{HttpTarget: target}}
 }
 
@@ -39,6 +38,19 @@ func askOmittedScheduleFieldsKept(p *probe) answer {
 	p.check(p.tryCreateSchedule(described))
 	p.check(errorOf(p.schedules.UpdateJob(p.ctx, &schedulerpb.UpdateJobRequest{Job: yearly(p)})))
 	return readsBack("an omitted description", p.schedule().GetDescription(), "", "first")
+}
+
+func checkScheduleDescription(p *probe) answer {
+	due := storedSchedule(p, yearly(p)).GetSchedule()
+	for _, description := range []string{"first", ""} {
+		p.check(errorOf(p.schedules.UpdateJob(p.ctx, &schedulerpb.UpdateJobRequest{
+			Job: &schedulerpb.Job{Name: p.name(), Description: description}, UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"description"}},
+		})))
+		if got := p.schedule(); got.GetDescription() != description || got.GetSchedule() != due {
+			return neither("the description %q reads back as %q, and the time as %q", description, got.GetDescription(), got.GetSchedule())
+		}
+	}
+	return off("a mask of description sets it and clears it, and keeps the time")
 }
 
 func askFillRetryConfig(p *probe) answer {

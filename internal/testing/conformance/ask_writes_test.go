@@ -166,20 +166,10 @@ func askOmittedMaxKept(p *probe) answer {
 }
 
 func askOmittedCountKept(p *probe) answer {
-	read := func() *runpb.WorkerPool {
-		pool, err := p.pools.GetWorkerPool(p.ctx, &runpb.GetWorkerPoolRequest{Name: p.name()})
-		p.check(err)
-		return pool
-	}
-	template := &runpb.WorkerPoolRevisionTemplate{Containers: []*runpb.Container{{Image: poolImage}}}
-	stopped := &runpb.WorkerPool{Template: template, Scaling: &runpb.WorkerPoolScaling{ManualInstanceCount: new(int32(0))}}
-	p.check(errorOf(p.pools.CreateWorkerPool(p.ctx, &runpb.CreateWorkerPoolRequest{
-		Parent: p.parent(), WorkerPoolId: p.id, WorkerPool: stopped,
-	})))
-	ready(p, read)
+	template := p.createStoppedPool()
 	unscaled := &runpb.WorkerPool{Name: p.name(), Template: template, Labels: changed("unscaled")}
 	p.check(errorOf(p.pools.UpdateWorkerPool(p.ctx, &runpb.UpdateWorkerPoolRequest{WorkerPool: unscaled})))
-	scaling := settled(p, read).GetScaling()
+	scaling := settled(p, p.pool).GetScaling()
 	if scaling == nil || scaling.ManualInstanceCount == nil {
 		return neither("the pool has no count")
 	}

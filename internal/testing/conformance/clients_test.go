@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	pubsub "cloud.google.com/go/pubsub/v2/apiv1"
 	run "cloud.google.com/go/run/apiv2"
 	scheduler "cloud.google.com/go/scheduler/apiv1"
 	"google.golang.org/grpc"
@@ -25,13 +26,17 @@ type clients struct {
 	// runcue is used only for its endpoint, its credentials and its lookup of the project number.
 	runcue *cloudrun.Client
 
-	services     *run.ServicesClient
-	restServices *run.ServicesClient
-	revisions    *run.RevisionsClient
-	jobs         *run.JobsClient
-	executions   *run.ExecutionsClient
-	pools        *run.WorkerPoolsClient
-	schedules    *scheduler.CloudSchedulerClient
+	services      *run.ServicesClient
+	restServices  *run.ServicesClient
+	revisions     *run.RevisionsClient
+	jobs          *run.JobsClient
+	restJobs      *run.JobsClient
+	executions    *run.ExecutionsClient
+	pools         *run.WorkerPoolsClient
+	restPools     *run.WorkerPoolsClient
+	schedules     *scheduler.CloudSchedulerClient
+	subscriptions *pubsub.SubscriptionAdminClient
+	topics        *pubsub.TopicAdminClient
 }
 
 // connect finds credentials as runcue does. It sends nothing to the APIs.
@@ -50,10 +55,15 @@ func connect(ctx context.Context, o transport.Options, traffic *recorder) (*clie
 	if err != nil {
 		return nil, err
 	}
+	pubsubAPI := runcue.Conn().Caller(transport.API{Host: "pubsub.googleapis.com"})
+	pubsubOptions, err := pubsubAPI.GRPCOptions(retry, bound, traffic.intercept)
+	if err != nil {
+		return nil, err
+	}
 
 	ctx = context.WithoutCancel(ctx) // The clean-up uses the same clients.
 	c := &clients{runcue: runcue}
-	var errs [7]error
+	var errs [11]error
 	c.services, errs[0] = run.NewServicesClient(ctx, runOptions...)
 	c.restServices, errs[1] = run.NewServicesRESTClient(ctx, runAPI.RESTOptions()...)
 	c.revisions, errs[2] = run.NewRevisionsClient(ctx, runOptions...)
@@ -61,12 +71,18 @@ func connect(ctx context.Context, o transport.Options, traffic *recorder) (*clie
 	c.executions, errs[4] = run.NewExecutionsClient(ctx, runOptions...)
 	c.pools, errs[5] = run.NewWorkerPoolsClient(ctx, runOptions...)
 	c.schedules, errs[6] = scheduler.NewCloudSchedulerClient(ctx, schedulerOptions...)
+	c.restJobs, errs[7] = run.NewJobsRESTClient(ctx, runAPI.RESTOptions()...)
+	c.restPools, errs[8] = run.NewWorkerPoolsRESTClient(ctx, runAPI.RESTOptions()...)
+	c.subscriptions, errs[9] = pubsub.NewSubscriptionAdminClient(ctx, pubsubOptions...)
+	c.topics, errs[10] = pubsub.NewTopicAdminClient(ctx, pubsubOptions...)
 	return c, cmp.Or(errs[:]...)
 }
 
 // close closes the clients. It ignores errors, because nothing is buffered and the clients may share a connection.
 func (c *clients) close() {
-	for _, client := range []io.Closer{c.services, c.restServices, c.revisions, c.jobs, c.executions, c.pools, c.schedules} {
+	for _, client := range []io.Closer{
+		c.services, c.restServices, c.revisions, c.jobs, c.restJobs, c.executions, c.pools, c.restPools, c.schedules, c.subscriptions, c.topics,
+	} {
 		_ = client.Close()
 	}
 	c.runcue.Close()

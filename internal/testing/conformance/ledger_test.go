@@ -83,10 +83,14 @@ func (l *ledger) removeAll(ctx context.Context) []failedRemoval {
 	return failedRemovals
 }
 
-// remove deletes a resource until a read no longer finds it.
+// remove deletes a resource until a read no longer finds it. Pub/Sub's reads can miss a new resource, so there it
+// continues until a delete no longer finds it.
 func (l *ledger) remove(ctx context.Context, r resource) error {
-	for !isAbsent(r.kind.get(ctx, l.clients, r.name())) {
+	for r.kind.pubsub || !isAbsent(r.kind.get(ctx, l.clients, r.name())) {
 		err := r.kind.delete(ctx, l.clients, r.name())
+		if r.kind.pubsub && isNotFound(err) {
+			return nil
+		}
 		if status.Code(err) == codes.PermissionDenied {
 			return err
 		}

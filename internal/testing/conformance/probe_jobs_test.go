@@ -75,10 +75,9 @@ func (p *probe) execution() *runpb.Execution {
 // awaitExecution returns the token's execution once it exists, or nil if it does not appear within longestStart.
 func (p *probe) awaitExecution() *runpb.Execution {
 	var x *runpb.Execution
-	begin := time.Now()
-	p.await(func() bool {
+	p.awaitFor(longestStart, func() bool {
 		x = p.execution()
-		return x != nil || time.Since(begin) > longestStart
+		return x != nil
 	})
 	return x
 }

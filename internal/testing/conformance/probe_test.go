@@ -70,6 +70,17 @@ func (p *probe) await(done func() bool) {
 	}
 }
 
+// awaitFor is like await, but gives up after the limit. That does not fail the probe.
+func (p *probe) awaitFor(limit time.Duration, done func() bool) {
+	begin := time.Now()
+	p.await(func() bool { return done() || time.Since(begin) > limit })
+}
+
+// unusedURL returns the URL of a service of this project that does not exist.
+func (p *probe) unusedURL() string {
+	return fmt.Sprintf("https://%s-%s.%s.run.app/", p.id, p.site.number, p.region)
+}
+
 // A reconciled is a service, a job or a worker pool.
 type reconciled interface {
 	GetReconciling() bool

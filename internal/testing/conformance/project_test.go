@@ -46,6 +46,7 @@ func TestProject(t *testing.T) {
 			Endpoint: os.Getenv("RUNCUE_ENDPOINT"), AccessToken: os.Getenv("GOOGLE_OAUTH_ACCESS_TOKEN"), UserAgent: "runcue-conformance",
 		},
 		questions: questions,
+		checks:    checks,
 		deadline:  deadline,
 		log:       log.New(t.Output(), "", 0),
 	}

@@ -43,6 +43,7 @@ func newCloud(t *testing.T, config emulator.Config) *emulator.Emulator {
 	config.ProjectNumbers = map[string]string{scratchProject: scratchNumber}
 	config.Rollout = 100 * time.Millisecond
 	cloud := emulator.New(config)
+	cloud.Break(emulator.MissingTopic, "") // A real project has only the topics that someone has created.
 	t.Cleanup(cloud.Close)
 	return cloud
 }
@@ -120,6 +121,11 @@ func proveAWholeRun(t *testing.T, binary string) {
 	for name := range strings.SplitSeq(emulator.AllSwitches.String(), ",") {
 		if !regexp.MustCompile(`(?m)^ *` + name + ` +(off|on|not observed) `).MatchString(rest) {
 			t.Errorf("the table lacks %s", name)
+		}
+	}
+	for _, q := range checks {
+		if !regexp.MustCompile(`(?m)^ *` + q.name + ` +passed `).MatchString(rest) {
+			t.Errorf("the table does not show that %s passed", q)
 		}
 	}
 	if strings.Contains(string(out), madeUpToken) {

@@ -5,6 +5,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -164,7 +165,8 @@ func TestBystandersAreUntouched(t *testing.T) {
 }
 
 func TestADisabledAPIStopsTheRunBeforeAnyWrite(t *testing.T) {
-	for _, host := range []string{"cloudresourcemanager.googleapis.com", "run.googleapis.com", "cloudscheduler.googleapis.com"} {
+	for _, api := range []string{"cloudresourcemanager", "run", "cloudscheduler", "pubsub"} {
+		host := api + ".googleapis.com"
 		t.Run(host, func(t *testing.T) {
 			rehearse(t, emulator.Config{}, func(t *testing.T, r *rehearsal) {
 				r.cloud.Break(emulator.DisabledAPI, host)
@@ -188,8 +190,12 @@ func wantPromisesKept(t *testing.T, calls []emulator.Call, announcement string) 
 		if isRead(call) {
 			continue
 		}
-		parts := strings.Split(call.Resource, "/") // projects/PROJECT/locations/REGION/COLLECTION/ID
-		if parts[1] != scratchProject || !strings.Contains(announcement, " "+parts[3]+"/"+parts[5]+"\n") {
+		parts := strings.Split(call.Resource, "/") // projects/PROJECT/locations/REGION/COLLECTION/ID, or projects/PROJECT/COLLECTION/ID
+		announced := fmt.Sprintf("%-12s %s", strings.TrimSuffix(parts[2], "s"), parts[3])
+		if parts[2] == "locations" {
+			announced = parts[3] + "/" + parts[5]
+		}
+		if parts[1] != scratchProject || !strings.Contains(announcement, " "+announced+"\n") {
 			t.Errorf("%s was sent for %s, which was not announced", call.Method, call.Resource)
 		}
 		request := protojson.Format(call.Request)

@@ -42,6 +42,7 @@ func rehearse(t *testing.T, config emulator.Config, test func(*testing.T, *rehea
 		r := &rehearsal{cloud: emulator.New(config)}
 		defer r.cloud.Close()
 		r.cloud.Break(emulator.UnreachableRegion, "me-central2") // real projects always have some unreachable regions
+		r.cloud.Break(emulator.MissingTopic, "")                 // and only the topics that someone has created
 		listener := emulatortest.NewListener()
 		go func() { _ = r.cloud.Serve(listener) }() // It ends when the emulator is closed.
 		dial := func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }
@@ -49,6 +50,7 @@ func rehearse(t *testing.T, config emulator.Config, test func(*testing.T, *rehea
 			site:      scratchSite,
 			options:   transport.Options{Endpoint: "grpc://127.0.0.1:1", Dialer: dial},
 			questions: questions,
+			checks:    checks,
 			log:       log.New(&r.output, "", 0),
 		}
 		test(t, r)
@@ -68,7 +70,9 @@ func (r *rehearsal) finish(ctx context.Context, t *testing.T) *report {
 // wantOnly checks that the emulator holds these resources, and no other.
 func wantOnly(t *testing.T, cloud *emulator.Emulator, want ...string) {
 	t.Helper()
-	if got := slices.Concat(cloud.Names(), cloud.JobNames(), cloud.PoolNames(), cloud.ScheduleNames()); !slices.Equal(got, want) {
+	got := slices.Concat(cloud.Names(), cloud.JobNames(), cloud.PoolNames(), cloud.ScheduleNames(),
+		cloud.SubscriptionNames(), cloud.TopicNames())
+	if !slices.Equal(got, want) {
 		t.Errorf("the project holds %v, want %v", got, want)
 	}
 }

@@ -80,11 +80,21 @@ func wantSwitches(t *testing.T, config emulator.Config) {
 				t.Errorf("%s is %s (%s), want %s", got.about, got.value, got.detail, want)
 			}
 		}
+		wantChecksPassed(t, result)
 		if problems := result.problems(); len(problems) > 0 {
 			t.Errorf("the run has problems with %v", problems)
 		}
 		wantOnly(t, r.cloud)
 	})
+}
+
+func wantChecksPassed(t *testing.T, result *report) {
+	t.Helper()
+	for i, q := range checks {
+		if got := result.checks[i]; got.name != q.name || got.checkOutcome() != "passed" {
+			t.Errorf("%s is %s (%s), want passed", got.name, got.checkOutcome(), got.detail)
+		}
+	}
 }
 
 func TestAnswersDoNotDependOnEachOther(t *testing.T) {

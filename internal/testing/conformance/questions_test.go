@@ -6,19 +6,35 @@ import (
 	"github.com/runcue/runcue/internal/emulator"
 )
 
-// A question determines which setting of one switch matches the server.
+// A question determines which setting of one switch matches the server. A check is a question with a name and no switch.
 type question struct {
 	about emulator.Switches
-	makes *kind // the kind of resource that the question creates, or nil if it only reads
+	name  string
+	makes *kind   // the kind of resource that the question creates, or nil if it only reads
+	also  []*kind // the kinds of any other resources that it creates, with the same ID
 	ask   func(*probe) answer
 	// region, if set, overrides the run's region for the question's resource.
 	region string
 }
 
-// resource returns the question's resource, which is named for its switch.
+func (q question) String() string { return cmp.Or(q.name, q.about.String()) }
+
+// resource returns the question's main resource, which is named for the question.
 func (q question) resource(s site) resource {
 	s.region = cmp.Or(q.region, s.region)
-	return s.resource(q.makes, q.about.String())
+	return s.resource(q.makes, q.String())
+}
+
+// resources returns everything that the question may create.
+func (q question) resources(s site) []resource {
+	if q.makes == nil {
+		return nil
+	}
+	all := []resource{q.resource(s)}
+	for _, k := range q.also {
+		all = append(all, all[0].as(k))
+	}
+	return all
 }
 
 // questions lists the questions in the order in which they start.
@@ -86,6 +102,10 @@ var questions = []question{
 	{about: emulator.FillAuthorization, makes: aSchedule, ask: askFillAuthorization},
 	{about: emulator.UserAgentReplaced, makes: aSchedule, ask: askUserAgentReplaced},
 	{about: emulator.SchedulerRegionDenied, makes: aSchedule, ask: askSchedulerRegionDenied, region: regionWithoutScheduler},
+
+	// Pub/Sub.
+	{about: emulator.FillPubSubWrapper, makes: aSubscription, also: withTopic, ask: askFillPubSubWrapper},
+	{about: emulator.DefaultRetentionFixed, makes: aSubscription, also: withTopic, ask: askDefaultRetentionFixed},
 }
 
 // unobservable holds the switches that no run asks about.

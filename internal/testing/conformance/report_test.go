@@ -19,6 +19,7 @@ type finding struct {
 // A report holds the results of a run.
 type report struct {
 	findings       []finding
+	checks         []checkResult
 	stages         []stageResult
 	lookups        []lookupResult
 	stopped        error // why the run stopped early, or nil
@@ -52,8 +53,13 @@ func (r *report) problems() []string {
 	if r.hasWrongLookup() {
 		problems = append(problems, "the lookups")
 	}
+	for _, c := range r.checks {
+		if c.needsAttention() {
+			problems = append(problems, c.name)
+		}
+	}
 	for _, f := range r.findings {
-		if f.value == isNeither || f.err != nil {
+		if f.needsAttention() {
 			problems = append(problems, f.about.String())
 		}
 	}
@@ -84,6 +90,10 @@ func (r *report) String() string {
 	fmt.Fprintln(table, "\nLOOKUP\tRESULT\tSEEN")
 	for _, l := range r.lookups {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", l.name, l.outcome(), l.got.Detail)
+	}
+	fmt.Fprintln(table, "\nCHECK\tRESULT\tSEEN")
+	for _, c := range r.checks {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", c.name, c.checkOutcome(), c.detail)
 	}
 	fmt.Fprintln(table, "\nSWITCH\tVALUE\tSEEN")
 	for _, f := range slices.Concat(r.findings, unobservable) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"cloud.google.com/go/run/apiv2/runpb"
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 )
@@ -27,15 +28,32 @@ type resource struct {
 	project, region, id string
 }
 
-func (r resource) parent() string { return "projects/" + r.project + "/locations/" + r.region }
+// as returns the resource of another kind that has the same ID.
+func (r resource) as(k *kind) resource {
+	r.kind = k
+	return r
+}
+
+func (r resource) parent() string {
+	if r.kind.pubsub {
+		return "projects/" + r.project
+	}
+	return "projects/" + r.project + "/locations/" + r.region
+}
 
 func (r resource) name() string { return r.parent() + "/" + r.kind.collection + "/" + r.id }
 
-func (r resource) String() string { return fmt.Sprintf("%-11s %s/%s", r.kind.noun, r.region, r.id) }
+func (r resource) String() string {
+	if r.kind.pubsub {
+		return fmt.Sprintf("%-12s %s", r.kind.noun, r.id)
+	}
+	return fmt.Sprintf("%-12s %s/%s", r.kind.noun, r.region, r.id)
+}
 
 // A kind says how to find and delete resources of one collection.
 type kind struct {
 	noun, collection string
+	pubsub           bool // it has no region, and a read may not find it just after a create
 	get, delete      func(ctx context.Context, c *clients, name string) error
 }
 
@@ -74,6 +92,24 @@ var (
 		},
 		delete: func(ctx context.Context, c *clients, name string) error {
 			return c.schedules.DeleteJob(ctx, &schedulerpb.DeleteJobRequest{Name: name})
+		},
+	}
+	aSubscription = &kind{
+		noun: "subscription", collection: "subscriptions", pubsub: true,
+		get: func(ctx context.Context, c *clients, name string) error {
+			return errorOf(c.subscriptions.GetSubscription(ctx, &pubsubpb.GetSubscriptionRequest{Subscription: name}))
+		},
+		delete: func(ctx context.Context, c *clients, name string) error {
+			return c.subscriptions.DeleteSubscription(ctx, &pubsubpb.DeleteSubscriptionRequest{Subscription: name})
+		},
+	}
+	aTopic = &kind{
+		noun: "topic", collection: "topics", pubsub: true,
+		get: func(ctx context.Context, c *clients, name string) error {
+			return errorOf(c.topics.GetTopic(ctx, &pubsubpb.GetTopicRequest{Topic: name}))
+		},
+		delete: func(ctx context.Context, c *clients, name string) error {
+			return c.topics.DeleteTopic(ctx, &pubsubpb.DeleteTopicRequest{Topic: name})
 		},
 	}
 )

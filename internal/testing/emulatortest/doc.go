@@ -11,7 +11,7 @@
 // CALL is a method such as UpdateService, METHOD:ID for one resource, or "*" for
 // any method. A call to an execution matches its own ID or its job's. Cloud
 // Scheduler's methods are GetSchedule, ListSchedules, CreateSchedule, UpdateSchedule,
-// DeleteSchedule, PauseSchedule and ResumeSchedule. Pub/Sub's are GetSubscription, ListSubscriptions,
+// DeleteSchedule, PauseSchedule, ResumeSchedule and RunSchedule. Pub/Sub's are GetSubscription, ListSubscriptions,
 // CreateSubscription, UpdateSubscription, DeleteSubscription, GetTopic, CreateTopic, DeleteTopic, GetTopicPolicy,
 // SetTopicPolicy, GetSubscriptionPolicy and SetSubscriptionPolicy. The other methods are HeadManifest,
 // GetManifest and GetBlob, whose ID looks like web:1, and ListLogEntries, ListTimeSeries and Check.
@@ -43,8 +43,8 @@
 // arm-only PART, registry [HOST], check PART, no-metrics PART, partial-metrics [PROJECT].
 // These take a [PROJECT]: user-project, consumer, billing, scope, perimeter, org-policy.
 // These take an [ID]: disabled-secret, no-account, disabled-account, no-database, suspended-database,
-// misplaced-database, no-connector, broken-connector. They show in the calls GetSecretVersion,
-// GetServiceAccount, TestAccountPermissions, GetSQLInstance and GetConnector.
+// misplaced-database, no-connector, broken-connector, no-topic. They show in the calls GetSecretVersion,
+// GetServiceAccount, TestAccountPermissions, GetSQLInstance, GetConnector and GetTopic.
 // With quota-project PROJECT, calls are charged to that project and not to their own.
 //
 //	emulator rollout ID DURATION        set how long that resource's rollouts take from now on
