@@ -24,6 +24,8 @@ _resource: {
 	preventDelete?: bool
 	// Resolve each image's tag to its digest before a deploy. The default is the fleet's.
 	pinImages?: bool
+	// IAM members that get a role other than the invoker's on it, by role, such as "roles/run.viewer".
+	iam?: [string]: #Set
 	// IDs of vet rules to switch off for it.
 	skipRules?: #Set
 
@@ -36,8 +38,12 @@ _resource: {
 	invokers?: #Set
 	// Let the service account of each resource that refers to this one call it.
 	allowCallers?: bool
+	// Remove every other member that has roles/run.invoker without a condition.
+	exclusiveInvokers?: bool
 	// Cloud Scheduler jobs that call the service, by name.
 	schedules?: [string]: #ServiceSchedule
+	// Pub/Sub subscriptions that push to the service, by name.
+	subscriptions?: [string]: #Subscription
 	// Give each new revision its traffic in steps, and take that back if it does badly.
 	canary?: #Canary
 
@@ -71,19 +77,71 @@ _resource: {
 #Job: _resource & {
 	// IAM members that may run the job.
 	invokers?: #Set
-	// Run the job once for each change of its template, before what depends on it.
-	runOn?: "change"
+	// Remove every other member that has roles/run.invoker without a condition.
+	exclusiveInvokers?: bool
+	// Run the job before what depends on it: once for each change of its template, or until it has succeeded once.
+	runOn?: "change" | "create"
 	// Cloud Scheduler jobs that run the job, by name.
 	schedules?: [string]: #JobSchedule
 }
 
 #WorkerPool: _resource
 
-#JobSchedule: _schedule
+// One item of the top-level list waves, which orders a release across regions.
+#Wave: {
+	// The regions that are released together.
+	regions!: [...string]
+	// How long the next wave waits after this one is done, such as "30m". The default is not to wait.
+	wait?: time.Duration
+}
+
+#Subscription: {
+	// The topic: an ID in the service's project, or "projects/P/topics/T". It must exist, and cannot be changed.
+	topic!: string
+	// The subscription's ID, which is unique in the project. The default is SERVICENAME-NAME.
+	id?: string
+	// The path to push to, with any query. The default is "/".
+	path?: string
+	// Who pushes. The default is the service's own account. It is granted roles/run.invoker.
+	serviceAccount?: string
+	// How long Pub/Sub waits for an answer, 10 to 600. The default is the service's timeout, up to 600.
+	ackDeadlineSeconds?: int32
+	// How long Pub/Sub waits before it pushes a failed message again. The default is from "10s" to "600s".
+	retryPolicy?: {
+		minimumBackoff?: time.Duration
+		maximumBackoff?: time.Duration
+	}
+	// After how much idle time Pub/Sub deletes the subscription with its messages. The default is never.
+	expirationPolicy?: ttl?: time.Duration
+	// Where a message goes after too many failed pushes. runcue makes the grants that Pub/Sub needs for that.
+	deadLetterPolicy?: {
+		// A topic, written like the field topic. It needs a subscription of its own, or the messages are lost.
+		deadLetterTopic!: string
+		// 5 to 100. The default is 5.
+		maxDeliveryAttempts?: int32
+	}
+	// Deliver only the messages whose attributes match. It cannot be changed.
+	filter?: string
+	// Deliver the messages of one ordering key in order. It cannot be changed.
+	enableMessageOrdering?: bool
+	// How long an undelivered message is kept, "10m" to "744h". Left out, a new subscription gets 7 days, and a live one keeps its value.
+	messageRetentionDuration?: time.Duration
+	// Push a message's data as the body, with no JSON around it. writeMetadata sends its attributes as headers.
+	noWrapper?: writeMetadata?: bool
+}
+
+#JobSchedule: _schedule & {
+	// Arguments that replace those of the job's main container, in the runs of this schedule.
+	args?: [...string]
+	// Environment variables that are added to the job's main container, in the runs of this schedule.
+	env?: [string]: string | int | bool
+}
 
 _schedule: {
 	// When to run, as five cron fields or in Scheduler's English.
 	cron!: string
+	// What the schedule is for. Left out, a description that someone else wrote is kept.
+	description?: string
 	// The time zone of cron, such as "Europe/Paris". The default is UTC.
 	timeZone?: string
 	// How long Scheduler waits for an answer. The default is "3m".
@@ -96,7 +154,7 @@ _schedule: {
 		maxBackoffDuration?: time.Duration
 		maxDoublings?:       int32
 	}
-	// Who calls. The default is the target's own account. It is granted roles/run.invoker.
+	// Who calls. The default is the target's own account. It is granted the role that the call needs.
 	serviceAccount?: string
 	// Pause or resume the schedule. Left out, a pause by hand is kept.
 	paused?: bool

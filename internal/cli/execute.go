@@ -76,7 +76,7 @@ func (o *applyOptions) execute(ctx context.Context, c *console, proposal *engine
 	if o.format.value == "json" {
 		err = report.PlanJSON(c.stdout, p, results, diags, o.showValues)
 	} else {
-		err = report.Results(c.stdout, results, c.outStyle)
+		err = errors.Join(report.Results(c.stdout, results, c.outStyle), report.Regions(c.stdout, p, results, c.outStyle))
 	}
 	switch {
 	case err != nil || apply.Succeeded(results):

@@ -23,7 +23,7 @@ func graphCommand() command {
 		details: `
 Each edge is labelled with its reason: the fields that contain the other service's
 URL, or dependsOn. Services that refer to each other in a cycle are grouped, and
-deploy together.`,
+deploy together. If the fleet has waves, each resource is shown in its wave.`,
 		declare: o.declare, run: o.run,
 	}
 }

@@ -11,11 +11,12 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/schedules"
 	"github.com/runcue/runcue/internal/deploy/snapshot"
+	"github.com/runcue/runcue/internal/deploy/subscriptions"
 )
 
 // attachmentTypes returns every type of attachment that runcue manages.
 func (c connection) attachmentTypes() []attach.Type {
-	return []attach.Type{schedules.Type{Client: c.scheduler}}
+	return []attach.Type{schedules.Type{Client: c.scheduler}, subscriptions.Type{Client: c.pubsub}}
 }
 
 // readAttachments reads the attachments of the selected resources and of the fleet's orphans.

@@ -87,7 +87,7 @@ func (c compiled) numbersInPayloads() map[string][]string {
 	other := sync.OnceValue(func() *fleet.Fleet { return c.from.compile(otherNumbers).fleet })
 	maps.DeleteFunc(needed, func(key string, _ []string) bool {
 		res := c.fleet.Resource(key)
-		if len(res.Schedules) == 0 || other() == nil {
+		if len(res.Schedules)+len(res.Subscriptions) == 0 || other() == nil {
 			return false
 		}
 		changed := other().Resource(key)
@@ -120,6 +120,9 @@ func exportDocument(s *fleet.Resource, format ExportFormat, numbers map[string]s
 	}{
 		{"invokers", len(s.Invokers) > 0, "grant roles/run.invoker another way"},
 		{"allowCallers", s.AllowCallers, "grant roles/run.invoker another way"},
+		{"exclusiveInvokers", s.ExclusiveInvokers, "remove the other invokers another way"},
+		{"iam", len(s.IAM) > 0, "grant those roles another way"},
+		{"subscriptions", len(s.Subscriptions) > 0, "make the Pub/Sub subscriptions another way"},
 		{"dependsOn", len(s.DependsOn) > 0, "deploy the files in the order that `runcue graph` shows"},
 		{"preventDelete", s.PreventDelete, "other tools can delete the " + s.Kind.Noun},
 		{"schedules", len(s.Schedules) > 0, "make the Cloud Scheduler jobs another way"},

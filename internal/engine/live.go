@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -79,7 +78,7 @@ func (r *liveReader) readSelected(ctx context.Context, c compiled) error {
 
 // readRevisions adds the revisions to live.
 func (r *liveReader) readRevisions(ctx context.Context, live snapshot.Snapshot, ids []snapshot.RevisionID) error {
-	revisions, err := readAll(ctx, ids, func(ctx context.Context, id snapshot.RevisionID) (*runpb.Revision, error) {
+	revisions, err := cloudrun.ReadAll(ctx, ids, func(ctx context.Context, id snapshot.RevisionID) (*runpb.Revision, error) {
 		return r.client.Revision(ctx, id.Owner, id.Name)
 	})
 	maps.Copy(live.Revisions, revisions)
@@ -95,7 +94,7 @@ func (r *liveReader) readPolicies(ctx context.Context, c compiled, attachments [
 			withAccess = append(withAccess, res.ID)
 		}
 	}
-	return readAll(ctx, withAccess, r.client.Policy)
+	return cloudrun.ReadAll(ctx, withAccess, r.client.Policy)
 }
 
 // readExecutions reads the job executions whose outcome is not recorded yet.
@@ -108,30 +107,13 @@ func (r *liveReader) readExecutions(ctx context.Context, c compiled) (map[addr.I
 			names[res.ID] = name
 		}
 	}
-	return readAll(ctx, slices.Collect(maps.Keys(names)), func(ctx context.Context, id addr.ID) (*runpb.Execution, error) {
+	return cloudrun.ReadAll(ctx, slices.Collect(maps.Keys(names)), func(ctx context.Context, id addr.ID) (*runpb.Execution, error) {
 		return r.client.Execution(ctx, id, names[id])
 	})
 }
 
-// readAll calls read concurrently for each distinct key, and returns the values by key.
-func readAll[K comparable, V any](ctx context.Context, keys []K, read func(context.Context, K) (V, error)) (map[K]V, error) {
-	var mu sync.Mutex
-	values := make(map[K]V, len(keys))
-	for _, key := range keys {
-		values[key] = *new(V)
-	}
-	err := cloudrun.Each(ctx, slices.Collect(maps.Keys(values)), func(ctx context.Context, key K) error {
-		value, err := read(ctx, key)
-		mu.Lock()
-		defer mu.Unlock()
-		values[key] = value
-		return err
-	})
-	return values, err
-}
-
 // tryAll calls try concurrently for each distinct key, and returns the errors by key. A failure does not cancel the other calls.
 func tryAll[K comparable](ctx context.Context, keys []K, try func(context.Context, K) error) map[K]error {
-	failures, _ := readAll(ctx, keys, func(ctx context.Context, key K) (failure, _ error) { return try(ctx, key), nil })
+	failures, _ := cloudrun.ReadAll(ctx, keys, func(ctx context.Context, key K) (failure, _ error) { return try(ctx, key), nil })
 	return failures
 }

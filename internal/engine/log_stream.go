@@ -11,6 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/google/logging"
 )
 
@@ -48,7 +49,7 @@ func Logs(ctx context.Context, r Request, q logging.Query) (*LogStream, diag.Lis
 	if s.conn, err = r.Target.connect(ctx, c.fleet); err != nil {
 		return nil, withError(c.diags, err)
 	}
-	subjects, _ := readAll(ctx, q.Resources, func(ctx context.Context, id addr.ID) (logSubject, error) {
+	subjects, _ := cloudrun.ReadAll(ctx, q.Resources, func(ctx context.Context, id addr.ID) (logSubject, error) {
 		return s.conn.readLogSubject(ctx, id, q), nil
 	})
 	if ctx.Err() != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
 // learnNumbers returns project numbers to replace placeholders with. If a declared number is wrong, it returns diagnostics instead.
@@ -23,7 +24,7 @@ func (r *liveReader) learnNumbers(ctx context.Context, c compiled) (map[string]s
 	if len(learned) > 0 {
 		return learned, nil, nil
 	}
-	learned, err := readAll(ctx, r.missingNumbers(c), r.client.ProjectNumber)
+	learned, err := cloudrun.ReadAll(ctx, r.missingNumbers(c), r.client.ProjectNumber)
 	return learned, nil, err
 }
 
@@ -83,7 +84,7 @@ func (r *liveReader) missingNumbers(c compiled) []string {
 		projects = append(projects, needed[key]...)
 		if len(placeholders) > 0 {
 			res := c.fleet.Resource(key)
-			if res.NumberIsPlaceholder && res.Kind == kind.Service && len(res.Schedules) > 0 { // schedules call the service's URL
+			if res.NumberIsPlaceholder && res.Kind == kind.Service && len(res.Schedules)+len(res.Subscriptions) > 0 { // they call its URL
 				projects = append(projects, res.Project)
 			}
 			projects = append(projects, projectsOfLiteralURLs(res, placeholders)...)

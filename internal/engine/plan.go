@@ -17,6 +17,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/google/cloudrun"
 )
 
 // Plan vets the fleet, reads the live resources, and computes the changes. It writes nothing. The proposal is nil if there are errors.
@@ -167,7 +168,7 @@ func (r *liveReader) planUntilComplete(ctx context.Context, in plan.Input, plann
 			return p, nil
 		}
 		r.lookUpDigests(ctx, in.Live, missing.Images)
-		policies, err := readAll(ctx, missing.Policies, r.client.Policy)
+		policies, err := cloudrun.ReadAll(ctx, missing.Policies, r.client.Policy)
 		if err != nil {
 			return nil, err
 		}

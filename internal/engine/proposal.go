@@ -45,6 +45,7 @@ func (c compiled) valuesOf(p *plan.Plan, r *liveReader) change.Fleet {
 	for _, declared := range c.fleet.Resources {
 		values.Resources = append(values.Resources, declared.Written)
 		values.Schedules = append(values.Schedules, declared.Schedules...)
+		values.Subscriptions = append(values.Subscriptions, declared.Subscriptions...)
 	}
 	for _, step := range p.Steps {
 		values.Changes = append(values.Changes, step.Changes)

@@ -76,7 +76,7 @@ func (r *liveReader) planRollback(ctx context.Context, c compiled, o plan.Option
 // readNamed reads the selected resources one by one, with their revisions.
 func (r *liveReader) readNamed(ctx context.Context, in plan.Input) error {
 	ids := idsOf(in.Fleet, in.Selected)
-	resources, err := readAll(ctx, ids, r.client.Get)
+	resources, err := cloudrun.ReadAll(ctx, ids, r.client.Get)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (r *liveReader) readLastRelease(ctx context.Context, in plan.Input) error {
 }
 
 func (r *liveReader) readAllRevisions(ctx context.Context, live snapshot.Snapshot, ids []addr.ID) error {
-	revisions, err := readAll(ctx, ids, r.client.Revisions)
+	revisions, err := cloudrun.ReadAll(ctx, ids, r.client.Revisions)
 	maps.Copy(live.AllRevisions, revisions)
 	return err
 }
@@ -115,7 +115,7 @@ func readCallees(ctx context.Context, client *cloudrun.Client, live snapshot.Sna
 		service kind.Root
 		err     error
 	}
-	answers, _ := readAll(ctx, ids, func(ctx context.Context, id addr.ID) (answer, error) {
+	answers, _ := cloudrun.ReadAll(ctx, ids, func(ctx context.Context, id addr.ID) (answer, error) {
 		service, err := client.Get(ctx, id)
 		return answer{service, err}, nil
 	})

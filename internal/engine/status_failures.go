@@ -35,7 +35,7 @@ func (c connection) explainFailures(ctx context.Context, from compiled, statuses
 	for i := range indexes {
 		indexes[i] = i
 	}
-	found, _ := readAll(ctx, indexes, func(ctx context.Context, i int) ([]failureLog, error) {
+	found, _ := cloudrun.ReadAll(ctx, indexes, func(ctx context.Context, i int) ([]failureLog, error) {
 		s := &statuses[i]
 		return slices.Concat(c.explainRollout(ctx, s), c.explainExecution(ctx, s), explainSchedules(s)), nil
 	})

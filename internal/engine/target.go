@@ -14,6 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/google/cloudscheduler"
 	"github.com/runcue/runcue/internal/google/logging"
 	"github.com/runcue/runcue/internal/google/monitoring"
+	"github.com/runcue/runcue/internal/google/pubsub"
 	"github.com/runcue/runcue/internal/google/registry"
 	"github.com/runcue/runcue/internal/google/transport"
 )
@@ -29,6 +30,7 @@ type Target struct {
 type connection struct {
 	client    *cloudrun.Client
 	scheduler *cloudscheduler.Client
+	pubsub    *pubsub.Client
 	registry  *registry.Client
 	logs      *logging.Client
 	metrics   *monitoring.Client
@@ -53,7 +55,7 @@ func (t Target) connect(ctx context.Context, f *fleet.Fleet) (connection, error)
 		conn.close()
 		return connection{}, err
 	}
-	conn.client, conn.scheduler = client, cloudscheduler.New(client.Conn())
+	conn.client, conn.scheduler, conn.pubsub = client, cloudscheduler.New(client.Conn()), pubsub.New(client.Conn())
 	conn.registry, conn.logs = registry.New(client.Conn()), logging.New(client.Conn())
 	conn.metrics, conn.checks = monitoring.New(client.Conn()), check.New(client.Conn())
 	return conn, nil
@@ -62,6 +64,7 @@ func (t Target) connect(ctx context.Context, f *fleet.Fleet) (connection, error)
 func (c connection) close() {
 	if c.client != nil {
 		c.scheduler.Close()
+		c.pubsub.Close()
 		c.logs.Close()
 		c.metrics.Close()
 		c.client.Close()

@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -14,7 +16,8 @@ func Mermaid(g *graph.Graph, keys []string) string {
 	p := newPicture(g, keys)
 	ids := mermaidIDs(p.nodes)
 	return p.draw(notation{
-		start: "flowchart LR\n", cycleStart: `subgraph cycle%d ["cycle %[1]d"]`, cycleEnd: "end",
+		start: "flowchart LR\n", boxEnd: "end",
+		boxStart: func(id, title string) []string { return []string{"subgraph " + id + " [" + mermaidText(title) + "]"} },
 		node: func(n *node) []string {
 			lines := []string{ids[n] + "[" + mermaidText(n.label()) + "]"}
 			if !n.selected {
@@ -70,7 +73,10 @@ func DOT(g *graph.Graph, keys []string) string {
 	quote := func(text string) string { return `"` + escape.Replace(text) + `"` }
 	return newPicture(g, keys).draw(notation{
 		start: "digraph fleet {\n  rankdir=LR;\n  node [shape=box];\n", end: "}\n",
-		cycleStart: "subgraph cluster_%d {\n    label=\"cycle %[1]d\";", cycleEnd: "}",
+		boxStart: func(id, title string) []string {
+			return []string{"subgraph cluster_" + strings.TrimPrefix(id, "cycle") + " {", "  label=" + quote(title) + ";"}
+		},
+		boxEnd: "}",
 		node: func(n *node) []string {
 			if n.selected {
 				return []string{quote(n.label()) + ";"}
@@ -89,10 +95,12 @@ func DOT(g *graph.Graph, keys []string) string {
 
 // A notation is the syntax of one diagram language.
 type notation struct {
-	start, end           string
-	cycleStart, cycleEnd string // cycleStart is a format string that takes the cycle's number
-	node                 func(*node) []string
-	arrow                func(from *node, a arrow) string
+	start, end string
+	// A box surrounds a cycle or a wave.
+	boxStart func(id, title string) []string
+	boxEnd   string
+	node     func(*node) []string
+	arrow    func(from *node, a arrow) string
 }
 
 func (p picture) draw(in notation) string {
@@ -102,17 +110,9 @@ func (p picture) draw(in notation) string {
 			b.WriteString(indent + line + "\n")
 		}
 	}
-	for _, n := range p.nodes {
-		if n.cycle == 0 {
-			write("  ", in.node(n)...)
-		}
-	}
-	for i, members := range p.cycles {
-		write("  ", fmt.Sprintf(in.cycleStart, i+1))
-		for _, n := range members {
-			write("    ", in.node(n)...)
-		}
-		write("  ", in.cycleEnd)
+	write("  ", p.nodesOf(0, in)...)
+	for _, wave := range slices.Sorted(maps.Keys(p.waves)) {
+		write("  ", in.box(fmt.Sprint("wave", wave), p.waves[wave], p.nodesOf(wave, in))...)
 	}
 	for _, n := range p.nodes {
 		for _, a := range n.arrows {
@@ -120,4 +120,33 @@ func (p picture) draw(in notation) string {
 		}
 	}
 	return in.start + b.String() + in.end
+}
+
+// nodesOf returns the lines that declare the nodes of a wave, with a box around each cycle.
+func (p picture) nodesOf(wave int, in notation) []string {
+	var lines []string
+	for _, n := range p.nodes {
+		if n.wave == wave && n.cycle == 0 {
+			lines = append(lines, in.node(n)...)
+		}
+	}
+	for i, members := range p.cycles {
+		if members[0].wave != wave {
+			continue
+		}
+		var inside []string
+		for _, n := range members {
+			inside = append(inside, in.node(n)...)
+		}
+		lines = append(lines, in.box(fmt.Sprint("cycle", i+1), fmt.Sprint("cycle ", i+1), inside)...)
+	}
+	return lines
+}
+
+func (in notation) box(id, title string, inside []string) []string {
+	lines := in.boxStart(id, title)
+	for _, line := range inside {
+		lines = append(lines, "  "+line)
+	}
+	return append(lines, in.boxEnd)
 }

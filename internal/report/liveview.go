@@ -44,6 +44,10 @@ func (v *Progress) view() []string {
 	}
 	more(len(v.running)-shownRunning, "rolling out")
 
+	if !v.waveEnds.IsZero() {
+		lines = append(lines, "  "+v.waveWait())
+	}
+
 	blocked, queues := v.sortWaiting()
 	for _, b := range blocked[:min(len(blocked), shownBlocked)] {
 		var keys []string
@@ -95,6 +99,8 @@ func (v *Progress) sortWaiting() (blocked []blockedStep, queues map[string]int) 
 		case len(dependencies) > 0:
 			slices.SortFunc(dependencies, byRank)
 			blocked = append(blocked, blockedStep{step, dependencies})
+		case wait.Reason == dispatch.OnDependency && step.Wave > 1:
+			queues["an earlier wave"]++
 		case wait.Reason == dispatch.OnQuota:
 			queues["the quota of "+step.ID.Region]++
 		case wait.Reason == dispatch.OnPause:

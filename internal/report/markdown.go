@@ -148,6 +148,9 @@ func planFindings(p *plan.Plan, diags diag.List) []block {
 			notes = append(notes, block{fmt.Sprintf("- %s: %s\n", code(step.Key), code(note)), step.Key})
 		}
 	}
+	for _, line := range waveLines(p) {
+		notes = append(notes, block{text: fmt.Sprintf("- %s\n", code(line))})
+	}
 	for _, l := range p.Orphans {
 		notes = append(notes, block{fmt.Sprintf("- %s\n", code(orphanNote(p, l))), l.ID.Name})
 	}

@@ -12,8 +12,9 @@ import (
 
 // A picture is the part of a graph to draw: the selected resources, their edges, and the targets of those edges.
 type picture struct {
-	nodes  []*node   // the selected resources come first, in the order given
-	cycles [][]*node // each with at least two nodes
+	nodes  []*node        // the selected resources come first, in the order given
+	cycles [][]*node      // each with at least two nodes
+	waves  map[int]string // the title of each wave that has a node
 }
 
 type node struct {
@@ -23,6 +24,7 @@ type node struct {
 	selected bool
 	self     bool // whether the resource refers to its own URL
 	cycle    int  // the number of its cycle, from 1; 0 if it is in none
+	wave     int  // 0 for an external service, and if the fleet has no waves
 	arrows   []arrow
 }
 
@@ -67,6 +69,7 @@ func newPicture(g *graph.Graph, keys []string) picture {
 			n.arrows = append(n.arrows, arrow{nodeFor(e.To, true), reason(e), len(e.Refs) > 0})
 		}
 	}
+	p.placeInWaves(g)
 	for _, group := range g.Groups() {
 		var members []*node
 		for _, key := range group {
@@ -82,6 +85,15 @@ func newPicture(g *graph.Graph, keys []string) picture {
 		}
 	}
 	return p
+}
+
+func (p *picture) placeInWaves(g *graph.Graph) {
+	p.waves = map[int]string{}
+	for _, n := range p.nodes {
+		if wave := g.Placement(n.key).Wave; wave > 0 && !n.external {
+			n.wave, p.waves[wave] = wave, waveTitle(g, wave)
+		}
+	}
 }
 
 // reason lists the fields that cause the edge, as in "env.API (tag blue), dependsOn".

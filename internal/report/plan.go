@@ -28,6 +28,9 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 	for _, g := range groups(p, v) {
 		v.writeGroup(&b, g, labels)
 	}
+	if lines := waveLines(p); len(lines) > 0 {
+		fmt.Fprintf(&b, "%s\n\n", strings.Join(lines, "\n"))
+	}
 	for _, l := range p.Orphans {
 		fmt.Fprintf(&b, "%s %s\n", v.yellow("?"), Plain(orphanNote(p, l)))
 	}
@@ -82,12 +85,16 @@ func newLabeler(p *plan.Plan) labeler {
 	return l
 }
 
-// place returns the step's region. It includes the project if the plan covers several projects.
+// place returns the step's region. It includes the project if the plan covers several projects, and the wave if there is one.
 func (l labeler) place(step *plan.Step) string {
+	place := step.ID.Region
 	if l.severalProjects {
-		return Plain(step.ID.Project + "/" + step.ID.Region)
+		place = step.ID.Project + "/" + place
 	}
-	return Plain(step.ID.Region)
+	if step.Wave > 0 {
+		place += fmt.Sprint(", wave ", step.Wave)
+	}
+	return Plain(place)
 }
 
 // name returns the resource's name, or "" if the key makes it redundant. A delete step uses the resource's name as its key.

@@ -28,6 +28,7 @@ type (
 		Name        string         `json:"name"`
 		Action      plan.Action    `json:"action"`
 		NewRevision bool           `json:"newRevision"`
+		Wave        int            `json:"wave,omitempty"`
 		Run         bool           `json:"run,omitempty"`
 		Steps       []int32        `json:"steps,omitempty"`
 		DependsOn   []string       `json:"dependsOn"`
@@ -41,6 +42,7 @@ type (
 		URL        string            `json:"url,omitempty"`
 		TagURLs    map[string]string `json:"tagUrls,omitempty"`
 		Revision   string            `json:"revision,omitempty"`
+		Image      string            `json:"image,omitempty"`
 		Percent    *int32            `json:"percent,omitempty"`
 		Execution  string            `json:"execution,omitempty"`
 		Error      string            `json:"error,omitempty"`
@@ -89,7 +91,7 @@ func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List
 		s := stepJSON{
 			Key: step.Key, Name: step.ID.FullName(), Action: step.Action, NewRevision: step.NewRevision, Run: step.Run != nil,
 			DependsOn: orEmpty(step.DependsOn), Warnings: orEmpty(step.Warnings), Notes: step.Notes, Changes: []changeJSON{},
-			From: revisionsJSON(step.Rollback.From), To: revisionsJSON(step.Rollback.To), Steps: stepsOf(step),
+			From: revisionsJSON(step.Rollback.From), To: revisionsJSON(step.Rollback.To), Steps: stepsOf(step), Wave: step.Wave,
 		}
 		for _, c := range step.Changes {
 			j := changeJSON{Path: c.Path, Impact: c.Impact, Callers: c.Callers}
@@ -101,7 +103,7 @@ func PlanJSON(w io.Writer, p *plan.Plan, results []apply.Result, diags diag.List
 		}
 		if results != nil {
 			r := results[i]
-			s.Result, s.URL, s.TagURLs, s.Revision = r.Outcome, r.URL, r.TagURLs, r.Revision
+			s.Result, s.URL, s.TagURLs, s.Revision, s.Image = r.Outcome, r.URL, r.TagURLs, r.Revision, r.Image
 			if r.Revision != "" {
 				s.Percent = &r.Percent
 			}

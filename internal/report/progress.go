@@ -38,8 +38,11 @@ type Progress struct {
 	skips    int
 	revokes  bool                      // whether revocations follow the rollouts
 	waits    map[*plan.Step]apply.Wait // what blocks each waiting step, once it is scheduled
-	pending  strings.Builder           // lines to print with the next frame
-	drawn    int                       // lines of the live view that are on the screen
+	// waveEnds is when the wait after the wave waveDone ends. It is zero between such waits.
+	waveDone int
+	waveEnds time.Time
+	pending  strings.Builder // lines to print with the next frame
+	drawn    int             // lines of the live view that are on the screen
 }
 
 type runningStep struct {
@@ -137,6 +140,19 @@ func (v *Progress) Waiting(step *plan.Step, wait apply.Wait) {
 	}
 }
 
+// WaitingAfter implements apply.Observer.
+func (v *Progress) WaitingAfter(wave *plan.Wave, until time.Time) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.waveDone, v.waveEnds = wave.Number, until; !until.IsZero() && !v.style.Terminal {
+		v.log(v.waveWait())
+	}
+}
+
+func (v *Progress) waveWait() string {
+	return fmt.Sprintf("wave %d is done, and the next starts in %s", v.waveDone, shortDuration(max(time.Until(v.waveEnds), 0)))
+}
+
 // Throttled implements apply.Observer.
 func (v *Progress) Throttled(l addr.Location) {
 	v.mu.Lock()
@@ -217,6 +233,9 @@ func (v *Progress) tick() {
 	line := "still applying: " + v.counts()
 	if len(names) > 0 {
 		line += "; rolling out: " + diag.Abridge(names, 5)
+	}
+	if !v.waveEnds.IsZero() {
+		line += "; " + v.waveWait()
 	}
 	v.log(line)
 }

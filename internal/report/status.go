@@ -97,6 +97,9 @@ func statusDetails(statuses []status.Status, moved []statusColumn, style Style) 
 		for _, each := range schedulesOf(s) {
 			below = append(below, []string{"  schedule " + each.Name, each.summary()})
 		}
+		for _, each := range s.Subscriptions {
+			below = append(below, []string{"  subscription " + each.Name, fmt.Sprintf("%s (%s, topic %s)", each.State, each.ID, each.Topic)})
+		}
 		for _, column := range moved {
 			if cell := column.cell(s); cell != "" {
 				below = append(below, []string{"  " + strings.ToLower(column.title), cell})
@@ -131,6 +134,10 @@ func statusNotes(statuses []status.Status, style Style) string {
 		}
 		if s.RolledBackTo != "" {
 			note(style.yellow, "%s is rolled back to %s", s.Key, s.RolledBackTo)
+		}
+		if s.IsAhead {
+			note(style.yellow, `%s has a release that has not reached the waves after wave %d; apply it again, or run "runcue rollback --last"`,
+				s.Key, s.Wave)
 		}
 		if s.Blocked != "" {
 			note(style.yellow, "%s is blocked: %s", s.Key, s.Blocked)

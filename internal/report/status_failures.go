@@ -27,6 +27,11 @@ func writeFailureDetails(w io.Writer, s status.Status, style Style) {
 			writeLog(w, each.Log.URL, each.Log.Lines)
 		}
 	}
+	for _, each := range s.Subscriptions {
+		if each.Failure != "" {
+			heading("%s: subscription %s failed: %s", s.Key, each.Name, each.Failure)
+		}
+	}
 }
 
 // containerRows returns a row for each container's image. It returns none for a single container, whose image is in the table.

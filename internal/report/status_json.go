@@ -47,6 +47,10 @@ type (
 		RunDue        bool           `json:"runDue,omitempty"`
 		Schedules     []scheduleJSON `json:"schedules,omitempty"`
 
+		Subscriptions []subscriptionJSON `json:"subscriptions,omitempty"`
+		Wave          int                `json:"wave,omitempty"`
+		Ahead         bool               `json:"aheadOfLaterWaves,omitempty"`
+
 		Containers []containerJSON `json:"containers,omitempty"`
 		failureLogJSON
 	}
@@ -65,6 +69,13 @@ type (
 		NextRun time.Time `json:"nextRun,omitzero"`
 		Error   string    `json:"error,omitempty"`
 		failureLogJSON
+	}
+	subscriptionJSON struct {
+		Name    string                   `json:"name"`
+		ID      string                   `json:"id"`
+		Topic   string                   `json:"topic"`
+		State   status.SubscriptionState `json:"state"`
+		Failure string                   `json:"error,omitempty"`
 	}
 	shareJSON struct {
 		Revision string `json:"revision"`
@@ -140,7 +151,10 @@ func StatusJSON(w io.Writer, statuses []status.Status, diags diag.List) error {
 			Image: s.Image, Canary: canaryOf(s),
 			IdleImage: s.IdleImage, RolledBackTo: s.RolledBackTo, LastModifier: s.Live.GetLastModifier(), Client: s.Live.GetClient(),
 			UpdateTime: timeOf(s.Live.GetUpdateTime()), Instances: instancesOf(s), LastExecution: lastExecutionOf(s), RunDue: s.RunDue,
-			Schedules: schedulesOf(s), Drifted: len(s.Drift) > 0, Drift: s.Drift, Public: s.Public,
+			Schedules: schedulesOf(s), Drifted: len(s.Drift) > 0, Drift: s.Drift, Public: s.Public, Wave: s.Wave, Ahead: s.IsAhead,
+		}
+		for _, each := range s.Subscriptions {
+			j.Subscriptions = append(j.Subscriptions, subscriptionJSON(each))
 		}
 		j.Containers, j.failureLogJSON = containersOf(s), failureLogOf(s.Log)
 		j.URL, j.TagURLs = traffic.URLs(s.ID, s.Live)

@@ -34,6 +34,9 @@ func Tree(g *graph.Graph, keys []string, style Style) string {
 		}
 		fmt.Fprintf(&t, "Cycle %d deploys together: %s\n", i+1, strings.Join(labels, ", "))
 	}
+	if lines := treeWaves(g, keys); len(lines) > 0 {
+		fmt.Fprintf(&t, "\n%s\n", strings.Join(lines, "\n"))
+	}
 	return t.String()
 }
 

@@ -13,8 +13,22 @@ const (
 	AllAuthenticatedUsers = "allAuthenticatedUsers"
 )
 
-// IsPublic reports whether the member is AllUsers or AllAuthenticatedUsers.
-func IsPublic(member string) bool { return member == AllUsers || member == AllAuthenticatedUsers }
+// IsPublic reports whether a grant may allow AllUsers or AllAuthenticatedUsers to invoke the resource.
+func IsPublic(grant string) bool {
+	member := Caller(grant)
+	return member == AllUsers || member == AllAuthenticatedUsers
+}
+
+// PublicAmong returns the public members that the grants may allow to invoke the resource.
+func PublicAmong(grants []string) []string {
+	var members []string
+	for _, grant := range grants {
+		if IsPublic(grant) && !slices.Contains(members, Caller(grant)) {
+			members = append(members, Caller(grant))
+		}
+	}
+	return members
+}
 
 const accountPrefix = "serviceAccount:"
 
@@ -24,12 +38,13 @@ func AccountMember(email string) string { return accountPrefix + strings.ToLower
 // AccountOf returns the email of a service account, given its member.
 func AccountOf(member string) string { return strings.TrimPrefix(member, accountPrefix) }
 
-// Canonical returns the form in which IAM compares a member. Case matters only in a federated principal.
-func Canonical(member string) string {
+// Canonical returns the form in which IAM compares a member or a grant. Case matters only in a role and in a federated principal.
+func Canonical(grant string) string {
+	role, member := SplitGrant(grant)
 	if strings.HasPrefix(strings.TrimPrefix(member, "deleted:"), "principal") {
-		return member
+		return grant
 	}
-	return strings.ToLower(member)
+	return Grant(role, strings.ToLower(member))
 }
 
 // Same reports whether a and b are the same member to IAM.

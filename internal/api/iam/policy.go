@@ -6,59 +6,61 @@ import (
 	"cloud.google.com/go/iam/apiv1/iampb"
 )
 
-// InvokerRole is the only role that runcue grants.
-const InvokerRole = "roles/run.invoker"
+// Grants returns the policy's grants. A binding with a condition belongs to someone else, so it is left out.
+func Grants(policy *iampb.Policy) []string {
+	var grants []string
+	for _, b := range policy.GetBindings() {
+		if b.GetCondition() == nil {
+			grants = append(grants, grantsOf(b)...)
+		}
+	}
+	return grants
+}
 
-// isManaged reports whether runcue may edit the binding. Other roles, and bindings with a condition, belong to someone else.
-func isManaged(b *iampb.Binding) bool { return b.GetRole() == InvokerRole && b.GetCondition() == nil }
+func grantsOf(b *iampb.Binding) []string {
+	grants := make([]string, len(b.GetMembers()))
+	for i, member := range b.GetMembers() {
+		grants[i] = Grant(b.GetRole(), member)
+	}
+	return grants
+}
 
 // Invokers returns the members that have the invoker role without a condition.
 func Invokers(policy *iampb.Policy) []string {
-	var members []string
-	for _, b := range policy.GetBindings() {
-		if isManaged(b) {
-			members = append(members, b.GetMembers()...)
-		}
-	}
-	return members
+	return slices.DeleteFunc(Grants(policy), func(grant string) bool { return RoleOf(grant) != InvokerRole })
 }
 
-// PublicMembers returns the public members that may be able to invoke the resource.
-// Several predefined roles allow invocation, and a custom role might too, so every role except the viewer role counts.
+// PublicMembers returns the public members that may be able to invoke the resource, with or without a condition.
 func PublicMembers(policy *iampb.Policy) []string {
-	var members []string
+	var grants []string
 	for _, b := range policy.GetBindings() {
-		for _, member := range b.GetMembers() {
-			if IsPublic(member) && b.GetRole() != "roles/run.viewer" && !slices.Contains(members, member) {
-				members = append(members, member)
-			}
-		}
+		grants = append(grants, grantsOf(b)...)
 	}
-	return members
+	return PublicAmong(grants)
 }
 
-// AddInvokers grants the invoker role to the members, and returns the members that did not already have it.
-func AddInvokers(policy *iampb.Policy, members []string) []string {
-	missing := Without(members, Invokers(policy))
-	if len(missing) == 0 {
-		return nil
-	}
-	if i := slices.IndexFunc(policy.GetBindings(), isManaged); i >= 0 {
-		policy.Bindings[i].Members = append(policy.Bindings[i].Members, missing...)
-	} else {
-		policy.Bindings = append(policy.Bindings, &iampb.Binding{Role: InvokerRole, Members: missing})
+// Add adds the grants to the policy, and returns those that it did not already have.
+func Add(policy *iampb.Policy, grants []string) []string {
+	missing := Without(grants, Grants(policy))
+	for _, grant := range missing {
+		role, member := SplitGrant(grant)
+		i := slices.IndexFunc(policy.GetBindings(), func(b *iampb.Binding) bool { return b.GetRole() == role && b.GetCondition() == nil })
+		if i < 0 {
+			i, policy.Bindings = len(policy.Bindings), append(policy.Bindings, &iampb.Binding{Role: role})
+		}
+		policy.Bindings[i].Members = append(policy.Bindings[i].Members, member)
 	}
 	return missing
 }
 
-// RemoveInvokers revokes the invoker role from the members, and reports whether the policy changed.
-func RemoveInvokers(policy *iampb.Policy, members []string) bool {
-	before := len(Invokers(policy))
+// Remove removes the grants from the policy, and reports whether the policy changed.
+func Remove(policy *iampb.Policy, grants []string) bool {
+	before, removed := len(Grants(policy)), SetOf(grants)
 	for _, b := range policy.GetBindings() {
-		if isManaged(b) {
-			b.Members = Without(b.GetMembers(), members)
+		if b.GetCondition() == nil {
+			b.Members = slices.DeleteFunc(b.Members, func(member string) bool { return removed.Has(Grant(b.GetRole(), member)) })
 		}
 	}
 	policy.Bindings = slices.DeleteFunc(policy.Bindings, func(b *iampb.Binding) bool { return len(b.GetMembers()) == 0 })
-	return len(Invokers(policy)) < before
+	return len(Grants(policy)) < before
 }

@@ -55,7 +55,7 @@ func TestAddInvokers(t *testing.T) {
 		{"bob", "ann BOB", "ann", "bob ann"},
 	} {
 		policy := policyOf(test.before)
-		added := iam.AddInvokers(policy, strings.Fields(test.add))
+		added := iam.Add(policy, strings.Fields(test.add))
 		if strings.Join(added, " ") != test.added || !proto.Equal(policy, policyOf(test.after)) {
 			t.Errorf("%+v: added %q, giving %v", test, added, policy)
 		}
@@ -69,7 +69,7 @@ func TestRemoveInvokers(t *testing.T) {
 		{"ann", "ann", ""},
 	} {
 		policy := policyOf(test.before)
-		changed := iam.RemoveInvokers(policy, strings.Fields(test.remove))
+		changed := iam.Remove(policy, strings.Fields(test.remove))
 		if changed != (test.before != test.after) || !proto.Equal(policy, policyOf(test.after)) {
 			t.Errorf("%+v: changed is %t, giving %v", test, changed, policy)
 		}

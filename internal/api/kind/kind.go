@@ -54,6 +54,7 @@ var Service = &Kind{
 	Collection: "services",
 	OwnFields: []string{
 		"dependsOn", "unmanaged", "invokers", "allowCallers", "preventDelete", "skipRules", "pinImages", "schedules", "canary",
+		"subscriptions", "iam", "exclusiveInvokers",
 	},
 	HasCPUIdle: true,
 
@@ -76,7 +77,9 @@ var Service = &Kind{
 var Job = &Kind{
 	Noun:       "job",
 	Collection: "jobs",
-	OwnFields:  []string{"dependsOn", "unmanaged", "invokers", "preventDelete", "skipRules", "pinImages", "schedules", "runOn"},
+	OwnFields: []string{
+		"dependsOn", "unmanaged", "invokers", "preventDelete", "skipRules", "pinImages", "schedules", "runOn", "iam", "exclusiveInvokers",
+	},
 
 	absent:   (*runpb.Job)(nil),
 	workload: fieldpath.Of("template.template"),
@@ -96,7 +99,7 @@ var Job = &Kind{
 var WorkerPool = &Kind{
 	Noun:       "worker pool",
 	Collection: "workerPools",
-	OwnFields:  []string{"dependsOn", "unmanaged", "preventDelete", "skipRules", "pinImages"},
+	OwnFields:  []string{"dependsOn", "unmanaged", "preventDelete", "skipRules", "pinImages", "iam"},
 
 	absent:   (*runpb.WorkerPool)(nil),
 	workload: fieldpath.Of("template"),

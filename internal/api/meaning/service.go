@@ -12,7 +12,8 @@ import (
 
 // This file handles the defaults that are specific to services, such as ingress and the port.
 
-const defaultTimeout = 300 * time.Second
+// DefaultTimeout is the timeout of a service that declares none.
+const DefaultTimeout = 300 * time.Second
 
 func (p pass) service(r kind.Root) {
 	svc := kind.AsService(r)
@@ -23,7 +24,7 @@ func (p pass) service(r kind.Root) {
 	}
 	p.split(svc)
 	if t := svc.GetTemplate(); t != nil {
-		visitMessage(p, &t.Timeout, durationpb.New(defaultTimeout))
+		visitMessage(p, &t.Timeout, durationpb.New(DefaultTimeout))
 		p.ingressContainer(t)
 	}
 }

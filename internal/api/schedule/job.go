@@ -4,14 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/runcue/runcue/internal/api/invoke"
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/meaning"
 )
 
 // DefaultDeadline is the attemptDeadline of a schedule that declares none.
@@ -27,9 +29,30 @@ const (
 	defaultContentType = "application/octet-stream"
 )
 
+// An Optional is a setting that runcue manages only while a schedule declares it.
+type Optional string
+
+// The optional settings.
+const (
+	Description Optional = "description"
+	Overrides   Optional = "overrides"
+)
+
+// Optionals lists the optional settings.
+var Optionals = []Optional{Description, Overrides}
+
+// Declares reports whether the schedule declares the optional setting.
+func (s Schedule) Declares(setting Optional) bool {
+	if setting == Description {
+		return s.Description != ""
+	}
+	return s.Args != nil || len(s.Env) > 0
+}
+
 // Job returns the Scheduler job that implements the schedule. live is the job that it replaces, or nil.
-// Settings that a schedule cannot declare are copied from live.
-func (s Schedule) Job(t Target, live *schedulerpb.Job) *schedulerpb.Job {
+// Settings that a schedule cannot declare are copied from live. So are the optional settings that it does not declare,
+// unless reset names them.
+func (s Schedule) Job(t invoke.Target, live *schedulerpb.Job, reset ...Optional) *schedulerpb.Job {
 	job := &schedulerpb.Job{
 		Name: s.IDFor(t.ID).FullName(), Description: live.GetDescription(),
 		Schedule: s.Cron, TimeZone: zoneToSend(s.TimeZone),
@@ -42,41 +65,50 @@ func (s Schedule) Job(t Target, live *schedulerpb.Job) *schedulerpb.Job {
 			MaxBackoffDuration: durationpb.New(cmp.Or(s.RetryConfig.MaxBackoffDuration, defaultMaxBackoff)),
 		},
 	}
-	if live == nil {
-		job.Description = fmt.Sprintf("Made by runcue for the %s %s in %s", t.Kind.Noun, t.Name, t.Region)
+	manages := func(setting Optional) bool { return s.Declares(setting) || slices.Contains(reset, setting) }
+	if live == nil || manages(Description) {
+		job.Description = cmp.Or(s.Description, defaultDescription(t))
 	}
-	if t.Kind == kind.Job {
-		job.Target = &schedulerpb.Job_HttpTarget{HttpTarget: s.runRequest(t, live.GetHttpTarget())}
-	} else {
+	if t.Kind != kind.Job {
 		job.Target = &schedulerpb.Job_HttpTarget{HttpTarget: s.callRequest(t, live.GetHttpTarget())}
+		return job
 	}
+	request := s.runRequest(t, live.GetHttpTarget())
+	if manages(Overrides) {
+		request.Body, request.Headers["Content-Type"] = s.withOverrides(request.GetBody(), t.Container), "application/json"
+	}
+	job.Target = &schedulerpb.Job_HttpTarget{HttpTarget: request}
 	return job
+}
+
+func defaultDescription(t invoke.Target) string {
+	return fmt.Sprintf("Made by runcue for the %s %s in %s", t.Kind.Noun, t.Name, t.Region)
 }
 
 // runRequest returns the request that runs a job. It keeps the live URI, headers and body.
 // The body may contain overrides that only the API version in the URI understands.
-func (s Schedule) runRequest(t Target, live *schedulerpb.HttpTarget) *schedulerpb.HttpTarget {
+func (s Schedule) runRequest(t invoke.Target, live *schedulerpb.HttpTarget) *schedulerpb.HttpTarget {
 	return &schedulerpb.HttpTarget{
 		Uri:        cmp.Or(live.GetUri(), "https://run.googleapis.com/v2/"+t.FullName()+":run"),
 		HttpMethod: schedulerpb.HttpMethod_POST,
 		Headers:    withUserAgent(customHeaders(live.GetHeaders()), live),
 		Body:       live.GetBody(),
 		AuthorizationHeader: &schedulerpb.HttpTarget_OauthToken{
-			OauthToken: &schedulerpb.OAuthToken{ServiceAccountEmail: t.AccountOf(s), Scope: defaultScope},
+			OauthToken: &schedulerpb.OAuthToken{ServiceAccountEmail: t.CallerAccount(s.ServiceAccount), Scope: defaultScope},
 		},
 	}
 }
 
 // callRequest returns the request that calls a service. It always sets the audience.
 // Otherwise Scheduler would default it to the whole URI, and keep that value when the path changes.
-func (s Schedule) callRequest(t Target, live *schedulerpb.HttpTarget) *schedulerpb.HttpTarget {
+func (s Schedule) callRequest(t invoke.Target, live *schedulerpb.HttpTarget) *schedulerpb.HttpTarget {
 	return &schedulerpb.HttpTarget{
 		Uri:        t.URL() + cmp.Or(s.Path, "/"),
 		HttpMethod: schedulerpb.HttpMethod(schedulerpb.HttpMethod_value[cmp.Or(s.Method, http.MethodPost)]),
 		Headers:    withUserAgent(customHeaders(s.Headers), live),
 		Body:       []byte(s.Body),
 		AuthorizationHeader: &schedulerpb.HttpTarget_OidcToken{
-			OidcToken: &schedulerpb.OidcToken{ServiceAccountEmail: t.AccountOf(s), Audience: t.URL()},
+			OidcToken: &schedulerpb.OidcToken{ServiceAccountEmail: t.CallerAccount(s.ServiceAccount), Audience: t.URL()},
 		},
 	}
 }
@@ -102,18 +134,19 @@ func withUserAgent(headers map[string]string, live *schedulerpb.HttpTarget) map[
 
 // Read converts a Scheduler job that calls the target into the schedule that a user would declare.
 // It omits defaults, and the name, ID and region. Use Diff to find the job's settings that a schedule cannot express.
-func Read(job *schedulerpb.Job, t Target) Schedule {
+func Read(job *schedulerpb.Job, t invoke.Target) Schedule {
 	request, retry := job.GetHttpTarget(), job.GetRetryConfig()
 	s := Schedule{
+		Description:     meaning.Unless(job.GetDescription(), defaultDescription(t)),
 		Cron:            strings.Join(strings.Fields(job.GetSchedule()), " "),
 		TimeZone:        unlessUTC(job.GetTimeZone()),
-		AttemptDeadline: unless(job.GetAttemptDeadline().AsDuration(), DefaultDeadline),
+		AttemptDeadline: meaning.Unless(job.GetAttemptDeadline().AsDuration(), DefaultDeadline),
 		RetryConfig: RetryConfig{
 			RetryCount:         retry.GetRetryCount(),
-			MaxDoublings:       unless(retry.GetMaxDoublings(), defaultDoublings),
+			MaxDoublings:       meaning.Unless(retry.GetMaxDoublings(), defaultDoublings),
 			MaxRetryDuration:   retry.GetMaxRetryDuration().AsDuration(),
-			MinBackoffDuration: unless(retry.GetMinBackoffDuration().AsDuration(), defaultMinBackoff),
-			MaxBackoffDuration: unless(retry.GetMaxBackoffDuration().AsDuration(), defaultMaxBackoff),
+			MinBackoffDuration: meaning.Unless(retry.GetMinBackoffDuration().AsDuration(), defaultMinBackoff),
+			MaxBackoffDuration: meaning.Unless(retry.GetMaxBackoffDuration().AsDuration(), defaultMaxBackoff),
 		},
 		ServiceAccount: cmp.Or(request.GetOidcToken().GetServiceAccountEmail(), request.GetOauthToken().GetServiceAccountEmail()),
 	}
@@ -121,9 +154,11 @@ func Read(job *schedulerpb.Job, t Target) Schedule {
 		s.Paused = new(true)
 	}
 	if t.Kind == kind.Service {
-		_, path := splitURI(request.GetUri())
-		s.Path, s.Method = unless(path, "/"), methodOf(request)
+		_, path := invoke.SplitURI(request.GetUri())
+		s.Path, s.Method = meaning.Unless(path, "/"), methodOf(request)
 		s.Headers, s.Body = customHeaders(request.GetHeaders()), string(request.GetBody())
+	} else {
+		s.Args, s.Env, _ = readOverrides(request.GetBody(), t.Container)
 	}
 	return s
 }
@@ -163,21 +198,5 @@ func IsBroken(job *schedulerpb.Job) bool {
 
 // methodOf returns "" for the default method.
 func methodOf(request *schedulerpb.HttpTarget) string {
-	return unless(cmp.Or(request.GetHttpMethod(), schedulerpb.HttpMethod_POST).String(), http.MethodPost)
-}
-
-var originForm = regexp.MustCompile(`^[^/]*//[^/?]*`)
-
-// splitURI splits a URI into its scheme and host, and the rest. The rest always starts with a slash.
-func splitURI(uri string) (origin, path string) {
-	origin = originForm.FindString(uri)
-	return origin, "/" + strings.TrimPrefix(uri[len(origin):], "/")
-}
-
-// unless returns value, or the zero value if it equals standard.
-func unless[T comparable](value, standard T) T {
-	if value == standard {
-		return *new(T)
-	}
-	return value
+	return meaning.Unless(cmp.Or(request.GetHttpMethod(), schedulerpb.HttpMethod_POST).String(), http.MethodPost)
 }

@@ -16,6 +16,7 @@ type Schedule struct {
 	Name       string // its key under `schedules`
 	ID, Region string
 
+	Description     string
 	Cron, TimeZone  string
 	AttemptDeadline time.Duration
 	RetryConfig     RetryConfig
@@ -26,6 +27,10 @@ type Schedule struct {
 	// These fields apply only to a service's schedule.
 	Path, Method, Body string
 	Headers            map[string]string
+
+	// These fields apply only to a job's schedule. Args is nil unless it is declared.
+	Args []string
+	Env  map[string]string
 }
 
 // A RetryConfig says how Scheduler repeats a call that has failed.

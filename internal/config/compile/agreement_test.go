@@ -169,7 +169,7 @@ func TestSchemaAgreesOnOtherKinds(t *testing.T) {
 	samples(kind.Service.Descriptor(), seen)
 	for _, k := range []*kind.Kind{kind.Job, kind.WorkerPool} {
 		bodies := samples(k.Descriptor(), seen)
-		for _, probe := range append(probes, `"change"`) {
+		for _, probe := range append(probes, `"change"`, `"create"`) {
 			for _, own := range slices.Concat(kind.Service.OwnFields, []string{"runOn"}) {
 				bodies = append(bodies, "{"+own+": "+probe+"}")
 			}
@@ -184,7 +184,7 @@ func TestSchemaAgreesOnSchedules(t *testing.T) {
 	for _, field := range []string{
 		"timeZone", "attemptDeadline", "serviceAccount", "paused", "id", "region", "path", "method", "headers", "body", "noSuchField",
 		"retryConfig", "retryConfig: retryCount", "retryConfig: maxDoublings", "retryConfig: maxRetryDuration",
-		"retryConfig: minBackoffDuration", "retryConfig: maxBackoffDuration",
+		"retryConfig: minBackoffDuration", "retryConfig: maxBackoffDuration", "description", "args", "env", "env: A",
 	} {
 		for _, probe := range append(probes, `"GET"`) {
 			bodies = append(bodies, fmt.Sprintf(`{schedules: a: {cron: "a", %s: %s}}`, field, probe))
@@ -192,6 +192,22 @@ func TestSchemaAgreesOnSchedules(t *testing.T) {
 	}
 	agree(t, kind.Service, bodies, false)
 	agree(t, kind.Job, bodies, false)
+}
+
+func TestSchemaAgreesOnSubscriptions(t *testing.T) {
+	t.Parallel()
+	bodies := []string{`{subscriptions: a: {}}`}
+	for _, field := range []string{
+		"id", "path", "serviceAccount", "ackDeadlineSeconds", "filter", "enableMessageOrdering", "messageRetentionDuration", "noSuchField",
+		"retryPolicy", "retryPolicy: minimumBackoff", "retryPolicy: maximumBackoff", "expirationPolicy", "expirationPolicy: ttl",
+		"deadLetterPolicy", "deadLetterPolicy: deadLetterTopic", `deadLetterPolicy: deadLetterTopic: "a", deadLetterPolicy: maxDeliveryAttempts`,
+		"noWrapper", "noWrapper: writeMetadata",
+	} {
+		for _, probe := range probes {
+			bodies = append(bodies, fmt.Sprintf(`{subscriptions: a: {topic: "a", %s: %s}}`, field, probe))
+		}
+	}
+	agree(t, kind.Service, bodies, false)
 }
 
 // Each hand-written limit in the schema has a runcue rule with the same bounds.

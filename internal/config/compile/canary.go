@@ -27,10 +27,7 @@ func (d *decoder) canary(v cue.Value) *canary.Spec {
 			percent, _ := strconv.ParseFloat(text, 64) // a rule checks its range
 			spec.MaxErrorPercent = &percent
 		}},
-		{"maxLatency", func(v cue.Value) {
-			latency, _ := d.duration(v)
-			spec.MaxLatency = &latency
-		}},
+		d.optionalDurationField("maxLatency", &spec.MaxLatency),
 		{"minRequests", func(v cue.Value) {
 			declaresMinRequests = true
 			d.countField("minRequests", &spec.MinRequests).read(v)

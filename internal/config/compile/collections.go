@@ -13,7 +13,7 @@ const externalCollection = "external"
 var (
 	collections   = append(deployedCollections(), externalCollection)
 	addressFields = []string{"name", "project", "projectNumber", "region"}
-	fleetFields   = append([]string{"fleet", "project", "projectNumber", "region", "skipRules", "pinImages"}, collections...)
+	fleetFields   = append([]string{"fleet", "project", "projectNumber", "region", "skipRules", "pinImages", "waves"}, collections...)
 )
 
 func deployedCollections() (names []string) {

@@ -94,7 +94,7 @@ func (e *entry) readResource() *fleet.Resource {
 			e.at().field(r.Written.ProtoReflect(), name, v)
 		}
 	}
-	if r.RunOn == fleet.OnChange {
+	if r.RunOn != "" {
 		disableRetries(kind.AsJob(r.Written))
 	}
 	r.Zeros = slices.SortedFunc(slices.Values(e.zeros), slices.Compare[fieldpath.Path])
@@ -122,8 +122,14 @@ func (d *decoder) ownField(own *fleet.Own, name string, v cue.Value) {
 	case "canary":
 		own.Canary = d.canary(v)
 	case "runOn":
-		own.RunOn = fleet.RunOn(d.choice(v, string(fleet.OnChange)))
+		own.RunOn = fleet.RunOn(d.choice(v, string(fleet.OnChange), string(fleet.OnCreate)))
 	case "schedules":
 		own.Schedules = d.schedules(v)
+	case "subscriptions":
+		own.Subscriptions = d.subscriptions(v)
+	case "exclusiveInvokers":
+		own.ExclusiveInvokers, _ = d.boolean(v)
+	case "iam":
+		own.IAM = mapOf(d, v, d.set)
 	}
 }

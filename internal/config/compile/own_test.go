@@ -15,12 +15,14 @@ import (
 // no other. Each field of fleet.Own belongs to some kind.
 func TestOwnFieldsAgree(t *testing.T) {
 	samples := map[reflect.Kind]string{reflect.Bool: `true`, reflect.Slice: `["a"]`}
-	named := map[string]string{"runOn": `"change"`, "schedules": `a: cron: "* * * * *"`, "canary": `steps: [10]`}
+	named := map[string]string{
+		"runOn": `"change"`, "schedules": `a: cron: "* * * * *"`, "canary": `steps: [10]`, "subscriptions": `a: topic: "b"`, "iam": `a: ["b"]`,
+	}
 	own := reflect.TypeFor[fleet.Own]()
 	used := map[string]bool{}
 	for _, k := range kind.All {
 		for _, name := range k.OwnFields {
-			want, ok := own.FieldByName(strings.ToUpper(name[:1]) + name[1:])
+			want, ok := own.FieldByNameFunc(func(field string) bool { return strings.EqualFold(field, name) })
 			if !ok {
 				t.Fatalf("fleet.Own lacks %s", name)
 			}

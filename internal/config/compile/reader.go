@@ -115,6 +115,10 @@ func (r *reader) readFleet() *fleet.Fleet {
 			r.pinImages, _ = top.at(name).boolean(v)
 		case "skipRules":
 			f.SkipRules = top.at(name).set(v)
+		case "waves":
+			d := &decoder{reader: r}
+			f.Waves = d.at(name).waves(v)
+			f.WavesUncompiled = !d.hasRead(v)
 		default:
 			if !slices.Contains(fleetFields, name) {
 				top.fail(checkUnknownField, v, "unknown top-level field %q%s", name,

@@ -3,8 +3,6 @@ package compile
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"time"
 
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 	"cuelang.org/go/cue"
@@ -13,46 +11,6 @@ import (
 	"github.com/runcue/runcue/internal/api/schedule"
 )
 
-// A fieldReader reads one field of a struct that runcue defines. Such a struct has no protobuf descriptor.
-type fieldReader struct {
-	name string
-	read func(cue.Value)
-}
-
-// ownStruct reads a struct with the given field readers, and reports any other field as unknown.
-func (d *decoder) ownStruct(v cue.Value, readers []fieldReader) {
-	var names []string
-	for _, r := range readers {
-		names = append(names, r.name)
-	}
-	for name, value := range d.structFields(v) {
-		i := slices.Index(names, name)
-		if i < 0 {
-			d.fail(checkUnknownField, value, "unknown field %q in %s%s", name, d.path,
-				cmp.Or(suggestAmong(name, names), "; the fields here are "+strings.Join(names, ", ")))
-			continue
-		}
-		d.push(name)
-		readers[i].read(value)
-		d.pop()
-	}
-}
-
-func (d *decoder) textField(name string, to *string) fieldReader {
-	return fieldReader{name, func(v cue.Value) { *to, _ = d.text(v) }}
-}
-
-func (d *decoder) durationField(name string, to *time.Duration) fieldReader {
-	return fieldReader{name, func(v cue.Value) { *to, _ = d.duration(v) }}
-}
-
-func (d *decoder) countField(name string, to *int32) fieldReader {
-	return fieldReader{name, func(v cue.Value) {
-		n, _ := d.integer(v, cue.IntKind, 32)
-		*to = int32(n)
-	}}
-}
-
 // schedules reads a resource's schedules, and sorts them by name.
 func (d *decoder) schedules(v cue.Value) []schedule.Schedule {
 	var all []schedule.Schedule
@@ -60,9 +18,7 @@ func (d *decoder) schedules(v cue.Value) []schedule.Schedule {
 		s := schedule.Schedule{Name: name}
 		d.push(name)
 		d.ownStruct(value, d.scheduleFields(&s))
-		if !d.failed && !lookup(value, "cron").Exists() {
-			d.fail(checkMissingField, value, `%s needs the field "cron", as in cron: "0 3 * * *"`, d.path)
-		}
+		d.require(value, "cron", `"0 3 * * *"`)
 		d.pop()
 		all = append(all, s)
 	}
@@ -83,14 +39,18 @@ func (d *decoder) scheduleFields(s *schedule.Schedule) []fieldReader {
 		}},
 		d.textField("id", &s.ID),
 		d.textField("region", &s.Region),
+		d.textField("description", &s.Description),
 	}
 	if d.kind != kind.Service {
-		return fields
+		return append(fields,
+			fieldReader{"args", func(v cue.Value) { s.Args = d.texts(v) }},
+			fieldReader{"env", func(v cue.Value) { s.Env = mapOf(d, v, d.envOverride) }},
+		)
 	}
 	return append(fields,
 		d.textField("path", &s.Path),
 		fieldReader{"method", func(v cue.Value) { s.Method = d.choice(v, kind.Choices(schedulerpb.HttpMethod_POST.Descriptor())...) }},
-		fieldReader{"headers", func(v cue.Value) { s.Headers = d.headers(v) }},
+		fieldReader{"headers", func(v cue.Value) { s.Headers = mapOf(d, v, d.header) }},
 		d.textField("body", &s.Body),
 	)
 }
@@ -105,12 +65,13 @@ func (d *decoder) retryFields(r *schedule.RetryConfig) []fieldReader {
 	}
 }
 
-func (d *decoder) headers(v cue.Value) map[string]string {
-	headers := map[string]string{}
-	for name, value := range d.structFields(v) {
-		d.push(name)
-		headers[name], _ = d.text(value)
-		d.pop()
-	}
-	return headers
+func (d *decoder) header(v cue.Value) string {
+	text, _ := d.text(v)
+	return text
+}
+
+// envOverride reads a literal env value. Cloud Run does not accept a secret in an override.
+func (d *decoder) envOverride(v cue.Value) string {
+	text, _ := d.scalarText(v, cue.StringKind|cue.IntKind|cue.BoolKind, "a string, an integer or a boolean")
+	return text
 }

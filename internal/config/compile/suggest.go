@@ -43,6 +43,7 @@ var foreignFields = map[string]string{
 	"httpmethod":           "method",
 	"uri":                  "path",
 	"url":                  "path",
+	"pushendpoint":         "path",
 	"tasks":                "taskCount",
 	"tasktimeout":          "timeout",
 	"backofflimit":         "maxRetries",

@@ -5,14 +5,15 @@ package fleet
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/invoke"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
-	"github.com/runcue/runcue/internal/api/schedule"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -22,12 +23,30 @@ type Fleet struct {
 	Resources []*Resource // sorted by key
 	External  []*External // sorted by key
 	SkipRules []string
+	// Waves is empty unless the field was written. WavesUncompiled is set if that field has an error.
+	Waves           []Wave
+	WavesUncompiled bool
 	// UncompiledExternal is set if an external service did not compile, and so is not in External.
 	UncompiledExternal bool
 	// Uncompiled holds the keys of resources that did not compile, and so are not in Resources.
 	Uncompiled []string
 	// Source finds top-level fields, such as "skipRules".
 	Source Locator
+}
+
+// A Wave is a set of regions that are released together.
+type Wave struct {
+	Regions []string
+	// Wait is how long the next wave waits after this one is done.
+	Wait time.Duration
+}
+
+// WaveOf returns the number of the region's wave, counted from 1. The regions that are not listed form a last wave.
+func (f *Fleet) WaveOf(region string) int {
+	if i := slices.IndexFunc(f.Waves, func(w Wave) bool { return slices.Contains(w.Regions, region) }); i >= 0 {
+		return i + 1
+	}
+	return len(f.Waves) + 1
 }
 
 // Resource returns the resource with the key, or nil.
@@ -106,9 +125,14 @@ func (r *Resource) Payload() kind.Root {
 	return payload
 }
 
-// Target returns the resource as a target for its schedules. live may be absent.
-func (r *Resource) Target(live kind.Root) schedule.Target {
-	return schedule.Target{Address: r.Address, URLs: kind.AsService(live).GetUrls(), Account: kind.WorkloadOf(r.Written).GetServiceAccount()}
+// Target returns the resource as the target of its schedules and subscriptions. live may be absent.
+func (r *Resource) Target(live kind.Root) invoke.Target {
+	t := invoke.TargetOf(r.Address, r.Written)
+	t.URLs = kind.AsService(live).GetUrls()
+	if kind.Exists(live) && r.Unmanaged.Covers(r.Kind.WorkloadPath("timeout")) {
+		t.Timeout = invoke.TargetOf(r.Address, live).Timeout
+	}
+	return t
 }
 
 // An External is a service that someone else deploys.

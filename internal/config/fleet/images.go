@@ -154,7 +154,7 @@ func (f *Fleet) slotAt(c ImageChoice, selected []string) ([]slot, error) {
 // If --skip-run names the job, the job gets the same image for its later run. Otherwise ShareImages returns an error.
 func (f *Fleet) ShareImages(dependants func(key string) []string, skipped []string) error {
 	for _, job := range f.Resources {
-		if job.RunOn == "" {
+		if job.RunOn != OnChange {
 			continue
 		}
 		for _, s := range job.slots() {

@@ -7,18 +7,29 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/api/traffic"
 )
 
 // This file determines which of a resource's values the configuration manages.
 
-// InvokersField is the field that lists IAM members. It is also the first segment of a member's path.
-const InvokersField = "invokers"
+// The fields that list IAM members.
+const (
+	InvokersField = "invokers"
+	IAMField      = "iam"
+)
 
-// MemberIsUnmanaged reports whether the member's grant is left to another tool once the resource exists.
-func (r *Resource) MemberIsUnmanaged(member string) bool {
-	return r.Unmanaged.Covers(fieldpath.Path{InvokersField, member})
+// GrantPath returns the path at which a configuration declares a grant.
+func GrantPath(grant string) fieldpath.Path {
+	role, member := iam.SplitGrant(grant)
+	if role == iam.InvokerRole {
+		return fieldpath.Path{InvokersField, member}
+	}
+	return fieldpath.Path{IAMField, role, member}
 }
+
+// GrantIsUnmanaged reports whether the grant is left to another tool once the resource exists.
+func (r *Resource) GrantIsUnmanaged(grant string) bool { return r.Unmanaged.Covers(GrantPath(grant)) }
 
 // ImageIsUnmanaged reports whether the container's image is left to another tool.
 func (r *Resource) ImageIsUnmanaged(container string) bool {

@@ -34,6 +34,8 @@ type Graph struct {
 	dependants func() map[string][]string
 	keys       []string
 	nodes      map[string]node
+	waves      []fleet.Wave
+	placements map[string]Placement
 }
 
 type node struct {
@@ -60,6 +62,7 @@ func Build(f *fleet.Fleet) *Graph {
 		}
 	}
 	g.putJobsFirst()
+	g.placeInWaves(f)
 	g.dependants = sync.OnceValue(g.findDependants)
 	return g
 }

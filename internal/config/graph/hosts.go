@@ -28,7 +28,7 @@ func Hosts(spec kind.Root) []Mention {
 }
 
 // namesOnly lists runcue's own fields that contain only keys, paths, members or IDs. A host in one of them is not a reference.
-var namesOnly = []string{"dependsOn", "unmanaged", "invokers", "skipRules"}
+var namesOnly = []string{"dependsOn", "unmanaged", "invokers", "iam", "skipRules"}
 
 // mentions is like Hosts, but also searches runcue's own fields.
 func mentions(spec kind.Root, own fleet.Own) []Mention {

@@ -45,6 +45,7 @@ func TestDocsListEveryRule(t *testing.T) {
 		{"Volumes", volumeRules()},
 		{"Jobs and worker pools", workerRules()},
 		{"Schedules", scheduleRules()},
+		{"Subscriptions", subscriptionRules()},
 		{"Canaries", canaryRules()},
 	} {
 		fmt.Fprintf(&b, "\n## %s\n\n| ID | Level | Asks that |\n|---|---|---|\n", section.title)

@@ -4,9 +4,10 @@ import (
 	"slices"
 
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/config/fleet"
 )
 
-// A migration is a job with runOn. ordered is the set of resources that depend on the job or that the job depends on.
+// A migration is a job with runOn: "change". ordered is the set of resources that depend on the job or that the job depends on.
 type migration struct {
 	key     string
 	ordered map[string]bool
@@ -40,7 +41,7 @@ func (s *subject) mainContainer() (container, bool) {
 func (r *run) findMigrations() {
 	r.migrations = map[repository][]migration{}
 	for _, job := range r.fleet.Resources {
-		if job.RunOn == "" {
+		if job.RunOn != fleet.OnChange {
 			continue
 		}
 		s := r.subject(job)

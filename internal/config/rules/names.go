@@ -57,6 +57,9 @@ func accountNeedsEmail(s *subject) {
 	for _, each := range s.Schedules {
 		check(scheduled{each}.at("serviceAccount"), each.ServiceAccount)
 	}
+	for _, each := range s.Subscriptions {
+		check(subscribed{each}.at("serviceAccount"), each.ServiceAccount)
+	}
 }
 
 // regionalName matches the full name of a connector or a subnetwork. Its group is the region.

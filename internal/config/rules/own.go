@@ -1,12 +1,10 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/runcue/runcue/internal/api/fieldpath"
-	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/config/fleet"
@@ -119,36 +117,4 @@ func ownershipMetadata(s *subject) {
 			}
 		}
 	}
-}
-
-var memberForm = regexp.MustCompile(`^(allUsers|allAuthenticatedUsers|(deleted:)?(` +
-	`(user|group|serviceAccount):[^\s@:]+@[^\s@]+\.[^\s@]+|serviceAccount:\S+\.svc\.id\.goog\[\S+\]|` +
-	`domain:[^\s@]+\.[^\s@]+|principal(Set|Hierarchy)?://\S.*|project(Owner|Editor|Viewer):\S+))$`)
-
-func invokerMember(s *subject) {
-	for _, member := range s.Invokers {
-		if memberForm.MatchString(member) {
-			continue
-		}
-		hint := ""
-		if repaired := repairMember(member); memberForm.MatchString(repaired) {
-			hint = "; did you mean " + show(repaired) + "?"
-		}
-		s.reportf(item("invokers", member), "%s is not an IAM member: allUsers, allAuthenticatedUsers, serviceAccount:EMAIL, "+
-			"user:EMAIL, group:EMAIL, domain:DOMAIN, principal://... or principalSet://...%s", show(member), hint)
-	}
-}
-
-// repairMember guesses which member the user meant by a malformed one.
-func repairMember(member string) string {
-	prefix, id, hasPrefix := strings.Cut(member, ":")
-	switch {
-	case hasPrefix:
-		return diag.Closest(prefix, []string{"serviceAccount", "user", "group", "domain"}) + ":" + strings.TrimSpace(id)
-	case strings.HasSuffix(member, ".gserviceaccount.com"):
-		return "serviceAccount:" + member
-	case strings.Contains(member, "@"):
-		return "user:" + member
-	}
-	return diag.Closest(member, []string{iam.AllUsers, iam.AllAuthenticatedUsers})
 }

@@ -116,7 +116,7 @@ func isDefaultAccount(email string) bool {
 
 func callerNotInvoker(s *subject) {
 	for _, callee := range s.callees() {
-		if callee.Resource == s.Resource || callee.Invokers == nil || callee.AllowCallers ||
+		if callee.Resource == s.Resource || callee.Invokers == nil && !callee.ExclusiveInvokers || callee.AllowCallers ||
 			kind.AsService(callee.Written).GetInvokerIamDisabled() || callee.Unmanaged.Covers(at("invokers")) {
 			continue
 		}
@@ -124,9 +124,9 @@ func callerNotInvoker(s *subject) {
 		allows := func(member string) bool {
 			// Without the project number, any default account may be this one.
 			unsure := s.NumberIsPlaceholder && isDefaultAccount(account) && isDefaultAccount(member)
-			return unsure || iam.IsPublic(member) || iam.Same(member, "serviceAccount:"+account)
+			return unsure || iam.IsPublic(member) || iam.Same(iam.Caller(member), "serviceAccount:"+account)
 		}
-		if account != "" && !slices.ContainsFunc(callee.Invokers, allows) {
+		if account != "" && !slices.ContainsFunc(callee.DeclaredGrants(), allows) {
 			s.reportf(callee.refs[0].Path, "the invokers of %q lack this caller; add %q to them, or set allowCallers there",
 				callee.Key, "serviceAccount:"+account)
 		}

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
-	"cloud.google.com/go/run/apiv2/runpb"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/runcue/runcue/internal/api/addr"
@@ -20,6 +19,7 @@ import (
 	"github.com/runcue/runcue/internal/api/schedule"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/diag"
+	"github.com/runcue/runcue/internal/secret"
 )
 
 // A scheduled is one of a subject's schedules.
@@ -28,6 +28,10 @@ type scheduled struct{ schedule.Schedule }
 // at returns the path of the schedule, or of a field in it.
 func (s scheduled) at(fields ...string) fieldpath.Path {
 	return fieldpath.Path{"schedules", s.Name}.Child(fields...)
+}
+
+func (s scheduled) caller() caller {
+	return caller{noun: "schedule", product: "Scheduler", name: s.Name, at: s.at, account: s.ServiceAccount, path: s.Path}
 }
 
 // eachSchedule makes a check that runs for each schedule of a resource.
@@ -39,33 +43,18 @@ func eachSchedule(run func(*subject, scheduled)) check {
 	})
 }
 
-// A scheduleClash is a schedule of the later resource whose ID is already used by a schedule of the first.
-type scheduleClash struct {
-	first, later *fleet.Resource
-	schedule     scheduled
-}
-
-func scheduleClashes(f *fleet.Fleet) []scheduleClash {
-	var clashes []scheduleClash
-	owners := map[schedule.ID]*fleet.Resource{}
-	for _, r := range f.Resources {
+func scheduleClashes(f *fleet.Fleet) []clash {
+	return clashes(f, func(r *fleet.Resource, claim func(scope, id string, at fieldpath.Path)) {
 		for _, each := range r.Schedules {
 			id := each.IDFor(r.ID)
-			id.Project = r.Number // two resources may name one project in two ways
-			if owners[id] != nil {
-				clashes = append(clashes, scheduleClash{owners[id], r, scheduled{each}})
-			} else {
-				owners[id] = r
-			}
+			claim(id.Region, id.Name, scheduled{each}.at("id"))
 		}
-	}
-	return clashes
+	})
 }
 
 func scheduleDuplicate(s *subject) {
-	for _, clash := range scheduleClashes(s.fleet) {
-		s.about(clash.later).reportf(clash.schedule.at("id"), "a schedule of %q already has the ID %s; give one of them another id",
-			clash.first.Key, show(clash.schedule.IDFor(clash.later.ID).Name))
+	for _, c := range scheduleClashes(s.fleet) {
+		s.about(c.later).reportf(c.at, "a schedule of %q already has the ID %s; give one of them another id", c.first.Key, show(c.id))
 	}
 }
 
@@ -89,30 +78,18 @@ func scheduleID(s *subject, each scheduled) {
 	}
 }
 
-func scheduleAccount(s *subject, each scheduled) {
-	switch {
-	case each.ServiceAccount == "" && s.workload.GetServiceAccount() == "":
-		s.reportf(each.at(), "the schedule %s needs an account to call as; set its serviceAccount, or %s",
-			show(each.Name), s.inWorkload("serviceAccount"))
-	case each.ServiceAccount != "" && !accountForm.MatchString(each.ServiceAccount):
-		s.reportf(each.at("serviceAccount"), accountRule, show(each.ServiceAccount))
-	}
-}
+func scheduleAccount(s *subject, each scheduled)        { each.caller().checkAccount(s) }
+func scheduleAccountProject(s *subject, each scheduled) { each.caller().checkAccountProject(s) }
+func scheduleUnreachable(s *subject, each scheduled)    { each.caller().checkReachable(s) }
 
-func scheduleAccountProject(s *subject, each scheduled) {
-	account := s.Target(s.Kind.Absent()).AccountOf(each.Schedule)
-	home := meaning.AccountProject(account)
-	if home != "" && home != s.Project && addr.IsNumber(home) == addr.IsNumber(s.Project) {
-		s.reportf(each.at("serviceAccount"), "Scheduler calls only as an account of its own project, and %s is not in %s; "+
-			"give the schedule its own serviceAccount", show(account), s.Project)
-	}
-}
-
-const longestDeadline = 30 * time.Minute
+const longestDeadline, longestDescription = 30 * time.Minute, 500
 
 func scheduleLimits(s *subject, each scheduled) {
 	if d := each.AttemptDeadline; d != 0 && (d < 15*time.Second || d > longestDeadline) {
 		s.reportf(each.at("attemptDeadline"), "attemptDeadline must be 15s to 30m, not %v", d)
+	}
+	if n := utf8.RuneCountInString(each.Description); n > longestDescription {
+		s.reportf(each.at("description"), "description may have at most %d characters, not %d", longestDescription, n)
 	}
 	retry := each.RetryConfig
 	if retry.RetryCount < 0 || retry.RetryCount > 5 {
@@ -123,27 +100,8 @@ func scheduleLimits(s *subject, each scheduled) {
 	}
 }
 
-// isRequestPath reports whether path can be appended to a service's URL without escaping.
-func isRequestPath(path string) bool {
-	_, err := url.ParseRequestURI(path)
-	return err == nil && strings.HasPrefix(path, "/") && !strings.ContainsAny(path, " #")
-}
-
-// unescaped matches a character that a URL's path or query must escape, or a % that starts no escape.
-var unescaped = regexp.MustCompile(`[^\w.~!$&'()*+,;=:@/?%-]|%[[:xdigit:]]?([^[:xdigit:]]|$)`)
-
 func scheduleRequest(s *subject, each scheduled) {
-	const longestURI = 2083
-	switch found := []rune(unescaped.FindString(each.Path)); {
-	case each.Path == "":
-	case !isRequestPath(each.Path):
-		s.reportf(each.at("path"), "path must start with / and be escaped as in a URL, without the service's own address, not %s",
-			show(each.Path))
-	case len(found) > 0:
-		s.reportf(each.at("path"), "path has %q, which Scheduler may rewrite; escape it as %s", found[0], url.QueryEscape(string(found[0])))
-	case len(s.URL()+each.Path) > longestURI:
-		s.reportf(each.at("path"), "the URL and the path may have at most %d characters together", longestURI)
-	}
+	each.caller().checkPath(s)
 	if each.Body != "" && !slices.Contains([]string{"", "POST", "PUT", "PATCH"}, each.Method) {
 		s.reportf(each.at("body"), "a body needs the method POST, PUT or PATCH, not %s", each.Method)
 	}
@@ -162,26 +120,6 @@ func scheduleRequest(s *subject, each scheduled) {
 	}
 }
 
-func scheduleUnreachable(s *subject, each scheduled) {
-	if s.Kind != kind.Service {
-		return
-	}
-	switch svc, label := kind.AsService(s.root), s.Label(); {
-	case svc.GetDefaultUriDisabled():
-		s.reportf(each.at(), "the schedule %s has no run.app URL to call, because the service sets defaultUriDisabled", show(each.Name))
-	case svc.GetIapEnabled():
-		s.reportf(each.at(), "IAP refuses the calls of the schedule %s, because the service sets iapEnabled; "+
-			"schedule a job, or a service without IAP", show(each.Name))
-	case svc.GetIngress() == runpb.IngressTraffic_INGRESS_TRAFFIC_NONE:
-		s.reportf(each.at(), "the schedule %s cannot reach a service with INGRESS_TRAFFIC_NONE; "+
-			"use INGRESS_TRAFFIC_INTERNAL_ONLY, which allows Scheduler", show(each.Name))
-	case len(label) > addr.LongestLabel && !s.NumberIsPlaceholder:
-		s.reportf(each.at(), "the schedule %s will have no URL to call: %s has more than the 63 characters that DNS allows",
-			show(each.Name), label)
-	}
-	s.checkReservedPath(each.at("path"), each.Path)
-}
-
 func scheduleContentType(s *subject, each scheduled) {
 	for name := range each.Headers {
 		if strings.EqualFold(name, "Content-Type") {
@@ -196,11 +134,10 @@ func scheduleContentType(s *subject, each scheduled) {
 }
 
 func scheduleDeadline(s *subject, each scheduled) {
-	const defaultTimeout = 5 * time.Minute
 	if s.Kind != kind.Service || s.Unmanaged.Covers(s.inWorkload("timeout")) {
 		return // Scheduler starts a job, and does not wait for it.
 	}
-	timeout := kind.AsService(s.root).GetTemplate().GetTimeout().AsDuration()
+	timeout := s.declaredTimeout()
 	deadline := cmp.Or(each.AttemptDeadline, schedule.DefaultDeadline)
 	switch where := each.at("attemptDeadline"); {
 	case timeout > max(deadline, longestDeadline):
@@ -209,8 +146,29 @@ func scheduleDeadline(s *subject, each scheduled) {
 	case timeout > deadline:
 		s.reportf(where, "Scheduler gives up on %s after %v, before the service's timeout of %v, and counts the call as failed; "+
 			`set attemptDeadline: "%[3]v"`, show(each.Name), deadline, timeout)
-	case each.AttemptDeadline > cmp.Or(timeout, defaultTimeout) && deadline <= longestDeadline:
+	case each.AttemptDeadline > cmp.Or(timeout, meaning.DefaultTimeout) && deadline <= longestDeadline:
 		s.reportf(where, "Cloud Run ends the request of %s after %v, before its attemptDeadline of %v; "+
-			`set template: timeout: "%[3]v"`, show(each.Name), cmp.Or(timeout, defaultTimeout), deadline)
+			`set template: timeout: "%[3]v"`, show(each.Name), cmp.Or(timeout, meaning.DefaultTimeout), deadline)
+	}
+}
+
+func scheduleOverrides(s *subject, each scheduled) {
+	if each.Declares(schedule.Overrides) && len(s.containers) > 1 && kind.Main(s.workload) == nil {
+		s.reportf(each.at(), "cannot tell which container gets the args and env of the schedule %s; "+
+			"give the main container a dependsOn that lists the others", show(each.Name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(each.Env)) {
+		if name == "" || strings.Contains(name, "=") {
+			s.reportf(each.at("env", name), "the env name %s must not be empty or contain =", show(name))
+		}
+	}
+}
+
+func scheduleCredential(s *subject, each scheduled) {
+	for _, name := range slices.Sorted(maps.Keys(each.Env)) {
+		if secret.Likely(name, each.Env[name]) {
+			s.reportf(each.at("env", name), "%s looks like a credential, and anyone who can read the schedule sees it; "+
+				"give the job itself an env var from Secret Manager", show(name))
+		}
 	}
 }

@@ -34,9 +34,10 @@ func SelectionFilter(f *fleet.Fleet, g *graph.Graph, keys []string) func(diag.Di
 	for _, s := range f.Resources {
 		shared[finding{"service-duplicate", s.Key}] = ids[byNumber(s.Address)]
 	}
-	for _, clash := range scheduleClashes(f) {
-		if named[clash.first.Key] {
-			shared[finding{"schedule-duplicate", clash.later.Key}] = true
+	for rule, found := range map[string][]clash{"schedule-duplicate": scheduleClashes(f), "subscription-duplicate": subscriptionClashes(f)} {
+		for _, c := range found {
+			later := finding{rule, c.later.Key}
+			shared[later] = shared[later] || named[c.first.Key]
 		}
 	}
 	for _, group := range g.Groups() {

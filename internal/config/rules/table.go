@@ -12,17 +12,20 @@ func all() []rule { return append(fleetRules(), resourceRules()...) }
 // resourceRules run once for each resource.
 func resourceRules() []rule {
 	return slices.Concat(addressRules(), createRules(), ownRules(), referenceRules(), settingRules(),
-		containerRules(), sizeRules(), trafficRules(), volumeRules(), workerRules(), scheduleRules(), canaryRules(), []rule{skipRule()})
+		containerRules(), sizeRules(), trafficRules(), volumeRules(), workerRules(), scheduleRules(), subscriptionRules(), canaryRules(),
+		[]rule{skipRule()})
 }
 
 // fleetRules run once.
 func fleetRules() []rule {
-	return []rule{
+	return append([]rule{
 		{"fleet-name", levelRequired, anyKind(fleetName), "`fleet` is a label value: up to 63 lower-case letters, digits, `_` and `-`."},
 		{"service-duplicate", levelRequired, anyKind(serviceDuplicate), "No two keys of one kind deploy to the same name, project and region."},
 		{"depends-on-cycle", levelRequired, anyKind(dependsOnCycle), "`dependsOn` alone forms no cycle. URL references may."},
 		{"schedule-duplicate", levelRequired, anyKind(scheduleDuplicate), "No two schedules have the same ID, project and region."},
-	}
+		{"subscription-duplicate", levelRequired, anyKind(subscriptionDuplicate),
+			"No two subscriptions have the same ID and project, even in different regions."},
+	}, waveRules()...)
 }
 
 // addressRules run for external services too.
@@ -61,7 +64,11 @@ func ownRules() []rule {
 		{"own-mark", levelRequired, anyKind(ownershipMetadata),
 			"No label or annotation is `runcue-fleet`, `runcue-owned` or under `client.knative.dev/`."},
 		{"invoker-member", levelError, anyKind(invokerMember),
-			"Each of `invokers` is an IAM member, such as `allUsers` or `serviceAccount:EMAIL`."},
+			"Each item of `invokers` and `iam` is an IAM member, such as `allUsers` or `serviceAccount:EMAIL`."},
+		{"iam-role", levelRequired, anyKind(iamRole), "Each key of `iam` is a predefined or a custom role, other than `roles/run.invoker`."},
+		{"iam-public", levelWarning, anyKind(iamPublic), "`iam` gives no role to `allUsers` or `allAuthenticatedUsers`."},
+		{"exclusive-unmanaged", levelRequired, anyKind(exclusiveUnmanaged),
+			"A resource with `exclusiveInvokers` does not leave all its `invokers` `unmanaged`."},
 	}
 }
 
@@ -102,7 +109,7 @@ func settingRules() []rule {
 		{"service-account", levelWarning, anyKind(serviceAccount),
 			"`serviceAccount` is the ID or the email address of a service account, in lower case."},
 		{"service-account-email", levelRequired, anyKind(accountNeedsEmail),
-			"If `project` is a number, the `serviceAccount` of a template or a schedule is an email address."},
+			"If `project` is a number, the `serviceAccount` of a template, a schedule or a subscription is an email address."},
 		{"vpc-access", levelError, anyKind(vpcAccess),
 			"`vpcAccess` has a connector or one network interface, and an interface has a network or a subnetwork."},
 		{"vpc-connector", levelWarning, anyKind(vpcConnector),
@@ -225,7 +232,7 @@ func workerRules() []rule {
 			"A job has the second generation and no `livenessProbe`, and with a GPU it has `gpuZonalRedundancyDisabled`."},
 		{"job-env-reserved", levelError, jobs(jobEnvReserved), "No env var of a job is one of the `CLOUD_RUN_` names that Cloud Run sets."},
 		{"migration-order", levelWarning, anyKind(migrationOrder),
-			"A resource with the same image name as a job with `runOn` depends on that job, directly or indirectly."},
+			"A resource with the same image name as a migration depends on that job, directly or indirectly."},
 		{"run-name-length", levelRequired, jobs(runNameLength),
 			"The name of a job with `runOn` has at most 52 characters, to leave room for a token."},
 	}
@@ -243,7 +250,11 @@ func scheduleRules() []rule {
 		{"schedule-account-project", levelError, eachSchedule(scheduleAccountProject),
 			"The account that a schedule calls as is in its target's project."},
 		{"schedule-limits", levelError, eachSchedule(scheduleLimits),
-			"`attemptDeadline` is 15 seconds to 30 minutes, `retryCount` is 0 to 5, and nothing else in `retryConfig` is negative."},
+			"`attemptDeadline` is 15 seconds to 30 minutes, `retryCount` is 0 to 5, nothing else in `retryConfig` is negative, " +
+				"and `description` has at most 500 characters."},
+		{"schedule-overrides", levelRequired, eachSchedule(scheduleOverrides),
+			"A job whose schedule has `args` or `env` has one main container, and no env name is empty or contains `=`."},
+		{"schedule-credential", levelWarning, eachSchedule(scheduleCredential), "No value in a schedule's `env` looks like a credential."},
 		{"schedule-request", levelRequired, eachSchedule(scheduleRequest),
 			"`path` starts with `/` and is escaped as in a URL, only POST, PUT and PATCH have a `body`, and no header is one that Scheduler sets."},
 		{"schedule-unreachable", levelError, eachSchedule(scheduleUnreachable),

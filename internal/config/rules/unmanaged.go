@@ -72,6 +72,8 @@ func pathProblem(k *kind.Kind, path fieldpath.Path) string {
 	switch {
 	case path[0] == "invokers" && k.HasOwn("invokers"):
 		return keyProblem("invokers", path[1:])
+	case path[0] == "iam":
+		return iamPathProblem(path[1:])
 	case path[0] == "name":
 		return "the name is what identifies the " + k.Noun
 	}
@@ -153,4 +155,13 @@ func keyProblem(field string, rest fieldpath.Path) string {
 	}
 	return fmt.Sprintf("a path ends one segment after %q, and a segment with a dot needs quotes, as in %s",
 		field, fieldpath.Path{field, strings.Join(rest, ".")})
+}
+
+func iamPathProblem(rest fieldpath.Path) string {
+	isRole := len(rest) == 0 || rest[0] == fieldpath.Any || roleForm.MatchString(rest[0])
+	isMember := len(rest) < 2 || len(rest) == 2 && (rest[1] == fieldpath.Any || memberForm.MatchString(rest[1]))
+	if isRole && isMember {
+		return ""
+	}
+	return `a role and then a member may follow "iam", and a segment with a dot needs quotes, as in iam."roles/run.viewer"`
 }

@@ -71,7 +71,7 @@ func (f *Fleet) noteUnrecorded(diags *diag.List) {
 // redeclare restores runcue's own fields from the record of a resource that runcue has deployed.
 func (s *resource) redeclare(diags *diag.List) {
 	// List callers as invokers. A caller may be outside the import, so allowCallers could revoke a grant that is in use.
-	if members := slices.Concat(s.declared.Invokers, s.declared.Callers); len(members) > 0 {
+	if members := slices.Concat(s.declared.Declared, s.declared.Callers); len(members) > 0 {
 		s.own.Put(document.Texts(slices.Compact(slices.Sorted(slices.Values(members)))), "invokers")
 	}
 	if len(s.declared.Callers) > 0 {

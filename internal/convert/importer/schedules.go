@@ -13,7 +13,7 @@ import (
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 
 	"github.com/runcue/runcue/internal/api/addr"
-	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/api/invoke"
 	"github.com/runcue/runcue/internal/api/schedule"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/deploy/schedules"
@@ -49,11 +49,10 @@ func (all SchedulerJobs) byCallee() map[string][]schedulerJob {
 	return index
 }
 
-func (s *resource) target() schedule.Target {
-	return schedule.Target{
-		Address: addr.Address{ID: s.ID, Number: s.number, NumberIsPlaceholder: s.number == ""},
-		URLs:    s.urls(), Account: kind.WorkloadOf(s.spec).GetServiceAccount(),
-	}
+func (s *resource) target() invoke.Target {
+	t := invoke.TargetOf(addr.Address{ID: s.ID, Number: s.number, NumberIsPlaceholder: s.number == ""}, s.spec)
+	t.URLs = s.urls()
+	return t
 }
 
 // callersIn returns the Scheduler jobs that point at the resource, sorted by ID.
@@ -62,7 +61,7 @@ func (s *resource) callersIn(index map[string][]schedulerJob) []schedulerJob {
 	found := map[string]schedulerJob{}
 	for _, callee := range append([]string{s.Name, target.Host()}, s.urls()...) {
 		for _, c := range index[strings.TrimPrefix(callee, "https://")] {
-			if target.IsCalledBy(c.job) {
+			if schedule.Calls(c.job, target) {
 				found[c.id.FullName()] = c
 			}
 		}
@@ -105,7 +104,7 @@ func (s *resource) addMissedSchedules(scheduler SchedulerJobs, diags *diag.List)
 	for _, id := range schedules.RecordedIDs(s.Project, s.declared.Attachments) {
 		jobs, listed := scheduler[id.Location]
 		imported := slices.ContainsFunc(s.schedules, func(declared schedule.Schedule) bool { return declared.IDFor(s.ID) == id })
-		if imported || listed && !s.target().IsCalledBy(jobs[id]) {
+		if imported || listed && !schedule.Calls(jobs[id], s.target()) {
 			continue
 		}
 		name := s.declared.Attachments[schedules.Field][schedules.RecordID(id)].Name
@@ -136,7 +135,7 @@ func (s *resource) scheduleFor(c schedulerJob, name string) schedule.Schedule {
 	declared := schedule.Read(c.job, target)
 	declared.Name = name
 	declared = s.identify(declared, c.id)
-	if target.Account != "" && strings.EqualFold(declared.ServiceAccount, target.AccountOf(schedule.Schedule{})) {
+	if target.Account != "" && strings.EqualFold(declared.ServiceAccount, target.CallerAccount("")) {
 		declared.ServiceAccount = ""
 	}
 	declared.Paused = nil

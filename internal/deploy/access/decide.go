@@ -30,8 +30,9 @@ type Input struct {
 	Callers map[string][]*fleet.Resource
 	// CyclePeers holds the members of the callers on the service's own cycle.
 	CyclePeers []string
-	// AttachmentMembers holds the members that the resource's attachments call as.
-	AttachmentMembers []string
+	// AttachmentMembers holds the members that the resource's attachments call as once the step is done.
+	// LiveAttachmentMembers holds those that they call as now, whether or not runcue has recorded them.
+	AttachmentMembers, LiveAttachmentMembers []string
 	// StillNeeded says, for each member that must keep its access for now, who needs it.
 	StillNeeded map[string]string
 	// AwaitsPromotion is set if the old revision keeps serving after this step. Nothing may be widened then.
@@ -60,22 +61,30 @@ type members struct {
 
 // Decide returns the grants and revocations that bring the policy to what is configured.
 func Decide(in Input) Result {
-	wanted := slices.Concat(in.Invokers, slices.Collect(maps.Keys(in.Callers)), in.AttachmentMembers)
+	declared := in.DeclaredGrants()
+	wanted := slices.Concat(declared, slices.Collect(maps.Keys(in.Callers)), in.AttachmentMembers)
 	slices.Sort(wanted)
 	wanted = slices.Compact(wanted)
 	stored := in.Record.Grants
 	sets := members{
-		granted: iam.SetOf(iam.Invokers(in.Policy)), recorded: iam.SetOf(stored.Members()), recordedAsRead: iam.SetOf(in.AsRead.Members()),
-		preexisting: iam.SetOf(stored.Preexisting), declared: iam.SetOf(in.Invokers), attached: iam.SetOf(in.AttachmentMembers),
-		peers: iam.SetOf(in.CyclePeers), formerCallers: iam.SetOf(stored.Callers), formerAttached: iam.SetOf(stored.AttachmentMembers),
+		granted: iam.SetOf(iam.Grants(in.Policy)), recorded: iam.SetOf(stored.Members()), recordedAsRead: iam.SetOf(in.AsRead.Members()),
+		preexisting: iam.SetOf(stored.Preexisting), declared: iam.SetOf(declared), attached: iam.SetOf(in.AttachmentMembers),
+		peers: iam.SetOf(in.CyclePeers), formerCallers: iam.SetOf(stored.Callers),
+		formerAttached: iam.SetOf(slices.Concat(stored.AttachmentMembers, in.LiveAttachmentMembers)),
 	}
 	result := grants(in, wanted, sets)
-	unwanted := slices.DeleteFunc(iam.Without(stored.Members(), wanted), func(member string) bool {
-		return in.MemberIsUnmanaged(member) || sets.preexisting.Has(member)
-	})
-	result.addRevocations(in, unwanted, wanted, sets)
-	result.Recorded.RevokedAt = stored.RevokedAt
+	result.addRevocations(in, slices.DeleteFunc(iam.Without(revocable(in), wanted), in.GrantIsUnmanaged), wanted, sets)
+	result.Recorded.RevokedAt, result.MayRevokeUnrecorded = stored.RevokedAt, in.ExclusiveInvokers
 	return result
+}
+
+// revocable returns the members whose access is runcue's to revoke: those that it granted, and under exclusiveInvokers any invoker.
+func revocable(in Input) []string {
+	members := iam.Without(in.Record.Members(), in.Record.Preexisting)
+	if in.ExclusiveInvokers {
+		members = append(members, slices.Sorted(slices.Values(iam.Without(iam.Invokers(in.Policy), members)))...)
+	}
+	return members
 }
 
 func grants(in Input, wanted []string, sets members) Result {
@@ -86,12 +95,12 @@ func grants(in Input, wanted []string, sets members) Result {
 		hasAccess := sets.granted.Has(member) || granting.Has(member)
 		isHarmless := allowsAlready(in, member, sets)
 		switch {
-		case in.MemberIsUnmanaged(member) && !awaitsFirstGrant(in, member):
+		case in.GrantIsUnmanaged(member) && !awaitsFirstGrant(in, member):
 			continue
-		case in.MemberIsUnmanaged(member):
+		case in.GrantIsUnmanaged(member):
 			r.Unmanaged = append(r.Unmanaged, member)
 		case in.AwaitsPromotion && !hasAccess && !isHarmless:
-			deferred, r.Deferred = append(deferred, member), append(r.Deferred, "the grant to "+member)
+			deferred, r.Deferred = append(deferred, member), append(r.Deferred, "the grant to "+iam.DescribeGrant(member))
 			continue
 		default:
 			r.record(in, member, sets)
@@ -101,7 +110,7 @@ func grants(in Input, wanted []string, sets members) Result {
 		}
 		granting[iam.Canonical(member)] = struct{}{}
 		r.Grant = append(r.Grant, member)
-		r.Changes = append(r.Changes, change.Grant(MemberPath(member), iam.InvokerRole, keysOf(in.Callers[member])))
+		r.Changes = append(r.Changes, change.Grant(GrantPath(member), iam.RoleOf(member), keysOf(in.Callers[member])))
 		if sets.peers.Has(member) || isHarmless {
 			r.GrantEarly = append(r.GrantEarly, member)
 		}
@@ -113,7 +122,7 @@ func grants(in Input, wanted []string, sets members) Result {
 // record lists a wanted member under each of the reasons for which it is wanted.
 func (r *Result) record(in Input, member string, sets members) {
 	if sets.declared.Has(member) {
-		r.Recorded.Invokers = append(r.Recorded.Invokers, member)
+		r.Recorded.Declared = append(r.Recorded.Declared, member)
 	}
 	if sets.attached.Has(member) {
 		r.Recorded.AttachmentMembers = append(r.Recorded.AttachmentMembers, member)
@@ -149,6 +158,9 @@ func awaitsFirstGrant(in Input, member string) bool {
 
 // allowsAlready reports whether the live service is so open that granting the member widens nothing.
 func allowsAlready(in Input, member string, sets members) bool {
+	if iam.RoleOf(member) != iam.InvokerRole { // another role may allow more than calls
+		return false
+	}
 	if kind.AsService(in.Spec).GetInvokerIamDisabled() || sets.granted.Has(iam.AllUsers) {
 		return true
 	}
@@ -172,7 +184,7 @@ func (r *Result) addRevocations(in Input, unwanted, wanted []string, sets member
 				revocation.When = WithGrants
 			}
 			r.Revoke = append(r.Revoke, revocation)
-			r.Changes = append(r.Changes, change.Revocation(MemberPath(member), iam.InvokerRole))
+			r.Changes = append(r.Changes, change.Revocation(GrantPath(member), iam.RoleOf(member)))
 		}
 		present = append(present, member)
 	}
@@ -196,11 +208,11 @@ func timing(in Input, r Revocation, wanted []string, sets members) Timing {
 
 // isOnlyWayIn reports whether another running resource relies on the member's grant to call the service.
 func isOnlyWayIn(in Input, member string, wanted []string) bool {
-	if slices.ContainsFunc(wanted, iam.IsPublic) {
+	if iam.Caller(member) == "" || slices.ContainsFunc(wanted, iam.IsPublic) {
 		return false
 	}
 	return slices.ContainsFunc(in.Index().Of(in.Live), func(c callers.Caller) bool {
-		usesMember := iam.IsPublic(member) || iam.Same(member, c.Member)
+		usesMember := iam.IsPublic(member) || iam.Same(iam.Caller(member), c.Member)
 		return c.Resource != in.ID && usesMember && !iam.Has(wanted, c.Member)
 	})
 }

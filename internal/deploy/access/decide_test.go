@@ -44,7 +44,7 @@ func (s situation) input() access.Input {
 	live := &runpb.Service{Name: idOf("api").FullName(), Urls: []string{apiURL}, Ingress: wanted.GetIngress()}
 	config := &fleet.Resource{Key: "api", Address: addr.Address{ID: idOf("api")}, Written: wanted, Own: fleet.Own{Invokers: list(s.invokers)}}
 	stored := record.Grants{
-		Invokers: list(s.wasInvoker), Callers: list(s.wasCaller), AttachmentMembers: list(s.wasAttached), Preexisting: list(s.preexisting),
+		Declared: list(s.wasInvoker), Callers: list(s.wasCaller), AttachmentMembers: list(s.wasAttached), Preexisting: list(s.preexisting),
 	}
 	if s.widens {
 		wanted.Ingress = runpb.IngressTraffic_INGRESS_TRAFFIC_ALL
@@ -60,7 +60,7 @@ func (s situation) input() access.Input {
 		Callers: map[string][]*fleet.Resource{}, CyclePeers: list(s.peers), AttachmentMembers: list(s.attached),
 		StillNeeded: map[string]string{s.stillNeeded: "web still refers to it"}, AwaitsPromotion: s.paused, Index: s.index,
 	}
-	iam.AddInvokers(in.Policy, list(s.granted))
+	iam.Add(in.Policy, list(s.granted))
 	for _, member := range list(s.callers) {
 		in.Callers[member] = []*fleet.Resource{{Key: "web", Address: addr.Address{ID: idOf("web")}}}
 	}

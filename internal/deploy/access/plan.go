@@ -1,4 +1,5 @@
-// Package access plans the grants and revocations of a resource's invoker role. It does no I/O.
+// Package access plans the grants and revocations of a resource's IAM roles. It does no I/O.
+// A member here is a grant in the form of iam.Grant, so the same rules apply to every role.
 //
 // Its rule is that a service never allows a request that both its old and its new configuration refuse. So access is
 // narrowed before anything else changes, and widened only after the new revision serves. docs/access.md gives the order.
@@ -29,6 +30,9 @@ type Plan struct {
 	Revoke    []Revocation
 	// Forbidden holds the public members that must not have access when the access settings are widened.
 	Forbidden []string
+
+	// MayRevokeUnrecorded is set under exclusiveInvokers. A killed apply may then have revoked a member without leaving a trace in the record.
+	MayRevokeUnrecorded bool
 
 	// Recorded lists the members once the step is done.
 	Recorded record.Grants
@@ -97,19 +101,28 @@ func (p Plan) LoseAccess() []string {
 // Managed returns those of the members that the record must list, which leaves out the unmanaged ones.
 func (p Plan) Managed(members []string) []string { return iam.Without(members, p.Unmanaged) }
 
-// MemberPath returns the path at which a plan shows a member.
-func MemberPath(member string) string { return fleet.InvokersField + "." + strconv.Quote(member) }
+// GrantPath returns the path at which a plan shows a member.
+func GrantPath(member string) string {
+	path := fleet.GrantPath(member)
+	text := path[0]
+	for _, segment := range path[1:] {
+		text += "." + strconv.Quote(segment)
+	}
+	return text
+}
 
 // NeedsPolicy reports whether every plan must read the resource's IAM policy, because the resource declares access or did so before.
 func NeedsPolicy(r *fleet.Resource, live kind.Root, hasAttachments bool) bool {
 	stored := record.Of(live)
+	isManaged := func(member string) bool { return !r.GrantIsUnmanaged(member) }
 	switch {
 	case !kind.Exists(live):
 		return false
-	case r.Unmanaged.Covers(fieldpath.Path{fleet.InvokersField}):
-		return len(stored.Ungranted) > 0
+	case len(stored.Ungranted) > 0, slices.ContainsFunc(slices.Concat(r.DeclaredGrants(), stored.Members()), isManaged):
+		return true
 	}
-	return r.AllowCallers || hasAttachments || len(r.Invokers)+len(stored.Members()) > 0
+	declaresInvokers := r.AllowCallers || r.ExclusiveInvokers || hasAttachments || len(r.Invokers) > 0
+	return declaresInvokers && !r.Unmanaged.Covers(fieldpath.Path{fleet.InvokersField})
 }
 
 // DependsOnCallers reports whether the resource's access depends on who calls it.

@@ -21,10 +21,10 @@ func Undeclared(r *fleet.Resource, policy *iampb.Policy, p Plan) []string {
 
 // undeclaredPublic returns the public members that would allow more than the configuration does.
 func undeclaredPublic(r *fleet.Resource) []string {
-	switch {
-	case kind.AsService(r.Written).GetInvokerIamDisabled(), iam.Has(r.Invokers, iam.AllUsers):
+	switch declared := iam.PublicAmong(r.DeclaredGrants()); {
+	case kind.AsService(r.Written).GetInvokerIamDisabled(), iam.Has(declared, iam.AllUsers):
 		return nil
-	case iam.Has(r.Invokers, iam.AllAuthenticatedUsers):
+	case iam.Has(declared, iam.AllAuthenticatedUsers):
 		return []string{iam.AllUsers}
 	}
 	return []string{iam.AllUsers, iam.AllAuthenticatedUsers}
@@ -35,7 +35,7 @@ func afterRevocations(policy *iampb.Policy, p Plan) *iampb.Policy {
 		return policy
 	}
 	policy = proto.CloneOf(policy)
-	iam.RemoveInvokers(policy, p.LoseAccess())
+	iam.Remove(policy, p.LoseAccess())
 	return policy
 }
 
@@ -53,7 +53,7 @@ func CheckPublic(in Input, configured kind.Root, r Result) (Result, error) {
 		}
 	}
 	for _, member := range undeclared {
-		if !in.MemberIsUnmanaged(member) {
+		if !in.GrantIsUnmanaged(member) {
 			r.Warnings = append(r.Warnings, member+" may call it, but is not declared; add it to invokers, or remove it from the IAM policy")
 		}
 	}
@@ -69,9 +69,11 @@ func howItBecomesPublic(in Input, p Plan) string {
 	switch {
 	case in.Kind == kind.Job && slices.ContainsFunc(p.Grant, iam.IsPublic):
 		return "anyone may run the job"
-	case iam.Has(p.Grant, iam.AllUsers):
+	case in.Kind == kind.WorkerPool && slices.ContainsFunc(p.Grant, iam.IsPublic):
+		return "anyone gets a role on the worker pool"
+	case iam.Has(iam.PublicAmong(p.Grant), iam.AllUsers):
 		return "allUsers may call it without signing in"
-	case iam.Has(p.Grant, iam.AllAuthenticatedUsers):
+	case iam.Has(iam.PublicAmong(p.Grant), iam.AllAuthenticatedUsers):
 		return "anyone with a Google account may call it"
 	case wanted.GetInvokerIamDisabled() && !live.GetInvokerIamDisabled():
 		return "callers are no longer checked"

@@ -39,6 +39,7 @@ type runner struct {
 	Options
 	client    *cloudrun.Client
 	iamDelay  time.Duration
+	waves     []*plan.Wave
 	tasks     map[addr.ID]*task
 	rollbacks rollbackWatch
 	// throttled holds when the observer was last told about each location's quota.
@@ -51,7 +52,9 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 	if o.Observer == nil {
 		o.Observer = unobserved{}
 	}
-	r := &runner{Options: o, client: client, iamDelay: p.IAMDelay, tasks: map[addr.ID]*task{}, throttled: map[addr.Location]time.Time{}}
+	r := &runner{
+		Options: o, client: client, iamDelay: p.IAMDelay, waves: p.Waves, tasks: map[addr.ID]*task{}, throttled: map[addr.Location]time.Time{},
+	}
 	r.rollbacks.client = client
 	deploys, deletions := r.newTasks(p)
 
@@ -109,9 +112,13 @@ func (r *runner) nodes(planned []*plan.Node) []*dispatch.Node {
 	nodes := make([]*dispatch.Node, len(planned))
 	nodeOf := map[*plan.Node]*dispatch.Node{}
 	for i, p := range planned {
-		nodes[i] = &dispatch.Node{}
-		if p.Step != nil {
+		switch {
+		case p.Step != nil:
 			nodes[i] = r.tasks[p.Step.ID].node
+		case p.Ends != nil:
+			nodes[i] = &dispatch.Node{Work: &gate{runner: r, wave: p.Ends}}
+		default:
+			nodes[i] = &dispatch.Node{}
 		}
 		nodeOf[p] = nodes[i]
 	}

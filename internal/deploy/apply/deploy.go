@@ -117,7 +117,7 @@ func (t *task) shift(ctx context.Context, step *plan.Step) error {
 func (t *task) attach(ctx context.Context) error {
 	t.giveUpTurn()
 	planned := t.deployed.Attachments
-	if planned.SwitchesMember {
+	if planned.AwaitsGrant {
 		if err := t.awaitIAM(ctx, t.grants.GrantsEffectiveAt()); err != nil {
 			return err
 		}

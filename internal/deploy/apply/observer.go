@@ -1,6 +1,8 @@
 package apply
 
 import (
+	"time"
+
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/deploy/canaries"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
@@ -17,6 +19,8 @@ type Observer interface {
 	Doing(step *plan.Step, activity string)
 	// Holding is called when a canary's step begins, and with each new reading of its metrics.
 	Holding(*plan.Step, canaries.Hold)
+	// WaitingAfter is called when the wait after a wave begins, and with the zero time when a gate has made its decision.
+	WaitingAfter(wave *plan.Wave, until time.Time)
 	// Throttled is called now and then while a location's quota delays steps.
 	Throttled(addr.Location)
 	// Finished is called when a step ends, and again if its revocation then fails.
@@ -32,9 +36,10 @@ type Wait struct {
 
 type unobserved struct{}
 
-func (unobserved) Waiting(*plan.Step, Wait)          {}
-func (unobserved) Started(*plan.Step)                {}
-func (unobserved) Doing(*plan.Step, string)          {}
-func (unobserved) Holding(*plan.Step, canaries.Hold) {}
-func (unobserved) Throttled(addr.Location)           {}
-func (unobserved) Finished(Result)                   {}
+func (unobserved) Waiting(*plan.Step, Wait)           {}
+func (unobserved) Started(*plan.Step)                 {}
+func (unobserved) Doing(*plan.Step, string)           {}
+func (unobserved) Holding(*plan.Step, canaries.Hold)  {}
+func (unobserved) WaitingAfter(*plan.Wave, time.Time) {}
+func (unobserved) Throttled(addr.Location)            {}
+func (unobserved) Finished(Result)                    {}

@@ -18,6 +18,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
+	"github.com/runcue/runcue/internal/deploy/stable"
 	"github.com/runcue/runcue/internal/deploy/writer"
 	"github.com/runcue/runcue/internal/google/logging"
 )
@@ -134,11 +135,18 @@ func (t *task) whyNotServing() error {
 }
 
 func (t *task) describeStop() string {
-	live := t.settled
-	if !kind.Exists(live) {
-		live = t.approved.Live
+	return canaries.DescribeStop(t.approved, t.lastRead(), t.phase == shifting && t.writer.InFlight())
+}
+
+// lastRead returns the newest version of the resource that the apply has kept.
+func (t *task) lastRead() kind.Root {
+	switch {
+	case t.lastSeen != nil:
+		return t.lastSeen
+	case kind.Exists(t.settled):
+		return t.settled
 	}
-	return canaries.DescribeStop(t.approved, live, t.phase == shifting && t.writer.InFlight())
+	return t.approved.Live
 }
 
 // endWithTraffic ends the task, and adds the step's revision and its share of the traffic to the result.
@@ -219,6 +227,9 @@ func (t *task) abandon(cause error) {
 // finalResult returns the task's result, with the warnings that are known only once the whole apply is over.
 func (t *task) finalResult() Result {
 	r := t.result
+	if t.approved.Wave > 0 {
+		r.Image = stable.MainImage(t.lastRead())
+	}
 	if t.urgentErr != nil {
 		r.Warnings = append(r.Warnings, "an urgent change, such as a pause, was not made: "+t.urgentErr.Error())
 	}

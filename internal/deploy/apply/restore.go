@@ -95,5 +95,5 @@ func (r *runner) restore(ctx context.Context, each *restoration) error {
 	if _, _, err := w.UntilDone(ctx, step); err != nil {
 		return err
 	}
-	return r.client.EditPolicy(ctx, id, func(policy *iampb.Policy) bool { return len(iam.AddInvokers(policy, members)) > 0 })
+	return r.client.EditPolicy(ctx, id, func(policy *iampb.Policy) bool { return len(iam.Add(policy, members)) > 0 })
 }

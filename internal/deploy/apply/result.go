@@ -38,6 +38,8 @@ type Result struct {
 	// Warnings holds the warnings that came up after the plan.
 	Warnings []string
 	Took     time.Duration
+	// Image is the main image that serves after the apply. It is set only for a step that is in a wave.
+	Image string
 
 	// These are set only if the traffic is known, and the URLs only if the step has not failed.
 	URL      string

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/release"
@@ -29,9 +30,15 @@ const (
 
 // A rollbackWatch finds the resources that have been rolled back since their tasks ended. It is safe for concurrent use.
 type rollbackWatch struct {
-	client *cloudrun.Client
-	reads  singleflight.Group // by full name
-	found  sync.Map           // of *task
+	client    *cloudrun.Client
+	reads     singleflight.Group // by full name
+	withdrawn sync.Map           // from *task to withdrawal
+}
+
+// A withdrawal says how a resource has stopped running the release, and holds the read that showed it.
+type withdrawal struct {
+	how  string
+	live kind.Root
 }
 
 // checkDependencies skips the task if one of its dependencies has been rolled back. It reports whether that ends the attempt.
@@ -69,7 +76,7 @@ func (w *rollbackWatch) read(ctx context.Context, tasks []*task) {
 		_, _, _ = w.reads.Do(t.approved.ID.FullName(), func() (any, error) {
 			live, err := w.client.Get(ctx, t.approved.ID)
 			if err == nil && release.RolledBackSince(t.settled, live) {
-				w.found.Store(t, true)
+				w.withdrawn.Store(t, withdrawal{"was rolled back", live})
 			}
 			return live, err
 		})
@@ -78,7 +85,7 @@ func (w *rollbackWatch) read(ctx context.Context, tasks []*task) {
 }
 
 func (w *rollbackWatch) isRolledBack(t *task) bool {
-	_, found := w.found.Load(t)
+	_, found := w.withdrawn.Load(t)
 	return found
 }
 
@@ -102,7 +109,7 @@ func (r *runner) watchDependencies(nodes []*plan.Node) {
 	}
 }
 
-// failRolledBack fails each task whose resource was rolled back while the apply was running.
+// failRolledBack fails each task whose resource was rolled back, or lost the release in another way, while the apply was running.
 func (r *runner) failRolledBack(ctx context.Context, tasks []*task) {
 	busy := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.approved.IsIdle() })
 	if len(busy) > 1 { // a single task has just read its resource itself
@@ -111,8 +118,10 @@ func (r *runner) failRolledBack(ctx context.Context, tasks []*task) {
 		}))
 	}
 	for _, t := range tasks {
-		if r.rollbacks.isRolledBack(t) {
-			t.fail(errors.New("someone rolled it back while this apply was running"))
+		if found, ok := r.rollbacks.withdrawn.Load(t); ok {
+			w := found.(withdrawal)
+			t.lastSeen = w.live
+			t.fail(errors.New("it " + w.how + " while this apply was running"))
 		}
 	}
 }

@@ -32,8 +32,8 @@ type task struct {
 	next *plan.Step
 	// deployed is the approved step as it was last planned, once its write has rolled out and its grants are made.
 	deployed *plan.Step
-	// settled is the resource as its last rollout left it.
-	settled kind.Root
+	// settled is the resource as its last rollout left it. lastSeen is a read after the task has ended, or nil.
+	settled, lastSeen kind.Root
 	// didUrgentWork is set once an urgent change to an attachment has been attempted. urgentErr holds its error until it is retried.
 	didUrgentWork bool
 	urgentErr     error
@@ -73,23 +73,37 @@ func (r *runner) newTask(step *plan.Step) *task {
 
 // Open ends the task at once if it needs no call, or must not start.
 func (t *task) Open(failed dispatch.Work) dispatch.State {
-	cause, _ := failed.(*task)
 	switch {
 	case t.approved.IsIdle():
 		t.settled = t.approved.Live
 		t.end(t.verify(t.approved))
-	case cause != nil && cause.result.Outcome == Held:
-		t.skip(cause.approved.Key + " is held")
-	case cause != nil && cause.result.Outcome == Skipped:
-		t.skip(cause.result.Error)
-	case cause != nil:
-		t.skip(cause.approved.Key + " failed")
+	case failed != nil:
+		t.skip(t.whySkipped(failed))
 	case t.refusal != nil:
 		t.fail(t.refusal)
 	default:
 		return dispatch.Ready
 	}
 	return t.stateForDependants()
+}
+
+// whySkipped describes the failure that keeps the task from starting.
+func (t *task) whySkipped(failed dispatch.Work) string {
+	cause, isTask := failed.(*task)
+	if !isTask {
+		return failed.(*gate).reason
+	}
+	who := cause.approved.Key
+	if cause.approved.Wave != t.approved.Wave {
+		who += fmt.Sprint(" in wave ", cause.approved.Wave)
+	}
+	switch cause.result.Outcome {
+	case Held:
+		return who + " is held"
+	case Skipped:
+		return cause.result.Error
+	}
+	return who + " failed"
 }
 
 func (t *task) Blocked(reason dispatch.Reason) {
@@ -99,7 +113,9 @@ func (t *task) Blocked(reason dispatch.Reason) {
 func (t *task) dependencies() []*plan.Step {
 	var steps []*plan.Step
 	for _, work := range t.node.Dependencies() {
-		steps = append(steps, work.(*task).approved) // only tasks are waited for
+		if dependency, isTask := work.(*task); isTask {
+			steps = append(steps, dependency.approved)
+		}
 	}
 	return steps
 }

@@ -56,7 +56,7 @@ func (p webhookPlanner) Plan(owner attach.Owner, id string) (attach.Change, erro
 	isWanted := !owner.IsDeleted && slices.Contains(p.Declared(owner.Config), id)
 	diff := meaning.Difference{Path: fieldpath.Path{webhookField, id}}
 	if isWanted {
-		c.Entry, c.Member, diff.After = record.Attachment{Name: id}, webhookMember, meaning.TextValue(id)
+		c.Entry, c.Grant, diff.After = record.Attachment{Name: id}, webhookMember, meaning.TextValue(id)
 	} else {
 		diff.Before = meaning.TextValue(id)
 	}

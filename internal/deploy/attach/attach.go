@@ -1,5 +1,5 @@
 // Package attach holds the life cycle that all attachments share. An attachment is a thing
-// outside Cloud Run that calls one resource and belongs to it, such as a Cloud Scheduler job.
+// outside Cloud Run that calls one resource and belongs to it, such as a Cloud Scheduler job or a push subscription.
 //
 // An attachment is recorded on its owner before it is created, and stays recorded until it is deleted. It is written once the
 // owner's new revision serves and its account has access. It is deleted before its owner.
@@ -9,10 +9,14 @@ package attach
 
 import (
 	"context"
+	"slices"
 
 	"github.com/runcue/runcue/internal/api/addr"
+	"github.com/runcue/runcue/internal/api/fieldpath"
+	"github.com/runcue/runcue/internal/api/invoke"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/record"
 )
@@ -55,6 +59,14 @@ func OwnerOf(id addr.ID, config *fleet.Resource, live kind.Root) Owner {
 	return Owner{ID: id, Config: config, Live: live, Recorded: recorded, AsRead: recorded}
 }
 
+// Target returns the owner as the target of its attachments.
+func (o Owner) Target() invoke.Target {
+	if o.Config != nil {
+		return o.Config.Target(o.Live)
+	}
+	return invoke.TargetOf(addr.Address{ID: o.ID, Number: traffic.ProjectNumber(o.ID, o.Live)}, o.Live)
+}
+
 // A Change is the plan for one attachment.
 type Change struct {
 	// Entry is what the record says once the change is done. It is zero if the attachment is removed.
@@ -62,10 +74,15 @@ type Change struct {
 	// Pending is what the record says until then, if that differs from Entry.
 	// A removal must set it to the recorded entry, so that the attachment stays recorded until it is deleted.
 	Pending record.Attachment
-	// Member is the IAM member that the attachment calls its owner as, if any.
-	Member string
-	// SwitchesMember is set if the live attachment calls as another member. The new member's grant must then take effect first.
-	SwitchesMember bool
+	// Grant is the IAM grant on the owner that the attachment needs, if any. LiveGrant is the one that the live attachment relies on.
+	// A live attachment that stays as it is keeps that grant, but is never given one.
+	Grant, LiveGrant string
+	// AwaitsGrant is set if a new grant must take effect before the operation, because refused calls would do harm.
+	AwaitsGrant bool
+	// DropsDeclaration is set if one of the attachment's recorded settings is no longer declared.
+	DropsDeclaration bool
+	// Prerequisites lists what must exist for the operation to succeed.
+	Prerequisites []Prerequisite
 	// Diffs has paths that start with the type's field.
 	Diffs    []meaning.Difference
 	Warnings []string
@@ -75,10 +92,26 @@ type Change struct {
 	Urgent *Change
 }
 
+// A Prerequisite is a topic or a service account that an attachment refers to. Preflight looks it up.
+type Prerequisite struct {
+	// Either Topic or Account is set. They are a full name and an email address.
+	Topic, Account string
+	Field          fieldpath.Path
+}
+
 // An Operation makes the API calls for one change. Both methods first read the attachment again, so they can be repeated.
 type Operation interface {
 	Apply(ctx context.Context) error
 	// Reconcile undoes anything that the record no longer lists, because another apply has written the record in the meantime.
 	// If that undoes this operation, it also returns a description of the conflict.
 	Reconcile(ctx context.Context, recorded record.Attachments) (conflict string, err error)
+}
+
+// Under returns the differences with their paths below an attachment's field and name.
+func Under(field, name string, diffs ...meaning.Difference) []meaning.Difference {
+	diffs = slices.Clone(diffs)
+	for i := range diffs {
+		diffs[i].Path = fieldpath.Path{field, name}.Child(diffs[i].Path...)
+	}
+	return diffs
 }

@@ -17,8 +17,9 @@ type Plan struct {
 	// Writes and then Removals are applied once the owner serves. In this order, an attachment whose ID changes
 	// is created before the old one is deleted. An owner that is being deleted has only Removals.
 	Writes, Removals []Operation
-	// SwitchesMember is set if a live attachment starts to call as another member.
-	SwitchesMember bool
+	// AwaitsGrant is set if the owner's new grants must take effect before Writes are applied.
+	AwaitsGrant   bool
+	Prerequisites []Prerequisite
 	// DropsDeclarations is set if an attachment, or one of its recorded settings, is no longer declared.
 	DropsDeclarations bool
 }
@@ -30,9 +31,11 @@ type Result struct {
 	Recorded, Pending record.Attachments
 	// NeedsSecondWrite is set if those two differ.
 	NeedsSecondWrite bool
-	Members          []string
-	Diffs            []meaning.Difference
-	Warnings         []string
+	// Needed holds the grants that the attachments need once the step is done. InUse holds those that the live attachments rely on.
+	// Kept is the part of InUse that belongs to the attachments that stay as they are.
+	Needed, InUse, Kept []string
+	Diffs               []meaning.Difference
+	Warnings            []string
 	// Deferred holds the field of each type whose changes wait for the promotion.
 	Deferred []string
 }
@@ -84,6 +87,7 @@ func (r *Result) deferChange(field string, recorded record.Attachment, c Change)
 	if c.Urgent != nil {
 		now = Change{Entry: c.Urgent.Entry, Diffs: c.Urgent.Diffs}
 	}
+	now.LiveGrant = c.LiveGrant
 	if len(c.Diffs) > len(now.Diffs) && !slices.Contains(r.Deferred, field) {
 		r.Deferred = append(r.Deferred, field)
 	}
@@ -95,17 +99,28 @@ func (r *Result) add(field, id string, c Change) {
 	r.Pending.Set(field, id, c.Entry)
 	r.Pending.Set(field, id, c.Pending)
 	r.NeedsSecondWrite = r.NeedsSecondWrite || c.Pending.Name != ""
-	r.DropsDeclarations = r.DropsDeclarations || c.Pending.Name != "" && len(c.Entry.Declares) == 0
-	r.SwitchesMember = r.SwitchesMember || c.SwitchesMember
+	r.DropsDeclarations = r.DropsDeclarations || c.DropsDeclaration || c.Pending.Name != "" && c.Entry.Name == ""
+	r.AwaitsGrant, r.Prerequisites = r.AwaitsGrant || c.AwaitsGrant, append(r.Prerequisites, c.Prerequisites...)
 	r.Diffs, r.Warnings = append(r.Diffs, c.Diffs...), append(r.Warnings, c.Warnings...)
-	if c.Member != "" {
-		r.Members = append(r.Members, c.Member)
-	}
+	r.addGrants(c)
 	switch {
 	case c.Operation == nil:
 	case c.Entry.Name == "":
 		r.Removals = append(r.Removals, c.Operation)
 	default:
 		r.Writes = append(r.Writes, c.Operation)
+	}
+}
+
+func (r *Result) addGrants(c Change) {
+	if c.Grant != "" {
+		r.Needed = append(r.Needed, c.Grant)
+	}
+	if c.LiveGrant == "" {
+		return
+	}
+	r.InUse = append(r.InUse, c.LiveGrant)
+	if c.Grant == "" && c.Operation == nil {
+		r.Kept = append(r.Kept, c.LiveGrant)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/schedule"
+	"github.com/runcue/runcue/internal/api/subscription"
 	"github.com/runcue/runcue/internal/secret"
 )
 
@@ -19,8 +20,9 @@ type Fleet struct {
 	// Changes has the changes of each step.
 	Changes [][]Change
 	// Resources has the declared and the live resources. A live resource may be absent.
-	Resources []kind.Root
-	Schedules []schedule.Schedule
+	Resources     []kind.Root
+	Schedules     []schedule.Schedule
+	Subscriptions []subscription.Subscription
 	// Declared lists the credentials found in data files.
 	Declared []string
 }
@@ -103,16 +105,28 @@ func search(f Fleet) *findings {
 		}
 	}
 	for _, s := range f.Schedules {
+		found.searchSchedule(s)
+	}
+	for _, s := range f.Subscriptions {
 		found.searchText("", s.Path)
-		found.searchText("", s.Body)
-		for name, value := range s.Headers {
-			found.searchText(name, value)
-		}
 	}
 	for _, changes := range f.Changes {
 		found.parts = append(found.parts, SecretsIn(changes)...)
 	}
 	return found
+}
+
+func (f *findings) searchSchedule(s schedule.Schedule) {
+	f.searchText("", s.Path)
+	f.searchText("", s.Body)
+	for _, named := range []map[string]string{s.Headers, s.Env} {
+		for name, value := range named {
+			f.searchText(name, value)
+		}
+	}
+	if len(s.Args) > 0 {
+		f.searchCommandLine(&runpb.Container{Args: s.Args})
+	}
 }
 
 // isNew marks the name and value pair as searched, and reports whether it had not been searched before.

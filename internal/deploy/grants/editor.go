@@ -105,9 +105,9 @@ func checkStillWanted(step *plan.Step, live kind.Root) error {
 func (e *Editor) add(ctx context.Context, members, replaced []string, managed func([]string) []string) error {
 	var added []string
 	err := e.client.EditPolicy(ctx, e.id, func(policy *iampb.Policy) bool {
-		missing := iam.AddInvokers(policy, members)
+		missing := iam.Add(policy, members)
 		added = append(added, missing...)
-		return iam.RemoveInvokers(policy, replaced) || len(missing) > 0
+		return iam.Remove(policy, replaced) || len(missing) > 0
 	})
 	if err != nil {
 		return err
@@ -132,7 +132,7 @@ func (e *Editor) Revoke(ctx context.Context, members []string) error {
 	}
 	hadAccess := false
 	err := e.client.EditPolicy(ctx, e.id, func(policy *iampb.Policy) bool {
-		removed := iam.RemoveInvokers(policy, members)
+		removed := iam.Remove(policy, members)
 		hadAccess = hadAccess || removed
 		return removed
 	})

@@ -54,7 +54,7 @@ func newCloud(t *testing.T) cloud {
 	}
 	t.Cleanup(client.Close)
 	c := cloud{t, e, grants.NewEditor(client, id, delay)}
-	c.put(internal, record.Grants{Invokers: []string{ann}})
+	c.put(internal, record.Grants{Declared: []string{ann}})
 	return c
 }
 
@@ -77,7 +77,7 @@ func (c cloud) put(ingress runpb.IngressTraffic, recorded record.Grants) {
 
 func (c cloud) setInvokers(members ...string) {
 	policy := &iampb.Policy{}
-	iam.AddInvokers(policy, members)
+	iam.Add(policy, members)
 	c.must(c.PutPolicy(id.FullName(), policy))
 }
 
@@ -112,7 +112,7 @@ func TestAGrantIsMadeOnlyWhileItIsRecorded(t *testing.T) {
 		"someone grants another":  {func(c cloud) { c.setInvokers(bob) }, ann + " " + bob, ""},
 		"dropped before the edit": {drop, "", "changed since the plan (its invokers"},
 		"dropped during the edit": {func(c cloud) { c.beforeEdit(func() { drop(c) }) }, "", "the grant was undone"},
-		"the ingress is widened":  {func(c cloud) { c.put(all, record.Grants{Invokers: []string{ann}}) }, "", "changed since the plan (ingress"},
+		"the ingress is widened":  {func(c cloud) { c.put(all, record.Grants{Declared: []string{ann}}) }, "", "changed since the plan (ingress"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -66,14 +66,14 @@ func (e *Editor) Warnings(approved access.Plan, succeeded bool) []string {
 	var warnings []string
 	revoked := iam.SetOf(e.revoked)
 	for _, member := range approved.LoseAccess() {
-		switch why := e.stillNeeded[member]; {
+		switch why, who := e.stillNeeded[member], iam.DescribeGrant(member); {
 		case why != "":
-			warnings = append(warnings, fmt.Sprintf("%s keeps its access while %s", member, why))
+			warnings = append(warnings, fmt.Sprintf("%s keeps its access while %s", who, why))
 		case succeeded:
 		case revoked.Has(member):
-			warnings = append(warnings, member+" has lost its access, as planned")
+			warnings = append(warnings, who+" has lost its access, as planned")
 		default:
-			warnings = append(warnings, member+" may still have access, until an apply succeeds")
+			warnings = append(warnings, who+" may still have access, until an apply succeeds")
 		}
 	}
 	return warnings

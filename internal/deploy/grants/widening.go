@@ -41,6 +41,9 @@ func Widens(step *plan.Step) bool {
 // CheckWidening returns an error if it is not yet safe to send a write that widens access to the service.
 // It never edits the policy, because that could block on the write quota that the caller has already reserved.
 func (e *Editor) CheckWidening(ctx context.Context, approved access.Plan, live kind.Root) error {
+	if approved.MayRevokeUnrecorded && e.revokedAt.IsZero() {
+		e.revokedAt = time.Now()
+	}
 	if until := e.lastRevocation(live).Add(e.delay); e.delay > 0 && time.Now().Before(until) {
 		return TooEarlyError{until}
 	}
@@ -52,7 +55,7 @@ func (e *Editor) CheckWidening(ctx context.Context, approved access.Plan, live k
 	if err != nil {
 		return err
 	}
-	if len(iam.Intersect(revoked, iam.Invokers(policy))) > 0 {
+	if len(iam.Intersect(revoked, iam.Grants(policy))) > 0 {
 		return ErrGrantedAgain
 	}
 	if public := iam.Intersect(iam.PublicMembers(policy), approved.Forbidden); len(public) > 0 {

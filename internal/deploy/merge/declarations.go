@@ -16,7 +16,8 @@ import (
 // declarations returns the record of what the configuration declares. An unmanaged field is left out, even if it is declared.
 func declarations(r *fleet.Resource) record.Record {
 	declared := record.Record{
-		FullName: r.FullName(), Key: r.Key, PreventDelete: r.PreventDelete, Sources: sourceDigests(kind.WorkloadOf(r.Written)),
+		FullName: r.FullName(), Key: r.Key, PreventDelete: r.PreventDelete, ExclusiveInvokers: r.ExclusiveInvokers,
+		Sources: sourceDigests(kind.WorkloadOf(r.Written)),
 	}
 	paths := keyPaths(r.Written)
 	for _, k := range keptFields(r) {

@@ -49,6 +49,8 @@ const (
 // An Input holds everything that decides whether a job runs.
 type Input struct {
 	Key string
+	// Once is set if the job runs only until it has succeeded once.
+	Once bool
 	// Job is nil if it does not exist, and Stored is nil if its record has no runs.
 	Job    *runpb.Job
 	Stored *State
@@ -90,18 +92,22 @@ func Decide(in Input) Result {
 	stored := StateOf(in.Stored, in.Job)
 	progress := in.progressOf(stored.Run)
 	r := Result{State: stored.WithDigests(in.Template.Images)}
-	r.State.Succeeded = progress == readiness.Succeeded
+	r.State.Succeeded, r.State.Once = progress == readiness.Succeeded, in.Once
 	if in.ClearsSkipped {
 		r.State.Skipped = nil
 	}
+	if in.Once {
+		r.State = r.State.withSuccessByHand(in.Job)
+	}
 	due := &Due{Template: in.Template, Previous: stored.Execution, WaitFor: readiness.RunningExecution(in.Job)}
 	switch relation := r.State.Compare(in.Template); {
+	case in.Once && r.State.HasSucceeded():
+		r.Notes = notesOfSuccess(stored, r.State)
+		return r
 	case relation == New:
 		due.Cause = TemplateChanged
 	case relation == Reverted || r.State.Succeeded:
-		if r.State.Succeeded && !stored.Succeeded {
-			r.Notes = []string{"records that execution " + stored.Execution + " has succeeded"}
-		}
+		r.Notes = notesOfSuccess(stored, r.State)
 		if relation == Reverted && in.ChangesTemplate {
 			r.Warnings = []string{
 				fmt.Sprintf(`it goes back to what has run before, so it is updated but does not run; "runcue run %s" runs it`, in.Key),
@@ -122,6 +128,13 @@ func Decide(in Input) Result {
 	}
 	r.Due = due
 	return r
+}
+
+func notesOfSuccess(stored, next State) []string {
+	if next.Succeeded && !stored.Succeeded {
+		return []string{"records that execution " + next.Execution + " has succeeded"}
+	}
+	return nil
 }
 
 // progressOf returns the state of a recorded run. A run that started after the lookup counts as running, unless the job shows its success.

@@ -1,6 +1,7 @@
-// Package migration decides when a job with runOn: "change" must run. It does no I/O.
+// Package migration decides when a job with runOn must run. It does no I/O.
 //
 // A migration runs once for each new template, and only forwards: going back to an image that has run before does not run it again.
+// A job with runOn: "create" follows the same rules until its first success, and then never runs again.
 package migration
 
 import (
@@ -30,6 +31,8 @@ type Run struct {
 type State struct {
 	// Run is the latest run. Before the first one, it has only a number.
 	Run
+	// Once is set for runOn: "create".
+	Once bool `json:"once,omitempty"`
 	// Earlier holds the runs before that, newest first.
 	Earlier []Run `json:"earlier,omitempty"`
 	// Skipped holds, for each run that --skip-run left out, the unmanaged images that --image gave it. The newest is first.

@@ -89,7 +89,7 @@ func (p *planner) searchForCallers(locations []addr.Location) {
 func (p *planner) warnOfMissingGrants(callee *fleet.Resource) {
 	recorded := iam.SetOf(record.Of(p.Live.Get(callee.ID)).Members())
 	for member, resources := range p.allowedCallers(callee) {
-		if recorded.Has(member) || callee.MemberIsUnmanaged(member) {
+		if recorded.Has(member) || callee.GrantIsUnmanaged(member) {
 			continue
 		}
 		for _, caller := range resources {

@@ -42,12 +42,14 @@ func (p *planner) planIAMDelays() {
 // noteOwnDelays adds a note for each IAM delay that apply waits out within the step itself.
 func (p *planner) noteOwnDelays(step *Step) {
 	widens := kind.Exists(step.Live) && kind.Exists(step.Spec.After) && len(iam.Widened(step.Live, step.Spec.After)) > 0
-	if widens && (len(step.Access.RevokedBeforeWidening()) > 0 || p.Now.Before(record.Of(step.Live).RevokedAt.Add(p.IAMDelay))) {
+	revokes := len(step.Access.RevokedBeforeWidening()) > 0 || step.Access.MayRevokeUnrecorded
+	if widens && (revokes || p.Now.Before(record.Of(step.Live).RevokedAt.Add(p.IAMDelay))) {
 		step.Notes = append(step.Notes,
 			fmt.Sprintf("widens its access only %v after the last revocation, when that has taken effect", p.IAMDelay))
 	}
-	if step.Attachments.SwitchesMember && len(step.Access.Grant) > 0 {
-		step.Notes = append(step.Notes, fmt.Sprintf("waits %v for the new grant to take effect, before switching to that account", p.IAMDelay))
+	if step.Attachments.AwaitsGrant && len(step.Access.Grant) > 0 {
+		step.Notes = append(step.Notes,
+			fmt.Sprintf("waits %v for the new grant to take effect, before a schedule or a subscription relies on it", p.IAMDelay))
 	}
 }
 

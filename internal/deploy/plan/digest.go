@@ -17,7 +17,7 @@ import (
 // Digest identifies the plan's changes, and the order in which they are made. It leaves out everything that runcue does not
 // own, such as etags, warnings, unmanaged values and values set by other tools.
 func (p *Plan) Digest() string {
-	lines := orderLines(p.Deploys)
+	lines := slices.Concat(orderLines(p.Deploys), waveLines(p.Waves))
 	derive := meaning.Digest
 	for _, s := range p.Steps {
 		if s.Action == None {

@@ -16,9 +16,12 @@ import (
 type Node struct {
 	Step  *Step
 	After []*Node
+	// Ends is set on the gate that stands between that wave and the later ones.
+	Ends *Wave
 }
 
 // Dependencies returns the steps that the node waits for: all its direct dependencies, and up to limit indirect ones, nearest first.
+// It does not look through a gate, since a gate checks the earlier waves itself.
 func (n *Node) Dependencies(limit int) []*Step {
 	const direct = 3 // a direct dependency is three links away: this group's entry barrier, the other group's exit barrier, its node
 	var steps []*Step
@@ -27,7 +30,7 @@ func (n *Node) Dependencies(limit int) []*Step {
 	for depth := 1; len(level) > 0 && limit > 0; depth++ {
 		var next []*Node
 		for _, earlier := range level {
-			if seen[earlier] || limit == 0 {
+			if seen[earlier] || limit == 0 || earlier.Ends != nil {
 				continue
 			}
 			seen[earlier], next = true, append(next, earlier.After...)
@@ -45,15 +48,14 @@ func (n *Node) Dependencies(limit int) []*Step {
 
 // orderDeploys links the steps according to the dependency graph. A group is a single resource or a cycle, and gets two barriers.
 // The entry barrier waits for the group's dependencies, and the exit barrier waits for the group itself.
-// The barriers carry order and failure through resources that are unchanged or not selected.
-func orderDeploys(steps []*Step, g *graph.Graph, groups [][]string) []*Node {
-	var nodes []*Node
+// The barriers carry order and failure through resources that are unchanged or not selected. entries and exits hold them by key.
+func orderDeploys(steps []*Step, g *graph.Graph, groups [][]string) (nodes []*Node, entries, exits map[string]*Node) {
 	byKey := map[string]*Node{}
 	for _, step := range steps {
 		byKey[step.Key] = &Node{Step: step}
 		nodes = append(nodes, byKey[step.Key])
 	}
-	exits := map[string]*Node{}
+	entries, exits = map[string]*Node{}, map[string]*Node{}
 	for _, group := range groups {
 		entry := &Node{}
 		exit := &Node{After: []*Node{entry}}
@@ -70,11 +72,11 @@ func orderDeploys(steps []*Step, g *graph.Graph, groups [][]string) []*Node {
 		}
 		waitForStuckMember(group, byKey)
 		for _, key := range group {
-			exits[key] = exit
+			entries[key], exits[key] = entry, exit
 		}
 		nodes = append(nodes, entry, exit)
 	}
-	return nodes
+	return nodes, entries, exits
 }
 
 // PlaceBetween makes the node wait for the entry barrier of its group, and makes the exit barrier wait for it.

@@ -32,7 +32,7 @@ type Options struct {
 	IgnoreDigests bool          // under pinImages, compare images by their tags, because none has been looked up
 	SkipRun       []string      // keys of migrations that are left as they are if a run is due
 	NoTraffic     bool          // pause each new revision of a serving service at 0%
-	SkipCanary    bool          // give each new revision its traffic at once
+	SkipCanary    bool          // give each new revision its traffic at once, and do not wait between waves
 	AllowRejected []string      // keys of resources whose matching rejections are lifted
 	IAMDelay      time.Duration // how long a change to an IAM policy may take to reach Cloud Run
 	Note          rollout.Note  // the commit and the message to store with the release
@@ -67,6 +67,8 @@ type Plan struct {
 	Deploys, Deletions []*Node
 	// RolloutGroups holds the steps whose canaries advance together, because they are on one cycle.
 	RolloutGroups [][]*Step
+	// Waves holds the waves that have a selected resource, in order. It is empty if the fleet declares none.
+	Waves []*Wave
 	// Orphans holds the resources that have the fleet's label, are no longer wanted, and are not deleted.
 	Orphans []prune.Orphan
 	// Omissions describes what the command leaves out, such as the parts of a release that cannot be undone.

@@ -24,6 +24,8 @@ type planner struct {
 	steps   map[string]*Step
 	groups  [][]string
 	groupOf map[string]int // resources on one cycle share a number
+	// skipsWaits is set if the waves follow each other at once.
+	skipsWaits bool
 	// These are computed on first use, because few plans need them.
 	callersNow func() *callers.Index
 	rolledBack func() migration.RolledBack
@@ -55,6 +57,7 @@ func newPlanner(in Input) *planner {
 		steps:      map[string]*Step{},
 		groups:     in.Graph.Groups(),
 		groupOf:    map[string]int{},
+		skipsWaits: in.SkipCanary,
 		callersNow: sync.OnceValue(func() *callers.Index { return callers.NewIndex(in.Fleet, in.Live, nil) }),
 		rolledBack: sync.OnceValue(func() migration.RolledBack { return rolledBackImages(in) }),
 	}
@@ -93,7 +96,9 @@ func (p *planner) order() {
 			p.result.Steps = append(p.result.Steps, step)
 		}
 	}
-	p.result.Deploys = orderDeploys(p.result.Steps, p.Graph, p.groups)
+	nodes, entries, exits := orderDeploys(p.result.Steps, p.Graph, p.groups)
+	p.result.Deploys = nodes
+	p.planWaves(entries, exits)
 	p.result.RolloutGroups = rolloutGroups(p.result.Deploys, p.groupOf)
 	p.result.IsForward = true
 	if p.IAMDelay > 0 {

@@ -20,7 +20,7 @@ import (
 // that were deferred until the promotion: wider access, and attachments.
 func MakePromotion(in Input, promotion release.Promotion) *Plan {
 	p := newPlanner(in)
-	p.result.Locations = in.Fleet.Locations(nil)
+	p.result.Locations, p.skipsWaits = in.Fleet.Locations(nil), promotion.Percent != nil
 	var promoted []string
 	leftOut := map[string]string{}
 	for _, key := range in.Selected {
@@ -38,17 +38,30 @@ func MakePromotion(in Input, promotion release.Promotion) *Plan {
 			leftOut[key] = why
 		}
 	}
-	needed := in.Graph.Closure(promoted)
-	for _, key := range slices.Sorted(maps.Keys(leftOut)) {
-		if r := in.Fleet.Resource(key); slices.Contains(needed, key) {
-			p.steps[key] = blockedPromotion(r, in.Live.Get(r.ID), leftOut[key])
-		} else if release.CanPromote(in.Live.Get(r.ID)) {
-			p.result.Omissions = append(p.result.Omissions, key+" is left out unless you name it, since "+leftOut[key])
-		}
+	if in.Fleet.WavesUncompiled && len(promotion.Named) == 0 {
+		p.result.Diagnostics.Errorf("promote", in.Fleet.Source.Locate(fieldpath.Of("waves")), "",
+			"waves has a mistake, so the order of the regions is not known; fix that, or name the services to promote")
 	}
+	p.leaveOut(leftOut, promoted)
 	p.keepGrantsInUse(nil)
 	p.order()
 	return p.result
+}
+
+// leaveOut handles the resources that are not promoted, given the reason for each. They block their dependants and the later waves.
+func (p *planner) leaveOut(reasons map[string]string, promoted []string) {
+	needed, lastWave := p.Graph.Closure(promoted), p.lastWaveOf(promoted)
+	for _, key := range slices.Sorted(maps.Keys(reasons)) {
+		r := p.Fleet.Resource(key)
+		switch live, why := p.Live.Get(r.ID), reasons[key]; {
+		case slices.Contains(needed, key):
+			p.steps[key] = blockedPromotion(r, live, why+", so what depends on it is not promoted")
+		case p.Graph.Placement(key).Wave < lastWave:
+			p.steps[key] = blockedPromotion(r, live, why+", so the later waves are not promoted")
+		case release.CanPromote(live):
+			p.result.Omissions = append(p.result.Omissions, key+" is left out unless you name it, since "+why)
+		}
+	}
 }
 
 func (p *planner) planPromotion(r *fleet.Resource, promotion *release.Promotion) {
@@ -64,7 +77,7 @@ func (p *planner) planPromotion(r *fleet.Resource, promotion *release.Promotion)
 // blockedPromotion returns the step of a resource that is not promoted. It writes
 // nothing and fails, so that the resources that depend on it are not promoted without it.
 func blockedPromotion(r *fleet.Resource, live kind.Root, why string) *Step {
-	reason := why + ", so what depends on it is not promoted; apply a fix, or name the services to promote"
+	reason := why + "; apply a fix, or name the services to promote"
 	step := IdleStep(r.Key, r.ID, live)
 	step.Action, step.Rollout, step.Warnings = Blocked, release.Plan{Action: rollout.Blocked, Reason: reason}, []string{reason}
 	step.Planners.Again = func(kind.Root) (*Step, error) { return step, nil }

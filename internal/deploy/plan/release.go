@@ -37,7 +37,9 @@ func (p *planner) assignRelease(deletes bool) {
 		}
 		id.ID = meaning.Digest(identity)
 	}
+	lastWave := p.lastWaveOf(keys)
 	for _, key := range keys {
+		id.HasLaterWave = p.Graph.Placement(key).Wave < lastWave
 		p.intents[key].release = id
 		if step := p.steps[key]; step.Action == Create || step.Spec.Write == nil { // apply plans any other write again before it sends it
 			p.planResource(p.intents[key])

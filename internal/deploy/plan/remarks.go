@@ -30,6 +30,9 @@ func (in *intent) metadataNotes(r snapshot.Resource, final record.Record, change
 	if final.PreventDelete && !r.Record.PreventDelete {
 		notes = append(notes, "is marked preventDelete")
 	}
+	if final.ExclusiveInvokers != r.Record.ExclusiveInvokers && r.Exists() {
+		notes = append(notes, fmt.Sprintf("exclusiveInvokers becomes %t", final.ExclusiveInvokers))
+	}
 	before, after := managedPaths(r.Record), managedPaths(final)
 	if taken := unshown(after, before, changes); len(taken) > 0 {
 		notes = append(notes, "runcue now manages "+strings.Join(taken, ", "))
@@ -38,7 +41,7 @@ func (in *intent) metadataNotes(r snapshot.Resource, final record.Record, change
 		notes = append(notes, "runcue no longer manages "+strings.Join(given, ", "))
 	}
 	for _, member := range iam.Without(final.Preexisting, r.Record.Preexisting) {
-		notes = append(notes, member+" already has access, so runcue will not revoke that")
+		notes = append(notes, iam.DescribeGrant(member)+" already has access, so runcue will not revoke that")
 	}
 	return notes
 }
@@ -55,7 +58,7 @@ func managedPaths(r record.Record) []string {
 		}
 	}
 	for _, member := range iam.Without(r.Members(), r.Preexisting) {
-		paths = append(paths, access.MemberPath(member))
+		paths = append(paths, access.GrantPath(member))
 	}
 	slices.Sort(paths)
 	return paths

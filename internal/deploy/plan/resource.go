@@ -124,6 +124,9 @@ func (in *intent) decide(review release.Review, read *snapshot.Reader) (p parts,
 	if p.attachments, err = attach.Decide(in.Attachments, owner, p.rollout.AwaitsPromotion()); err != nil {
 		return p, err
 	}
+	if r.Exists() && slices.ContainsFunc(p.attachments.Needed, func(grant string) bool { return !r.GrantIsUnmanaged(grant) }) {
+		policy = read.Policy(r.ID)
+	}
 	accessInput := in.accessInput(p, policy)
 	if p.access, err = access.CheckPublic(accessInput, configured, access.Decide(accessInput)); err != nil {
 		return p, err
@@ -156,28 +159,28 @@ func (p parts) setTraffic() kind.Root {
 }
 
 func (in *intent) accessInput(p parts, policy *iampb.Policy) access.Input {
-	attached := p.attachments.Members
+	attached := slices.Concat(p.attachments.Needed, iam.Intersect(p.attachments.Kept, iam.Grants(policy)))
 	if p.rollout.AwaitsPromotion() { // the live attachments stay as they are
-		attached = p.resource.Record.AttachmentMembers
+		attached = append(attached, p.resource.Record.AttachmentMembers...)
 	}
 	return access.Input{
 		Resource: p.resource, Wanted: p.wanted.Spec, Policy: policy, AsRead: in.asRead.Grants,
-		Callers: in.callers, CyclePeers: in.cyclePeers(in.config.Key), AttachmentMembers: attached,
+		Callers: in.callers, CyclePeers: in.cyclePeers(in.config.Key), AttachmentMembers: attached, LiveAttachmentMembers: p.attachments.InUse,
 		StillNeeded: in.stillNeeded, AwaitsPromotion: p.rollout.AwaitsPromotion(), Index: in.callersNow,
 	}
 }
 
-// decideRun returns nil for a resource that is not a migration.
+// decideRun returns nil for a resource without runOn.
 func (in *intent) decideRun(r snapshot.Resource, t template) *migration.Result {
 	switch {
-	case r.RunOn != fleet.OnChange:
+	case r.RunOn == "":
 		return nil
 	case t.decision.Blocked != "":
 		return &migration.Result{State: migration.StateOf(r.Record.Run, r.Live)}
 	}
 	asRead := in.Live.Get(r.ID)
 	return new(migration.Decide(migration.Input{
-		Key: r.Key, Job: kind.AsJob(r.Live), Stored: r.Record.Run, Template: t.wanted.Template(r),
+		Key: r.Key, Once: r.RunOn == fleet.OnCreate, Job: kind.AsJob(r.Live), Stored: r.Record.Run, Template: t.wanted.Template(r),
 		ChangesTemplate: meaning.Touches(t.diffs, meaning.TemplatePath), ClearsSkipped: len(r.Replaced) > 0 || t.hasSkippedImages,
 		Lookup: migration.Lookup{
 			Name: UnconfirmedRun(in.config, asRead), Execution: in.Live.Executions[r.ID], MayAppear: readiness.Of(asRead) == readiness.Reconciling,
@@ -188,7 +191,7 @@ func (in *intent) decideRun(r snapshot.Resource, t template) *migration.Result {
 // UnconfirmedRun returns the name of a migration's last execution if its success is not recorded, and otherwise "".
 // A plan needs to read it.
 func UnconfirmedRun(r *fleet.Resource, live kind.Root) string {
-	if r.RunOn != fleet.OnChange {
+	if r.RunOn == "" {
 		return ""
 	}
 	if last := record.Of(live).Runs(); !last.Succeeded {

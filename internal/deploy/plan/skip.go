@@ -66,7 +66,7 @@ func (p *planner) planSkippedRuns() {
 
 // runIsDue reports whether a resource that is not selected is a migration that needs to run.
 func (p *planner) runIsDue(r *fleet.Resource) bool {
-	if r.RunOn != fleet.OnChange {
+	if r.RunOn == "" {
 		return false
 	}
 	in := p.newIntent(r)

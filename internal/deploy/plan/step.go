@@ -28,7 +28,9 @@ type Step struct {
 	WritesTemplate bool
 	// DependsOn holds keys, for display. For a deletion they are the deletions that go first.
 	DependsOn []string
-	Changes   []change.Change
+	// Wave is counted from 1. It is 0 for a deletion or a rollback, and if the fleet has no waves.
+	Wave    int
+	Changes []change.Change
 	// Notes say how runcue's record changes, and what the step waits for.
 	Notes, Warnings []string
 	// Live is the resource as it was read for this step. It is absent if it did not exist.

@@ -77,7 +77,7 @@ func (in *intent) mergeSpec(review release.Review) (template, error) {
 	}
 	options := merge.Options{Stable: review.Stable(), IgnoreDigests: in.IgnoreDigests}
 	var warnings []string
-	if runs := r.Record.Runs(); r.RunOn == fleet.OnChange && len(runs.Skipped) > 0 {
+	if runs := r.Record.Runs(); r.RunOn != "" && len(runs.Skipped) > 0 {
 		options.Images, warnings = runs.SkippedImages(in.rolledBack())
 		t.hasSkippedImages = len(options.Images) > 0
 	}
@@ -91,7 +91,8 @@ func (in *intent) mergeSpec(review release.Review) (template, error) {
 }
 
 func (in *intent) whyMigrationIsBlocked(r snapshot.Resource, wanted merge.Result) string {
-	if r.RunOn != fleet.OnChange || slices.Contains(in.AllowRejected, r.Key) {
+	mayRun := r.RunOn == fleet.OnChange || r.RunOn == fleet.OnCreate && !r.Record.Runs().HasSucceeded()
+	if !mayRun || slices.Contains(in.AllowRejected, r.Key) {
 		return ""
 	}
 	return r.Record.Runs().WhyBlocked(wanted.Images(r.Resource), r.Seen.Images, in.rolledBack)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/image"
 	"github.com/runcue/runcue/internal/google/lookup"
+	"github.com/runcue/runcue/internal/google/pubsub"
 	"github.com/runcue/runcue/internal/google/registry"
 	"github.com/runcue/runcue/internal/google/transport"
 )
@@ -63,11 +64,13 @@ var checks = map[Type]check{
 	Connector: {
 		"preflight-connector", "VPC connector", "VPC connectors", "vpcaccess.googleapis.com", "vpcaccess.connectors.get", Clients.connector,
 	},
+	Topic: {"preflight-topic", "topic", "topics", "pubsub.googleapis.com", "pubsub.topics.get", Clients.topic},
 }
 
 // Clients make the lookups.
 type Clients struct {
 	Registry *registry.Client
+	Pubsub   *pubsub.Client
 	Lookup   *lookup.Client
 }
 
@@ -182,6 +185,13 @@ func connectorResult(name string, state lookup.State) Result {
 		return failed("the VPC connector %s is in the state %s; create it again, or use another connector", name, state)
 	}
 	return undecided(state)
+}
+
+func (c Clients) topic(ctx context.Context, name string) (Result, error) {
+	if exists, err := c.Pubsub.TopicExists(ctx, name); exists || err != nil {
+		return passed(), err
+	}
+	return failed("the topic %s does not exist; create it, or correct its name", name), nil
 }
 
 // undecided returns the result for a state that is temporary, such as maintenance, or that runcue does not know.

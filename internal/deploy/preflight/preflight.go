@@ -1,4 +1,4 @@
-// Package preflight checks, before the first write, that what the planned templates refer to exists and can be used.
+// Package preflight checks, before the first write, that what the planned templates and subscriptions refer to exists and can be used.
 //
 // Only a definite answer fails a check. A deployer needs none of the permissions that the lookups use, so a refusal, a
 // disabled API, a used-up quota or a timeout only means that the subject was not checked.
@@ -47,7 +47,7 @@ const (
 // A Checker looks up one subject. It must be safe for concurrent use.
 type Checker func(context.Context, Subject) Result
 
-// Run checks each subject of the templates that the plan writes, once. It returns a diagnostic for each failure, and
+// Run checks each subject of the templates and subscriptions that the plan writes, once. It returns a diagnostic for each failure, and
 // one note about all that was not checked.
 func Run(ctx context.Context, f *fleet.Fleet, p *plan.Plan, mode Mode, check Checker) diag.List {
 	uses := usesIn(f, p)
@@ -96,11 +96,12 @@ func (u *use) alsoUsedBy() string {
 func usesIn(f *fleet.Fleet, p *plan.Plan) map[Subject]*use {
 	uses := map[Subject]*use{}
 	for _, step := range p.Steps {
-		if !deploysTemplate(step) {
-			continue
-		}
 		resource, seen := f.Resource(step.Key), map[Subject]bool{}
-		for _, r := range referencesOf(step.ID, kind.WorkloadOf(step.Spec.After), resource.Pinned) {
+		var references []reference
+		if deploysTemplate(step) {
+			references = referencesOf(step.ID, kind.WorkloadOf(step.Spec.After), resource.Pinned)
+		}
+		for _, r := range append(references, attachmentReferences(step.Attachments.Prerequisites)...) {
 			switch u := uses[r.Subject]; {
 			case u == nil:
 				uses[r.Subject] = &use{first: resource, field: r.field}
@@ -108,7 +109,7 @@ func usesIn(f *fleet.Fleet, p *plan.Plan) map[Subject]*use {
 				u.others = append(u.others, step.Key)
 			}
 			seen[r.Subject] = true
-			uses[r.Subject].isNew = uses[r.Subject].isNew || !onlyRetries(step)
+			uses[r.Subject].isNew = uses[r.Subject].isNew || r.Type == Topic || !onlyRetries(step)
 		}
 	}
 	return uses

@@ -12,6 +12,7 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/deploy/attach"
 )
 
 // A Type is a type of thing that is checked.
@@ -25,6 +26,7 @@ const (
 	ActAs // the deployer's permission to use an account
 	Database
 	Connector
+	Topic
 )
 
 // A Subject is one thing to look up. Its name does not depend on the resource that refers to it.
@@ -33,7 +35,7 @@ type Subject struct {
 	Name string
 }
 
-// A reference is a field of a template that names a subject.
+// A reference is a field of a template or an attachment that names a subject.
 type reference struct {
 	Subject
 	field fieldpath.Path
@@ -48,6 +50,7 @@ var (
 	accountForm   = regexp.MustCompile(`^[\w.-]+@[\w.-]+\.gserviceaccount\.com$`)
 	databaseForm  = regexp.MustCompile(`^(` + projectForm + `):([a-z0-9-]+):([a-z0-9-]+)$`)
 	connectorForm = regexp.MustCompile(`^projects/` + projectForm + `/locations/[a-z0-9-]+/connectors/[a-z0-9-]+$`)
+	topicForm     = regexp.MustCompile(`^projects/` + projectForm + `/topics/[\w.~+%-]+$`)
 )
 
 // A collector gathers the references of one resource.
@@ -75,9 +78,7 @@ func referencesOf(id addr.ID, w kind.Workload, resolved []string) []reference {
 	for i, volume := range w.GetVolumes() {
 		c.addVolume(volume, id.Kind.WorkloadPath("volumes", kind.Segment(volume, i)))
 	}
-	account := strings.ToLower(w.GetServiceAccount())
-	c.add(Account, account, accountForm, id.Kind.WorkloadPath("serviceAccount"))
-	c.add(ActAs, account, accountForm, id.Kind.WorkloadPath("serviceAccount"))
+	c.addAccount(w.GetServiceAccount(), id.Kind.WorkloadPath("serviceAccount"))
 
 	connector := w.GetVpcAccess().GetConnector()
 	if !strings.Contains(connector, "/") {
@@ -85,6 +86,21 @@ func referencesOf(id addr.ID, w kind.Workload, resolved []string) []reference {
 	}
 	c.add(Connector, connector, connectorForm, id.Kind.WorkloadPath("vpcAccess", "connector"))
 	return c.found
+}
+
+// attachmentReferences returns what a resource's new or changed attachments refer to.
+func attachmentReferences(prerequisites []attach.Prerequisite) []reference {
+	var c collector
+	for _, p := range prerequisites {
+		c.add(Topic, p.Topic, topicForm, p.Field)
+		c.addAccount(p.Account, p.Field)
+	}
+	return c.found
+}
+
+func (c *collector) addAccount(email string, field fieldpath.Path) {
+	c.add(Account, strings.ToLower(email), accountForm, field)
+	c.add(ActAs, strings.ToLower(email), accountForm, field)
 }
 
 func (c *collector) add(t Type, name string, form *regexp.Regexp, field fieldpath.Path) {

@@ -10,12 +10,12 @@ import (
 	"github.com/runcue/runcue/internal/api/iam"
 )
 
-// Grants lists the IAM members that runcue manages.
+// Grants lists the IAM members that runcue manages. A member of another role than the invoker's is listed with that role; see iam.Grant.
 // A member is recorded before it is granted access, and stays recorded until the access is revoked.
 // Otherwise a failure between the two writes would leave a grant that runcue never revokes.
 type Grants struct {
-	// Invokers lists the members declared in the invokers field. Callers lists the members derived from allowCallers.
-	Invokers []string `json:"invokers,omitempty"`
+	// Declared lists the members of the fields invokers and iam. Callers lists the members derived from allowCallers.
+	Declared []string `json:"invokers,omitempty"`
 	Callers  []string `json:"callers,omitempty"`
 	// AttachmentMembers lists the identities that attachments, such as schedules, use to call the resource.
 	AttachmentMembers []string `json:"attachmentMembers,omitempty"`
@@ -31,9 +31,9 @@ type Grants struct {
 	RevokedAt time.Time `json:"revokedAt,omitzero"`
 }
 
-// Members returns the Invokers, the Callers and the AttachmentMembers, sorted.
+// Members returns the Declared members, the Callers and the AttachmentMembers, sorted.
 func (g Grants) Members() []string {
-	return sortedSet(slices.Concat(g.Invokers, g.Callers, g.AttachmentMembers))
+	return sortedSet(slices.Concat(g.Declared, g.Callers, g.AttachmentMembers))
 }
 
 // Unrecorded returns the given members that are not in the record. No plan would ever revoke them.
@@ -42,7 +42,7 @@ func (g Grants) Unrecorded(members []string) []string { return iam.Without(membe
 // Only returns the grants restricted to the given members.
 func (g Grants) Only(members []string) Grants {
 	part := Grants{
-		Invokers: iam.Intersect(g.Invokers, members), Callers: iam.Intersect(g.Callers, members),
+		Declared: iam.Intersect(g.Declared, members), Callers: iam.Intersect(g.Callers, members),
 		AttachmentMembers: iam.Intersect(g.AttachmentMembers, members), Preexisting: iam.Intersect(g.Preexisting, members),
 	}
 	for _, member := range part.Callers {
@@ -53,7 +53,7 @@ func (g Grants) Only(members []string) Grants {
 
 // With returns the grants with the other's members added.
 func (g Grants) With(other Grants) Grants {
-	g.Invokers, g.Callers = slices.Concat(g.Invokers, other.Invokers), slices.Concat(g.Callers, other.Callers)
+	g.Declared, g.Callers = slices.Concat(g.Declared, other.Declared), slices.Concat(g.Callers, other.Callers)
 	g.AttachmentMembers = slices.Concat(g.AttachmentMembers, other.AttachmentMembers)
 	g.Preexisting, g.CallerLocations = slices.Concat(g.Preexisting, other.Preexisting), maps.Clone(g.CallerLocations)
 	for member, locations := range other.CallerLocations {
@@ -64,11 +64,7 @@ func (g Grants) With(other Grants) Grants {
 
 // Without returns the grants after the members have been revoked at the given time.
 func (g Grants) Without(members []string, revokedAt time.Time) Grants {
-	staying := iam.Without(g.Members(), members)
-	if len(staying) == len(g.Members()) {
-		return g
-	}
-	rest := g.Only(staying)
+	rest := g.Only(iam.Without(g.Members(), members))
 	rest.Ungranted, rest.RevokedAt = g.Ungranted, revokedAt
 	return rest
 }

@@ -38,6 +38,8 @@ type Record struct {
 	// Sources holds a digest of each container's inline source, which the server never returns.
 	Sources       map[string]string `json:"sources,omitempty"`
 	PreventDelete bool              `json:"preventDelete,omitempty"`
+	// ExclusiveInvokers is stored only so that import can restore the field.
+	ExclusiveInvokers bool `json:"exclusiveInvokers,omitempty"`
 	// Checksums holds digests of the values that the last write set, so that runcue can detect later changes by others.
 	Checksums map[string]string `json:"checksums,omitempty"`
 	// Rollout records which revisions have served and which are rejected. Read updates it from the live resource.
@@ -134,7 +136,7 @@ func mayNameSameResource(a, b string) bool {
 // String returns the text of the annotation, with each list sorted.
 func (r Record) String() string {
 	r.Version = version
-	for _, list := range []*[]string{&r.Fields, &r.Tags, &r.Invokers, &r.Callers, &r.AttachmentMembers, &r.Preexisting, &r.Ungranted} {
+	for _, list := range []*[]string{&r.Fields, &r.Tags, &r.Declared, &r.Callers, &r.AttachmentMembers, &r.Preexisting, &r.Ungranted} {
 		*list = sortedSet(*list)
 	}
 	text, _ := json.Marshal(r) // marshaling a Record cannot fail
@@ -159,7 +161,8 @@ func (r Record) Declarations() string {
 // They are updated when the resource is written for another reason.
 func (r Record) NeedsWriteOver(stored Record) bool {
 	run, storedRun := r.Runs(), stored.Runs()
-	sameRun := (r.Run == nil) == (stored.Run == nil) && run.Execution == storedRun.Execution && run.Succeeded == storedRun.Succeeded
+	sameRun := (r.Run == nil) == (stored.Run == nil) && run.Once == storedRun.Once &&
+		run.Execution == storedRun.Execution && run.Succeeded == storedRun.Succeeded
 	sameLocations := stored.CallerLocations == nil || maps.EqualFunc(r.CallerLocations, stored.CallerLocations, slices.Equal)
 	same := sameRun && sameLocations && r.Declarations() == stored.Declarations() &&
 		slices.Equal(sortedSet(r.Ungranted), sortedSet(stored.Ungranted)) && r.Rollout.SameProgress(stored.Rollout)

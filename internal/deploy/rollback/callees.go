@@ -110,7 +110,7 @@ func hasRevoked(f *fleet.Fleet, id addr.ID, live kind.Root, member string) bool 
 		case resource.Unconfigured: // there is no configuration to ask, so the callee's record decides
 			return len(r.Callers) > 0
 		case resource.ID == id:
-			return resource.AllowCallers && !resource.MemberIsUnmanaged(member)
+			return resource.AllowCallers && !resource.GrantIsUnmanaged(member)
 		}
 	}
 	return false

@@ -22,6 +22,8 @@ type Release struct {
 	Config string `json:"config,omitempty"`
 	// After is the time of the latest write that the release's plan saw. It orders the release if an entry has no Time.
 	After time.Time `json:"after,omitzero"`
+	// HasLaterWave is set on a resource if the release also has changes for a wave after that resource's.
+	HasLaterWave bool `json:"laterWave,omitempty"`
 	Note
 }
 

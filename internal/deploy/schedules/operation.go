@@ -7,6 +7,7 @@ import (
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 	"google.golang.org/grpc/codes"
 
+	"github.com/runcue/runcue/internal/api/invoke"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/schedule"
 	"github.com/runcue/runcue/internal/deploy/record"
@@ -20,9 +21,11 @@ type operation struct {
 	id     schedule.ID
 	// name is the schedule's key in the configuration.
 	name   string
-	target schedule.Target
+	target invoke.Target
 	goal   goal
 	wanted schedule.Schedule
+	// reset lists the optional settings that are no longer declared.
+	reset []schedule.Optional
 	// paused is the wanted state of the Scheduler job. If it is nil, the job stays paused or enabled as it is.
 	paused *bool
 	// pauseIsRecorded is set if paused comes from a setting that the record tracks, so that Reconcile may undo it.
@@ -86,7 +89,7 @@ func (o operation) write(ctx context.Context, live *schedulerpb.Job) error {
 			return err
 		}
 	}
-	wanted, isPlaceholder := o.wanted.Job(o.target, live), o.isPlaceholder(live)
+	wanted, isPlaceholder := o.wanted.Job(o.target, live, o.reset...), o.isPlaceholder(live)
 	if isPlaceholder {
 		wanted = o.wanted.Job(o.target, nil)
 	}
@@ -132,7 +135,7 @@ func (o operation) isPlaceholder(live *schedulerpb.Job) bool {
 
 // owns reports whether the Scheduler job, which may be nil, belongs to the operation's target.
 func (o operation) owns(live *schedulerpb.Job) bool {
-	return o.target.IsCalledBy(live) || o.isPlaceholder(live)
+	return schedule.Calls(live, o.target) || o.isPlaceholder(live)
 }
 
 func (o operation) checkOwned(live *schedulerpb.Job) error {

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 
-	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/iam"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/schedule"
-	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/attach"
 	"github.com/runcue/runcue/internal/deploy/record"
@@ -46,7 +43,7 @@ func (Planner) Declared(r *fleet.Resource) []string {
 
 // Plan plans one schedule.
 func (p Planner) Plan(owner attach.Owner, recordID string) (attach.Change, error) {
-	o := operation{client: p.Client, id: parseID(owner.ID.Project, recordID), target: targetOf(owner)}
+	o := operation{client: p.Client, id: parseID(owner.ID.Project, recordID), target: owner.Target()}
 	recorded := owner.Recorded[Field][recordID]
 	declared, isDeclared := findDeclared(owner, o.id)
 	live, wasRead := p.Live[o.id]
@@ -60,7 +57,7 @@ func (p Planner) Plan(owner attach.Owner, recordID string) (attach.Change, error
 	}
 	c := planRemoval(o, live, recorded)
 	if o.owns(live) && !schedule.IsPaused(live) && !owner.IsDeleted && p.createsPausedSchedule(owner) {
-		c.Urgent = o.urgentPause() // this may be the new paused schedule under its former name
+		c.Urgent = o.urgentPause(recorded) // this may be the new paused schedule under its former name
 	}
 	return c, nil
 }
@@ -73,10 +70,11 @@ func (p Planner) createsPausedSchedule(owner attach.Owner) bool {
 }
 
 // urgentPause returns the change that only pauses the Scheduler job.
-func (o operation) urgentPause() *attach.Change {
+func (o operation) urgentPause(recorded record.Attachment) *attach.Change {
 	o.goal, o.paused, o.pauseIsRecorded = paused, new(true), true
 	diff := meaning.Difference{Path: fieldpath.Of(pausedField), After: meaning.BoolValue(true)}
-	return &attach.Change{Entry: entryWith(o.name, true), Diffs: o.underName(diff), Operation: o}
+	entry := withOptionals(entryWith(o.name, true), func(setting schedule.Optional) bool { return declares(recorded, setting) })
+	return &attach.Change{Entry: entry, Diffs: attach.Under(Field, o.name, diff), Operation: o}
 }
 
 // entryWith returns the record of a schedule that declares paused.
@@ -85,14 +83,6 @@ func entryWith(name string, isPaused bool) record.Attachment {
 		return record.Attachment{Name: name, Declares: []string{pausedField}}
 	}
 	return record.Attachment{Name: name, Declares: []string{notPaused}}
-}
-
-func targetOf(owner attach.Owner) schedule.Target {
-	if owner.Config != nil {
-		return owner.Config.Target(owner.Live)
-	}
-	address := addr.Address{ID: owner.ID, Number: traffic.ProjectNumber(owner.ID, owner.Live)}
-	return schedule.Target{Address: address, URLs: kind.AsService(owner.Live).GetUrls()}
 }
 
 func findDeclared(owner attach.Owner, id schedule.ID) (schedule.Schedule, bool) {
@@ -111,7 +101,8 @@ func planRemoval(o operation, live *schedulerpb.Job, recorded record.Attachment)
 	c := attach.Change{Pending: recorded, Operation: o}
 	switch {
 	case o.owns(live):
-		c.Diffs = o.underName(
+		c.LiveGrant = o.grantFor(live)
+		c.Diffs = attach.Under(Field, o.name,
 			meaning.Difference{Path: fieldpath.Of("cron"), Before: meaning.TextValue(live.GetSchedule())},
 			meaning.Difference{Path: fieldpath.Of("id"), Before: o.shownID()},
 		)
@@ -134,11 +125,12 @@ func (p Planner) planWrite(owner attach.Owner, o operation, live *schedulerpb.Jo
 		live = nil
 	}
 	c, o := p.planPause(owner, o, live)
-	account := o.target.AccountOf(o.wanted)
-	c.Member = iam.AccountMember(account)
-	c.SwitchesMember = live != nil && !strings.EqualFold(schedule.Read(live, o.target).ServiceAccount, account)
+	c, o = planOptionals(owner, c, o)
+	wanted := o.wanted.Job(o.target, live, o.reset...)
+	c.Grant, c.LiveGrant = o.grantFor(wanted), o.grantFor(live)
+	c.AwaitsGrant = live != nil && c.Grant != c.LiveGrant
 
-	diffs := schedule.Diff(live, o.wanted.Job(o.target, live), o.target)
+	diffs := schedule.Diff(live, wanted, o.target)
 	if live == nil {
 		diffs = append(diffs, meaning.Difference{Path: fieldpath.Of("id"), After: o.shownID()})
 	}
@@ -146,13 +138,25 @@ func (p Planner) planWrite(owner attach.Owner, o operation, live *schedulerpb.Jo
 		pause := meaning.Difference{Path: fieldpath.Of(pausedField), Before: trueOrAbsent(isPaused), After: trueOrAbsent(!isPaused)}
 		diffs = append(diffs, pause)
 		if live != nil && !isPaused {
-			c.Urgent = o.urgentPause()
+			c.Urgent = o.urgentPause(owner.Recorded[Field][RecordID(o.id)])
 		}
 	}
-	if c.Diffs = o.underName(diffs...); len(diffs) > 0 || c.Pending.Name != "" {
+	if c.Diffs = attach.Under(Field, o.name, diffs...); len(diffs) > 0 || c.Pending.Name != "" {
 		c.Operation = o
 	}
 	return c, nil
+}
+
+// grantFor returns the grant that lets the Scheduler job call its target, or "" if the job is nil or sends no token.
+func (o operation) grantFor(job *schedulerpb.Job) string {
+	switch account := schedule.Read(job, o.target).ServiceAccount; {
+	case account == "":
+		return ""
+	case o.target.Kind == kind.Job && schedule.SendsOverrides(job):
+		return iam.Grant(iam.OverridesRole, iam.AccountMember(account))
+	default:
+		return iam.AccountMember(account)
+	}
 }
 
 // planPause returns the change with its record entries, and the operation with the state that the Scheduler job is to have.
@@ -167,7 +171,7 @@ func (p Planner) planPause(owner attach.Owner, o operation, live *schedulerpb.Jo
 		}
 	case wasDeclared && DeclaresPause(owner.AsRead, o.id):
 		// It is resumed even if it was read as enabled, because another apply may be pausing it.
-		c.Pending, o.paused, o.pauseIsRecorded = withPause, new(false), true
+		c.Pending, c.DropsDeclaration, o.paused, o.pauseIsRecorded = withPause, true, new(false), true
 	case wasDeclared: // another apply has just declared it
 		c.Entry = withPause
 	case schedule.IsPaused(live):
@@ -195,13 +199,4 @@ func (o operation) shownID() meaning.Value {
 		return meaning.TextValue(RecordID(o.id))
 	}
 	return meaning.TextValue(o.id.Name)
-}
-
-// underName returns the differences with their paths below the schedule's name.
-func (o operation) underName(diffs ...meaning.Difference) []meaning.Difference {
-	diffs = slices.Clone(diffs)
-	for i := range diffs {
-		diffs[i].Path = fieldpath.Path{Field, o.name}.Child(diffs[i].Path...)
-	}
-	return diffs
 }

@@ -35,7 +35,7 @@ func (p Planner) removedAndPausedByHand(owner attach.Owner) []schedule.ID {
 	var ids []schedule.ID
 	for _, id := range RecordedIDs(owner.ID.Project, owner.AsRead) {
 		_, isDeclared := findDeclared(owner, id)
-		if !isDeclared && schedule.IsPaused(p.Live[id]) && !DeclaresPause(owner.AsRead, id) && targetOf(owner).IsCalledBy(p.Live[id]) {
+		if !isDeclared && schedule.IsPaused(p.Live[id]) && !DeclaresPause(owner.AsRead, id) && schedule.Calls(p.Live[id], owner.Target()) {
 			ids = append(ids, id)
 		}
 	}

@@ -43,6 +43,19 @@ func readResource(id addr.ID, read *snapshot.Reader) resource {
 	return r
 }
 
+// MainImage returns the stable image of the resource's main container, as it was sent. It returns "" if the record does not have it.
+func MainImage(live kind.Root) string {
+	seen := rollout.LiveOf(live)
+	images := seen.Images
+	if state := record.Of(live).Rollout; !seen.IsJob {
+		images = state.ImagesAsSent(stableRevision(state, seen), seen)
+	}
+	if len(images) == 0 || !readiness.Usable(live) {
+		return ""
+	}
+	return images[0].Reference
+}
+
 func (r resource) isMigration() bool { return r.record.Run != nil }
 
 // goodJobImages returns the images of each template of a job that Cloud Run accepted and that was not rolled back, newest first.

@@ -14,12 +14,14 @@ import (
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/attach"
 	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/deploy/schedules"
 	"github.com/runcue/runcue/internal/deploy/snapshot"
+	"github.com/runcue/runcue/internal/deploy/subscriptions"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -50,6 +52,10 @@ type Status struct {
 	RunDue           bool
 	ExecutionFailure string
 	Schedules        []Schedule
+	Subscriptions    []Subscription
+	// Wave is 0 if the fleet has no waves. IsAhead is set if the resource has the fleet's last release, and the later waves still lack it.
+	Wave    int
+	IsAhead bool
 	// Log belongs to a failed rollout or canary. FailedExecution is nil unless the job's latest execution failed.
 	// Of sets neither. The caller may fill them in.
 	Log             Log
@@ -76,8 +82,11 @@ func (s Status) Failure() string {
 	return s.ExecutionFailure
 }
 
-// Healthy reports whether the resource exists, and has no Failure.
-func (s Status) Healthy() bool { return s.State != readiness.Missing && s.Failure() == "" }
+// Healthy reports whether the resource exists, has no Failure, and has no subscription that is broken.
+func (s Status) Healthy() bool {
+	isBroken := func(each Subscription) bool { return each.State == Broken }
+	return s.State != readiness.Missing && s.Failure() == "" && !slices.ContainsFunc(s.Subscriptions, isBroken)
+}
 
 // NeedsApply reports whether the resource has drifted from its configuration.
 // A blocked or conflicting resource counts as drifted, because it is not known to match.
@@ -133,7 +142,22 @@ func Of(in plan.Input, p *plan.Plan) []Status {
 		public := undeclaredPublicPaths(in.Fleet.Resource(step.Key), in.Live.Policies[step.ID], step.Access)
 		statuses[i].Drift = append(statuses[i].Drift, public...)
 	}
+	markAhead(statuses, in, p)
 	return statuses
+}
+
+// markAhead sets IsAhead. That needs the records of the whole fleet.
+func markAhead(statuses []Status, in plan.Input, p *plan.Plan) {
+	if len(p.Waves) == 0 || len(in.Selected) < len(in.Fleet.Resources) {
+		return
+	}
+	last := in.LastRelease().ID
+	for _, wave := range p.Waves {
+		for _, key := range wave.Ahead {
+			i, _ := slices.BinarySearch(in.Selected, key)
+			statuses[i].IsAhead = record.Of(statuses[i].Live).Rollout.LastRelease().ID == last
+		}
+	}
 }
 
 // sentImage picks the main container's image from the recorded images of an older revision.
@@ -171,22 +195,30 @@ func describe(r *fleet.Resource, in plan.Input) Status {
 	if policy := read.Policies[id]; policy != nil && id.Kind == kind.Service {
 		s.Public = new(iam.IsOpenToPublic(live, policy))
 	}
-	for _, planner := range in.Attachments {
-		if scheduler, ok := planner.(schedules.Planner); ok {
+	s.Wave = in.Graph.Placement(key).Wave
+	s.addAttachments(r, in.Attachments)
+	return s
+}
+
+func (s *Status) addAttachments(r *fleet.Resource, planners []attach.Planner) {
+	for _, planner := range planners {
+		switch read := planner.(type) {
+		case schedules.Planner:
 			for _, declared := range r.Schedules {
-				s.Schedules = append(s.Schedules, Schedule{Name: declared.Name, Live: scheduler.Live[declared.IDFor(id)]})
+				s.Schedules = append(s.Schedules, Schedule{Name: declared.Name, Live: read.Live[declared.IDFor(r.ID)]})
 			}
+		case subscriptions.Planner:
+			s.Subscriptions = subscriptionsOf(r, s.Live, read)
 		}
 	}
-	return s
 }
 
 // undeclaredPublicPaths returns the paths of the public members that contradict the resource's declared access.
 func undeclaredPublicPaths(r *fleet.Resource, policy *iampb.Policy, p access.Plan) []string {
 	var paths []string
 	for _, member := range access.Undeclared(r, policy, p) {
-		if declaresAccess := len(r.Invokers) > 0 || r.AllowCallers; declaresAccess && !r.MemberIsUnmanaged(member) {
-			paths = append(paths, access.MemberPath(member))
+		if declaresAccess := len(r.Invokers) > 0 || r.AllowCallers || r.ExclusiveInvokers; declaresAccess && !r.GrantIsUnmanaged(member) {
+			paths = append(paths, access.GrantPath(member))
 		}
 	}
 	return paths

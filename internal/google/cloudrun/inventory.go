@@ -298,3 +298,20 @@ func Each[T any](ctx context.Context, items []T, read func(context.Context, T) e
 	}
 	return g.Wait()
 }
+
+// ReadAll calls read concurrently for each distinct key, and returns the values by key.
+func ReadAll[K comparable, V any](ctx context.Context, keys []K, read func(context.Context, K) (V, error)) (map[K]V, error) {
+	var mu sync.Mutex
+	values := make(map[K]V, len(keys))
+	for _, key := range keys {
+		values[key] = *new(V)
+	}
+	err := Each(ctx, slices.Collect(maps.Keys(values)), func(ctx context.Context, key K) error {
+		value, err := read(ctx, key)
+		mu.Lock()
+		defer mu.Unlock()
+		values[key] = value
+		return err
+	})
+	return values, err
+}

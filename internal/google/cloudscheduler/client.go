@@ -133,7 +133,7 @@ func (c *Client) Get(ctx context.Context, id schedule.ID) (job *schedulerpb.Job,
 }
 
 // updatedFields is the mask for every update, because it is not known how an update without a mask treats omitted fields.
-var updatedFields = []string{"schedule", "time_zone", "attempt_deadline", "retry_config", "http_target"}
+var updatedFields = []string{"schedule", "time_zone", "attempt_deadline", "retry_config", "http_target", "description"}
 
 // Write creates, updates or deletes a job. If the response to a create is lost, the retry fails with AlreadyExists.
 func (c *Client) Write(ctx context.Context, verb kind.Verb, id schedule.ID, job *schedulerpb.Job) error {

@@ -1,0 +1,74 @@
+// Package subscriptions is the attachment type for Pub/Sub push subscriptions. Package attach holds the life cycle around it.
+//
+// A subscription holds the messages that have not been delivered yet. So nothing here deletes or replaces a subscription,
+// or shortens how long it keeps messages, unless the user has asked to prune and the plan says so.
+package subscriptions
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"cloud.google.com/go/iam/apiv1/iampb"
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"google.golang.org/grpc/codes"
+
+	"github.com/runcue/runcue/internal/api/subscription"
+	"github.com/runcue/runcue/internal/deploy/attach"
+	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/google/pubsub"
+	"github.com/runcue/runcue/internal/google/transport"
+)
+
+// Field is the CUE field that declares subscriptions. They are recorded under their IDs, and are in the project of their owner.
+const Field = "subscriptions"
+
+// Type implements attach.Type.
+type Type struct{ Client *pubsub.Client }
+
+// Read lists each project in which an owner declares or has recorded a subscription. It also reads the policies that dead letters need.
+func (t Type) Read(ctx context.Context, owners []attach.Owner) (attach.Planner, error) {
+	projects := map[string]bool{}
+	for _, owner := range owners {
+		isPlanned := owner.Config != nil || owner.Prune
+		if isPlanned && len(declaredBy(owner))+len(owner.Recorded[Field]) > 0 {
+			projects[owner.ID.Project] = true
+		}
+	}
+	lists, err := cloudrun.ReadAll(ctx, slices.Collect(maps.Keys(projects)), t.Client.List)
+	if err != nil {
+		return nil, err
+	}
+	p := Planner{Client: t.Client, Live: map[subscription.ID]*pubsubpb.Subscription{}, subscribed: map[string]bool{}}
+	for _, list := range lists {
+		maps.Copy(p.Live, list)
+	}
+	for _, live := range p.Live {
+		p.subscribed[live.GetTopic()] = true
+	}
+	var withGrants []string
+	for _, owner := range owners {
+		for _, s := range declaredBy(owner) {
+			p.subscribed[subscription.TopicName(owner.ID.Project, s.Topic)] = true
+			withGrants = append(withGrants, p.policiesToRead(owner, s)...)
+		}
+	}
+	p.Policies, err = cloudrun.ReadAll(ctx, withGrants, t.policyIfFound)
+	return p, err
+}
+
+// policyIfFound returns nil for a topic or a subscription that does not exist. Preflight reports a missing topic.
+func (t Type) policyIfFound(ctx context.Context, name string) (*iampb.Policy, error) {
+	policy, err := t.Client.Policy(ctx, name)
+	if transport.Is(err, codes.NotFound) {
+		return nil, nil
+	}
+	return policy, err
+}
+
+func declaredBy(owner attach.Owner) []subscription.Subscription {
+	if owner.Config == nil {
+		return nil
+	}
+	return owner.Config.Subscriptions
+}
