@@ -39,6 +39,8 @@ type cloud struct {
 	types       []attach.Type
 	options     plan.Options
 	parallelism int
+	// topLevel holds further top-level fields of the fleet.
+	topLevel string
 }
 
 func newCloud(t *testing.T) *cloud {
@@ -60,7 +62,7 @@ func (c *cloud) compile(services string) *fleet.Fleet {
 	c.Helper()
 	text := `fleet: "shop", project: "acme-prod", projectNumber: "123456789012", region: "europe-west1"
 services: [string]: template: containers: app: image: *"app:1" | string
-services: {` + services + "}"
+services: {` + services + "}\n" + c.topLevel
 	file := filepath.Join(c.TempDir(), "fleet.cue")
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		c.Fatal(err)
@@ -94,6 +96,7 @@ func (c *cloud) plan(services string) (*plan.Plan, *fleet.Fleet) {
 	c.Helper()
 	f := c.compile(services)
 	in := plan.Input{Fleet: f, Graph: graph.Build(f), Selected: f.Keys(), FindOrphans: true, Live: c.read(), Options: c.options}
+	in.Now = time.Now()
 	var owners []attach.Owner
 	for _, r := range f.Resources {
 		owners = append(owners, attach.OwnerOf(r.ID, r, in.Live.Get(r.ID)))
@@ -115,14 +118,20 @@ func (c *cloud) plan(services string) (*plan.Plan, *fleet.Fleet) {
 	return p, f
 }
 
-// apply plans and applies the services, and compares the results with a list such as "api done, web skipped".
-func (c *cloud) apply(services, want string) {
+// run plans and applies the services.
+func (c *cloud) run(ctx context.Context, services string) []apply.Result {
 	c.Helper()
 	p, f := c.plan(services)
-	results := apply.Run(c.Context(), c.client, p, apply.Options{
+	return apply.Run(ctx, c.client, p, apply.Options{
 		Parallelism: c.parallelism, Timeout: 10 * time.Minute,
 		Callers: func(context.Context) (*callers.Index, error) { return callers.NewIndex(f, c.read(), nil), nil },
 	})
+}
+
+// apply plans and applies the services, and compares the results with a list such as "api done, web skipped".
+func (c *cloud) apply(services, want string) {
+	c.Helper()
+	results := c.run(c.Context(), services)
 	var outcomes, reasons []string
 	for _, r := range results {
 		outcomes, reasons = append(outcomes, r.Step.Key+" "+string(r.Outcome)), append(reasons, r.Error)

@@ -94,3 +94,28 @@ func TestRevertingTheMainImageBesideASidecar(t *testing.T) {
 		}
 	}
 }
+
+func TestAOneTimeJobRunsUntilItHasSucceeded(t *testing.T) {
+	succeededByHand := &runpb.Job{LatestCreatedExecution: &runpb.ExecutionReference{
+		Name: "by-hand", CompletionStatus: runpb.ExecutionReference_EXECUTION_SUCCEEDED,
+	}}
+	for name, test := range map[string]struct {
+		runs, template, want string
+		job                  *runpb.Job
+	}{
+		"the first run":            {"", "app:1", "run", nil},
+		"after a failure":          {"app:1!", "app:1", "retry", nil},
+		"a fix":                    {"app:1!", "app:2", "run", nil},
+		"a new image":              {"app:1", "app:2", "no run", nil},
+		"a success, then failures": {"app:1 app:2!", "app:3", "no run", nil},
+		"a success by hand":        {"app:1!", "app:1", "no run", succeededByHand},
+	} {
+		stored := after(test.runs)
+		r := migration.Decide(migration.Input{
+			Once: true, Job: test.job, Stored: &stored, Template: parse(test.template), Lookup: migration.Lookup{Name: stored.Execution},
+		})
+		if got := describe(r.Due); got != test.want || r.State.HasSucceeded() != (got == "no run") {
+			t.Errorf("%s: got %q with the state %+v, want %q", name, got, r.State, test.want)
+		}
+	}
+}

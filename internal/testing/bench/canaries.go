@@ -28,11 +28,11 @@ const (
 // number of metric queries.
 func (b *bench) applyCanaries(ctx context.Context) (result, error) {
 	f, smaller := newFleet(b.services/10), newFleet(max(b.services/100, layers))
-	large, err := b.siteBeforeRelease(ctx, f)
+	large, err := b.siteBeforeRelease(ctx, f, style{canaries: true})
 	if err != nil {
 		return result{}, err
 	}
-	small, err := b.siteBeforeRelease(ctx, smaller)
+	small, err := b.siteBeforeRelease(ctx, smaller, style{canaries: true})
 	if err != nil {
 		return result{}, err
 	}
@@ -64,8 +64,8 @@ func (b *bench) applyCanaries(ctx context.Context) (result, error) {
 }
 
 // siteBeforeRelease deploys the fleet with instant rollouts, and then updates its configuration to use new images.
-func (b *bench) siteBeforeRelease(ctx context.Context, f fleet) (*site, error) {
-	s, err := b.newStyledSite(ctx, runcue, f.withRollout(0), style{canaries: true})
+func (b *bench) siteBeforeRelease(ctx context.Context, f fleet, st style) (*site, error) {
+	s, err := b.newStyledSite(ctx, runcue, f.withRollout(0), st)
 	if err != nil {
 		return nil, err
 	}

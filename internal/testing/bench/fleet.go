@@ -22,6 +22,7 @@ const (
 // A service is one member of the reference fleet.
 type service struct {
 	name    string
+	region  string   // empty for the fleet's
 	build   string   // the name of its image
 	version int      // the tag of its image
 	calls   []string // the services whose URLs it refers to

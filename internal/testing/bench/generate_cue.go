@@ -21,6 +21,8 @@ type style struct {
 	definitions bool
 	// canaries adds a canary to every service.
 	canaries bool
+	// waves declares the waves of waveRegions.
+	waves bool
 	// gateway, if set, is the key of an extra service. Three in five services then refer to the key "gateway", so any
 	// other value leaves those references broken.
 	gateway string
@@ -48,6 +50,9 @@ func (f fleet) cueFiles(st style) map[string]string {
 	}
 	if st.pinned {
 		head += "pinImages: true\n"
+	}
+	if st.waves {
+		head += declareWaves()
 	}
 	shared := sharedValues
 	if st.definitions {
@@ -92,6 +97,9 @@ func (st style) writeService(text *strings.Builder, s service, i int) {
 	fmt.Fprintf(text, "\nservices: %s: %s{\n", s.name, st.base(i))
 	if st.projects > 0 {
 		fmt.Fprintf(text, "\tproject: \"%s-%d\"\n", project, i%st.projects)
+	}
+	if s.region != "" {
+		fmt.Fprintf(text, "\tregion: %q\n", s.region)
 	}
 	if st.secrets {
 		fmt.Fprintf(text, "\ttemplate: serviceAccount: \"%s@%s.iam.gserviceaccount.com\"\n", s.build, project)

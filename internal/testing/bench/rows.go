@@ -38,6 +38,7 @@ func rows() []row {
 		{"uneven", (*bench).applyUneven},
 		{"change", (*bench).applyChange},
 		{"canaries", (*bench).applyCanaries},
+		{"waves", (*bench).applyWaves},
 		{"provider", (*bench).checkProvider},
 	}
 }

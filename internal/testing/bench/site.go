@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -182,7 +183,7 @@ func (s *site) apply(ctx context.Context) (cost, error) {
 		return c, err
 	}
 	for _, member := range s.fleet {
-		live := s.emulator.Service(fmt.Sprintf("projects/%s/locations/%s/services/%s", project, region, member.name))
+		live := s.emulator.Service(fmt.Sprintf("projects/%s/locations/%s/services/%s", project, cmp.Or(member.region, region), member.name))
 		ready := live.GetTerminalCondition().GetState() == runpb.Condition_CONDITION_SUCCEEDED
 		if !ready || live.GetTemplate().GetContainers()[0].GetImage() != member.image() {
 			return c, fmt.Errorf("after %s, %s does not serve %s", s.tool, member.name, member.image())
