@@ -25,7 +25,7 @@ func declareWaves() string {
 func (f fleet) inRegions(regions []string) fleet {
 	var all fleet
 	for i, r := range regions {
-		rename := func(name string) string { return fmt.Sprintf("%s-%d", name, i) }
+		rename := func(name string) string { return fmt.Sprintf("%sr%d", name, i) }
 		for _, s := range f {
 			s.name, s.region, s.calls = rename(s.name), r, slices.Clone(s.calls)
 			for j, callee := range s.calls {
