@@ -30,7 +30,8 @@ func importCommand() command {
 		name: "import", args: "[FILE...]", summary: "Write CUE for live resources, or for YAML and JSON files",
 		details: `
 Without a file, import reads the live services, jobs and worker pools of --project
-in each --region, and the Cloud Scheduler jobs that point at them. It only reads.
+in each --region, and the Cloud Scheduler jobs and Pub/Sub push subscriptions that
+point at them. It only reads.
 
 A FILE contains Knative or v2 API resources, as YAML or JSON. The file "-" is
 standard input. With files, import works offline, and --project, --project-number

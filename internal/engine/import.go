@@ -15,15 +15,12 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/convert/importer"
-	"github.com/runcue/runcue/internal/deploy/record"
-	"github.com/runcue/runcue/internal/deploy/schedules"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/google/cloudscheduler"
 	"github.com/runcue/runcue/internal/google/transport"
 )
 
-// ImportLive builds a fleet from the live resources, and their schedules, in the scope's project and the given regions.
-// If only is not empty, it imports just the resources that match. The fleet is nil if there are errors.
+// ImportLive builds a fleet from the live resources in the scope's project and the given regions, with their schedules and
+// subscriptions. If only is not empty, it imports just the resources that match. The fleet is nil if there are errors.
 func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions, only []string) (*importer.Fleet, diag.List) {
 	conn, err := target.connect(ctx, nil)
 	if err != nil {
@@ -45,11 +42,11 @@ func ImportLive(ctx context.Context, target Target, scope meaning.Scope, regions
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	scheduler, err := conn.listSchedulerJobs(ctx, scheduleLocations(originals, locations), &diags)
+	related, err := conn.readRelated(ctx, originals, locations, &diags)
 	if err != nil {
 		return nil, withError(diags, err)
 	}
-	f, more := importer.Import(originals, omitted, scope, scheduler)
+	f, more := importer.Import(originals, omitted, scope, related)
 	return f, append(diags, more...)
 }
 
@@ -75,44 +72,6 @@ func (c connection) listOriginals(ctx context.Context, locations []addr.Location
 	return originals, nil
 }
 
-// scheduleLocations returns where to look for the originals' schedules: the given locations, and any that their records mention.
-func scheduleLocations(originals []importer.Original, given []addr.Location) []addr.Location {
-	if !slices.ContainsFunc(originals, func(o importer.Original) bool { return o.Kind.HasOwn("schedules") }) {
-		return nil
-	}
-	locations := slices.Clone(given)
-	for _, o := range originals {
-		for _, id := range schedules.RecordedIDs(o.Project, record.Of(o.Root).Attachments) {
-			if !slices.Contains(locations, id.Location) {
-				locations = append(locations, id.Location)
-			}
-		}
-	}
-	return locations
-}
-
-// listSchedulerJobs lists the Cloud Scheduler jobs in each location.
-// It skips locations where Scheduler is unavailable, is disabled, or denies permission.
-func (c connection) listSchedulerJobs(ctx context.Context, locations []addr.Location, diags *diag.List) (importer.SchedulerJobs, error) {
-	listed := importer.SchedulerJobs{}
-	for _, l := range locations {
-		jobs, err := c.scheduler.List(ctx, l)
-		switch {
-		case err == nil:
-			listed[l] = jobs
-		case errors.Is(err, cloudscheduler.ErrNoRegion):
-			diags.Notef(importer.RuleSkipped, diag.Pos{}, "", "%s has no Cloud Scheduler; to find schedules elsewhere, add their --region", l.Region)
-		case transport.Denied(err):
-			diags.Warnf(importer.RuleSkipped, diag.Pos{}, "", "%v", err)
-		case transport.Is(err, codes.PermissionDenied): // for example, the API is disabled
-			diags.Notef(importer.RuleSkipped, diag.Pos{}, "", "%v", err)
-		default:
-			return nil, err
-		}
-	}
-	return listed, nil
-}
-
 // ImportFiles builds a fleet from the resources in the files. The file "-" is stdin.
 // If only is not empty, it imports just the resources that match. The scope supplies values that the files omit.
 // The fleet is nil if there are errors.
@@ -132,7 +91,7 @@ func ImportFiles(files []string, stdin io.Reader, scope meaning.Scope, only []st
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	f, more := importer.Import(originals, importer.Omitted{Known: others, MayBeMore: true}, scope, nil)
+	f, more := importer.Import(originals, importer.Omitted{Known: others, MayBeMore: true}, scope, importer.Related{})
 	return f, append(diags, more...)
 }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/runcue/runcue/internal/api/meaning"
-	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/diag"
@@ -64,24 +63,18 @@ const maxNamesShown = 5
 func (f *Fleet) noteUnrecorded(diags *diag.List) {
 	if slices.ContainsFunc(f.resources, func(s *resource) bool { return s.declared.Origin == record.Intact }) {
 		diags.Notef(document.RuleDropped, diag.Pos{}, "",
-			"canary, dependsOn, pinImages and unmanaged are not recorded on live resources; copy them from the CUE that deployed this")
+			"canary, dependsOn, pinImages, unmanaged and waves are not recorded on live resources; copy them from the CUE that deployed this")
 	}
 }
 
 // redeclare restores runcue's own fields from the record of a resource that runcue has deployed.
 func (s *resource) redeclare(diags *diag.List) {
-	// List callers as invokers. A caller may be outside the import, so allowCallers could revoke a grant that is in use.
-	if members := slices.Concat(s.declared.Declared, s.declared.Callers); len(members) > 0 {
-		s.own.Put(document.Texts(slices.Compact(slices.Sorted(slices.Values(members)))), "invokers")
-	}
-	if len(s.declared.Callers) > 0 {
-		diags.Notef(document.RuleChanged, s.pos, s.key, "the members that allowCallers allowed are listed in invokers")
-	}
+	s.redeclareGrants(diags)
 	if s.declared.PreventDelete {
 		s.own.Put(document.Bare("true"), "preventDelete")
 	}
-	if s.runsOnChange() {
-		s.own.Put(document.Text(string(fleet.OnChange)), "runOn")
+	if runOn := s.runOn(); runOn != "" {
+		s.own.Put(document.Text(string(runOn)), "runOn")
 		diags.Notef(document.RuleDropped, s.pos, s.key,
 			"runcue does not record which resources wait for this job; add dependsOn: [%q] to each of them", s.key)
 	}

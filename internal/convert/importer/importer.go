@@ -6,10 +6,13 @@ package importer
 import (
 	"slices"
 
+	"cloud.google.com/go/iam/apiv1/iampb"
+
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/schedule"
+	"github.com/runcue/runcue/internal/api/subscription"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/diag"
@@ -47,6 +50,12 @@ func (s Original) observed() bool {
 	return s.Live || s.Root.GetUid() != "" || kind.AsService(s.Root).GetUri() != ""
 }
 
+// managerLabel marks a resource or a subscription that another Google product manages.
+const managerLabel = "goog-managed-by"
+
+// Manager returns the other product that manages the resource, or "". Import skips such a resource.
+func (s Original) Manager() string { return s.Root.GetLabels()[managerLabel] }
+
 func (s Original) urls() []string {
 	svc := kind.AsService(s.Root)
 	if uri := svc.GetUri(); uri != "" {
@@ -67,7 +76,16 @@ type resource struct {
 	own  *document.Node // runcue's own fields
 	body *document.Node // spec in the short forms
 
-	schedules []schedule.Schedule
+	schedules     []schedule.Schedule
+	subscriptions []subscription.Subscription
+}
+
+// Related holds what was read besides the resources themselves. It is empty for an import from files.
+type Related struct {
+	Scheduler     SchedulerJobs
+	Subscriptions Subscriptions
+	// Policies holds the IAM policies that could be read, of the originals for which NeedsPolicy is true.
+	Policies map[addr.ID]*iampb.Policy
 }
 
 // A Fleet is the imported CUE package.
@@ -79,12 +97,12 @@ type Fleet struct {
 }
 
 // Import converts the originals to a fleet. fallback supplies the project and region for originals that have none.
-// The Scheduler jobs that call a resource become its schedules. The fleet is nil if there are errors.
-func Import(originals []Original, omitted Omitted, fallback meaning.Scope, scheduler SchedulerJobs) (*Fleet, diag.List) {
+// The Scheduler jobs and the subscriptions that call a resource are imported with it. The fleet is nil if there are errors.
+func Import(originals []Original, omitted Omitted, fallback meaning.Scope, related Related) (*Fleet, diag.List) {
 	var diags diag.List
 	var resources []*resource
 	for _, original := range originals {
-		if manager := original.Root.GetLabels()["goog-managed-by"]; manager != "" {
+		if manager := original.Manager(); manager != "" {
 			diags.Notef(RuleSkipped, original.pos, original.Name, "skipped, because %s manages it", manager)
 			continue
 		}
@@ -101,12 +119,14 @@ func Import(originals []Original, omitted Omitted, fallback meaning.Scope, sched
 	f.nameFleet(omitted, &diags)
 	f.placeFleet(&diags)
 	f.noteUnrecorded(&diags)
-	callers := scheduler.byCallee()
+	callers, pushers := related.Scheduler.byCallee(), related.Subscriptions.index()
 	for _, s := range resources {
 		s.tidy(&diags)
 		s.redeclare(&diags)
 		s.addSchedules(callers, &diags)
-		s.addMissedSchedules(scheduler, &diags)
+		s.addMissedSchedules(related.Scheduler, &diags)
+		s.addSubscriptions(pushers, &diags)
+		s.redeclareExclusive(related.Policies[s.ID], &diags)
 		s.warnIfRefused(&diags)
 		if err := s.shape(); err != nil {
 			diags.Errorf(document.RuleValue, s.pos, s.key, "%v", err)
@@ -116,6 +136,7 @@ func Import(originals []Original, omitted Omitted, fallback meaning.Scope, sched
 	if diags.HasErrors() {
 		return nil, diags
 	}
+	f.notePubSubDefaults(&diags)
 	f.links = newLinks(f.of(kind.Service))
 	f.links.addDependencies(resources, &diags)
 	f.defaults = map[*kind.Kind]*document.Node{}

@@ -83,7 +83,7 @@ func TestWarnsAboutUncompilableValues(t *testing.T) {
 			"template.volumes.v.secret.secret is required"},
 	} {
 		originals, _ := Read("f", strings.NewReader(c.text))
-		f, diags := Import(originals, Omitted{}, meaning.Scope{Project: "p", Region: acme.Region}, nil)
+		f, diags := Import(originals, Omitted{}, meaning.Scope{Project: "p", Region: acme.Region}, Related{})
 		if f == nil || !slices.ContainsFunc(diags, func(d diag.Diagnostic) bool { return strings.HasPrefix(d.Message, c.want) }) {
 			t.Fatalf("%s: got %v, want %q", c.text, diags, c.want)
 		}
@@ -127,7 +127,7 @@ func TestPublicFiles(t *testing.T) {
 			if diags.HasErrors() {
 				return
 			}
-			f, diags := Import(originals, Omitted{}, acme, nil)
+			f, diags := Import(originals, Omitted{}, acme, Related{})
 			if f == nil {
 				t.Fatal(diags)
 			}
@@ -140,7 +140,7 @@ func TestAcceptedServicesPassTheRules(t *testing.T) {
 	for _, file := range dataFiles(t, "accepted/services/*.json") {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			originals, diags := readFile(t, file)
-			f, more := Import(originals, Omitted{}, acme, nil)
+			f, more := Import(originals, Omitted{}, acme, Related{})
 			if diags.HasErrors() || f == nil {
 				t.Fatal(diags, more)
 			}
@@ -181,7 +181,7 @@ func FuzzImport(f *testing.F) {
 		if diags.HasErrors() {
 			return
 		}
-		if imported, diags := Import(originals, Omitted{}, acme, nil); imported != nil {
+		if imported, diags := Import(originals, Omitted{}, acme, Related{}); imported != nil {
 			checkCompilesBack(t, imported, diags)
 		}
 	})

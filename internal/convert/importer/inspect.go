@@ -48,8 +48,8 @@ func (s *resource) checkFields(m protoreflect.Message, path fieldpath.Path, diag
 func (s *resource) inspect(diags *diag.List) {
 	s.inspectValue("", document.Texts([]string{s.Name, s.Project, s.Region}), diags)
 	s.inspectValue("", s.body, diags)
-	for _, f := range s.own.Get("schedules").Entries() {
-		s.inspectValue("", f.Value, diags)
+	for _, n := range s.attachmentNodes() {
+		s.inspectValue("", n, diags)
 	}
 }
 

@@ -6,17 +6,26 @@ import (
 	"cloud.google.com/go/run/apiv2/runpb"
 
 	"github.com/runcue/runcue/internal/api/kind"
+	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/diag"
 )
 
-// runsOnChange reports whether runcue last deployed the job with runOn: "change".
-func (s *resource) runsOnChange() bool { return s.Kind == kind.Job && s.declared.Run != nil }
+// runOn returns the runOn with which runcue last deployed the job, or "".
+func (s *resource) runOn() fleet.RunOn {
+	switch {
+	case s.Kind != kind.Job || s.declared.Run == nil:
+		return ""
+	case s.declared.Run.Once:
+		return fleet.OnCreate
+	}
+	return fleet.OnChange
+}
 
 // noteTokens adds a note if another tool's execution token is omitted from the import.
 func (s *resource) noteTokens(diags *diag.List) {
 	job := kind.AsJob(s.Root)
-	if token := cmp.Or(job.GetStartExecutionToken(), job.GetRunExecutionToken()); token != "" && !s.runsOnChange() {
+	if token := cmp.Or(job.GetStartExecutionToken(), job.GetRunExecutionToken()); token != "" && s.runOn() == "" {
 		diags.Notef(document.RuleDropped, s.find(token), s.key,
 			`the execution token is left out, so no apply runs the job; to run it once for each change, add runOn: "change"`)
 	}

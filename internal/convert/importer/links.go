@@ -49,12 +49,12 @@ func (l *links) addDependencies(resources []*resource, diags *diag.List) {
 	after := map[*resource][]*resource{}
 	legacy := map[*resource][]string{}
 	for _, s := range resources {
-		for _, mention := range graph.Hosts(s.spec) {
-			if target := l.byHost[mention.Host]; target != nil {
+		for _, host := range s.mentionedHosts() {
+			if target := l.byHost[host]; target != nil {
 				after[s] = append(after[s], target)
 			} else {
-				l.matchByName(s, mention.Host, diags)
-				legacy[s] = append(legacy[s], mention.Host)
+				l.matchByName(s, host, diags)
+				legacy[s] = append(legacy[s], host)
 			}
 		}
 	}
@@ -70,6 +70,35 @@ func (l *links) addDependencies(resources []*resource, diags *diag.List) {
 			s.own.Put(document.Texts(slices.Sorted(maps.Keys(keys))), "dependsOn")
 		}
 	}
+}
+
+// mentionedHosts returns the run.app hosts in the resource's spec, schedules and subscriptions.
+func (s *resource) mentionedHosts() []string {
+	var hosts []string
+	for _, mention := range graph.Hosts(s.spec) {
+		hosts = append(hosts, mention.Host)
+	}
+	for _, n := range s.attachmentNodes() {
+		hosts = append(hosts, hostsIn(n)...)
+	}
+	return hosts
+}
+
+// hostsIn returns the run.app hosts in the node and its children, without tags.
+func hostsIn(n *document.Node) []string {
+	var hosts []string
+	for _, word := range hostWord.FindAllString(n.Text, -1) {
+		if _, host := cutTag(word); strings.HasSuffix(host, addr.Domain) {
+			hosts = append(hosts, host)
+		}
+	}
+	for _, item := range n.Items {
+		hosts = append(hosts, hostsIn(item)...)
+	}
+	for _, f := range n.Fields {
+		hosts = append(hosts, hostsIn(f.Value)...)
+	}
+	return hosts
 }
 
 // matchByName matches a host that the resource user references to a service whose URLs are not known, by the service's name.

@@ -38,7 +38,7 @@ func TestCountOfLivePool(t *testing.T) {
 		pool.Scaling.ProtoReflect().SetUnknown([]byte(c.unknown))
 		id := acmeID("mailer")
 		id.Kind = kind.WorkerPool
-		f, diags := Import([]Original{{ID: id, Root: pool, Live: true}}, Omitted{}, acme, nil)
+		f, diags := Import([]Original{{ID: id, Root: pool, Live: true}}, Omitted{}, acme, Related{})
 		if f == nil {
 			t.Fatal(diags)
 		}

@@ -75,7 +75,7 @@ func awkwardTemplate(r *rand.Rand, keys, texts []string) *runpb.RevisionTemplate
 // checkRoundTrip fails unless the originals import to CUE that compiles to what is wanted.
 func checkRoundTrip(t *testing.T, originals, want []Original) {
 	t.Helper()
-	f, diags := Import(originals, Omitted{}, acme, nil)
+	f, diags := Import(originals, Omitted{}, acme, Related{})
 	if f == nil {
 		t.Fatal(diags)
 	}

@@ -8,12 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 
 	"github.com/runcue/runcue/internal/api/addr"
-	"github.com/runcue/runcue/internal/api/invoke"
 	"github.com/runcue/runcue/internal/api/schedule"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/deploy/schedules"
@@ -39,7 +37,7 @@ func (all SchedulerJobs) byCallee() map[string][]schedulerJob {
 			if err != nil {
 				continue
 			}
-			_, host := cutTag(strings.ToLower(called.Host))
+			host := untaggedHost(called)
 			index[host] = append(index[host], schedulerJob{id, job})
 			if name, runs := strings.CutSuffix(path.Base(called.Path), ":run"); runs {
 				index[name] = append(index[name], schedulerJob{id, job})
@@ -49,18 +47,12 @@ func (all SchedulerJobs) byCallee() map[string][]schedulerJob {
 	return index
 }
 
-func (s *resource) target() invoke.Target {
-	t := invoke.TargetOf(addr.Address{ID: s.ID, Number: s.number, NumberIsPlaceholder: s.number == ""}, s.spec)
-	t.URLs = s.urls()
-	return t
-}
-
 // callersIn returns the Scheduler jobs that point at the resource, sorted by ID.
 func (s *resource) callersIn(index map[string][]schedulerJob) []schedulerJob {
 	target := s.target()
 	found := map[string]schedulerJob{}
-	for _, callee := range append([]string{s.Name, target.Host()}, s.urls()...) {
-		for _, c := range index[strings.TrimPrefix(callee, "https://")] {
+	for _, callee := range append(s.hosts(), s.Name) {
+		for _, c := range index[callee] {
 			if schedule.Calls(c.job, target) {
 				found[c.id.FullName()] = c
 			}
@@ -76,22 +68,13 @@ func (s *resource) addSchedules(index map[string][]schedulerJob, diags *diag.Lis
 	if !s.Kind.HasOwn("schedules") {
 		return
 	}
-	taken := map[string]bool{"": true}
-	for _, recorded := range s.declared.Attachments[schedules.Field] {
-		taken[recorded.Name] = true
-	}
 	for _, c := range s.callersIn(index) {
-		name := s.declared.Attachments[schedules.Field][schedules.RecordID(c.id)].Name
-		if name == "" {
-			name = cmp.Or(strings.TrimPrefix(c.id.Name, s.Name+"-"), c.id.Name)
-			name = unique(name, func(name string) bool { return taken[name] })
-		}
+		name := s.attachmentName(schedules.Field, schedules.RecordID(c.id), c.id.Name)
 		declared := s.scheduleFor(c, name)
 		if why := s.whyUnfit(declared, c.job); why != "" {
 			diags.Warnf(RuleSkipped, s.pos, s.key, "skipped the Scheduler job %s in %s: %s", c.id.Name, c.id.Region, why)
 			continue
 		}
-		taken[name] = true
 		s.explainSchedule(declared, c.job, diags)
 		s.schedules = append(s.schedules, declared)
 		s.own.Put(scheduleNode(declared), "schedules", name)
@@ -107,7 +90,7 @@ func (s *resource) addMissedSchedules(scheduler SchedulerJobs, diags *diag.List)
 		if imported || listed && !schedule.Calls(jobs[id], s.target()) {
 			continue
 		}
-		name := s.declared.Attachments[schedules.Field][schedules.RecordID(id)].Name
+		name := s.attachmentName(schedules.Field, schedules.RecordID(id), id.Name)
 		incomplete := scheduleNode(s.identify(schedule.Schedule{Name: name}, id))
 		incomplete.Put(document.Bare("string"), "cron")
 		s.own.Put(incomplete, "schedules", name)
@@ -131,12 +114,12 @@ func (s *resource) identify(declared schedule.Schedule, id schedule.ID) schedule
 
 // scheduleFor returns the schedule that a user would declare for the Scheduler job.
 func (s *resource) scheduleFor(c schedulerJob, name string) schedule.Schedule {
-	target := s.target()
-	declared := schedule.Read(c.job, target)
+	declared := schedule.Read(c.job, s.target())
 	declared.Name = name
 	declared = s.identify(declared, c.id)
-	if target.Account != "" && strings.EqualFold(declared.ServiceAccount, target.CallerAccount("")) {
-		declared.ServiceAccount = ""
+	declared.ServiceAccount = s.unlessOwnAccount(declared.ServiceAccount)
+	if declared.Declares(schedule.Overrides) && s.whyUnfit(declared, c.job) != "" {
+		declared.Args, declared.Env = nil, nil // vet may refuse only these, and the Scheduler job keeps them
 	}
 	declared.Paused = nil
 	if schedules.DeclaresPausedField(s.declared.Attachments, c.id) {
@@ -149,6 +132,7 @@ func (s *resource) scheduleFor(c schedulerJob, name string) schedule.Schedule {
 func scheduleNode(s schedule.Schedule) *document.Node {
 	n := document.NewMap()
 	putText(n, "cron", s.Cron)
+	putText(n, "description", s.Description)
 	putText(n, "timeZone", s.TimeZone)
 	putText(n, "id", s.ID)
 	putText(n, "region", s.Region)
@@ -158,14 +142,16 @@ func scheduleNode(s schedule.Schedule) *document.Node {
 	}
 	putText(n, "path", s.Path)
 	putText(n, "method", s.Method)
-	if len(s.Headers) > 0 {
-		headers := &document.Node{Kind: document.Map, Name: "headers"}
-		for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
-			headers.Put(document.Text(s.Headers[name]), name)
-		}
-		n.Put(headers, "headers")
-	}
+	putTextMap(n, "headers", s.Headers)
 	putText(n, "body", s.Body)
+	if s.Args != nil { // an empty list clears the container's arguments
+		args := document.ListOf()
+		for _, arg := range s.Args {
+			args.Items = append(args.Items, namedText("args", arg))
+		}
+		n.Put(args, "args")
+	}
+	putTextMap(n, "env", s.Env)
 	putDuration(n, s.AttemptDeadline, "attemptDeadline")
 	putCount(n, s.RetryConfig.RetryCount, "retryConfig", "retryCount")
 	putDuration(n, s.RetryConfig.MaxRetryDuration, "retryConfig", "maxRetryDuration")
@@ -175,22 +161,13 @@ func scheduleNode(s schedule.Schedule) *document.Node {
 	return n
 }
 
-func putText(n *document.Node, key, text string) {
-	if text != "" {
-		n.Put(&document.Node{Kind: document.String, Text: text, Name: key}, key)
+func putTextMap(n *document.Node, key string, texts map[string]string) {
+	if len(texts) == 0 {
+		return
 	}
-}
-
-func putCount(n *document.Node, count int32, path ...string) {
-	if count != 0 {
-		n.Put(document.Bare(strconv.Itoa(int(count))), path...)
+	entries := &document.Node{Kind: document.Map, Name: key}
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		entries.Put(namedText(name, texts[name]), name)
 	}
-}
-
-func putDuration(n *document.Node, length time.Duration, path ...string) {
-	if length != 0 {
-		value := document.Text(strconv.FormatFloat(length.Seconds(), 'f', -1, 64) + "s")
-		shortenDuration(value)
-		n.Put(value, path...)
-	}
+	n.Put(entries, key)
 }

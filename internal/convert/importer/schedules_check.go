@@ -1,25 +1,24 @@
 package importer
 
 import (
-	"cmp"
+	"encoding/json"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
 
-	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/schedule"
 	"github.com/runcue/runcue/internal/config/fleet"
-	"github.com/runcue/runcue/internal/config/graph"
-	"github.com/runcue/runcue/internal/config/rules"
 	"github.com/runcue/runcue/internal/convert/document"
+	"github.com/runcue/runcue/internal/deploy/schedules"
 	"github.com/runcue/runcue/internal/diag"
 )
 
 // This file reports the differences between an imported schedule and the Scheduler job that it came from.
-// No message quotes the job's request, which may contain a credential.
 
 // whyUnfit returns the reason why the schedule cannot replace the Scheduler job, or "" if it can.
 func (s *resource) whyUnfit(declared schedule.Schedule, job *schedulerpb.Job) string {
@@ -31,21 +30,8 @@ func (s *resource) whyUnfit(declared schedule.Schedule, job *schedulerpb.Job) st
 	case request.GetAuthorizationHeader() == nil && s.target().Account == "":
 		return "it sends no token, and the " + s.Kind.Noun + " has no account of its own for a schedule to call as"
 	}
-	alone := &fleet.Fleet{Source: nowhere{}, Resources: []*fleet.Resource{{
-		Key: s.key, Address: s.target().Address, Written: s.spec, Own: fleet.Own{Schedules: []schedule.Schedule{declared}}, Source: nowhere{},
-	}}}
-	for _, d := range rules.Check(alone, graph.Build(alone)) {
-		if d.Severity == diag.Error && strings.HasPrefix(d.Rule, "schedule-") {
-			return d.Message
-		}
-	}
-	return ""
+	return s.vetError("schedule", fleet.Own{Schedules: []schedule.Schedule{declared}})
 }
-
-// nowhere is a fleet.Locator for a resource that has no source file.
-type nowhere struct{}
-
-func (nowhere) Locate(fieldpath.Path) diag.Pos { return diag.Pos{} }
 
 func hasHeader(request *schedulerpb.HttpTarget, canonical string) bool {
 	for name := range request.GetHeaders() {
@@ -56,35 +42,38 @@ func hasHeader(request *schedulerpb.HttpTarget, canonical string) bool {
 	return false
 }
 
-// scheduleChanges maps a field in which schedule.Diff finds a difference to a description of what an apply will change.
-var scheduleChanges = map[string]string{
-	"url":            "call the service's deterministic URL, in place of a legacy or a tagged one",
-	"audience":       "name the deterministic URL as its token's audience",
-	"serviceAccount": "send a token, which it does not now",
-	"token":          "send the kind of token that its target takes",
-	"scope":          "give its token the default scope",
-	"method":         "send POST",
-	"state":          "be enabled again",
-}
-
 // explainSchedule reports the Scheduler job's settings that the schedule does not express.
 func (s *resource) explainSchedule(declared schedule.Schedule, job *schedulerpb.Job, diags *diag.List) {
 	target := s.target()
-	var changes []string
-	for _, d := range schedule.Diff(job, declared.Job(target, job), target) {
-		changes = append(changes, cmp.Or(scheduleChanges[d.Path[0]], "change its "+d.Path.String()))
+	// An apply resets the overrides if they are recorded as declared and the schedule no longer declares them.
+	recorded := s.declared.Attachments[schedules.Field][schedules.RecordID(declared.IDFor(s.ID))]
+	var reset []schedule.Optional
+	if slices.Contains(recorded.Declares, string(schedule.Overrides)) {
+		reset = append(reset, schedule.Overrides)
 	}
-	if len(changes) > 0 {
+	wanted := declared.Job(target, job, reset...)
+	if changes := describeChanges(schedule.Diff(job, wanted, target)); changes != "" {
 		diags.Warnf(document.RuleChanged, s.pos, s.key,
 			"the schedule %s cannot express everything that its Scheduler job does, so after an apply it will %s",
-			declared.Name, strings.Join(changes, ", and "))
+			declared.Name, changes)
 	}
-	if body := strings.TrimSpace(string(job.GetHttpTarget().GetBody())); s.Kind == kind.Job && body != "" && body != "{}" {
+	if kept := inexpressibleOverrides(declared, wanted.GetHttpTarget().GetBody()); s.Kind == kind.Job && len(kept) > 0 {
 		diags.Notef(document.RuleDropped, s.pos, s.key,
-			"the schedule %s sends overrides, which are left out; runcue keeps them on the live Scheduler job", declared.Name)
+			"the schedule %s sends overrides that the CUE cannot express, which runcue keeps on the live Scheduler job: %s",
+			declared.Name, strings.Join(kept, ", "))
 	}
 	if schedule.IsPaused(job) && declared.Paused == nil {
 		diags.Notef(document.RuleDropped, s.pos, s.key,
 			"the schedule %s is paused, and stays so; declare paused: true to enforce that, or false to resume it", declared.Name)
 	}
+}
+
+// inexpressibleOverrides returns the names of the overrides in a request's body that the schedule does not declare.
+func inexpressibleOverrides(declared schedule.Schedule, body []byte) []string {
+	var request struct{ Overrides map[string]json.RawMessage }
+	_ = json.Unmarshal(body, &request) // an empty body is common, and Cloud Run refuses a malformed one
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(request.Overrides)), func(name string) bool {
+		isForContainers := diag.Fold(name) == diag.Fold("containerOverrides")
+		return isForContainers && declared.Declares(schedule.Overrides)
+	})
 }

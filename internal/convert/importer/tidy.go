@@ -58,7 +58,7 @@ func (s *resource) tidy(diags *diag.List) {
 	}
 	s.dropChosenLimits()
 	s.dropDefaults()
-	if s.runsOnChange() {
+	if s.runOn() != "" {
 		s.keepRetries()
 	}
 	if s.Live && s.Root.GetTerminalCondition().GetState() == runpb.Condition_CONDITION_FAILED {
