@@ -18,12 +18,11 @@ import (
 // listBestEffort lists the resources in the fleet's projects, because a caller or an orphan may be in any region.
 // It tolerates failures. Jobs and worker pools are listed only in the configured regions and in extraRegions.
 func (r *liveReader) listBestEffort(ctx context.Context, f *fleet.Fleet, extraRegions []string) {
-	if r.listed {
-		return
-	}
-	r.listed = true
-	locations := f.Locations(extraRegions)
-	r.inventory.ListBestEffort(ctx, projectsOf(locations), locations)
+	locations := slices.DeleteFunc(f.Locations(extraRegions), func(l addr.Location) bool { return slices.Contains(r.listed, l) })
+	known := projectsOf(r.listed)
+	projects := slices.DeleteFunc(projectsOf(locations), func(project string) bool { return slices.Contains(known, project) })
+	r.listed = append(r.listed, locations...)
+	r.inventory.ListBestEffort(ctx, projects, locations)
 }
 
 // listProjects lists the resources in the fleet's projects. Without --prune, the list is best-effort. With --prune, it returns an

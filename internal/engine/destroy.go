@@ -28,8 +28,7 @@ func Destroy(ctx context.Context, request Request) (*Proposal, diag.List) {
 	if err := checkPrune(c.fleet, request); err != nil {
 		return nil, withError(c.diags, err)
 	}
-	return proposeWith(ctx, request.Target, c, func(conn connection) (*Proposal, diag.List) {
-		r := newLiveReader(conn)
+	return proposeWith(ctx, request.Target.newReader, c, func(r *liveReader) (*Proposal, diag.List) {
 		p, err := r.planDestroy(ctx, c, request.Options)
 		if err != nil {
 			return nil, withError(c.diags, err)

@@ -14,7 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/merge"
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // maxConcurrentLookups is the number of images that are resolved at the same time.
@@ -91,7 +91,7 @@ func (r *liveReader) resolve(ctx context.Context, lookups []imageLookup) map[str
 
 // lookUpDigests adds the images' digests to live. If a lookup fails, the planner compares that image by name and tag.
 func (r *liveReader) lookUpDigests(ctx context.Context, live snapshot.Snapshot, images []string) {
-	digests, _ := cloudrun.ReadAll(ctx, images, func(ctx context.Context, image string) ([]string, error) {
+	digests, _ := parallel.ReadAll(ctx, images, func(ctx context.Context, image string) ([]string, error) {
 		found, _ := r.registry.Digests(ctx, image)
 		return found, nil
 	})

@@ -14,9 +14,9 @@ import (
 	"github.com/runcue/runcue/internal/deploy/schedules"
 	"github.com/runcue/runcue/internal/deploy/subscriptions"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/google/cloudscheduler"
 	"github.com/runcue/runcue/internal/google/transport"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // readRelated reads the Scheduler jobs, the subscriptions and the IAM policies that the import of the originals needs.
@@ -111,7 +111,7 @@ func (c connection) readImportPolicies(ctx context.Context, originals []importer
 			ids = append(ids, o.ID)
 		}
 	}
-	return cloudrun.ReadAll(ctx, ids, func(ctx context.Context, id addr.ID) (*iampb.Policy, error) {
+	return parallel.ReadAll(ctx, ids, func(ctx context.Context, id addr.ID) (*iampb.Policy, error) {
 		policy, err := c.client.Policy(ctx, id)
 		if transport.Is(err, codes.PermissionDenied) {
 			return nil, nil

@@ -16,17 +16,28 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // A liveReader reads live resources on demand and caches them, so that no resource is read twice.
 type liveReader struct {
 	connection
 	inventory *cloudrun.Inventory
-	listed    bool
+	// listed holds the locations that listBestEffort has covered.
+	listed []addr.Location
 }
 
 func newLiveReader(conn connection) *liveReader {
 	return &liveReader{connection: conn, inventory: conn.client.NewInventory()}
+}
+
+// newReader connects to the target. The caller must close the reader.
+func (t Target) newReader(ctx context.Context, f *fleet.Fleet) (*liveReader, error) {
+	conn, err := t.connect(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	return newLiveReader(conn), nil
 }
 
 // get returns the live version of a resource.
@@ -78,7 +89,7 @@ func (r *liveReader) readSelected(ctx context.Context, c compiled) error {
 
 // readRevisions adds the revisions to live.
 func (r *liveReader) readRevisions(ctx context.Context, live snapshot.Snapshot, ids []snapshot.RevisionID) error {
-	revisions, err := cloudrun.ReadAll(ctx, ids, func(ctx context.Context, id snapshot.RevisionID) (*runpb.Revision, error) {
+	revisions, err := parallel.ReadAll(ctx, ids, func(ctx context.Context, id snapshot.RevisionID) (*runpb.Revision, error) {
 		return r.client.Revision(ctx, id.Owner, id.Name)
 	})
 	maps.Copy(live.Revisions, revisions)
@@ -94,7 +105,7 @@ func (r *liveReader) readPolicies(ctx context.Context, c compiled, attachments [
 			withAccess = append(withAccess, res.ID)
 		}
 	}
-	return cloudrun.ReadAll(ctx, withAccess, r.client.Policy)
+	return parallel.ReadAll(ctx, withAccess, r.client.Policy)
 }
 
 // readExecutions reads the job executions whose outcome is not recorded yet.
@@ -107,13 +118,13 @@ func (r *liveReader) readExecutions(ctx context.Context, c compiled) (map[addr.I
 			names[res.ID] = name
 		}
 	}
-	return cloudrun.ReadAll(ctx, slices.Collect(maps.Keys(names)), func(ctx context.Context, id addr.ID) (*runpb.Execution, error) {
+	return parallel.ReadAll(ctx, slices.Collect(maps.Keys(names)), func(ctx context.Context, id addr.ID) (*runpb.Execution, error) {
 		return r.client.Execution(ctx, id, names[id])
 	})
 }
 
 // tryAll calls try concurrently for each distinct key, and returns the errors by key. A failure does not cancel the other calls.
 func tryAll[K comparable](ctx context.Context, keys []K, try func(context.Context, K) error) map[K]error {
-	failures, _ := cloudrun.ReadAll(ctx, keys, func(ctx context.Context, key K) (failure, _ error) { return try(ctx, key), nil })
+	failures, _ := parallel.ReadAll(ctx, keys, func(ctx context.Context, key K) (failure, _ error) { return try(ctx, key), nil })
 	return failures
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/google/logging"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // defaultLogAge is how far back a search goes if it has no start time, revision or execution.
@@ -49,7 +49,7 @@ func Logs(ctx context.Context, r Request, q logging.Query) (*LogStream, diag.Lis
 	if s.conn, err = r.Target.connect(ctx, c.fleet); err != nil {
 		return nil, withError(c.diags, err)
 	}
-	subjects, _ := cloudrun.ReadAll(ctx, q.Resources, func(ctx context.Context, id addr.ID) (logSubject, error) {
+	subjects, _ := parallel.ReadAll(ctx, q.Resources, func(ctx context.Context, id addr.ID) (logSubject, error) {
 		return s.conn.readLogSubject(ctx, id, q), nil
 	})
 	if ctx.Err() != nil {

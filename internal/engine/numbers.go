@@ -11,7 +11,7 @@ import (
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // learnNumbers returns project numbers to replace placeholders with. If a declared number is wrong, it returns diagnostics instead.
@@ -24,7 +24,7 @@ func (r *liveReader) learnNumbers(ctx context.Context, c compiled) (map[string]s
 	if len(learned) > 0 {
 		return learned, nil, nil
 	}
-	learned, err := cloudrun.ReadAll(ctx, r.missingNumbers(c), r.client.ProjectNumber)
+	learned, err := parallel.ReadAll(ctx, r.missingNumbers(c), r.client.ProjectNumber)
 	return learned, nil, err
 }
 

@@ -17,38 +17,46 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // Plan vets the fleet, reads the live resources, and computes the changes. It writes nothing. The proposal is nil if there are errors.
 func Plan(ctx context.Context, r Request) (*Proposal, diag.List) {
+	early := &headStart{request: r}
+	r.Config.Options.Located = func(outline *fleet.Fleet) { early.begin(ctx, outline) }
 	c := compileFleet(r.Config, r.Selection, needRules)
+	if !c.diags.HasErrors() {
+		err := cmp.Or(checkPrune(c.fleet, r), checkSkipRun(c.fleet, r.SkipRun), checkAllowRejected(c.fleet, r.AllowRejected))
+		c.diags = withError(c.diags, err)
+	}
 	if c.diags.HasErrors() {
+		early.abandon()
 		return nil, c.diags
 	}
-	if err := cmp.Or(checkPrune(c.fleet, r), checkSkipRun(c.fleet, r.SkipRun), checkAllowRejected(c.fleet, r.AllowRejected)); err != nil {
-		return nil, withError(c.diags, err)
-	}
-	return proposeWith(ctx, r.Target, c, func(conn connection) (*Proposal, diag.List) { return propose(ctx, conn, c, r.planOptions(conn)) })
+	return proposeWith(ctx, early.finish, c, func(live *liveReader) (*Proposal, diag.List) {
+		return live.propose(ctx, c, r.planOptions(live.connection))
+	})
 }
 
-// proposeWith connects to the target and calls propose. It closes the connection if propose reports errors.
-func proposeWith(ctx context.Context, t Target, c compiled, propose func(connection) (*Proposal, diag.List)) (*Proposal, diag.List) {
-	conn, err := t.connect(ctx, c.fleet)
+// proposeWith connects and calls propose. It closes the connection if propose reports errors.
+func proposeWith(
+	ctx context.Context, connect func(context.Context, *fleet.Fleet) (*liveReader, error), c compiled,
+	propose func(*liveReader) (*Proposal, diag.List),
+) (*Proposal, diag.List) {
+	r, err := connect(ctx, c.fleet)
 	if err != nil {
 		return nil, withError(c.diags, err)
 	}
-	proposal, diags := propose(conn)
+	proposal, diags := propose(r)
 	if diags.HasErrors() {
-		conn.close()
+		r.close()
 		return nil, diags
 	}
 	return proposal, diags
 }
 
 // propose is the part of Plan that needs a connection.
-func propose(ctx context.Context, conn connection, c compiled, o plan.Options) (*Proposal, diag.List) {
-	r := newLiveReader(conn)
+func (r *liveReader) propose(ctx context.Context, c compiled, o plan.Options) (*Proposal, diag.List) {
 	if c.findsOrphans() {
 		if err := r.listProjects(ctx, c.fleet, o); err != nil {
 			return nil, withError(c.diags, err)
@@ -168,7 +176,7 @@ func (r *liveReader) planUntilComplete(ctx context.Context, in plan.Input, plann
 			return p, nil
 		}
 		r.lookUpDigests(ctx, in.Live, missing.Images)
-		policies, err := cloudrun.ReadAll(ctx, missing.Policies, r.client.Policy)
+		policies, err := parallel.ReadAll(ctx, missing.Policies, r.client.Policy)
 		if err != nil {
 			return nil, err
 		}

@@ -19,13 +19,12 @@ func Promote(ctx context.Context, request Request, percent *int32) (*Proposal, d
 		return nil, c.diags
 	}
 	promotion := release.Promotion{Percent: percent, Named: request.Selection.Only}
-	return proposeWith(ctx, request.Target, c, func(conn connection) (*Proposal, diag.List) {
-		r := newLiveReader(conn)
+	return proposeWith(ctx, request.Target.newReader, c, func(r *liveReader) (*Proposal, diag.List) {
 		c, err := r.readFleet(ctx, c)
 		if err != nil || c.diags.HasErrors() {
 			return nil, withError(c.diags, err)
 		}
-		p, err := r.planPromotion(ctx, c, request.planOptions(conn), promotion)
+		p, err := r.planPromotion(ctx, c, request.planOptions(r.connection), promotion)
 		if err != nil {
 			return nil, withError(c.diags, err)
 		}

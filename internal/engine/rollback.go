@@ -14,6 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/diag"
 	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // Rollback plans moving the selected services' traffic back to an earlier revision.
@@ -34,8 +35,7 @@ func Rollback(ctx context.Context, r Request, to rollback.Options) (*Proposal, d
 	if to.To != "" && len(c.selected) > 1 {
 		return nil, withError(c.diags, errors.New("--to names one service's revision, so it takes one key"))
 	}
-	return proposeWith(ctx, r.Target, c, func(conn connection) (*Proposal, diag.List) {
-		reader := newLiveReader(conn)
+	return proposeWith(ctx, r.Target.newReader, c, func(reader *liveReader) (*Proposal, diag.List) {
 		p, err := reader.planRollback(ctx, c, r.Options, to)
 		if err != nil {
 			return nil, withError(c.diags, err)
@@ -76,7 +76,7 @@ func (r *liveReader) planRollback(ctx context.Context, c compiled, o plan.Option
 // readNamed reads the selected resources one by one, with their revisions.
 func (r *liveReader) readNamed(ctx context.Context, in plan.Input) error {
 	ids := idsOf(in.Fleet, in.Selected)
-	resources, err := cloudrun.ReadAll(ctx, ids, r.client.Get)
+	resources, err := parallel.ReadAll(ctx, ids, r.client.Get)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (r *liveReader) readLastRelease(ctx context.Context, in plan.Input) error {
 }
 
 func (r *liveReader) readAllRevisions(ctx context.Context, live snapshot.Snapshot, ids []addr.ID) error {
-	revisions, err := cloudrun.ReadAll(ctx, ids, r.client.Revisions)
+	revisions, err := parallel.ReadAll(ctx, ids, r.client.Revisions)
 	maps.Copy(live.AllRevisions, revisions)
 	return err
 }
@@ -115,7 +115,7 @@ func readCallees(ctx context.Context, client *cloudrun.Client, live snapshot.Sna
 		service kind.Root
 		err     error
 	}
-	answers, _ := cloudrun.ReadAll(ctx, ids, func(ctx context.Context, id addr.ID) (answer, error) {
+	answers, _ := parallel.ReadAll(ctx, ids, func(ctx context.Context, id addr.ID) (answer, error) {
 		service, err := client.Get(ctx, id)
 		return answer{service, err}, nil
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/deploy/status"
 	"github.com/runcue/runcue/internal/diag"
-	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // Status reads the selected resources and returns the status of each. Like Rollback, it runs no rules.
@@ -66,7 +66,7 @@ func Status(ctx context.Context, request Request) ([]status.Status, diag.List) {
 
 // statusWithoutConfiguration returns the status of resources that were given by full name. It cannot detect drift.
 func (r *liveReader) statusWithoutConfiguration(ctx context.Context, c compiled) ([]status.Status, diag.List) {
-	resources, err := cloudrun.ReadAll(ctx, idsOf(c.fleet, c.selected), r.client.Get)
+	resources, err := parallel.ReadAll(ctx, idsOf(c.fleet, c.selected), r.client.Get)
 	in := c.input(snapshot.Of(resources), plan.Options{})
 	if err == nil {
 		err = r.readRevisions(ctx, in.Live, status.RevisionsToRead(in))
@@ -83,7 +83,7 @@ func (r *liveReader) readPoliciesIfAllowed(ctx context.Context, live snapshot.Sn
 	ids = slices.DeleteFunc(ids, func(id addr.ID) bool {
 		return id.Kind != kind.Service || !kind.Exists(live.Get(id)) || live.Policies[id] != nil
 	})
-	policies, _ := cloudrun.ReadAll(ctx, ids, func(ctx context.Context, id addr.ID) (*iampb.Policy, error) {
+	policies, _ := parallel.ReadAll(ctx, ids, func(ctx context.Context, id addr.ID) (*iampb.Policy, error) {
 		policy, _ := r.client.Policy(ctx, id) // on error, status omits whether the service is public
 		return policy, nil
 	})

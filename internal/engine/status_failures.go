@@ -13,8 +13,8 @@ import (
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/status"
-	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/google/logging"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // statusFailuresWithLogs is the number of failures whose logs status reads. Each takes one to three of Logging's 60 calls a minute.
@@ -35,7 +35,7 @@ func (c connection) explainFailures(ctx context.Context, from compiled, statuses
 	for i := range indexes {
 		indexes[i] = i
 	}
-	found, _ := cloudrun.ReadAll(ctx, indexes, func(ctx context.Context, i int) ([]failureLog, error) {
+	found, _ := parallel.ReadAll(ctx, indexes, func(ctx context.Context, i int) ([]failureLog, error) {
 		s := &statuses[i]
 		return slices.Concat(c.explainRollout(ctx, s), c.explainExecution(ctx, s), explainSchedules(s)), nil
 	})
@@ -54,7 +54,7 @@ func (c connection) explainFailures(ctx context.Context, from compiled, statuses
 	secrets := from.secretsWith(specs)
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	_ = cloudrun.Each(ctx, logs, func(ctx context.Context, log failureLog) error {
+	_ = parallel.Each(ctx, logs, func(ctx context.Context, log failureLog) error {
 		lines, _ := c.logs.Tail(ctx, log.source, logLines) // on error, there is only the link
 		log.into.Lines = change.HideIn(lines, secrets)
 		return nil

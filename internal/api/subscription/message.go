@@ -23,7 +23,7 @@ const (
 	DefaultMinimumBackoff = 10 * time.Second
 	DefaultMaximumBackoff = 600 * time.Second
 	defaultRetention      = 7 * 24 * time.Hour
-	defaultTTL            = 31 * 24 * time.Hour
+	DefaultTTL            = 31 * 24 * time.Hour
 	defaultAttempts       = 5
 )
 
@@ -139,7 +139,7 @@ func retentionOf(m *pubsubpb.Subscription) time.Duration {
 // ttlOf returns 0 for a subscription that never expires.
 func ttlOf(m *pubsubpb.Subscription) time.Duration {
 	if m.GetExpirationPolicy() == nil {
-		return defaultTTL
+		return DefaultTTL
 	}
 	return m.GetExpirationPolicy().GetTtl().AsDuration()
 }

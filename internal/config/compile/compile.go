@@ -26,6 +26,9 @@ type Options struct {
 	Data    []string      // each NAME=FILE, to fill the hidden field _NAME from JSON or YAML
 	Timeout time.Duration // for each call that loads or evaluates
 	Memory  int64         // in bytes
+	// Located, if it is set, is called as soon as the fleet's name and addresses are known, which may be several times.
+	// The outline has nothing else, and the package may still turn out to have errors.
+	Located func(outline *fleet.Fleet)
 	// Abort is called on another goroutine when a limit is exceeded. It should end the process. If it is nil, the limits are not enforced.
 	Abort func(diag.Diagnostic)
 }
@@ -38,7 +41,8 @@ type Source struct {
 	instance *build.Instance
 	files    *files
 	schema   *build.Instance // nil unless the package imports it
-	mode     schemaMode
+	// shortcut is empty if the package has none, or once it has failed.
+	shortcut shortcut
 
 	disallowed  map[diag.Diagnostic]disallowedField // the errors that come from a closed definition
 	missingData map[string]diag.Diagnostic          // by hidden field
@@ -53,7 +57,7 @@ type Source struct {
 // The fleet is nil only if nothing could be evaluated.
 func (s *Source) Compile(numbers map[string]string) (f *fleet.Fleet, diags diag.List) {
 	s.opts.guard(&diags, func() {
-		if s.mode != schemaAbsent {
+		if s.schema != nil {
 			f, diags = s.compileWithSchema(numbers)
 			return
 		}
@@ -75,6 +79,9 @@ func (s *Source) compile(discovered map[string]string, evaluate evaluator) (*fle
 	}
 	if !r.evaluated() {
 		return nil, r
+	}
+	if s.opts.Located != nil && !r.diags.HasErrors() {
+		s.opts.Located(r.outline())
 	}
 	return r.readFleet(), r
 }

@@ -14,8 +14,9 @@ import (
 type evaluator func(numbers map[string]string) cue.Value
 
 func (s *Source) evaluate(numbers map[string]string) cue.Value {
-	if s.mode == schemaSkipped {
-		return s.buildWithOpenSchema(cuecontext.New(), numbers)
+	if len(s.shortcut.replacements) > 0 {
+		undo := s.shortcut.apply(s.schema)
+		defer undo()
 	}
 	return s.build(cuecontext.New(), numbers)
 }

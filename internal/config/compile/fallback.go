@@ -46,9 +46,11 @@ func findAlternatives(files []*ast.File) []*ast.SelectorExpr {
 // namesCollection reports whether e refers to a top-level collection such as services, and not to an inner field that shadows it.
 func namesCollection(e ast.Expr) bool {
 	ident, ok := e.(*ast.Ident)
-	if !ok || kindIn(ident.Name) == nil {
-		return false
-	}
+	return ok && kindIn(ident.Name) != nil && isTopLevel(ident)
+}
+
+// isTopLevel reports whether the identifier refers to a top-level field, in any file of the package.
+func isTopLevel(ident *ast.Ident) bool {
 	_, inFile := ident.Scope.(*ast.File)
 	return inFile || ident.Scope == nil
 }

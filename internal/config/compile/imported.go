@@ -7,8 +7,6 @@ import (
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/cuecontext"
-	"cuelang.org/go/cue/literal"
-	"cuelang.org/go/cue/token"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/runcue/runcue/internal/config/fleet"
@@ -16,28 +14,19 @@ import (
 	"github.com/runcue/runcue/schema"
 )
 
-// A schemaMode says how an evaluation uses the schema.
-type schemaMode int
-
-const (
-	schemaAbsent  schemaMode = iota // the package does not import it
-	schemaSkipped                   // imported but not unified, because the decoder's checks cover it so far
-	schemaUnified
-)
-
 // compileWithSchema compiles a package that imports the schema.
 //
-// Unifying with the schema triples the evaluation time. If the schema is applied only to whole resources,
-// it checks the same things as the decoder, so the first attempt skips it. That result is used if it
+// Unifying each resource with the schema triples the evaluation time, and checks the same things as the
+// decoder. So the first attempt takes the shortcut, which leaves that out. Its result is used if it
 // satisfies the schema. Otherwise the package is evaluated again with the schema, which may reject a value
 // or eliminate the alternative that caused the error.
 func (s *Source) compileWithSchema(numbers map[string]string) (*fleet.Fleet, diag.List) {
-	if s.mode == schemaSkipped {
+	if len(s.shortcut.replacements) > 0 {
 		f, r := s.compile(numbers, s.evaluate)
-		if f != nil && !slices.ContainsFunc(r.diags, schemaMayFix) && s.withinLimits(r.integers) {
+		if f != nil && !slices.ContainsFunc(r.diags, s.needsSchema) && s.withinLimits(r.integers) {
 			return f, r.diags
 		}
-		s.mode = schemaUnified
+		s.shortcut = shortcut{}
 	}
 	f, r := s.compile(numbers, s.evaluate)
 	if r.diags.HasErrors() {
@@ -48,10 +37,10 @@ func (s *Source) compileWithSchema(numbers map[string]string) (*fleet.Fleet, dia
 	return f, r.diags
 }
 
-// schemaMayFix reports whether unifying with the schema could remove the error.
-// It cannot fix an undefined reference, because the schema adds no fields.
-func schemaMayFix(d diag.Diagnostic) bool {
-	return d.Severity == diag.Error && d.Rule != checkReference
+// needsSchema reports whether the error could be different without the shortcut. An undefined reference stays as it is,
+// because the schema adds no fields. But if it is in a definition that has a copy, it would be reported twice.
+func (s *Source) needsSchema(d diag.Diagnostic) bool {
+	return d.Severity == diag.Error && (d.Rule != checkReference || len(s.shortcut.copies) > 0)
 }
 
 // evaluateForMessages evaluates as if the schema allowed everything. The schema turns one error into a cascade of
@@ -125,97 +114,4 @@ func importedSchema(instance *build.Instance) *build.Instance {
 
 func isSchema(importPath string) bool {
 	return ast.ParseImportPath(importPath).Path == schema.ImportPath
-}
-
-// firstMode returns the initial schema mode.
-// The schema is skipped if every use of it has the form `services: KEY: schema.#Service & ...`.
-// Any other use, such as a definition that extends the schema, could evaluate differently without it.
-func firstMode(instance *build.Instance) schemaMode {
-	if importedSchema(instance) == nil {
-		return schemaAbsent
-	}
-	for _, imported := range instance.Dependencies() {
-		if importedSchema(imported) != nil {
-			return schemaUnified
-		}
-	}
-	for _, file := range instance.Files {
-		if schemaUses(file) != resourceSchemas(file.Decls) {
-			return schemaUnified
-		}
-	}
-	return schemaSkipped
-}
-
-// schemaUses counts the file's references to the schema's package.
-func schemaUses(file *ast.File) (n int) {
-	ast.Walk(file, func(node ast.Node) bool {
-		if ident, ok := node.(*ast.Ident); ok && namesSchema(ident) {
-			n++
-		}
-		_, isImport := node.(*ast.ImportDecl)
-		return !isImport
-	}, nil)
-	return n
-}
-
-func namesSchema(e ast.Expr) bool {
-	ident, ok := e.(*ast.Ident)
-	if !ok {
-		return false
-	}
-	spec, ok := ident.Node.(*ast.ImportSpec)
-	if !ok {
-		return false
-	}
-	path, _ := literal.Unquote(spec.Path.Value) // the loader has already validated it
-	return isSchema(path)
-}
-
-// resourceSchemas counts the resources in decls that are unified with the schema's definition for their kind.
-func resourceSchemas(decls []ast.Decl) (n int) {
-	for _, top := range fieldsIn(decls) {
-		k := declaredKind(top)
-		collection, ok := top.Value.(*ast.StructLit)
-		if !ok || k == nil {
-			continue
-		}
-		for _, resource := range fieldsIn(collection.Elts) {
-			if !isHelper(resource.Label) {
-				n += schemaConjuncts(resource.Value, "#"+string(k.Descriptor().Name()))
-			}
-		}
-	}
-	return n
-}
-
-// fieldsIn returns the fields among the declarations, and those under each `for` and `if`.
-func fieldsIn(decls []ast.Decl) []*ast.Field {
-	var fields []*ast.Field
-	for _, decl := range decls {
-		switch decl := decl.(type) {
-		case *ast.Field:
-			fields = append(fields, decl)
-		case *ast.Comprehension:
-			if body, ok := decl.Value.(*ast.StructLit); ok {
-				fields = append(fields, fieldsIn(body.Elts)...)
-			}
-		}
-	}
-	return fields
-}
-
-// schemaConjuncts counts the operands of a & b & ... that refer to the named schema definition.
-func schemaConjuncts(e ast.Expr, definition string) int {
-	switch e := e.(type) {
-	case *ast.BinaryExpr:
-		if e.Op == token.AND {
-			return schemaConjuncts(e.X, definition) + schemaConjuncts(e.Y, definition)
-		}
-	case *ast.SelectorExpr:
-		if name, _, _ := ast.LabelName(e.Sel); name == definition && namesSchema(e.X) {
-			return 1
-		}
-	}
-	return 0
 }

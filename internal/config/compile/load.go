@@ -83,7 +83,10 @@ func (l *loader) load(paths []string, opts Options) *Source {
 	}
 	source := &Source{
 		opts: opts, path: paths[0], instance: instance, files: l.files,
-		schema: importedSchema(instance), mode: firstMode(instance), disallowed: map[diag.Diagnostic]disallowedField{},
+		schema: importedSchema(instance), disallowed: map[diag.Diagnostic]disallowedField{},
+	}
+	if source.schema != nil {
+		source.shortcut = findShortcut(instance.Files)
 	}
 	l.addData(source, data)
 	return source

@@ -99,6 +99,18 @@ func (r *reader) assignNumbers(declared map[string]declaredNumber, discovered ma
 	}
 }
 
+// outline returns a fleet that has only its name and the addresses of its resources.
+func (r *reader) outline() *fleet.Fleet {
+	f := &fleet.Fleet{}
+	f.Name, _ = lookup(r.root, "fleet").String() // readFleet reports a mistake
+	for _, e := range r.entries {
+		if e.collection != externalCollection {
+			f.Resources = append(f.Resources, &fleet.Resource{Key: e.key, Address: e.address})
+		}
+	}
+	return f
+}
+
 // readFleet decodes every entry.
 func (r *reader) readFleet() *fleet.Fleet {
 	f := &fleet.Fleet{Source: locator{files: r.files, value: r.root}}

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
@@ -101,12 +100,11 @@ func (f *Fleet) notePubSubDefaults(diags *diag.List) {
 
 // pubSubDefaultsIn describes the fields that are declared with Pub/Sub's default value.
 func pubSubDefaultsIn(s subscription.Subscription) []string {
-	const pubSubTTL = 31 * 24 * time.Hour
 	var fields []string
 	if s.AckDeadlineSeconds == subscription.ShortestDeadline {
 		fields = append(fields, "ackDeadlineSeconds of 10")
 	}
-	if s.TTL == pubSubTTL {
+	if s.TTL == subscription.DefaultTTL {
 		fields = append(fields, "expirationPolicy of 744h")
 	}
 	if s.MaximumBackoff != nil && *s.MaximumBackoff == 0 {

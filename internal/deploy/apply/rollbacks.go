@@ -14,6 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/release"
 	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // An apply must not continue a release that someone is rolling back. So a step's dependencies are read again before
@@ -72,7 +73,7 @@ func (t *task) checkDependencies(ctx context.Context) (dispatch.State, bool) {
 
 // read reads the resources of the tasks, which must have ended.
 func (w *rollbackWatch) read(ctx context.Context, tasks []*task) {
-	_ = cloudrun.Each(ctx, tasks, func(ctx context.Context, t *task) error {
+	_ = parallel.Each(ctx, tasks, func(ctx context.Context, t *task) error {
 		_, _, _ = w.reads.Do(t.approved.ID.FullName(), func() (any, error) {
 			live, err := w.client.Get(ctx, t.approved.ID)
 			if err == nil && release.RolledBackSince(t.settled, live) {

@@ -10,7 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/release"
-	"github.com/runcue/runcue/internal/google/cloudrun"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // gatePoll is how often a gate reads the earlier waves while it waits, so that a rollback ends the apply early.
@@ -78,7 +78,7 @@ func (g *gate) check(ctx context.Context) error {
 			steps = append(steps, w.Released...)
 		}
 	}
-	current, err := cloudrun.ReadAll(ctx, steps, func(ctx context.Context, step *plan.Step) (kind.Root, error) {
+	current, err := parallel.ReadAll(ctx, steps, func(ctx context.Context, step *plan.Step) (kind.Root, error) {
 		return g.runner.client.Get(ctx, step.ID)
 	})
 	if err != nil {

@@ -50,7 +50,7 @@ func (p *planner) keepGrantsInUse(deletions []*Step) {
 	for _, key := range p.Selected {
 		if step, in := p.steps[key], p.intents[key]; step != nil && in != nil {
 			if in.stillNeeded = p.grantsInUse(step, in.asRead.Grants, after); len(in.stillNeeded) > 0 {
-				p.planResource(in)
+				p.planResources(in)
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/release"
 	"github.com/runcue/runcue/internal/deploy/snapshot"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // A planner makes the decisions that involve more than one resource.
@@ -34,9 +35,9 @@ type planner struct {
 // Make plans the selected resources.
 func Make(in Input) *Plan {
 	p := newPlanner(in)
-	for _, key := range in.Selected {
-		p.planResource(p.newIntent(in.Fleet.Resource(key)))
-	}
+	intents := make([]*intent, len(in.Selected))
+	parallel.For(len(intents), func(i int) { intents[i] = p.newIntent(in.Fleet.Resource(in.Selected[i])) })
+	p.planResources(intents...)
 	p.planSkippedRuns()
 	deletions := p.planDeletions()
 	p.assignRelease(len(deletions) > 0)
@@ -73,19 +74,31 @@ func (p *planner) newIntent(r *fleet.Resource) *intent {
 	return &intent{planner: p, config: r, asRead: record.Of(p.Live.Get(r.ID)), callers: p.allowedCallers(r)}
 }
 
-// planResource plans a resource, or plans it again after its intent has changed.
-func (p *planner) planResource(in *intent) {
-	key, read := in.config.Key, &snapshot.Reader{Snapshot: p.Live}
-	p.intents[key] = in
-	step, err := in.plan(p.Live.Get(in.config.ID), read)
-	p.result.Missing.Add(read.Missing)
-	switch {
-	case err != nil:
-		p.result.Refuse(in.config, err)
-	case slices.Contains(p.SkipRun, key) && (step.Run != nil || step.Action == Blocked):
-		p.steps[key] = in.skipRun(step)
-	default:
-		p.steps[key] = step
+// planResources plans the resources, or plans them again after their intents have changed.
+func (p *planner) planResources(intents ...*intent) {
+	type outcome struct {
+		step    *Step
+		missing snapshot.Missing
+		err     error
+	}
+	outcomes := make([]outcome, len(intents))
+	parallel.For(len(intents), func(i int) {
+		read := &snapshot.Reader{Snapshot: p.Live}
+		step, err := intents[i].plan(p.Live.Get(intents[i].config.ID), read)
+		outcomes[i] = outcome{step, read.Missing, err}
+	})
+	for i, in := range intents {
+		key, step := in.config.Key, outcomes[i].step
+		p.intents[key] = in
+		p.result.Missing.Add(outcomes[i].missing)
+		switch {
+		case outcomes[i].err != nil:
+			p.result.Refuse(in.config, outcomes[i].err)
+		case slices.Contains(p.SkipRun, key) && (step.Run != nil || step.Action == Blocked):
+			p.steps[key] = in.skipRun(step)
+		default:
+			p.steps[key] = step
+		}
 	}
 }
 

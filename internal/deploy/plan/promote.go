@@ -71,7 +71,7 @@ func (p *planner) planPromotion(r *fleet.Resource, promotion *release.Promotion)
 	}
 	in := p.newIntent(r)
 	in.promotion = promotion
-	p.planResource(in)
+	p.planResources(in)
 }
 
 // blockedPromotion returns the step of a resource that is not promoted. It writes

@@ -38,13 +38,15 @@ func (p *planner) assignRelease(deletes bool) {
 		id.ID = meaning.Digest(identity)
 	}
 	lastWave := p.lastWaveOf(keys)
+	var again []*intent
 	for _, key := range keys {
 		id.HasLaterWave = p.Graph.Placement(key).Wave < lastWave
 		p.intents[key].release = id
 		if step := p.steps[key]; step.Action == Create || step.Spec.Write == nil { // apply plans any other write again before it sends it
-			p.planResource(p.intents[key])
+			again = append(again, p.intents[key])
 		}
 	}
+	p.planResources(again...)
 }
 
 // chooseWhereToStoreRelease picks an unchanged resource to record a release that consists only of deletions.

@@ -59,7 +59,7 @@ func (in *intent) createWithoutRun(planned *Step) *Step {
 func (p *planner) planSkippedRuns() {
 	for _, key := range p.SkipRun {
 		if r := p.Fleet.Resource(key); p.intents[key] == nil && len(chosenUnmanagedImages(r)) > 0 && p.runIsDue(r) {
-			p.planResource(p.newIntent(r))
+			p.planResources(p.newIntent(r))
 		}
 	}
 }

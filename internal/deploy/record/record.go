@@ -93,10 +93,17 @@ func parse(live kind.Root) (Record, error) {
 
 // decode parses the annotation. It reports false if the text does not match any supported format version.
 func decode(text string, live kind.Root) (Record, bool) {
+	if r, found := cached(live.GetName(), text); found {
+		return r, true
+	}
 	r := Record{Origin: Intact}
 	err := json.Unmarshal([]byte(text), &r)
-	if err == nil && r.Version < version {
+	switch {
+	case err != nil:
+	case r.Version < version: // the result depends on the live resource too
 		err = r.upgrade(text, live)
+	default:
+		remember(live.GetName(), text, r)
 	}
 	return r, err == nil
 }
@@ -136,7 +143,7 @@ func mayNameSameResource(a, b string) bool {
 // String returns the text of the annotation, with each list sorted.
 func (r Record) String() string {
 	r.Version = version
-	for _, list := range []*[]string{&r.Fields, &r.Tags, &r.Declared, &r.Callers, &r.AttachmentMembers, &r.Preexisting, &r.Ungranted} {
+	for _, list := range r.lists() {
 		*list = sortedSet(*list)
 	}
 	text, _ := json.Marshal(r) // marshaling a Record cannot fail
@@ -145,6 +152,10 @@ func (r Record) String() string {
 		text, _ = json.Marshal(r)
 	}
 	return string(text)
+}
+
+func (r *Record) lists() []*[]string {
+	return []*[]string{&r.Fields, &r.Tags, &r.Declared, &r.Callers, &r.AttachmentMembers, &r.Preexisting, &r.Ungranted}
 }
 
 func sortedSet(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

@@ -15,9 +15,9 @@ import (
 
 	"github.com/runcue/runcue/internal/api/subscription"
 	"github.com/runcue/runcue/internal/deploy/attach"
-	"github.com/runcue/runcue/internal/google/cloudrun"
 	"github.com/runcue/runcue/internal/google/pubsub"
 	"github.com/runcue/runcue/internal/google/transport"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // Field is the CUE field that declares subscriptions. They are recorded under their IDs, and are in the project of their owner.
@@ -35,7 +35,7 @@ func (t Type) Read(ctx context.Context, owners []attach.Owner) (attach.Planner, 
 			projects[owner.ID.Project] = true
 		}
 	}
-	lists, err := cloudrun.ReadAll(ctx, slices.Collect(maps.Keys(projects)), t.Client.List)
+	lists, err := parallel.ReadAll(ctx, slices.Collect(maps.Keys(projects)), t.Client.List)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (t Type) Read(ctx context.Context, owners []attach.Owner) (attach.Planner, 
 			withGrants = append(withGrants, p.policiesToRead(owner, s)...)
 		}
 	}
-	p.Policies, err = cloudrun.ReadAll(ctx, withGrants, t.policyIfFound)
+	p.Policies, err = parallel.ReadAll(ctx, withGrants, t.policyIfFound)
 	return p, err
 }
 

@@ -8,19 +8,16 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/google/transport"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
-const (
-	readsAtOnce = 32
-	// searchRetryBudget limits the retries of best-effort lists. It is short because their failure is not an error.
-	searchRetryBudget = time.Second
-)
+// searchRetryBudget limits the retries of best-effort lists. It is short because their failure is not an error.
+const searchRetryBudget = time.Second
 
 // An Inventory holds the live resources that have been read, and records which reads failed. It does not repeat a
 // read. It is not safe for concurrent use.
@@ -60,7 +57,7 @@ func (v *Inventory) ListBestEffort(ctx context.Context, projects []string, locat
 	for _, project := range projects {
 		collections = append(collections, servicesIn(addr.Location{Project: project, Region: addr.AllRegions}))
 	}
-	_ = Each(ctx, collections, func(ctx context.Context, c addr.Collection) error {
+	_ = parallel.Each(ctx, collections, func(ctx context.Context, c addr.Collection) error {
 		found, err := v.tryList(ctx, c)
 		v.mu.Lock()
 		defer v.mu.Unlock()
@@ -113,7 +110,7 @@ func (v *Inventory) allLocationsOf(projects []string) []addr.Location {
 }
 
 func (v *Inventory) listByRegion(ctx context.Context, collections []addr.Collection) {
-	_ = Each(ctx, v.unasked(collections), func(ctx context.Context, c addr.Collection) error {
+	_ = parallel.Each(ctx, v.unasked(collections), func(ctx context.Context, c addr.Collection) error {
 		found, err := v.tryList(ctx, c)
 		v.mu.Lock()
 		defer v.mu.Unlock()
@@ -172,7 +169,7 @@ func (v *Inventory) List(ctx context.Context, collections []addr.Collection) err
 			missing = append(missing, c)
 		}
 	}
-	return Each(ctx, missing, func(ctx context.Context, c addr.Collection) error {
+	return parallel.Each(ctx, missing, func(ctx context.Context, c addr.Collection) error {
 		resources, err := v.client.List(ctx, c.Kind, c.Location)
 		v.mu.Lock()
 		defer v.mu.Unlock()
@@ -209,7 +206,7 @@ func (v *Inventory) Search(ctx context.Context, locations []addr.Location) error
 			leftOut = append(leftOut, servicesIn(l))
 		}
 	}
-	_ = Each(ctx, v.unasked(leftOut), func(ctx context.Context, c addr.Collection) error {
+	_ = parallel.Each(ctx, v.unasked(leftOut), func(ctx context.Context, c addr.Collection) error {
 		found, err := v.tryList(ctx, c)
 		v.mu.Lock()
 		defer v.mu.Unlock()
@@ -262,7 +259,7 @@ func (v *Inventory) Read(ctx context.Context, ids []addr.ID) error {
 			v.askedIDs[id] = true
 		}
 	}
-	return Each(ctx, missing, func(ctx context.Context, id addr.ID) error {
+	return parallel.Each(ctx, missing, func(ctx context.Context, id addr.ID) error {
 		live, err := v.client.Get(ctx, id)
 		if err != nil {
 			return fmt.Errorf("cannot read the %ss of %s in %s: %w", id.Kind.Noun, id.Project, id.Region, err)
@@ -288,30 +285,3 @@ func (v *Inventory) add(project string, found listing) {
 
 // exists reports whether live exists and is not being deleted. A plan cannot build on a resource that is being deleted.
 func exists(live kind.Root) bool { return kind.Exists(live) && live.GetDeleteTime() == nil }
-
-// Each calls read for every item, several at a time. The first error cancels the context of the rest, and is returned.
-func Each[T any](ctx context.Context, items []T, read func(context.Context, T) error) error {
-	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(readsAtOnce)
-	for _, item := range items {
-		g.Go(func() error { return read(ctx, item) })
-	}
-	return g.Wait()
-}
-
-// ReadAll calls read concurrently for each distinct key, and returns the values by key.
-func ReadAll[K comparable, V any](ctx context.Context, keys []K, read func(context.Context, K) (V, error)) (map[K]V, error) {
-	var mu sync.Mutex
-	values := make(map[K]V, len(keys))
-	for _, key := range keys {
-		values[key] = *new(V)
-	}
-	err := Each(ctx, slices.Collect(maps.Keys(values)), func(ctx context.Context, key K) error {
-		value, err := read(ctx, key)
-		mu.Lock()
-		defer mu.Unlock()
-		values[key] = value
-		return err
-	})
-	return values, err
-}
