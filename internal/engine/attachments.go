@@ -26,6 +26,7 @@ func (r *liveReader) readAttachments(ctx context.Context, c compiled, o plan.Opt
 	for _, res := range c.fleet.Resources {
 		declared[res.ID] = true
 		owner := attach.OwnerOf(res.ID, res, r.get(res))
+		owner.Prune = o.Prune
 		_, isSelected := slices.BinarySearch(c.selected, res.Key)
 		// destroy selects no resources, and finds attachments through the records of live resources.
 		// If a resource is already deleted, its record is gone too, so only the configuration can name its attachments.

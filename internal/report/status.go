@@ -136,8 +136,8 @@ func statusNotes(statuses []status.Status, style Style) string {
 			note(style.yellow, "%s is rolled back to %s", s.Key, s.RolledBackTo)
 		}
 		if s.IsAhead {
-			note(style.yellow, `%s has a release that has not reached the waves after wave %d; apply it again, or run "runcue rollback --last"`,
-				s.Key, s.Wave)
+			note(style.yellow, "%s has a release that has not reached the waves after wave %d; "+
+				`repeat that apply, with the same images, or run "runcue rollback --last"`, s.Key, s.Wave)
 		}
 		if s.Blocked != "" {
 			note(style.yellow, "%s is blocked: %s", s.Key, s.Blocked)

@@ -27,15 +27,17 @@ func waveLines(p *plan.Plan) []string {
 		changes := slices.DeleteFunc(slices.Clone(w.Released), func(s *plan.Step) bool { return s.Action == plan.None })
 		text := counted(len(changes), "resource") + " in " + strings.Join(slices.Sorted(maps.Keys(byRegion(changes))), ", ")
 		switch {
-		case w.Paused != nil:
-			text = w.Paused.Key + " is paused, so no later wave starts until it is promoted"
-		case len(w.Released) == 0:
+		case len(w.Released) == 0 && w.Stop == nil:
 			text = "nothing to release"
+		case len(changes) == 0 && w.Stop != nil, slices.ContainsFunc(w.Released, func(s *plan.Step) bool { return s.Rollout.IsStuck() }):
+			text = "it does not run the release, so the later waves do not get it"
+		case slices.ContainsFunc(changes, func(s *plan.Step) bool { return s.Stop != nil }):
+			text = "it waits for an earlier wave"
 		case len(changes) == 0:
 			text = "already released"
 		}
 		switch {
-		case w.Wait > 0 && w.Since.IsZero():
+		case w.Wait > 0 && w.WaitStart.IsZero():
 			text += ", then a wait of " + shortDuration(w.Wait)
 		case w.Wait > 0:
 			text += ", with " + shortDuration(w.Wait) + " of its wait left"

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"cloud.google.com/go/run/apiv2/runpb"
+
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
@@ -72,4 +74,9 @@ var originForm = regexp.MustCompile(`^[^/]*//[^/?]*`)
 func SplitURI(uri string) (origin, path string) {
 	origin = originForm.FindString(uri)
 	return origin, "/" + strings.TrimPrefix(uri[len(origin):], "/")
+}
+
+// IsReachable reports whether the service's settings let Google's products call it at its run.app URL.
+func IsReachable(s *runpb.Service) bool {
+	return !s.GetDefaultUriDisabled() && !s.GetIapEnabled() && s.GetIngress() != runpb.IngressTraffic_INGRESS_TRAFFIC_NONE
 }

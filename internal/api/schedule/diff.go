@@ -57,8 +57,9 @@ func values(job *schedulerpb.Job, t invoke.Target) meaning.Flat {
 func addDerived(f meaning.Flat, request *schedulerpb.HttpTarget, t invoke.Target) {
 	oauth, oidc := request.GetOauthToken(), request.GetOidcToken()
 	if t.Kind == kind.Job {
-		_, _, other := readOverrides(request.GetBody(), t.Container)
-		f.Text("containerOverrides", other)
+		if _, _, other := readOverrides(request.GetBody(), t.Container); other != "" { // the JSON may hold credentials
+			f.Text("containerOverrides", "(overrides that args and env cannot express)")
+		}
 		f.Text("scope", meaning.Unless(oauth.GetScope(), defaultScope))
 		if oidc != nil {
 			f.Text("token", "OIDC")

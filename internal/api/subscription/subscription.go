@@ -55,7 +55,7 @@ func TopicName(project, topic string) string {
 
 // SplitTopic returns the project and the ID in a topic's full name. For any other text, the project is "".
 func SplitTopic(name string) (project, id string) {
-	if parts := strings.Split(name, "/"); len(parts) == 4 && parts[0] == "projects" && parts[2] == "topics" {
+	if parts := strings.Split(name, "/"); len(parts) == 4 && parts[0] == "projects" && parts[1] != "" && parts[2] == "topics" {
 		return parts[1], parts[3]
 	}
 	return "", name

@@ -171,7 +171,7 @@ func allowsAlready(in Input, member string, sets members) bool {
 func (r *Result) addRevocations(in Input, unwanted, wanted []string, sets members) {
 	var present, gone []string
 	for _, member := range unwanted {
-		revocation := Revocation{Member: member, Derived: sets.formerCallers.Has(member)}
+		revocation := Revocation{Member: member, Derived: sets.formerCallers.Has(member) || mayBeCaller(in, member, sets)}
 		switch why := in.StillNeeded[member]; {
 		case sets.recordedAsRead.Has(member) && !sets.granted.Has(member): // a member recorded after the read may have been granted since
 			gone, r.Revoke = append(gone, member), append(r.Revoke, Revocation{Member: member, AlreadyGone: true})
@@ -189,6 +189,12 @@ func (r *Result) addRevocations(in Input, unwanted, wanted []string, sets member
 		present = append(present, member)
 	}
 	r.Recorded, r.Unconfirmed = r.Recorded.With(in.Record.Only(present)), in.Record.Only(gone)
+}
+
+// mayBeCaller reports whether exclusiveInvokers removes a service account that a caller, which allowCallers covers, may still run as.
+func mayBeCaller(in Input, member string, sets members) bool {
+	isAccount := iam.AccountOf(member) != member
+	return in.AllowCallers && isAccount && !sets.recorded.Has(member) && !sets.formerAttached.Has(member)
 }
 
 // timing returns the earliest time for a revocation that does not lock out one of the fleet's own callers. There is one exception:

@@ -64,7 +64,7 @@ func Run(ctx context.Context, client *cloudrun.Client, p *plan.Plan, o Options) 
 	// Then come the deploys. Each is followed by its revocations, unless those wait for callers.
 	r.dispatch(ctx, deploys, slices.Concat(r.nodes(p.Deploys), revocationsAfter(deploys)))
 	if p.IsForward {
-		r.failRolledBack(ctx, deploys)
+		r.failWithdrawn(ctx, deploys)
 	}
 	// Next come the revocations that have waited, since all callers have now rolled out.
 	r.revokeAfterCallers(ctx, deploys)
@@ -115,8 +115,8 @@ func (r *runner) nodes(planned []*plan.Node) []*dispatch.Node {
 		switch {
 		case p.Step != nil:
 			nodes[i] = r.tasks[p.Step.ID].node
-		case p.Ends != nil:
-			nodes[i] = &dispatch.Node{Work: &gate{runner: r, wave: p.Ends}}
+		case p.GateAfter != nil:
+			nodes[i] = &dispatch.Node{Work: &gate{runner: r, wave: p.GateAfter}}
 		default:
 			nodes[i] = &dispatch.Node{}
 		}

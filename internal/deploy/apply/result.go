@@ -26,6 +26,8 @@ type Result struct {
 	Outcome Outcome
 	// Error says why the step failed or was skipped. It is also set for a held step, unless the user asked for the pause.
 	Error string
+	// AwaitsPromotion is set if the step was skipped only because a revision in an earlier wave is paused.
+	AwaitsPromotion bool
 	// RollingOut is set if the step failed only because runcue stopped waiting. The rollout may still finish.
 	RollingOut bool
 	// LogURL links to the logs of a failed rollout or execution.
@@ -59,8 +61,9 @@ func Succeeded(results []Result) bool {
 	return !slices.ContainsFunc(results, func(r Result) bool { return !r.OK() })
 }
 
-// Undecided reports whether nothing has failed, but a revision is held although the user did not ask for that.
+// Undecided reports whether nothing has failed, but a revision is held although the user did not ask for that,
+// or a later wave waits for a promotion.
 func Undecided(results []Result) bool {
 	failed := slices.ContainsFunc(results, func(r Result) bool { return r.Outcome == Failed })
-	return !failed && slices.ContainsFunc(results, func(r Result) bool { return r.Outcome == Held && !r.OK() })
+	return !failed && slices.ContainsFunc(results, func(r Result) bool { return r.Outcome == Held && !r.OK() || r.AwaitsPromotion })
 }

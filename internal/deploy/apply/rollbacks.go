@@ -63,7 +63,7 @@ func (t *task) checkDependencies(ctx context.Context) (dispatch.State, bool) {
 		t.giveUpTurn()
 		<-finished
 	}
-	if i := slices.IndexFunc(t.watched, t.runner.rollbacks.isRolledBack); i >= 0 {
+	if i := slices.IndexFunc(t.watched, t.runner.rollbacks.isWithdrawn); i >= 0 {
 		t.turn.Return()
 		t.skip(t.watched[i].approved.Key + " was rolled back")
 		return dispatch.Failed, true
@@ -85,7 +85,7 @@ func (w *rollbackWatch) read(ctx context.Context, tasks []*task) {
 	})
 }
 
-func (w *rollbackWatch) isRolledBack(t *task) bool {
+func (w *rollbackWatch) isWithdrawn(t *task) bool {
 	_, found := w.withdrawn.Load(t)
 	return found
 }
@@ -110,8 +110,8 @@ func (r *runner) watchDependencies(nodes []*plan.Node) {
 	}
 }
 
-// failRolledBack fails each task whose resource was rolled back, or lost the release in another way, while the apply was running.
-func (r *runner) failRolledBack(ctx context.Context, tasks []*task) {
+// failWithdrawn fails each task whose resource was rolled back, or lost the release in another way, while the apply was running.
+func (r *runner) failWithdrawn(ctx context.Context, tasks []*task) {
 	busy := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.approved.IsIdle() })
 	if len(busy) > 1 { // a single task has just read its resource itself
 		r.rollbacks.read(ctx, slices.DeleteFunc(busy, func(t *task) bool {

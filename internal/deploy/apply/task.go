@@ -79,6 +79,9 @@ func (t *task) Open(failed dispatch.Work) dispatch.State {
 		t.end(t.verify(t.approved))
 	case failed != nil:
 		t.skip(t.whySkipped(failed))
+	case t.approved.Stop != nil:
+		t.result.AwaitsPromotion = t.approved.Stop.IsPause
+		t.skip(t.approved.Stop.Reason)
 	case t.refusal != nil:
 		t.fail(t.refusal)
 	default:

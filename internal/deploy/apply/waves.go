@@ -28,14 +28,10 @@ type gate struct {
 
 // Open passes on a failure in the wave, or starts the wait.
 func (g *gate) Open(failed dispatch.Work) dispatch.State {
-	switch paused := g.wave.Paused; {
-	case failed != nil:
-		return dispatch.Failed
-	case paused != nil:
-		g.reason = fmt.Sprintf(`%s in wave %d is paused; run "runcue promote", and then apply again`, paused.Key, g.wave.Number)
+	if failed != nil {
 		return dispatch.Failed
 	}
-	g.until = cmp.Or(g.wave.Since, time.Now()).Add(g.wave.Wait)
+	g.until = cmp.Or(g.wave.WaitStart, time.Now()).Add(g.wave.Wait)
 	if time.Until(g.until) > 0 {
 		g.runner.Observer.WaitingAfter(g.wave, g.until)
 	}
@@ -78,25 +74,37 @@ func (g *gate) check(ctx context.Context) error {
 			steps = append(steps, w.Released...)
 		}
 	}
-	current, err := parallel.ReadAll(ctx, steps, func(ctx context.Context, step *plan.Step) (kind.Root, error) {
-		return g.runner.client.Get(ctx, step.ID)
+	type read struct {
+		live kind.Root
+		err  error
+	}
+	reads, _ := parallel.ReadAll(ctx, steps, func(ctx context.Context, step *plan.Step) (r read, _ error) {
+		r.live, r.err = g.runner.client.Get(ctx, step.ID)
+		return r, nil // one failed read must not hide a rollback of another resource
 	})
-	if err != nil {
-		return err
-	}
+	var firstErr error
 	for _, step := range steps {
-		released, t := step.Live, g.runner.tasks[step.ID]
-		if t != nil && kind.Exists(t.settled) {
-			released = t.settled
-		}
-		how := release.Withdrawal(released, current[step])
-		if how == "" {
-			continue
-		}
-		g.reason = cmp.Or(g.reason, fmt.Sprintf("%s in wave %d %s", step.Key, step.Wave, how))
-		if t != nil {
-			g.runner.rollbacks.withdrawn.Store(t, withdrawal{how, current[step]})
+		if r := reads[step]; r.err == nil {
+			g.compare(step, r.live)
+		} else {
+			firstErr = cmp.Or(firstErr, r.err)
 		}
 	}
-	return nil
+	return firstErr
+}
+
+// compare sets g.reason if the live resource no longer runs what the step, or an earlier command, has released.
+func (g *gate) compare(step *plan.Step, live kind.Root) {
+	released, t := step.Live, g.runner.tasks[step.ID]
+	if t != nil && kind.Exists(t.settled) {
+		released = t.settled
+	}
+	how := release.Withdrawal(released, live)
+	if how == "" {
+		return
+	}
+	g.reason = cmp.Or(g.reason, fmt.Sprintf("%s in wave %d %s", step.Key, step.Wave, how))
+	if t != nil {
+		g.runner.rollbacks.withdrawn.Store(t, withdrawal{how, live})
+	}
 }

@@ -118,8 +118,14 @@ func TestAWaveThatLosesTheReleaseStopsTheLaterOnes(t *testing.T) {
 			}
 		}), "first in wave 1 was rolled back"},
 		"another tool deploys the old image": {
-			edit(func(s *runpb.Service) { s.Template.Containers[0].Image = "app:1" }), "first in wave 1 was given another image",
+			edit(func(s *runpb.Service) { s.Template.Containers[0].Image = "app:1" }), "first in wave 1 was deployed by another tool",
 		},
+		"another tool moves most of the traffic back": {edit(func(s *runpb.Service) {
+			s.Traffic[0].Percent = 1
+			s.Traffic = append(s.Traffic, &runpb.TrafficTarget{
+				Type: runpb.TrafficTargetAllocationType_TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION, Revision: "first-00001-abc", Percent: 99,
+			})
+		}), "first in wave 1 had traffic taken from the release"},
 		"another apply reverts the commit": {
 			func(c *cloud) { c.run(c.Context(), inWaves("app:1", "app:1")) }, "first in wave 1 has had another release",
 		},
@@ -140,4 +146,27 @@ func TestAWaveThatLosesTheReleaseStopsTheLaterOnes(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAResumedApplyWatchesTheWavesThatAreDone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCloud(t)
+		c.topLevel = `waves: [{regions: ["europe-west1"]}, {regions: ["us-east1"], wait: "` + waveWait.String() + `"}]`
+		services := func(image string) string {
+			return inWaves(image, image) + `, third: {region: "us-west1", template: containers: app: image: "` + image + `"}`
+		}
+		c.apply(services("app:1"), "first done, second done, third done")
+		ctx, cancel := context.WithTimeout(c.Context(), 10*time.Minute)
+		defer cancel()
+		c.run(ctx, services("app:2"))
+
+		time.AfterFunc(5*time.Minute, func() {
+			service := c.Service(idOf("first").FullName())
+			service.Template.Containers[0].Image = "app:1"
+			if err := c.Put(service); err != nil {
+				c.Error(err)
+			}
+		})
+		c.apply(services("app:2"), "first failed, second unchanged, third skipped")
+	})
 }

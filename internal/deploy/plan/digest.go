@@ -74,6 +74,9 @@ func (s *Step) digestDetails() string {
 	if s.Action == Delete {
 		return fmt.Sprint(s.Live.GetGeneration())
 	}
+	if s.Stop != nil {
+		return "skipped"
+	}
 	if s.Run != nil {
 		return s.Spec.Metadata + " run"
 	}

@@ -16,8 +16,8 @@ import (
 type Node struct {
 	Step  *Step
 	After []*Node
-	// Ends is set on the gate that stands between that wave and the later ones.
-	Ends *Wave
+	// GateAfter is set on the gate that stands between that wave and the later ones.
+	GateAfter *Wave
 }
 
 // Dependencies returns the steps that the node waits for: all its direct dependencies, and up to limit indirect ones, nearest first.
@@ -30,7 +30,7 @@ func (n *Node) Dependencies(limit int) []*Step {
 	for depth := 1; len(level) > 0 && limit > 0; depth++ {
 		var next []*Node
 		for _, earlier := range level {
-			if seen[earlier] || limit == 0 || earlier.Ends != nil {
+			if seen[earlier] || limit == 0 || earlier.GateAfter != nil {
 				continue
 			}
 			seen[earlier], next = true, append(next, earlier.After...)

@@ -29,7 +29,9 @@ type Step struct {
 	// DependsOn holds keys, for display. For a deletion they are the deletions that go first.
 	DependsOn []string
 	// Wave is counted from 1. It is 0 for a deletion or a rollback, and if the fleet has no waves.
-	Wave    int
+	Wave int
+	// Stop is set if the step must be skipped, because an earlier wave does not run the release.
+	Stop    *Stop
 	Changes []change.Change
 	// Notes say how runcue's record changes, and what the step waits for.
 	Notes, Warnings []string

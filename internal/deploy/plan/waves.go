@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/runcue/runcue/internal/api/readiness"
+	"github.com/runcue/runcue/internal/deploy/access"
+	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/release"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
@@ -16,17 +19,24 @@ import (
 // A Wave is the part of a plan that is released together.
 type Wave struct {
 	Number int
-	// Released holds the steps that the release changes. It also has a step for each resource that an unfinished release has changed
-	// already. In a promotion, such a step is not among the plan's steps.
+	// Released holds a step for each resource that the release changes, or that an earlier command has changed for it.
+	// In a promotion, a step of the second kind is not among the plan's steps.
 	Released []*Step
-	// Ahead holds the keys of those resources.
-	Ahead []string
+	// Unfinished holds the keys of the resources that have a release which has reached no later wave.
+	Unfinished []string
 	// Wait is how long the next wave waits once this one is done.
-	// If an earlier command has done all of this wave, Wait is only what is left, and it counts from Since.
-	Wait  time.Duration
-	Since time.Time
-	// Paused is a step that someone has paused before its promotion. The wave cannot be done, so no later one starts.
-	Paused *Step
+	// If an earlier command has done all of this wave, Wait is only what is left, and WaitStart is the time of the plan.
+	Wait      time.Duration
+	WaitStart time.Time
+	// Stop is set if the wave is not going to run the release.
+	Stop *Stop
+}
+
+// A Stop is the reason why changes must not take effect in the waves after one.
+type Stop struct {
+	Reason string
+	// IsPause is set if nothing is wrong, and a revision only waits for its promotion.
+	IsPause bool
 }
 
 // planWaves groups the steps into waves, and links them. entries and exits hold the barriers of each resource's group.
@@ -34,64 +44,33 @@ func (p *planner) planWaves(entries, exits map[string]*Node) {
 	if len(p.Fleet.Waves) == 0 {
 		return
 	}
-	keysOf := make([][]string, len(p.Fleet.Waves)+2) // by number
+	stepsOf := make([][]*Step, len(p.Fleet.Waves)+2) // by number
 	for _, key := range p.Selected {
-		n := p.Graph.Placement(key).Wave
-		keysOf[n] = append(keysOf[n], key)
+		step := p.stepInWave(key)
+		stepsOf[step.Wave] = append(stepsOf[step.Wave], step)
 	}
+	continued := p.continuedReleases(stepsOf)
 	var gate *Node
-	for n, keys := range keysOf {
-		if len(keys) == 0 {
+	var stop *Stop
+	for n, steps := range stepsOf {
+		if len(steps) == 0 {
 			continue
 		}
-		later := slices.Concat(keysOf[n+1:]...)
-		next := &Node{Ends: p.planWave(n, keys, later)}
-		for _, key := range keys {
-			if gate != nil && !slices.Contains(entries[key].After, gate) {
-				entries[key].After = append(entries[key].After, gate)
-			}
-			next.After = append(next.After, exits[key])
+		later := slices.Concat(stepsOf[n+1:]...)
+		next := &Node{GateAfter: p.planWave(steps, later, continued)}
+		for _, step := range steps {
+			step.enterWave(entries[step.Key], gate, stop)
+			next.After = append(next.After, exits[step.Key])
 		}
-		p.result.Waves, gate = append(p.result.Waves, next.Ends), nil
-		if slices.ContainsFunc(later, func(key string) bool { return p.steps[key] != nil && p.steps[key].Action != None }) {
+		if stop = cmp.Or(stop, next.GateAfter.Stop); stop != nil {
+			next.GateAfter.Wait = 0
+		}
+		p.result.Waves, gate = append(p.result.Waves, next.GateAfter), nil
+		if slices.ContainsFunc(later, func(s *Step) bool { return s.Action != None }) {
 			p.result.Deploys, gate = append(p.result.Deploys, next), next
 		}
 	}
 	slices.SortStableFunc(p.result.Steps, func(a, b *Step) int { return cmp.Compare(a.Wave, b.Wave) })
-}
-
-// planWave returns the wave of the keys. later holds the keys of the waves after it.
-func (p *planner) planWave(number int, keys, later []string) *Wave {
-	w := &Wave{Number: number}
-	reached := map[string]bool{}
-	for _, key := range later {
-		for _, id := range release.Served(p.Live.Get(p.Fleet.Resource(key).ID)) {
-			reached[id] = true
-		}
-	}
-	var changesNow bool
-	for _, key := range keys {
-		step := p.stepInWave(key)
-		id, isAhead := release.AheadOfLaterWaves(step.Live)
-		if isAhead = isAhead && !reached[id]; isAhead {
-			w.Ahead = append(w.Ahead, key)
-		}
-		if isAhead || step.isPartOfRelease() || step.Rollout.IsStuck() {
-			w.Released = append(w.Released, step)
-		}
-		switch {
-		case step.Rollout.Action == rollout.StayPaused && !p.NoTraffic:
-			w.Paused = cmp.Or(w.Paused, step)
-		case step.isPutToUse(), isAhead && !step.IsIdle():
-			changesNow = true
-		case isAhead && release.SettledAt(step.Live).After(w.Since):
-			w.Since = release.SettledAt(step.Live)
-		}
-	}
-	if p.isAwaited(number, later) {
-		w.setWait(p.Fleet.Waves[number-1].Wait, changesNow, p.Now)
-	}
-	return w
 }
 
 // stepInWave returns the resource's step, with its wave. It returns an idle step for a resource that a promotion leaves alone.
@@ -108,27 +87,97 @@ func (p *planner) stepInWave(key string) *Step {
 	return step
 }
 
-// isAwaited reports whether a later wave has changes that must wait out the wave's time.
-func (p *planner) isAwaited(number int, later []string) bool {
-	return !p.skipsWaits && number <= len(p.Fleet.Waves) &&
-		slices.ContainsFunc(later, func(key string) bool { return p.steps[key] != nil && p.steps[key].isPutToUse() })
-}
-
-func (w *Wave) setWait(declared time.Duration, changesNow bool, now time.Time) {
-	switch {
-	case changesNow:
-		w.Wait, w.Since = declared, time.Time{}
-	case !w.Since.IsZero():
-		// Since comes from the server's clock, which may be ahead.
-		w.Wait, w.Since = max(declared-max(now.Sub(w.Since), 0), 0), now
+// enterWave puts the step's entry barrier behind the gate, and applies the stop of an earlier wave. Either may be nil.
+func (s *Step) enterWave(entry, gate *Node, stop *Stop) {
+	if gate != nil && !slices.Contains(entry.After, gate) {
+		entry.After = append(entry.After, gate)
+	}
+	if stop != nil && s.takesEffect() {
+		s.Stop = stop
+		s.Warnf("it is skipped, because %s", stop.Reason)
 	}
 }
 
-// isPutToUse reports whether the step makes a change that takes effect. A revision that starts without traffic has no effect yet,
-// and a retry of another tool's failed deploy is not this release's change.
-func (s *Step) isPutToUse() bool {
-	return s.isPartOfRelease() && s.Rollout.Action != rollout.StartPaused && s.blocksDependants()
+// continuedReleases returns the IDs of the releases whose templates this plan deploys or promotes.
+func (p *planner) continuedReleases(stepsOf [][]*Step) map[string]bool {
+	ids := map[string]bool{}
+	for _, step := range slices.Concat(stepsOf...) {
+		switch in := p.intents[step.Key]; {
+		case in == nil || !step.deploys():
+		case in.promotion != nil:
+			ids[record.Of(step.Live).Rollout.Deployed().ID] = true
+		default:
+			ids[in.release.ID] = true
+		}
+	}
+	delete(ids, "")
+	return ids
 }
+
+// planWave returns the wave of the steps. later holds the steps of the waves after it.
+func (p *planner) planWave(steps, later []*Step, continued map[string]bool) *Wave {
+	w := &Wave{Number: steps[0].Wave}
+	var reached release.Reach
+	for _, step := range later {
+		reached.Add(step.Live)
+	}
+	var changesNow bool
+	var doneAt time.Time
+	for _, step := range steps {
+		state := record.Of(step.Live).Rollout
+		last, isUnfinished := state.LastRelease(), release.IsUnfinished(state, reached)
+		if isUnfinished && last.HasLaterWave {
+			w.Unfinished = append(w.Unfinished, step.Key)
+		}
+		hasRelease := last.HasLaterWave && (isUnfinished || continued[last.ID])
+		if hasRelease || isUnfinished || step.isPartOfRelease() || step.Rollout.IsStuck() {
+			w.Released = append(w.Released, step)
+		}
+		w.Stop = cmp.Or(w.Stop, p.stopBy(step, hasRelease))
+		changesNow = changesNow || step.takesEffect() || isUnfinished && readiness.Of(step.Live) == readiness.Reconciling
+		if settled := release.SettledAt(step.Live); isUnfinished && settled.After(doneAt) {
+			doneAt = settled
+		}
+	}
+	switch {
+	case p.skipsWaits || w.Number > len(p.Fleet.Waves) || !slices.ContainsFunc(later, (*Step).takesEffect):
+	case changesNow:
+		w.Wait = p.Fleet.Waves[w.Number-1].Wait
+	case !doneAt.IsZero():
+		elapsed := max(p.Now.Sub(doneAt), 0) // doneAt comes from the server's clock, which may be ahead
+		w.Wait, w.WaitStart = max(p.Fleet.Waves[w.Number-1].Wait-elapsed, 0), p.Now
+	}
+	return w
+}
+
+// stopBy returns the reason why the step's resource keeps the later waves from taking effect, or nil.
+// hasRelease is set if an earlier command has given the resource a release that the later waves are about to get.
+func (p *planner) stopBy(step *Step, hasRelease bool) *Stop {
+	who := fmt.Sprintf("%s in wave %d", step.Key, step.Wave)
+	if a := step.Rollout.Action; a == rollout.StayPaused || a == rollout.StartPaused {
+		return &Stop{Reason: who + ` is paused; run "runcue promote", and then apply again`, IsPause: true}
+	}
+	// A step that deploys or fails decides for itself whether the later waves start.
+	if !hasRelease || step.WritesTemplate || step.Rollout.Action != rollout.Done {
+		return nil
+	}
+	r := p.Fleet.Resource(step.Key)
+	if how := release.WhyNotInUse(step.Live, r.DeclaresTraffic() || r.TrafficIsUnmanaged()); how != "" {
+		return &Stop{Reason: who + " " + how + `; deploy a fix, run "runcue rollback --last", or select the later waves with --only`}
+	}
+	return nil
+}
+
+// takesEffect reports whether the step makes a change of the release that users can notice. That excludes a revision that starts
+// without traffic, the retry of another tool's failed deploy, and revocations that wait for the end of the apply.
+func (s *Step) takesEffect() bool {
+	late := len(s.Access.Revocations(access.AfterCallers))
+	onlyRevokesLate := late > 0 && late == len(s.Changes) && !s.deploys()
+	return s.isPartOfRelease() && s.Rollout.Action != rollout.StartPaused && s.blocksDependants() && !onlyRevokesLate
+}
+
+// deploys reports whether the step writes a template, runs one, or gives one traffic.
+func (s *Step) deploys() bool { return s.WritesTemplate || s.Run != nil || s.Rollout.Moves() }
 
 // lastWaveOf returns the highest wave among the keys, or 0 if the fleet has no waves.
 func (p *planner) lastWaveOf(keys []string) int {
@@ -139,11 +188,11 @@ func (p *planner) lastWaveOf(keys []string) int {
 	return last
 }
 
-// waveLines describes the declared waits that apply makes, for the digest. What is left of an earlier wait changes all the time.
+// waveLines describes the waits, for the digest. It leaves out what is left of an earlier wait, which changes all the time.
 func waveLines(waves []*Wave) []string {
 	var lines []string
 	for _, w := range waves {
-		if w.Wait > 0 && w.Since.IsZero() {
+		if w.Wait > 0 && w.WaitStart.IsZero() {
 			lines = append(lines, fmt.Sprintf("wave %d waits %v", w.Number, w.Wait))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/readiness"
 	"github.com/runcue/runcue/internal/api/traffic"
+	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/rollout"
@@ -91,6 +92,8 @@ func undo(p *plan.Plan, in plan.Input, s subject, release string) bool {
 	switch {
 	case created:
 		stays = "was created by the release, and stays"
+	case s.RunOn == fleet.OnCreate:
+		stays = "runs only once, so it keeps its template"
 	case s.isMigration(live):
 		stays = "is a migration, so it keeps its template, and what it has run is not undone"
 	case len(entries) == 0:

@@ -84,7 +84,7 @@ func (s Status) Failure() string {
 
 // Healthy reports whether the resource exists, has no Failure, and has no subscription that is broken.
 func (s Status) Healthy() bool {
-	isBroken := func(each Subscription) bool { return each.State == Broken }
+	isBroken := func(each Subscription) bool { return each.Failure != "" }
 	return s.State != readiness.Missing && s.Failure() == "" && !slices.ContainsFunc(s.Subscriptions, isBroken)
 }
 
@@ -153,7 +153,7 @@ func markAhead(statuses []Status, in plan.Input, p *plan.Plan) {
 	}
 	last := in.LastRelease().ID
 	for _, wave := range p.Waves {
-		for _, key := range wave.Ahead {
+		for _, key := range wave.Unfinished {
 			i, _ := slices.BinarySearch(in.Selected, key)
 			statuses[i].IsAhead = record.Of(statuses[i].Live).Rollout.LastRelease().ID == last
 		}

@@ -18,7 +18,7 @@ import (
 type Subscription struct {
 	Name, ID, Topic string
 	State           SubscriptionState
-	// Failure says why the service gets no messages from a subscription that exists.
+	// Failure says why the service gets no messages from it. It is empty for one that has not been applied yet.
 	Failure string
 }
 
@@ -33,39 +33,52 @@ const (
 	Undeclared SubscriptionState = "undeclared" // it keeps pushing until it is pruned
 )
 
-func subscriptionsOf(r *fleet.Resource, live kind.Root, read subscriptions.Planner) []Subscription {
+func subscriptionsOf(r *fleet.Resource, service kind.Root, read subscriptions.Planner) []Subscription {
 	var all []Subscription
-	target, declared := r.Target(live), map[string]bool{}
+	target, recorded := r.Target(service), record.Of(service).Attachments[subscriptions.Field]
+	declared := map[string]bool{}
 	for _, s := range r.Subscriptions {
 		id := s.IDFor(r.ID)
 		declared[id.Name] = true
-		each := Subscription{Name: s.Name, ID: id.Name, Topic: s.Topic, State: Pushing, Failure: whyNotPushing(read.Live[id], target)}
-		if read.Live[id] == nil {
+		each := Subscription{Name: s.Name, ID: id.Name, Topic: s.Topic, State: Pushing}
+		switch live := read.Live[id]; {
+		case live == nil && recorded[id.Name].Name == "":
 			each.State = Missing
-		} else if each.Failure != "" {
-			each.State = Broken
+		case live == nil:
+			each.State, each.Failure = Missing, "it was deleted or could not be created, so the service gets none of its topic's messages"
+		case read.HasLostDeadLetterTopic(r.Project, s):
+			each.State, each.Failure = Broken, "its dead-letter topic does not exist"
+		default:
+			each = each.check(live, service, target)
 		}
 		all = append(all, each)
 	}
-	recorded := record.Of(live).Attachments[subscriptions.Field]
 	for _, id := range slices.Sorted(maps.Keys(recorded)) {
-		if found := read.Live[subscription.ID{Project: r.Project, Name: id}]; !declared[id] && subscription.PushesTo(found, target) {
-			all = append(all, Subscription{Name: recorded[id].Name, ID: id, Topic: subscription.Read(found, target).Topic, State: Undeclared})
+		if live := read.Live[subscription.ID{Project: r.Project, Name: id}]; !declared[id] && subscription.PushesTo(live, target) {
+			each := Subscription{Name: recorded[id].Name, ID: id, Topic: subscription.Read(live, target).Topic, State: Undeclared}
+			if !subscription.HasLostTopic(live) { // that may be why it was replaced, and it can still deliver its backlog
+				each = each.check(live, service, target)
+			}
+			all = append(all, each)
 		}
 	}
 	return all
 }
 
-func whyNotPushing(live *pubsubpb.Subscription, target invoke.Target) string {
+// check returns s, marked as broken if the service does not get the live subscription's messages.
+func (s Subscription) check(live *pubsubpb.Subscription, service kind.Root, target invoke.Target) Subscription {
 	switch {
-	case live == nil:
-		return ""
 	case subscription.HasLostTopic(live):
-		return "its topic was deleted or has detached it, so it gets no new messages"
+		s.Failure = "its topic was deleted or has detached it, so it gets no new messages"
 	case subscription.IsPull(live):
-		return "someone has stopped its pushes, so its messages are piling up"
+		s.Failure = "someone has stopped its pushes, so its messages are piling up"
 	case !subscription.PushesTo(live, target):
-		return "it delivers somewhere else"
+		s.Failure = "it delivers somewhere else"
+	case !invoke.IsReachable(kind.AsService(service)):
+		s.Failure = "the service's settings keep Pub/Sub from calling it"
+	default:
+		return s
 	}
-	return ""
+	s.State = Broken
+	return s
 }

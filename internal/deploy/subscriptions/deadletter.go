@@ -79,3 +79,12 @@ func (o operation) grantToAgent(ctx context.Context, role string) error {
 	}
 	return nil
 }
+
+// HasLostDeadLetterTopic reports whether the subscription of a service in the project has a dead-letter topic that does not exist.
+func (p Planner) HasLostDeadLetterTopic(project string, s subscription.Subscription) bool {
+	if s.DeadLetter == nil {
+		return false
+	}
+	policy, wasRead := p.Policies[subscription.TopicName(project, s.DeadLetter.Topic)]
+	return wasRead && policy == nil
+}

@@ -9,8 +9,11 @@ import (
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/fieldpath"
 	"github.com/runcue/runcue/internal/api/iam"
+	"github.com/runcue/runcue/internal/api/invoke"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/subscription"
 	"github.com/runcue/runcue/internal/config/fleet"
@@ -28,8 +31,15 @@ type Planner struct {
 	Live map[subscription.ID]*pubsubpb.Subscription
 	// Policies holds the IAM policies that dead letters depend on, by full name.
 	Policies map[string]*iampb.Policy
-	// subscribed is the set of topics that have a live or a declared subscription, by full name.
+	// subscribed is the set of topics that have a subscription after the apply, by full name.
 	subscribed map[string]bool
+	// awaited holds each topic's declared subscriptions that do not exist yet.
+	awaited map[string][]newSubscription
+}
+
+type newSubscription struct {
+	id    string
+	owner addr.ID
 }
 
 // Field returns the constant Field.
@@ -64,12 +74,29 @@ func (p Planner) Plan(owner attach.Owner, id string) (attach.Change, error) {
 		return p.planWrite(o, live, owner.Prune)
 	case !wasRecorded: // another apply has just added it
 		return attach.Change{Entry: recorded}, nil
-	case subscription.PushesTo(live, o.target) && !owner.Prune:
-		return attach.Change{Entry: recorded, LiveGrant: grantFor(live), Warnings: []string{fmt.Sprintf(
-			"the subscription %s has left the configuration, and keeps working; --prune deletes it, with any messages that it still holds", id),
-		}}, nil
+	case subscription.PushesTo(live, o.target):
+		if why := p.whyKept(owner, live); why != "" {
+			warning := "the subscription " + id + " has left the configuration, " + why
+			return attach.Change{Entry: recorded, LiveGrant: grantFor(live), Warnings: []string{warning}}, nil
+		}
 	}
 	return planRemoval(o, live, recorded), nil
+}
+
+// whyKept says why a subscription that its service no longer declares is not deleted, or returns "".
+func (p Planner) whyKept(owner attach.Owner, live *pubsubpb.Subscription) string {
+	// A step deletes its own subscriptions after it has created the new ones. But it does not wait for those of another service.
+	replacements := p.awaited[live.GetTopic()]
+	i := slices.IndexFunc(replacements, func(s newSubscription) bool { return s.owner != owner.ID })
+	switch {
+	case owner.Prune && i < 0:
+		return ""
+	case owner.Prune:
+		return "but stays until " + replacements[i].id + " exists, so that its topic does not drop messages meanwhile; prune again after this apply"
+	case !invoke.IsReachable(kind.AsService(owner.Config.Written)):
+		return "and the service's settings keep it from delivering; its messages pile up until they expire or --prune deletes it"
+	}
+	return "and keeps working; --prune deletes it, with any messages that it still holds"
 }
 
 // planRemoval takes a subscription out of the record. It deletes the subscription only if that pushes to its owner.
@@ -110,11 +137,9 @@ func (p Planner) planWrite(o operation, live *pubsubpb.Subscription, prune bool)
 		c.Warnings = append(c.Warnings,
 			fmt.Sprintf("someone has stopped the pushes of the subscription %s, and this starts them again", o.id.Name))
 	}
-	if meaning.Touches(diffs, fieldpath.Of("deadLetterPolicy.deadLetterTopic")) {
-		c.Warnings = append(c.Warnings, p.deadLetterWarnings(o)...)
-	}
-	c.Prerequisites = o.prerequisites(wanted, diffs)
-	if c.Diffs = attach.Under(Field, o.name, append(diffs, p.missingGrants(o)...)...); len(c.Diffs) > 0 {
+	diffs = append(diffs, p.missingGrants(o)...)
+	c.Warnings, c.Prerequisites = append(c.Warnings, p.deadLetterWarnings(o)...), o.prerequisites(wanted, diffs)
+	if c.Diffs = attach.Under(Field, o.name, diffs...); len(c.Diffs) > 0 {
 		c.Operation = o
 	}
 	return c, nil
@@ -143,8 +168,8 @@ func (o operation) compare(live *pubsubpb.Subscription) (*pubsubpb.Subscription,
 	case live == nil:
 	case !o.owns(live):
 		return nil, nil, diag.RefuseField(fieldpath.Path{Field, o.name}, "subscription-taken",
-			"the subscription %s exists and does not push to this service; give this one another id, or hand that one over with "+
-				`"gcloud pubsub subscriptions modify-push-config %[1]s --push-endpoint %s"`, o.id.Name, o.target.URL())
+			"the subscription %s exists and does not push to this service; give this one another id, and delete that one once it is empty",
+			o.id.Name)
 	case subscription.HasLostTopic(live):
 		return nil, nil, diag.RefuseField(fieldpath.Path{Field, o.name, "topic"}, "subscription-immutable",
 			"the subscription %s gets no new messages, because its topic was deleted or has detached it; make sure that the topic exists, then %s",
@@ -170,7 +195,7 @@ func (o operation) prerequisites(wanted *pubsubpb.Subscription, diffs []meaning.
 		switch d.Path[len(d.Path)-1] {
 		case "topic":
 			p.Topic = wanted.GetTopic()
-		case "deadLetterTopic":
+		case "deadLetterTopic", publisherRole:
 			p.Topic = wanted.GetDeadLetterPolicy().GetDeadLetterTopic()
 		case "serviceAccount":
 			p.Account = subscription.AccountOf(wanted)

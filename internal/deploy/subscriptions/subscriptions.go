@@ -39,22 +39,42 @@ func (t Type) Read(ctx context.Context, owners []attach.Owner) (attach.Planner, 
 	if err != nil {
 		return nil, err
 	}
-	p := Planner{Client: t.Client, Live: map[subscription.ID]*pubsubpb.Subscription{}, subscribed: map[string]bool{}}
+	p := Planner{Client: t.Client, Live: map[subscription.ID]*pubsubpb.Subscription{}}
 	for _, list := range lists {
 		maps.Copy(p.Live, list)
 	}
-	for _, live := range p.Live {
-		p.subscribed[live.GetTopic()] = true
-	}
+	p.indexTopics(owners)
 	var withGrants []string
 	for _, owner := range owners {
 		for _, s := range declaredBy(owner) {
-			p.subscribed[subscription.TopicName(owner.ID.Project, s.Topic)] = true
 			withGrants = append(withGrants, p.policiesToRead(owner, s)...)
 		}
 	}
 	p.Policies, err = parallel.ReadAll(ctx, withGrants, t.policyIfFound)
 	return p, err
+}
+
+// indexTopics fills in subscribed and awaited.
+func (p *Planner) indexTopics(owners []attach.Owner) {
+	p.subscribed, p.awaited = map[string]bool{}, map[string][]newSubscription{}
+	pruned := map[subscription.ID]bool{}
+	for _, owner := range owners {
+		for id := range owner.Recorded[Field] {
+			pruned[subscription.ID{Project: owner.ID.Project, Name: id}] = owner.Prune
+		}
+		for _, s := range declaredBy(owner) {
+			id, topic := s.IDFor(owner.ID), subscription.TopicName(owner.ID.Project, s.Topic)
+			p.subscribed[topic] = true
+			if p.Live[id] == nil {
+				p.awaited[topic] = append(p.awaited[topic], newSubscription{id.Name, owner.ID})
+			}
+		}
+	}
+	for id, live := range p.Live {
+		if !pruned[id] {
+			p.subscribed[live.GetTopic()] = true
+		}
+	}
 }
 
 // policyIfFound returns nil for a topic or a subscription that does not exist. Preflight reports a missing topic.
