@@ -133,6 +133,12 @@ func (p *Proposal) readCallers(ctx context.Context) (*callers.Index, error) {
 	}
 	live := snapshot.Of(fresh.inventory.Resources)
 	live.Unlisted = unlisted
+	for id, revision := range p.revisions {
+		// A resource that has been created again may reuse the name of a revision.
+		if revision != nil && !live.Get(id.Owner).GetCreateTime().AsTime().After(revision.GetCreateTime().AsTime()) {
+			live.Revisions[id] = revision
+		}
+	}
 	index := callers.NewIndex(p.fleet, live, nil)
 	if len(index.Missing) == 0 {
 		return index, nil

@@ -23,12 +23,14 @@ import (
 type liveReader struct {
 	connection
 	inventory *cloudrun.Inventory
+	// revisions holds the revisions that have been read. Their templates never change.
+	revisions map[snapshot.RevisionID]*runpb.Revision
 	// listed holds the locations that listBestEffort has covered.
 	listed []addr.Location
 }
 
 func newLiveReader(conn connection) *liveReader {
-	return &liveReader{connection: conn, inventory: conn.client.NewInventory()}
+	return &liveReader{connection: conn, inventory: conn.client.NewInventory(), revisions: map[snapshot.RevisionID]*runpb.Revision{}}
 }
 
 // newReader connects to the target. The caller must close the reader.
@@ -74,12 +76,13 @@ func (r *liveReader) readSelected(ctx context.Context, c compiled) error {
 	if err := r.inventory.Read(ctx, idsOf(c.fleet, needed)); err != nil {
 		return err
 	}
-	dependsOnCallers := func(key string) bool {
-		res := c.fleet.Resource(key)
-		return access.DependsOnCallers(res, r.get(res))
-	}
+	dependsOnCallers := make([]bool, len(c.selected))
+	parallel.For(len(c.selected), func(i int) { // this is the first use of the records, and decoding them is slow
+		res := c.fleet.Resource(c.selected[i])
+		dependsOnCallers[i] = access.DependsOnCallers(res, r.get(res))
+	})
 	hasSkippedRun := func(key string) bool { return plan.HasSkippedRun(r.get(c.fleet.Resource(key))) }
-	if slices.ContainsFunc(c.selected, dependsOnCallers) {
+	if slices.Contains(dependsOnCallers, true) {
 		r.listBestEffort(ctx, c.fleet, nil)
 	} else if !slices.ContainsFunc(needed, hasSkippedRun) {
 		return nil
@@ -93,6 +96,7 @@ func (r *liveReader) readRevisions(ctx context.Context, live snapshot.Snapshot, 
 		return r.client.Revision(ctx, id.Owner, id.Name)
 	})
 	maps.Copy(live.Revisions, revisions)
+	maps.Copy(r.revisions, revisions)
 	return err
 }
 

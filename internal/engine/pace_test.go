@@ -128,7 +128,9 @@ func TestThrottledReadsDoNotDelayOtherRegions(t *testing.T) {
 		start := time.Now()
 		s.SetHook(func(_ context.Context, call emulator.Call) error {
 			elsewhere := strings.Contains(call.Resource, "us-east1")
-			if waited := time.Since(start); elsewhere && call.Method != "GetService" && waited > 10*time.Second {
+			// The check for rollbacks reads every region at the end of the apply.
+			isRead := call.Method == "GetService" || call.Method == "ListServices"
+			if waited := time.Since(start); elsewhere && !isRead && waited > 10*time.Second {
 				t.Errorf("%s waited %v for another region", call.Resource, waited)
 			} else if !elsewhere && call.Method == "GetService" && waited < time.Minute {
 				return emulator.FaultQuota

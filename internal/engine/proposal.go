@@ -6,12 +6,15 @@ import (
 	"slices"
 	"sync"
 
+	"cloud.google.com/go/run/apiv2/runpb"
+
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/graph"
 	"github.com/runcue/runcue/internal/deploy/apply"
 	"github.com/runcue/runcue/internal/deploy/change"
 	"github.com/runcue/runcue/internal/deploy/metrics"
 	"github.com/runcue/runcue/internal/deploy/plan"
+	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/diag"
 )
 
@@ -23,6 +26,8 @@ type Proposal struct {
 	fleet   *fleet.Fleet
 	options plan.Options
 	conn    connection
+	// revisions holds those that the plan has read.
+	revisions map[snapshot.RevisionID]*runpb.Revision
 	// secrets returns the credentials of the whole fleet, to hide in logs.
 	secrets func() []string
 	// anonymous is the set of IDs of public services that are checked without an ID token, because no token is available.
@@ -33,7 +38,9 @@ type Proposal struct {
 func (c compiled) proposal(p *plan.Plan, o plan.Options, r *liveReader) *Proposal {
 	values := c.valuesOf(p, r)
 	values.HideEverywhere()
-	return &Proposal{Plan: p, Graph: c.graph, fleet: c.fleet, options: o, conn: r.connection, secrets: sync.OnceValue(values.Secrets)}
+	return &Proposal{
+		Plan: p, Graph: c.graph, fleet: c.fleet, options: o, conn: r.connection, revisions: r.revisions, secrets: sync.OnceValue(values.Secrets),
+	}
 }
 
 // valuesOf returns the values to search for credentials: the plan's changes, and every declared or live resource, selected or not.

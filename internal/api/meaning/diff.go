@@ -74,8 +74,9 @@ func Contents(spec kind.Root) []Difference {
 // It is much cheaper than Contents.
 func Texts(r kind.Root) iter.Seq2[fieldpath.Path, string] {
 	return func(yield func(fieldpath.Path, string) bool) {
-		for _, l := range leaves(nil, nil, Spec(r).ProtoReflect()) {
-			if text := l.text(); text != "" && !yield(l.path, text) {
+		for _, l := range leaves(nil, nil, r.ProtoReflect()) {
+			isMetadata := l.field.Name() == "name" && len(l.path) == 1 || l.field.IsMap() && isMetadataKey(l.path[len(l.path)-1])
+			if text := l.text(); text != "" && !isMetadata && !yield(l.path, text) {
 				return
 			}
 		}

@@ -20,11 +20,11 @@ type leaf struct {
 	value protoreflect.Value
 }
 
-// leaves flattens a message, in the order of its descriptor.
+// leaves flattens the fields of a message that a user may declare, in the order of its descriptor.
 func leaves(into []leaf, at fieldpath.Path, m protoreflect.Message) []leaf {
 	name := kind.NameField(m.Descriptor())
 	for fd := range fields(m) {
-		if !m.Has(fd) || fd == name {
+		if !m.Has(fd) || fd == name || kind.OutsideSpec(fd) {
 			continue
 		}
 		path, v := at.Child(fd.JSONName()), m.Get(fd)

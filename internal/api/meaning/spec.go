@@ -57,3 +57,8 @@ func clearOutsideSpec(m protoreflect.Message) {
 		return true
 	})
 }
+
+// isMetadataKey reports whether a label or an annotation belongs to runcue, Cloud Run or one of its clients.
+func isMetadataKey(key string) bool {
+	return key == FleetLabel || key == RecordAnnotation || Reserved(key) || strings.HasPrefix(key, ClientNamespace)
+}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/plan"
@@ -76,13 +77,20 @@ func (w *rollbackWatch) read(ctx context.Context, tasks []*task) {
 	_ = parallel.Each(ctx, tasks, func(ctx context.Context, t *task) error {
 		_, _, _ = w.reads.Do(t.approved.ID.FullName(), func() (any, error) {
 			live, err := w.client.Get(ctx, t.approved.ID)
-			if err == nil && release.RolledBackSince(t.settled, live) {
-				w.withdrawn.Store(t, withdrawal{"was rolled back", live})
+			if err == nil {
+				w.note(t, live)
 			}
 			return live, err
 		})
 		return nil // one failed read must not cancel the others
 	})
+}
+
+// note remembers the task if a later read shows that its resource has been rolled back.
+func (w *rollbackWatch) note(t *task, live kind.Root) {
+	if live.GetGeneration() > t.settled.GetGeneration() && release.RolledBackSince(t.settled, live) {
+		w.withdrawn.Store(t, withdrawal{"was rolled back", live})
+	}
 }
 
 func (w *rollbackWatch) isWithdrawn(t *task) bool {
@@ -113,10 +121,16 @@ func (r *runner) watchDependencies(nodes []*plan.Node) {
 // failWithdrawn fails each task whose resource was rolled back, or lost the release in another way, while the apply was running.
 func (r *runner) failWithdrawn(ctx context.Context, tasks []*task) {
 	busy := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.approved.IsIdle() })
-	if len(busy) > 1 { // a single task has just read its resource itself
-		r.rollbacks.read(ctx, slices.DeleteFunc(busy, func(t *task) bool {
-			return !t.canBeRolledBack() || t.result.Outcome != Done || !t.approved.NewRevision && !t.approved.Rollout.Moves()
-		}))
+	var ids []addr.ID
+	for _, t := range busy {
+		hasNewTraffic := t.result.Outcome == Done && (t.approved.NewRevision || t.approved.Rollout.Moves())
+		if t.canBeRolledBack() && hasNewTraffic && len(busy) > 1 { // a single task has just read its resource itself
+			ids = append(ids, t.approved.ID)
+		}
+	}
+	current, _ := r.client.GetMany(ctx, ids) // a resource that cannot be read keeps its result
+	for id, live := range current {
+		r.rollbacks.note(r.tasks[id], live)
 	}
 	for _, t := range tasks {
 		if found, ok := r.rollbacks.withdrawn.Load(t); ok {

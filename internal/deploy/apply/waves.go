@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/deploy/dispatch"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/release"
-	"github.com/runcue/runcue/internal/parallel"
 )
 
 // gatePoll is how often a gate reads the earlier waves while it waits, so that a rollback ends the apply early.
@@ -74,23 +74,21 @@ func (g *gate) check(ctx context.Context) error {
 			steps = append(steps, w.Released...)
 		}
 	}
-	type read struct {
-		live kind.Root
-		err  error
-	}
-	reads, _ := parallel.ReadAll(ctx, steps, func(ctx context.Context, step *plan.Step) (r read, _ error) {
-		r.live, r.err = g.runner.client.Get(ctx, step.ID)
-		return r, nil // one failed read must not hide a rollback of another resource
-	})
-	var firstErr error
+	current, err := g.runner.client.GetMany(ctx, idsOf(steps))
 	for _, step := range steps {
-		if r := reads[step]; r.err == nil {
-			g.compare(step, r.live)
-		} else {
-			firstErr = cmp.Or(firstErr, r.err)
+		if live, wasRead := current[step.ID]; wasRead {
+			g.compare(step, live)
 		}
 	}
-	return firstErr
+	return err
+}
+
+func idsOf(steps []*plan.Step) []addr.ID {
+	ids := make([]addr.ID, len(steps))
+	for i, step := range steps {
+		ids[i] = step.ID
+	}
+	return ids
 }
 
 // compare sets g.reason if the live resource no longer runs what the step, or an earlier command, has released.

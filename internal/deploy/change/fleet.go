@@ -1,10 +1,12 @@
 package change
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/api/schedule"
 	"github.com/runcue/runcue/internal/api/subscription"
+	"github.com/runcue/runcue/internal/parallel"
 	"github.com/runcue/runcue/internal/secret"
 )
 
@@ -88,18 +91,18 @@ func (c *Change) hideGuessed(credentials known) {
 type findings struct {
 	parts []string
 	// searched is the set of name and value pairs that have been searched. Most values occur many times in a fleet.
-	searched map[[2]string]bool
+	searched map[namedText]bool
 	// args maps the listKey of a container's arguments to the spans to hide in each argument.
 	// The spans are found per container, because the meaning of a flag depends on the command or the image.
 	args map[string][][]secret.Span
 }
 
 func search(f Fleet) *findings {
-	found := &findings{searched: map[[2]string]bool{}, args: map[string][][]secret.Span{}}
+	found := &findings{searched: map[namedText]bool{}, args: map[string][][]secret.Span{}}
+	for _, suspect := range suspectsIn(f.Resources) {
+		found.searchText(suspect.name, suspect.text)
+	}
 	for _, r := range f.Resources {
-		for at, text := range meaning.Texts(r) {
-			found.searchText(nameOf(at), text)
-		}
 		for _, container := range kind.WorkloadOf(r).GetContainers() {
 			found.searchCommandLine(container)
 		}
@@ -114,6 +117,26 @@ func search(f Fleet) *findings {
 		found.parts = append(found.parts, SecretsIn(changes)...)
 	}
 	return found
+}
+
+// A namedText is a string value, with the name that is used to guess whether it is a credential.
+type namedText struct{ name, text string }
+
+// suspectsIn returns the distinct values in the resources that hold a credential. A large fleet has many values, so it uses all cores.
+func suspectsIn(resources []kind.Root) []namedText {
+	byResource := make([][]namedText, len(resources))
+	var seen sync.Map
+	parallel.For(len(resources), func(i int) {
+		for at, text := range meaning.Texts(resources[i]) {
+			value := namedText{nameOf(at), text}
+			if _, isRepeat := seen.LoadOrStore(value, true); !isRepeat && len(secret.Find(value.name, text)) > 0 {
+				byResource[i] = append(byResource[i], value)
+			}
+		}
+	})
+	suspects := slices.Concat(byResource...)
+	slices.SortFunc(suspects, func(a, b namedText) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.text, b.text)) })
+	return suspects
 }
 
 func (f *findings) searchSchedule(s schedule.Schedule) {
@@ -131,7 +154,7 @@ func (f *findings) searchSchedule(s schedule.Schedule) {
 
 // isNew marks the name and value pair as searched, and reports whether it had not been searched before.
 func (f *findings) isNew(name, value string) bool {
-	key := [2]string{name, value}
+	key := namedText{name, value}
 	seen := f.searched[key]
 	f.searched[key] = true
 	return !seen

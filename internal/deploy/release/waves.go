@@ -79,9 +79,9 @@ func Withdrawal(earlier, later kind.Root) string {
 	switch {
 	case !kind.Exists(earlier):
 		return ""
-	case !kind.Exists(later):
+	case !kind.Exists(later) || later.GetUid() != earlier.GetUid():
 		return "was deleted"
-	case earlier.GetGeneration() == later.GetGeneration():
+	case later.GetGeneration() <= earlier.GetGeneration():
 		return ""
 	case RolledBackSince(earlier, later):
 		return "was rolled back"

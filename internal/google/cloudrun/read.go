@@ -1,9 +1,11 @@
 package cloudrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"cloud.google.com/go/run/apiv2/runpb"
@@ -12,6 +14,7 @@ import (
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/google/transport"
+	"github.com/runcue/runcue/internal/parallel"
 )
 
 // Get reads one resource. The result is absent if it does not exist.
@@ -33,6 +36,38 @@ func (c *Client) GetInTurn(ctx context.Context, permit *transport.Permit, id add
 		return id.Kind.Absent(), nil
 	}
 	return live, err
+}
+
+// GetMany reads the resources, and returns those that it could read, with the first error. Where many are in one collection,
+// it lists them to save quota. A list may lag, so the result can be older than a version that the caller has already seen.
+func (c *Client) GetMany(ctx context.Context, ids []addr.ID) (map[addr.ID]kind.Root, error) {
+	const worthListing = 20
+	counts := map[addr.Collection]int{}
+	var large []addr.Collection
+	for _, id := range ids {
+		if counts[id.Collection()]++; counts[id.Collection()] == worthListing {
+			large = append(large, id.Collection())
+		}
+	}
+	listed := c.NewInventory()
+	_ = listed.List(ctx, large) // what a list does not return is read on its own
+
+	var mu sync.Mutex
+	var firstErr error
+	found := make(map[addr.ID]kind.Root, len(ids))
+	_ = parallel.Each(ctx, ids, func(ctx context.Context, id addr.ID) (err error) {
+		live := listed.Resources[id]
+		if live == nil {
+			live, err = c.Get(ctx, id)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if firstErr = cmp.Or(firstErr, err); err == nil {
+			found[id] = live
+		}
+		return nil // one failed read must not cancel the others
+	})
+	return found, firstErr
 }
 
 // A listing holds the resources that the server listed, and the regions that it could not reach.

@@ -29,6 +29,7 @@ import (
 // options are the command's flags.
 type options struct {
 	rows     []string
+	growth   []string // the shapes to measure in place of the rows
 	services int
 	runs     int
 	tofu     string // the program, or empty to leave OpenTofu out
@@ -77,13 +78,18 @@ func run(ctx context.Context, args []string) error {
 }
 
 func parseOptions(args []string) (options, error) {
-	var names []string
+	var names, shapeNames []string
+	for _, sh := range shapes() {
+		shapeNames = append(shapeNames, sh.name)
+	}
 	for _, r := range rows() {
 		names = append(names, r.name)
 	}
 	var opts options
 	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
 	flags.StringSliceVar(&opts.rows, "rows", names, "the rows to measure")
+	flags.StringSliceVar(&opts.growth, "growth", nil, "measure every command on these kinds of fleet at two sizes, in place of the rows")
+	flags.Lookup("growth").NoOptDefVal = strings.Join(shapeNames, ",")
 	flags.IntVar(&opts.services, "services", 1000, "the size of the fleet; some rows use a tenth of it, or ten times it")
 	flags.IntVar(&opts.runs, "runs", 5, "runs of each command that writes nothing, of which the median counts")
 	flags.StringVar(&opts.tofu, "tofu", "tofu", "the OpenTofu program, or empty to leave it out")
@@ -93,10 +99,8 @@ func parseOptions(args []string) (options, error) {
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}
-	for _, name := range opts.rows {
-		if !slices.Contains(names, name) {
-			return opts, fmt.Errorf("unknown row %q; use any of %s", name, strings.Join(names, ","))
-		}
+	if err := errors.Join(checkNames("row", opts.rows, names), checkNames("kind of fleet", opts.growth, shapeNames)); err != nil {
+		return opts, err
 	}
 	if opts.services < 10*layers || opts.runs < 1 || flags.NArg() > 0 {
 		return opts, errors.New("want only flags, with --services at least 40 and --runs at least 1")
@@ -120,6 +124,15 @@ func parseOptions(args []string) (options, error) {
 	return opts, err
 }
 
+func checkNames(noun string, given, known []string) error {
+	for _, name := range given {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("unknown %s %q; use any of %s", noun, name, strings.Join(known, ","))
+		}
+	}
+	return nil
+}
+
 // measureRows prints each row as soon as it is measured.
 func measureRows(ctx context.Context, opts options) error {
 	switch {
@@ -131,6 +144,9 @@ func measureRows(ctx context.Context, opts options) error {
 	}
 	b := newBench(opts)
 	defer b.close()
+	if len(opts.growth) > 0 {
+		return b.measureGrowth(ctx, os.Stdout)
+	}
 	writeHeader(os.Stdout)
 	for _, r := range rows() {
 		if !slices.Contains(opts.rows, r.name) {

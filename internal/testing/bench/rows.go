@@ -106,7 +106,7 @@ func (b *bench) vetBesideCue(ctx context.Context, work string, st style) (result
 		ratios = append(ratios, ratio(ourRun.CPU, theirRun.CPU))
 	}
 	r := result{work: work, costs: map[tool]cost{runcue: medianCost(ourRuns), cue: medianCost(theirRuns)}}
-	r.atMost(medianOf(ratios), 0.5, "%.2f of cue's CPU time")
+	r.atMost(medianOf(ratios), 0.35, "%.2f of cue's CPU time")
 	r.atMost(float64(r.costs[runcue].PeakMiB), 200, "%.0f MiB")
 	return r, nil
 }
@@ -161,7 +161,7 @@ func (b *bench) planUnchanged(ctx context.Context) (result, error) {
 	})
 	ours := r.costs[runcue]
 	if theirs, ok := r.costs[tofu]; ok {
-		r.atLeast(ratio(theirs.Wall, ours.Wall), 15, "%.1f times as fast as OpenTofu")
+		r.atLeast(ratio(theirs.Wall, ours.Wall), 60, "%.1f times as fast as OpenTofu")
 	}
 	pages := (b.services + emulator.DefaultPageSize - 1) / emulator.DefaultPageSize
 	r.atMost(float64(ours.calls["ListServices"]), float64(pages), "lists of services: %.0f")
@@ -248,7 +248,7 @@ func (b *bench) applyFirst(ctx context.Context, n int) (result, error) {
 		return s.firstApply, nil
 	})
 	ours, limit := r.costs[runcue], newFleet(n).limit()
-	r.atMost(ratio(ours.Wall, limit), 1.15, "%.2f times the limit of "+seconds(limit)+" s")
+	r.atMost(ratio(ours.Wall, limit), 1.08, "%.2f times the limit of "+seconds(limit)+" s")
 	r.atMost(float64(ours.requests())/float64(n), 3, "%.2f requests a service")
 	return r, err
 }
@@ -266,31 +266,20 @@ func (b *bench) applyUneven(ctx context.Context) (result, error) {
 	return r, err
 }
 
-// applyChange pairs each apply with a plan just before it, since the machine's
-// speed drifts by more than the difference that is being measured.
 func (b *bench) applyChange(ctx context.Context) (result, error) {
-	var extras []time.Duration
 	r, err := b.compare("`apply`, one change among "+services(b.services), []tool{runcue}, func(t tool) (cost, error) {
 		s, err := b.deployment(ctx, t, b.services)
 		if err != nil {
 			return cost{}, err
 		}
 		return median(b.runs, func() (cost, error) {
-			planned, err := s.run(ctx, planStep()[t]...)
-			if err != nil {
-				return planned, err
-			}
 			if err := s.describe(s.fleet.changed()); err != nil {
 				return cost{}, err
 			}
-			applied, err := s.apply(ctx)
-			extras = append(extras, applied.Wall-planned.Wall)
-			return applied, err
+			return s.apply(ctx)
 		})
 	})
-	if err == nil { // One rollout takes a read for the etag, the write and a wait.
-		r.atMost(medianOf(extras).Seconds(), (rollout + 3*latency).Seconds(), "%.2f s more than the plan")
-	}
+	r.atMost(ratio(r.costs[runcue].Wall, rollout), 1.4, "%.2f times its rollout")
 	return r, err
 }
 

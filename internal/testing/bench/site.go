@@ -81,12 +81,7 @@ func (b *bench) newStyledSite(ctx context.Context, t tool, f fleet, st style) (s
 		RolloutFor: func(name string) time.Duration { return (*s.rollouts.Load())[path.Base(name)] },
 	})}
 	b.sites = append(b.sites, s)
-	s.address, err = s.emulator.Start()
-	if err != nil {
-		return nil, err
-	}
-	s.dir, err = os.MkdirTemp(b.workDir, "fleet-")
-	if err != nil {
+	if err := s.start(); err != nil {
 		return nil, err
 	}
 	if err := s.describe(f); err != nil {
@@ -100,6 +95,14 @@ func (b *bench) newStyledSite(ctx context.Context, t tool, f fleet, st style) (s
 		_, err = s.run(ctx, "init")
 	}
 	return s, err
+}
+
+// start starts the site's emulator, and makes its directory.
+func (s *site) start() (err error) {
+	if s.address, err = s.emulator.Start(); err == nil {
+		s.dir, err = os.MkdirTemp(s.bench.workDir, "fleet-")
+	}
+	return err
 }
 
 // describe writes the fleet's configuration to the directory, and sets the emulator's rollout times.
