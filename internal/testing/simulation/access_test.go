@@ -38,6 +38,9 @@ type request struct {
 func (a access) admits(r request) bool {
 	authorized := a.unchecked || slices.Contains(a.members, r.caller) || slices.Contains(a.members, "allUsers") ||
 		slices.Contains(a.members, "allAuthenticatedUsers") && r.caller != "allUsers"
+	if !isInvoker(r.caller) { // being public gives no one another role
+		authorized = slices.Contains(a.members, r.caller)
+	}
 	stopped := r.from > slices.Index(ingresses, a.ingress) || r.byURL && a.noURL || r.skipsIAP && a.iap
 	return authorized && !stopped
 }
@@ -59,21 +62,13 @@ func gatesOf(live *runpb.Service) gates {
 	return gates{live.GetIngress(), live.GetIapEnabled(), live.GetDefaultUriDisabled(), live.GetInvokerIamDisabled()}
 }
 
-func (w *world) members(name string) []string {
-	var members []string
-	for _, binding := range w.cloud.Policy(resource(name)).GetBindings() {
-		members = append(members, binding.GetMembers()...)
-	}
-	return members
-}
+func (w *world) members(name string) []string { return grantsOf(w.cloud.Policy(resource(name))) }
 
 // enforcedMembers returns the members of every policy that may still be enforced, since IAM is not instant.
 func (w *world) enforcedMembers(name string) []string {
 	var members []string
 	for _, policy := range w.cloud.EnforcedPolicies(resource(name)) {
-		for _, binding := range policy.GetBindings() {
-			members = append(members, binding.GetMembers()...)
-		}
+		members = append(members, grantsOf(policy)...)
 	}
 	return members
 }
@@ -105,7 +100,8 @@ func (h *history) allowedAccess(commands []command) map[string][]access {
 		for _, c := range commands {
 			switch s, present := c.config[name]; {
 			case present && c.rollback == nil:
-				allowed[name] = append(allowed[name], access{s.gates, slices.Concat(c.config.members(name), kept)})
+				members := slices.Concat(c.config.members(name), kept, h.grantsAwaitingPrune(c, name))
+				allowed[name] = append(allowed[name], access{s.gates, members})
 			case s.allowCallers:
 				allowed[name] = append(allowed[name], access{before.gates, h.formerCallersOf(name)})
 			}

@@ -21,7 +21,7 @@ const migration, plainJob, pool = "m", "j", "p"
 // homes gives each resource that a fleet can have its place. Service a is never removed.
 var homes = map[string]place{
 	"a": {"acme", "europe-west1"}, "b": {"acme", "europe-west1"}, "c": {"acme", "europe-west1"},
-	"d": {"acme", "us-east1"}, "e": {"other", "europe-west1"},
+	"d": {"acme", "us-east1"}, "e": {"other", "europe-west1"}, "f": {"acme", "europe-west4"},
 	migration: {"acme", "europe-west1"}, plainJob: {"acme", "us-east1"}, pool: {"acme", "europe-west1"},
 }
 
@@ -29,6 +29,9 @@ var homes = map[string]place{
 var (
 	onlyServices = []string{"a", "b", "c", "d", "e"}
 	allKinds     = []string{"a", "b", migration, plainJob, pool}
+	// These two are for histories with waves.
+	servicesInRegions = []string{"a", "b", "d", "f"}
+	allKindsInRegions = []string{"a", "d", "f", migration, plainJob, pool}
 )
 
 func collection(name string) string {
@@ -69,6 +72,10 @@ type spec struct {
 	canary               canary
 	schedules            [2]schedule
 	count                string // a pool's instances, or "" if that is not declared
+	subscriptions        [2]subscription
+	roles                []string // the grants of the field iam, in the form of the function grant
+	exclusive            bool
+	runsOnce             bool // the migration has runOn: "create"
 }
 
 // imageOf gives a job's image no tag, since an execution shows only the name and a digest.
@@ -108,10 +115,13 @@ func (c config) callers(name string) []string {
 	return members
 }
 
-// members returns all who are to be granted access to the resource.
+// members returns all the grants that the resource is to have, in the form of the function grant.
 func (c config) members(name string) []string {
-	members := slices.Clone(c[name].invokers)
+	members := slices.Concat(c[name].invokers, c[name].roles)
 	for _, s := range c[name].schedulesOf(name) {
+		members = append(members, s.grant())
+	}
+	for _, s := range c[name].subscriptionsOf(name) {
 		members = append(members, "serviceAccount:"+s.account)
 	}
 	if c[name].allowCallers {
@@ -163,7 +173,12 @@ func (s spec) cue(name string) string {
 		{s.preventDelete, "preventDelete: true"},
 		{s.label != "", fmt.Sprintf("labels: team: %q", s.label)},
 		{s.needsMigration, fmt.Sprintf("dependsOn: [%q]", migration)},
-		{name == migration, `runOn: "change"`},
+		{name == migration && !s.runsOnce, `runOn: "change"`},
+		{s.runsOnce, `runOn: "create"`},
+		{s.exclusive, "exclusiveInvokers: true"},
+		{len(s.roles) > 0, rolesCUE(s.roles)},
+		{s.subscriptions[0].id != "", "subscriptions: q0: " + s.subscriptions[0].cue()},
+		{s.subscriptions[1].id != "", "subscriptions: q1: " + s.subscriptions[1].cue()},
 		{s.count != "", "scaling: manualInstanceCount: " + s.count},
 		{s.schedules[0].cron != "", "schedules: s0: " + s.schedules[0].cue()},
 		{s.schedules[1].cron != "", "schedules: s1: " + s.schedules[1].cue()},
@@ -186,13 +201,17 @@ func (s spec) cue(name string) string {
 type dice struct {
 	*rand.Rand
 	serial int
-	// roster is onlyServices or allKinds.
+	// roster lists the resources that the fleet can have.
 	roster []string
 	// canaries holds those of the services that declare one.
 	canaries map[string]canary
+	// waves is empty if the fleet declares none.
+	waves []wave
+	// These say whether the fleet uses subscriptions, the fields iam and exclusiveInvokers, and runOn: "create".
+	hasSubscriptions, hasRoles, runsOnce bool
 }
 
-func (d *dice) hasAllKinds() bool { return slices.Equal(d.roster, allKinds) }
+func (d *dice) hasAllKinds() bool { return slices.Contains(d.roster, migration) }
 
 func (d *dice) chance(p float64) bool { return d.Float64() < p }
 
@@ -218,7 +237,7 @@ func (d *dice) account(name string) string {
 func (d *dice) newConfig() config {
 	c := config{}
 	for _, name := range d.roster {
-		if name == "a" || d.chance(0.5) || name == migration && d.chance(0.7) {
+		if name == "a" || d.chance(0.5) || (name == migration || len(d.waves) > 0) && d.chance(0.7) {
 			c[name] = d.newSpec(name)
 		}
 	}
@@ -232,7 +251,7 @@ func (d *dice) newConfig() config {
 func (d *dice) newSpec(name string) spec {
 	s := spec{image: d.fresh("app:"), mode: "first", account: d.account(name), canary: d.canaries[name]}
 	s.allowCallers, s.needsMigration = isService(name) && d.chance(0.5), name != migration && d.chance(0.6)
-	s.gates.ingress = runpb.IngressTraffic_INGRESS_TRAFFIC_ALL
+	s.gates.ingress, s.runsOnce = runpb.IngressTraffic_INGRESS_TRAFFIC_ALL, name == migration && d.runsOnce
 	return s
 }
 
@@ -281,7 +300,13 @@ func (d *dice) editSetup(name string, c config) spec {
 	if isService(name) {
 		edits = append(edits, d.serviceEdits(&s)...)
 	}
+	if d.hasRoles && d.chance(0.4) { // in addition to another edit, which may widen the access
+		s = d.editRoles(name, s)
+	}
 	switch {
+	case d.hasSubscriptions && isService(name) && d.chance(0.4):
+		i := pick(d, 0, 0, 1)
+		s.subscriptions[i] = d.editSubscription(name, i, s.subscriptions[i])
 	case !d.hasAllKinds() || d.chance(0.4):
 		pick(d, edits...)()
 	case d.chance(0.2):
@@ -326,7 +351,7 @@ func (c config) mended() config {
 			s.gates = gates{ingress: runpb.IngressTraffic_INGRESS_TRAFFIC_ALL, unchecked: s.gates.unchecked}
 		}
 		if s.gates.noURL || s.gates.iap {
-			s.schedules = [2]schedule{}
+			s.schedules, s.subscriptions = [2]schedule{}, [2]subscription{}
 		}
 		mended[name] = s
 	}

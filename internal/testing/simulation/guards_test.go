@@ -17,9 +17,13 @@ import (
 
 // This file holds the episodes that lead to a guard which random edits would seldom reach.
 
+// setInvokersByHand ignores the grants of other roles among the members, and keeps those of the policy.
 func (w *world) setInvokersByHand(name string, members []string) {
+	members = slices.DeleteFunc(members, func(member string) bool { return !isInvoker(member) })
 	w.logf("someone sets the invokers of %s to %v", name, members)
-	policy := &iampb.Policy{Bindings: []*iampb.Binding{{Role: "roles/run.invoker", Members: members}}}
+	policy := w.cloud.Policy(resource(name))
+	policy.Bindings = slices.DeleteFunc(policy.Bindings, func(b *iampb.Binding) bool { return b.Role == invokerRole && b.Condition == nil })
+	policy.Bindings = append(policy.Bindings, &iampb.Binding{Role: invokerRole, Members: members})
 	if err := w.cloud.PutPolicy(resource(name), policy); err != nil {
 		w.t.Errorf("cannot set the invokers of %s: %v", name, err)
 	}
@@ -32,7 +36,7 @@ func (h *history) widenWithUndeclaredPublicMember() {
 	if s.canary.check { // a check needs the service to be reachable
 		return
 	}
-	s.gates, s.invokers = gates{ingress: runpb.IngressTraffic_INGRESS_TRAFFIC_INTERNAL_ONLY}, nil
+	s.gates, s.invokers, s.exclusive = gates{ingress: runpb.IngressTraffic_INGRESS_TRAFFIC_INTERNAL_ONLY}, nil, false
 	h.episode(command{name: h.fresh("apply "), config: h.use(h.with(name, s))})
 	isInternal := func() bool { return gatesOf(h.cloud.Service(resource(name))).ingress == ingresses[0] }
 	if !isInternal() || strings.Contains(h.record(name), "allUsers") {

@@ -55,6 +55,8 @@ type history struct {
 
 	// during is another tool's write that falls within the next episode, if any.
 	during func()
+	// afterPlan is another tool's write that falls between the next episode's plan and its apply, if any.
+	afterPlan func()
 	// overruled is the service, if any, whose template or traffic that write changes.
 	overruled string
 
@@ -62,10 +64,15 @@ type history struct {
 	idle     map[string][]string
 	foreign  []belonging
 	stranded []belonging
+	// excluded holds the foreign grants that exclusiveInvokers has removed.
+	excluded []belonging
 	copies   []string
 
-	shares shareLog
-	runs   runLog
+	shares        shareLog
+	runs          runLog
+	subscriptions subscriptionLog
+	// progress is set while a release is followed through its waves.
+	progress atomic.Pointer[waveLog]
 	// pausedByHand holds the full names of those schedules, and strandedSchedules those that are excused for it.
 	pausedByHand, strandedSchedules sync.Map
 	// scaled is the pool's count as the last episode or the autoscaler has left it.
@@ -75,6 +82,10 @@ type history struct {
 func runHistory(t *testing.T, seed uint64) {
 	d := &dice{Rand: rand.New(rand.NewPCG(seed, 1))}
 	d.roster = pick(d, onlyServices, allKinds)
+	if d.chance(0.25) {
+		d.drawWaves()
+	}
+	d.hasSubscriptions, d.hasRoles, d.runsOnce = d.chance(0.4), d.chance(0.4), d.chance(0.3)
 	if d.chance(0.4) {
 		d.drawCanaries()
 	}
@@ -90,38 +101,53 @@ func runHistory(t *testing.T, seed uint64) {
 	h.cloud.SetHook(func(_ context.Context, call emulator.Call) error {
 		if !listsResources(call.Method) {
 			h.noteTraffic(byRuncue)
+			h.noteSubscriptions(byRuncue)
 			h.checkNoRunningJobIsDeleted(call)
 		}
 		return nil
 	})
-	h.declareNumbers = d.chance(0.9)
+	h.declareNumbers, h.preamble = d.chance(0.9), wavesCUE(d.waves)
+	h.logf("%s", h.preamble)
 	if d.chance(0.3) {
 		h.cloud.Break(emulator.UnreachableRegion, "us-east1")
 	}
 
 	h.episode(h.newApply(h.current()))
-	for episodes := 3; episodes > 0 && !t.Failed(); episodes-- {
-		switch {
-		case d.hasCanaries() && d.chance(0.7):
-			h.tryCanary()
-		case d.hasCanaries() && d.chance(0.6):
-			h.incident()
-		case d.hasAllKinds():
-			pick(d, h.change, h.change, h.release, h.race, h.race, h.operate, h.operate, pick(d, h.incident, h.meddle))()
-		default:
-			pick(d, h.change, h.change, h.change, h.race, h.incident, h.meddle)()
-		}
+	episodes := 3
+	if len(d.waves) > 0 { // the releases in waves, further down, take the place of the others
+		episodes = 1
+	}
+	for ; episodes > 0 && !t.Failed(); episodes-- {
+		h.drawEpisode()()
 	}
 	h.sometimes(pick(d, h.widenWithUndeclaredPublicMember, h.removeScheduleWithEarlierGrant, h.pruneRunningJob))
 	h.sometimes(h.undoRelease)
 	if !t.Failed() {
 		h.converge()
 	}
+	for releases := 2; releases > 0 && len(d.waves) > 0 && !t.Failed(); releases-- {
+		h.releaseInWaves()
+	}
 	h.sometimes(h.preflight)
 	h.sometimes(h.destroy)
 	if t.Failed() || *histories == 1 {
 		t.Logf("seed %d:\n%s", seed, strings.Join(h.story, "\n"))
 	}
+}
+
+func (h *history) drawEpisode() func() {
+	switch {
+	case h.hasSubscriptions && h.chance(0.3):
+		return h.changeSubscription
+	case h.hasCanaries() && h.chance(0.7):
+		return h.tryCanary
+	case h.hasCanaries() && h.chance(0.6):
+		return h.incident
+	case h.hasAllKinds():
+		return pick(h.dice, h.change, h.change, h.release, h.race, h.race, h.operate, h.operate,
+			pick(h.dice, h.incident, h.meddle), h.changeOverrides)
+	}
+	return pick(h.dice, h.change, h.change, h.change, h.race, h.incident, h.meddle)
 }
 
 // sometimes runs the episode in three of ten histories, unless a check has already failed.
@@ -257,20 +283,13 @@ func (h *history) episode(commands ...command) []outcome {
 	}
 	h.idle = h.idleRevisions()
 	h.noteCommands(commands)
+	h.subscriptions.expect(len(commands) > 1)
 	h.afterCall = func(c command, call transport.Call) {
 		h.checkAccess(meanwhile)
-		h.checkRunComesFirst(c, call, before, len(commands) > 1)
-		h.noteInheritedPause(c.config, call)
-		h.forgetDeletedSchedules()
-		if len(commands) == 1 {
-			h.checkNoScheduleIsStranded(nil)
-		}
-		if len(commands) == 1 && c.rollback == nil { // a rollback restores the grants that its target needs
-			h.checkCanariesOpenNothing(c.config, before)
-			h.checkNewPausedSchedulesCannotFire(c.config, before)
-		}
+		h.checkCall(c, call, before, len(commands) > 1)
 	}
 	alone := len(commands) == 1 && h.during == nil
+	undisturbed := alone && h.afterPlan == nil
 
 	var running sync.WaitGroup
 	if write, delay := h.during, h.moment(); write != nil {
@@ -286,21 +305,66 @@ func (h *history) episode(commands ...command) []outcome {
 				if alone && c.rollback == nil && c.promotion == nil {
 					h.checkUnchanged(c, p)
 				}
+				h.subscriptions.noteWarnings(c, p)
+				if h.afterPlan != nil {
+					h.afterPlan()
+				}
 			})
 		})
 	}
 	running.Wait()
-	h.during = nil
+	h.during, h.afterPlan = nil, nil
 	h.rest()
 
 	h.checkAccess(meanwhile)
 	h.noteTraffic(byRuncue)
+	h.noteSubscriptions(byRuncue)
+	h.noteWaves()
 	if alone {
 		h.checkLoneCommand(outcomes[0], before)
 	}
 	h.checkAtRest(outcomes, before)
+	if undisturbed {
+		h.checkSubscriptionsAndInvokers(outcomes[0])
+	}
 	h.overruled = ""
 	return outcomes
+}
+
+// checkCall looks at a call that the command has just made. overlap is set if the episode has another command.
+func (h *history) checkCall(c command, call transport.Call, before snapshot, overlap bool) {
+	h.checkRunComesFirst(c, call, before, overlap)
+	h.noteInheritedPause(c.config, call)
+	h.forgetDeletedSchedules()
+	if !onlyReads(call.Method) {
+		h.noteSubscriptions(byRuncue)
+		h.noteWaves()
+	}
+	if overlap {
+		return
+	}
+	h.checkNoScheduleIsStranded(nil)
+	if !onlyReads(call.Method) {
+		h.checkNoSubscriptionIsStranded(nil)
+		h.checkNoSenderIsLockedOut(c, before)
+	}
+	if c.rollback == nil { // a rollback restores the grants that its target needs
+		h.checkCanariesOpenNothing(c.config, before)
+		h.checkNewPausedSchedulesCannotFire(c.config, before)
+	}
+}
+
+// checkSubscriptionsAndInvokers looks at the services and jobs that an undisturbed apply has called fine.
+func (h *history) checkSubscriptionsAndInvokers(o outcome) {
+	if o.rollback != nil || o.promotion != nil || o.destroy {
+		return
+	}
+	for _, r := range o.results {
+		if name := r.Step.Key; r.OK() && r.Step.Action != plan.Delete && !h.awaitsPromotion(name) {
+			h.checkSubscriptionsAsConfigured(o.command, name)
+			h.checkInvokersAreExclusive(o.config, name)
+		}
+	}
 }
 
 // checkLoneCommand checks what holds only if no one else has written meanwhile.
@@ -322,7 +386,9 @@ func (h *history) checkAtRest(outcomes []outcome, before snapshot) {
 	}
 	h.checkRevisions(outcomes, before)
 	h.checkDeletions(outcomes, before)
+	h.noteExcludedInvokers(outcomes)
 	h.checkNothingForeignIsLost()
+	h.checkNoSubscriptionIsStranded(outcomes)
 	h.checkNoMemberIsStranded(outcomes)
 	h.checkRuns(outcomes, before)
 	h.checkNoScheduleIsStranded(outcomes)
@@ -335,7 +401,7 @@ func (h *history) checkAtRest(outcomes []outcome, before snapshot) {
 	h.checkFailuresOpenNothing(o, before)
 	h.checkCanariesOpenNothing(o.config, before)
 	h.checkCallersKeepAccess(before)
-	h.checkSchedulesKeepAccess(before)
+	h.checkSendersKeepAccess(before)
 	for _, r := range o.results {
 		if r.OK() && o.promotion == nil && r.Step.Action != plan.Delete && r.Step.Key != h.overruled &&
 			!slices.Contains(o.options.SkipRun, r.Step.Key) {
@@ -365,12 +431,13 @@ func (h *history) checkNoMemberIsStranded(outcomes []outcome) {
 }
 
 // withGoodImages returns the current version with a new image that works for each resource.
+// It also gives a new ID to each subscription that needs one.
 func (h *history) withGoodImages() config {
 	c := maps.Clone(h.current())
 	for _, name := range c.names() {
 		s := c[name]
 		s.image = h.fresh("app:")
-		c[name] = s
+		c[name] = h.withUsableSubscriptions(name, s)
 	}
 	return c
 }
@@ -390,4 +457,5 @@ func (h *history) converge() {
 			h.violated("applying again completes the work", "the next plan is not empty")
 		}
 	})
+	h.checkSchedulesFire(c)
 }

@@ -35,6 +35,7 @@ func (h *history) runByHand() {
 }
 
 func (h *history) deleteExecutions() {
+	h.noteRuns()
 	if h.cloud.DeleteExecutions(resource(migration)) == nil {
 		h.logf("someone deletes the executions of %s", migration)
 		h.runs.amendLast(func(r *run) { r.lost = !r.confirmed })

@@ -6,6 +6,7 @@ import (
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/run/apiv2/runpb"
+	"google.golang.org/genproto/googleapis/type/expr"
 )
 
 // A belonging is something of another tool's on a service: a label, a tag or a member.
@@ -78,11 +79,19 @@ func (h *history) addTag(live *runpb.Service, word string) {
 	}
 }
 
+// addMember makes three grants: of the invoker role with and without a condition, and of a role that the configuration also uses.
 func (h *history) addMember(live *runpb.Service, word string) {
 	member := "user:" + word + "@example.com"
-	h.own(live, member)
+	added := []*iampb.Binding{
+		{Role: invokerRole, Members: []string{member}},
+		{Role: invokerRole, Members: []string{member}, Condition: &expr.Expr{Title: word, Expression: "true"}},
+		{Role: otherRoles[0], Members: []string{member}},
+	}
+	for _, granted := range grantsOf(&iampb.Policy{Bindings: added}) {
+		h.own(live, granted)
+	}
 	policy := h.cloud.Policy(live.GetName())
-	policy.Bindings = append(policy.Bindings, &iampb.Binding{Role: "roles/run.invoker", Members: []string{member}})
+	policy.Version, policy.Bindings = 3, append(policy.Bindings, added...)
 	if err := h.cloud.PutPolicy(live.GetName(), policy); err != nil {
 		h.t.Errorf("cannot grant %s: %v", member, err)
 	}
@@ -135,6 +144,9 @@ func (h *history) copyService(live *runpb.Service, word string) {
 
 func (h *history) checkNothingForeignIsLost() {
 	for _, b := range h.foreign {
+		if slices.Contains(h.excluded, b) {
+			continue
+		}
 		live, traffic := h.root(b.service), h.cloud.Service(resource(b.service)).GetTraffic()
 		tagged := slices.ContainsFunc(traffic, func(t *runpb.TrafficTarget) bool { return t.GetTag() == b.name })
 		if live.GetUid() == b.uid && !tagged && live.GetLabels()[b.name] == "" && !slices.Contains(h.members(b.service), b.name) {

@@ -30,6 +30,10 @@ func (r run) succeededWith(s spec) bool {
 type runLog struct {
 	mu  sync.Mutex
 	all []run
+	// succeeded holds the uid of each job that has had a successful execution, whoever started it.
+	succeeded []string
+	// seenToSucceed is the uid that the job had when an apply last called it fine.
+	seenToSucceed string
 }
 
 func (l *runLog) amendLast(edit func(*run)) {
@@ -49,6 +53,9 @@ func (w *world) executionsByRuncue(job string) []*runpb.Execution {
 func (h *history) noteRuns() []run {
 	h.runs.mu.Lock()
 	defer h.runs.mu.Unlock()
+	if h.runsOnce {
+		h.noteSuccess()
+	}
 	for _, e := range h.executionsByRuncue(migration) {
 		i := slices.IndexFunc(h.runs.all, func(r run) bool { return r.name == path.Base(e.GetName()) })
 		if i < 0 {
@@ -77,6 +84,9 @@ func (h *history) lastRun() run {
 // that ran before. If applies overlap, any success will do.
 func (h *history) hasRun(s spec, overlap bool) bool {
 	runs, want := h.noteRuns(), s.settings(migration)
+	if s.runsOnce {
+		return h.hasSucceededOnce(overlap)
+	}
 	if overlap && slices.ContainsFunc(runs, func(r run) bool { return r.succeededWith(s) }) {
 		return true
 	}
@@ -139,6 +149,9 @@ func (h *history) checkRuns(outcomes []outcome, before snapshot) {
 	if made := len(runs) - before.runs; made > len(outcomes) || len(h.executionsByRuncue(plainJob)) > 0 {
 		h.violated(invariant, "%d commands have made %d runs, or have run %s", len(outcomes), made, plainJob)
 	}
+	if h.runsOnce {
+		h.checkOneTimeRuns(runs, before)
+	}
 	for i := max(before.runs, 1); i < len(runs); i++ {
 		for j, earlier := range runs[:i] {
 			sameChange := earlier.jobUID == runs[i].jobUID && maps.Equal(earlier.settings, runs[i].settings)
@@ -148,6 +161,10 @@ func (h *history) checkRuns(outcomes []outcome, before snapshot) {
 			}
 		}
 	}
+	h.checkFineMigrations(outcomes)
+}
+
+func (h *history) checkFineMigrations(outcomes []outcome) {
 	for _, o := range outcomes {
 		switch {
 		case !o.callsMigrationFine():
@@ -155,6 +172,7 @@ func (h *history) checkRuns(outcomes []outcome, before snapshot) {
 			h.violated("fine means fine", "%s calls %s fine, and the last run is %+v", o.name, migration, h.lastRun())
 		case len(outcomes) == 1:
 			h.runs.amendLast(func(r *run) { r.confirmed = true })
+			h.runs.seenToSucceed = h.root(migration).GetUid()
 		}
 	}
 }

@@ -15,17 +15,26 @@ import (
 )
 
 // A schedule is what a configuration says of one. It is absent without a cron, and any other empty field is not declared.
-type schedule struct{ cron, account, paused, id, path string }
+type schedule struct {
+	cron, account, paused, id, path, description string
+	// arg and env are a job's overrides: its one argument, and the value of the variable EXTRA.
+	arg, env string
+}
 
 func (s schedule) cue() string {
 	text := fmt.Sprintf("{cron: %q", s.cron)
-	for _, field := range [][2]string{{"serviceAccount", s.account}, {"id", s.id}, {"path", s.path}} {
+	for _, field := range [][2]string{
+		{"serviceAccount", s.account}, {"id", s.id}, {"path", s.path}, {"description", s.description}, {"env: EXTRA", s.env},
+	} {
 		if field[1] != "" {
 			text += fmt.Sprintf(", %s: %q", field[0], field[1])
 		}
 	}
 	if s.paused != "" {
 		text += ", paused: " + s.paused
+	}
+	if s.arg != "" {
+		text += fmt.Sprintf(", args: [%q]", s.arg)
 	}
 	return text + "}"
 }
@@ -36,6 +45,10 @@ func (d *dice) editSchedule(target string, s schedule) schedule {
 		s.cron = fmt.Sprint(d.IntN(60), " * * * *")
 	case d.chance(0.3):
 		return schedule{}
+	case isJob(target) && d.chance(0.3):
+		s = d.editOverrides(s)
+	case d.chance(0.1):
+		s.description = pick(d, "", d.fresh("purpose"))
 	case d.chance(0.35):
 		s.account = pick(d, "", d.account(target))
 	case d.chance(0.5):
@@ -79,7 +92,7 @@ func (s schedule) isCarriedOutBy(job *schedulerpb.Job, target string) bool {
 		uri, audience = urlOf(target)+cmp.Or(s.path, "/"), urlOf(target)
 	}
 	request := job.GetHttpTarget()
-	return job.GetSchedule() == s.cron && accountOf(job) == s.account && request.GetUri() == uri &&
+	return s.describesAndOverrides(job) && job.GetSchedule() == s.cron && accountOf(job) == s.account && request.GetUri() == uri &&
 		request.GetOidcToken().GetAudience() == audience && (s.paused == "" || s.paused == strconv.FormatBool(isPaused(job)))
 }
 
@@ -133,21 +146,6 @@ func (h *history) checkNoPauseIsStranded(outcomes []outcome) {
 			h.pausedByHand.Store(fullName, true)
 		default:
 			h.violated("every declared pause is on record", "that of %s is not", path.Base(fullName))
-		}
-	}
-}
-
-// shutOutSchedules returns those whose accounts have no grant on their targets.
-func (h *history) shutOutSchedules() []string {
-	return slices.DeleteFunc(h.ownSchedules(), func(fullName string) bool {
-		return slices.Contains(h.members(targetOf(fullName)), "serviceAccount:"+accountOf(h.cloud.Schedule(fullName)))
-	})
-}
-
-func (h *history) checkSchedulesKeepAccess(before snapshot) {
-	for _, fullName := range h.shutOutSchedules() {
-		if !slices.Contains(before.shutOut, fullName) {
-			h.violated("a schedule keeps its access", "%s cannot invoke %s", path.Base(fullName), targetOf(fullName))
 		}
 	}
 }

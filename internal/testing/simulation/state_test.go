@@ -16,10 +16,12 @@ type snapshot struct {
 	serving     map[string][]*runpb.Revision
 	access      map[string]access
 	grantsInUse map[string][]string
-	// shutOut holds the schedules whose accounts cannot invoke their targets.
-	shutOut   []string
+	// senders holds the schedules and the subscriptions, by full name.
+	senders   map[string]sender
 	schedules []string
 	runs      int
+	// seenToSucceed is the uid that the migration had when an apply last called it fine.
+	seenToSucceed string
 }
 
 // A root is a live service, job or pool. It holds a nil pointer if there is none.
@@ -61,8 +63,8 @@ func (w *world) template(name string) workload {
 func (h *history) snapshot() snapshot {
 	s := snapshot{
 		roots: map[string]root{}, revisions: map[string]int{}, serving: map[string][]*runpb.Revision{},
-		access: map[string]access{}, grantsInUse: map[string][]string{}, shutOut: h.shutOutSchedules(), runs: len(h.noteRuns()),
-		schedules: h.cloud.ScheduleNames(), templates: map[string]map[string]string{},
+		access: map[string]access{}, grantsInUse: map[string][]string{}, senders: h.senders(), runs: len(h.noteRuns()),
+		schedules: h.cloud.ScheduleNames(), templates: map[string]map[string]string{}, seenToSucceed: h.runs.seenToSucceed,
 	}
 	for _, name := range h.roster {
 		s.roots[name] = h.root(name)

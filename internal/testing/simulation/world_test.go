@@ -46,6 +46,8 @@ type world struct {
 	hasFaults bool
 	// declareNumbers says whether the CUE has projectNumber.
 	declareNumbers bool
+	// preamble holds the top-level CUE fields that stay the same throughout the history.
+	preamble string
 	// afterCall is run whenever one of runcue's calls has ended.
 	afterCall func(command, transport.Call)
 
@@ -93,6 +95,8 @@ type command struct {
 	delay, pause time.Duration
 	// cutAfter is the number of the call at which it is killed, or 0.
 	cutAfter int32
+	// cutAt is how long after its start it is killed, or 0.
+	cutAt time.Duration
 }
 
 // An outcome is what a command planned, and what it reported.
@@ -107,7 +111,7 @@ func (o outcome) succeeded() bool { return o.plan != nil && apply.Succeeded(o.re
 
 func (w *world) request(c command, afterCall func(transport.Call)) engine.Request {
 	file := filepath.Join(w.t.TempDir(), "fleet.cue")
-	if err := os.WriteFile(file, []byte(c.config.cue(w.declareNumbers)), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte(c.config.cue(w.declareNumbers)+w.preamble), 0o600); err != nil {
 		w.t.Error(err)
 	}
 	r := engine.Request{Options: c.options}
@@ -145,6 +149,11 @@ func listsResources(method string) bool {
 	return method == "ListServices" || method == "ListJobs" || method == "ListWorkerPools"
 }
 
+// onlyReads reports whether the method reads or polls.
+func onlyReads(method string) bool {
+	return strings.HasPrefix(method, "Get") || strings.HasPrefix(method, "List") || method == "WaitOperation"
+}
+
 // run plans the command and carries it out. It calls planned between the two.
 func (w *world) run(c command, planned func(*plan.Plan)) outcome {
 	time.Sleep(c.delay)
@@ -156,17 +165,23 @@ func (w *world) run(c command, planned func(*plan.Plan)) outcome {
 		kill(errors.New("hung"))
 	})
 	defer watchdog.Stop()
+	cut := func() {
+		w.logf("%s is killed", c.name)
+		kill(errors.New("killed"))
+	}
+	if c.cutAt > 0 {
+		defer time.AfterFunc(c.cutAt, cut).Stop()
+	}
 	var calls atomic.Int32
 	request := w.request(c, func(call transport.Call) {
-		if !strings.HasPrefix(call.Method, "Get") && !strings.HasPrefix(call.Method, "List") && call.Method != "WaitOperation" {
+		if !onlyReads(call.Method) {
 			w.logf("%s: %s %s: %s", c.name, call.Method, path.Base(call.Resource), call.Status)
 		}
 		if !listsResources(call.Method) {
 			w.afterCall(c, call)
 		}
 		if calls.Add(1) == c.cutAfter {
-			w.logf("%s is killed", c.name)
-			kill(errors.New("killed"))
+			cut()
 		}
 	})
 
