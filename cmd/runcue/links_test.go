@@ -25,12 +25,12 @@ func anchorsOf(page string) []string {
 
 func manualPages() []string {
 	reference, _ := fs.Glob(os.DirFS(root), "docs/*.md") // the patterns are well formed
-	guides, _ := fs.Glob(os.DirFS(root), "docs/guides/*.md")
-	return slices.Concat(reference, guides)
+	inFolders, _ := fs.Glob(os.DirFS(root), "docs/*/*.md")
+	return slices.Concat(reference, inFolders)
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	for _, page := range append(manualPages(), "README.md") {
+	for _, page := range append(manualPages(), "README.md", "CHANGELOG.md", "CONTRIBUTING.md") {
 		for _, link := range allOf(`\]\(([^):]+)\)`, fencedBlock.ReplaceAllString(readDoc(t, page), "")) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := page

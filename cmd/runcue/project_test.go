@@ -31,9 +31,9 @@ func output(t *testing.T, args ...string) string {
 	return string(out)
 }
 
-// TestImportsPointOneWay checks the packages' imports against the table in docs/architecture.md.
+// TestImportsPointOneWay checks the packages' imports against the table in docs/contributing/architecture.md.
 func TestImportsPointOneWay(t *testing.T) {
-	_, table, _ := strings.Cut(readDoc(t, "docs/architecture.md"), "\n## Packages")
+	_, table, _ := strings.Cut(readDoc(t, "docs/contributing/architecture.md"), "\n## Packages")
 	layers := map[string]int{}
 	for layer, row := range regexp.MustCompile("(?m)^\\| `[^|]*").FindAllString(table, -1) {
 		for _, name := range regexp.MustCompile(`[\w/]+`).FindAllString(row, -1) {

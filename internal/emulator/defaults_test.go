@@ -128,7 +128,7 @@ func TestValidation(t *testing.T) {
 }
 
 func TestSwitchesAreNamedAndDocumented(t *testing.T) {
-	docs := string(must(os.ReadFile("../../docs/emulator-model.md")))
+	docs := string(must(os.ReadFile("../../docs/contributing/emulator-model.md")))
 	var all emulator.Switches
 	for name := range strings.SplitSeq(emulator.AllSwitches.String(), ",") {
 		equal(t, "error", all.Set(name), nil)

@@ -10,7 +10,7 @@ import (
 // unconfirmed or has changed over time, so a client should work with it on or off. Switches implements pflag.Value.
 type Switches uint64
 
-// The switches. docs/emulator-model.md says what each does when on and when off.
+// The switches. docs/contributing/emulator-model.md says what each does when on and when off.
 const (
 	UnmaskedEtagIgnored Switches = 1 << iota
 	MaskedEtagIgnored

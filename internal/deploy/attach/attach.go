@@ -4,7 +4,8 @@
 // An attachment is recorded on its owner before it is created, and stays recorded until it is deleted. It is written once the
 // owner's new revision serves and its account has access. It is deleted before its owner.
 //
-// A new type implements [Type], [Planner] and [Operation]. The planner and apply need no change. docs/architecture.md lists the steps.
+// A new type implements [Type], [Planner] and [Operation]. The planner and apply need no change.
+// docs/contributing/architecture.md lists the steps.
 package attach
 
 import (

@@ -9,5 +9,6 @@
 // form about behaviour that has no switch. Meanwhile the runcue binary takes a small fleet through a release.
 // A ledger records every resource that the run may have created. The clean-up removes only those resources.
 //
-// The other tests, in the files named proof_*, test the run itself against the emulator. docs/conformance.md explains how to run it.
+// The other tests, in the files named proof_*, test the run itself against the emulator.
+// docs/contributing/conformance.md explains how to run it.
 package conformance

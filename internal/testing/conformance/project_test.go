@@ -34,7 +34,7 @@ const leastTimeout = 20 * time.Minute
 // TestProject is the conformance run.
 func TestProject(t *testing.T) {
 	if *projectFlag == "" && *regionFlag == "" {
-		t.Skip("it needs -project and -region; see docs/conformance.md")
+		t.Skip("it needs -project and -region; see docs/contributing/conformance.md")
 	}
 	deadline, _ := t.Deadline()
 	if err := checkFlags(deadline); err != nil {

@@ -37,7 +37,7 @@ func TestEverySwitchIsAskedOrUnobservable(t *testing.T) {
 }
 
 func TestTheDocsSayWhatCannotBeObserved(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/conformance.md")
+	page, err := os.ReadFile("../../../docs/contributing/conformance.md")
 	if err != nil {
 		t.Fatal(err)
 	}

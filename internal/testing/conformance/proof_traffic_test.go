@@ -70,7 +70,7 @@ func wantScrubbed(t *testing.T, dir string, words ...string) {
 	}
 }
 
-// wantRecordingTestsToPass runs the recording tests themselves on saved traffic, as docs/conformance.md says to.
+// wantRecordingTestsToPass runs the recording tests themselves on saved traffic, as docs/contributing/conformance.md says to.
 func wantRecordingTestsToPass(t *testing.T, dir string) {
 	t.Helper()
 	for _, c := range []struct{ pkg, run, cases string }{
