@@ -12,6 +12,9 @@ builds:
 
 archives:
   - formats: [tar.gz]
+    name_template: "runcue_{{ .Os }}_{{ .Arch }}"
+    wrap_in_directory: true
+    files: [README.md, CHANGELOG.md, CONTRIBUTING.md, docs, examples, schema/*.cue]
     format_overrides:
       - goos: windows
         formats: [zip]
@@ -19,5 +22,10 @@ archives:
 checksum:
   name_template: checksums.txt
 
+changelog:
+  disable: true
+
 release:
-  draft: true
+  prerelease: auto
+  header: |
+    CHANGELOG.md, which is in each archive, lists the changes and the upgrade steps.

@@ -71,3 +71,4 @@ race:
 
 update:
 	go test ./cmd/runcue -run TestScripts -update
+	go test ./internal/cli ./internal/config/rules -update

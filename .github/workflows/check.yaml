@@ -4,6 +4,7 @@ on:
   pull_request:
   push:
     branches: [main]
+  workflow_call:
 
 permissions:
   contents: read
@@ -24,3 +25,13 @@ jobs:
           path: ~/.cache/runcue-ci
           key: linters-${{ runner.os }}-${{ hashFiles('Makefile') }}
       - run: make check
+
+  action:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: ./
+      - run: runcue apply --emulate --yes examples/release

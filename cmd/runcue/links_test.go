@@ -13,6 +13,15 @@ import (
 
 var fencedBlock = regexp.MustCompile("(?ms)^ *```.*?^ *```")
 
+// allOf returns the first capture group of each match.
+func allOf(pattern, text string) []string {
+	var groups []string
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		groups = append(groups, match[1])
+	}
+	return groups
+}
+
 // anchorsOf returns the anchors that GitHub gives the headings of a page.
 func anchorsOf(page string) []string {
 	var anchors []string

@@ -4,7 +4,6 @@ import (
 	"go/build"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -20,15 +19,6 @@ func readDoc(t *testing.T, name string) string {
 		t.Fatal(err)
 	}
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
-}
-
-func output(t *testing.T, args ...string) string {
-	t.Helper()
-	out, err := exec.Command("runcue", args...).Output()
-	if err != nil {
-		t.Fatalf("runcue %v: %v", args, err)
-	}
-	return string(out)
 }
 
 // TestImportsPointOneWay checks the packages' imports against the table in docs/contributing/architecture.md.

@@ -28,22 +28,10 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      # First, so that neither runcue's source nor the credentials are in the build's context.
+      # The build comes before signing in, so that the credentials file is not in its context.
       - name: Build
         run: docker build --tag "$IMAGE" .
-      - name: Fetch runcue
-        uses: actions/checkout@v5
-        with:
-          repository: ${{ vars.RUNCUE_REPOSITORY }}
-          ref: ${{ vars.RUNCUE_REF }}
-          path: .runcue
-          persist-credentials: false
-      - uses: actions/setup-go@v6
-        with:
-          go-version-file: .runcue/go.mod
-          cache-dependency-path: .runcue/go.sum
-      - name: Install runcue
-        run: go install -C .runcue ./cmd/runcue
+      - uses: runcue/runcue@main # replace main with a release tag or a commit
       - id: auth
         uses: google-github-actions/auth@v3
         with:
@@ -56,5 +44,8 @@ jobs:
         run: |
           printenv TOKEN | docker login --username oauth2accesstoken --password-stdin "${IMAGE%%/*}"
           docker push "$IMAGE"
+          echo "$IMAGE" >> "$RUNNER_TEMP/images.txt" # one line for each image that you build
+      # Do not add a rollback on failure. A failed revision gets no traffic, and a failed canary is aborted by apply itself.
+      # If the apply failed before its first write, "rollback --last" would undo the previous, healthy release.
       - name: Apply
-        run: runcue apply --yes --image "$IMAGE" "$FLEET"
+        run: runcue apply --yes --images "$RUNNER_TEMP/images.txt" --message "$(git log -1 --format=%s)" "$FLEET"

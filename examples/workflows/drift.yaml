@@ -1,4 +1,4 @@
-# Fails each night if the live services differ from the main branch.
+# Runs each night, and fails if a live resource is broken or differs from the main branch.
 name: runcue drift
 
 on:
@@ -20,28 +20,21 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Fetch runcue
-        uses: actions/checkout@v5
-        with:
-          repository: ${{ vars.RUNCUE_REPOSITORY }}
-          ref: ${{ vars.RUNCUE_REF }}
-          path: .runcue
-          persist-credentials: false
-      - uses: actions/setup-go@v6
-        with:
-          go-version-file: .runcue/go.mod
-          cache-dependency-path: .runcue/go.sum
-      - name: Install runcue
-        run: go install -C .runcue ./cmd/runcue
+      - uses: runcue/runcue@main # replace main with a release tag or a commit
       - uses: google-github-actions/auth@v3
         with:
           workload_identity_provider: ${{ vars.WORKLOAD_IDENTITY_PROVIDER }}
           service_account: ${{ vars.PLAN_SERVICE_ACCOUNT }}
-      - name: Plan
+      - name: Status
         run: |
           status=0
-          runcue plan --detailed-exitcode --format markdown "$FLEET" >> "$GITHUB_STEP_SUMMARY" || status=$?
-          if [ "$status" -eq 2 ]; then
-            echo "::error title=Drift::The live services differ from the configuration. The job summary has the plan."
-          fi
+          runcue status --detailed-exitcode "$FLEET" || status=$?
+          case $status in
+            0) ;;
+            2) echo "::error title=Drift::The live resources differ from the configuration. The job summary has the plan." ;;
+            *) echo "::error title=Unhealthy::A resource is broken or missing, or could not be read. The log has the details." ;;
+          esac
           exit "$status"
+      - if: failure()
+        name: Plan
+        run: runcue plan --format markdown "$FLEET" >> "$GITHUB_STEP_SUMMARY"

@@ -19,9 +19,8 @@ concurrency:
 
 env:
   FLEET: deploy
-  SERVICE: api
-  # The key of a migration that runs the same image, if there is one.
-  MIGRATION: ""
+  # The keys of the resources that run the image, separated by spaces. Include a migration, if there is one.
+  KEYS: api
   IMAGE: europe-docker.pkg.dev/acme-preview/shop/api:${{ github.sha }}
   # PROJECT/FLEET, as the CUE gives them for this pull request.
   PREVIEW: acme-preview/shop-pr-${{ github.event.pull_request.number }}
@@ -38,23 +37,11 @@ jobs:
           # The removal reads the default branch, since an abandoned pull request's CUE may not parse.
           ref: ${{ github.event.action == 'closed' && github.event.repository.default_branch || github.sha }}
           persist-credentials: false
-      # First, so that neither runcue's source nor the credentials are in the build's context.
+      # The build comes before signing in, so that the credentials file is not in its context.
       - if: github.event.action != 'closed'
         name: Build
         run: docker build --tag "$IMAGE" .
-      - name: Fetch runcue
-        uses: actions/checkout@v5
-        with:
-          repository: ${{ vars.RUNCUE_REPOSITORY }}
-          ref: ${{ vars.RUNCUE_REF }}
-          path: .runcue
-          persist-credentials: false
-      - uses: actions/setup-go@v6
-        with:
-          go-version-file: .runcue/go.mod
-          cache-dependency-path: .runcue/go.sum
-      - name: Install runcue
-        run: go install -C .runcue ./cmd/runcue
+      - uses: runcue/runcue@main # replace main with a release tag or a commit
       - id: auth
         uses: google-github-actions/auth@v3
         with:
@@ -68,9 +55,12 @@ jobs:
         run: |
           printenv TOKEN | docker login --username oauth2accesstoken --password-stdin "${IMAGE%%/*}"
           docker push "$IMAGE"
+          for key in $KEYS; do echo "$key=$IMAGE"; done > "$RUNNER_TEMP/images.txt"
       - if: github.event.action != 'closed'
         name: Deploy
-        run: runcue apply --yes -t "pr=$NUMBER" --image "$SERVICE=$IMAGE" ${MIGRATION:+--image "$MIGRATION=$IMAGE"} "$FLEET"
+        env:
+          TITLE: ${{ github.event.pull_request.title }}
+        run: runcue apply --yes -t "pr=$NUMBER" --images "$RUNNER_TEMP/images.txt" --message "$TITLE" "$FLEET"
       - if: github.event.action == 'closed'
         name: Remove
         run: runcue destroy -t "pr=$NUMBER" --confirm "$PREVIEW" "$FLEET"

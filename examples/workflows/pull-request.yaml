@@ -26,19 +26,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Fetch runcue
-        uses: actions/checkout@v5
-        with:
-          repository: ${{ vars.RUNCUE_REPOSITORY }}
-          ref: ${{ vars.RUNCUE_REF }}
-          path: .runcue
-          persist-credentials: false
-      - uses: actions/setup-go@v6
-        with:
-          go-version-file: .runcue/go.mod
-          cache-dependency-path: .runcue/go.sum
-      - name: Install runcue
-        run: go install -C .runcue ./cmd/runcue
+      - uses: runcue/runcue@main # replace main with a release tag or a commit
       - name: Vet
         run: runcue vet --format github "$FLEET"
       - if: env.TRUSTED == 'true'

@@ -37,22 +37,27 @@ func writeOverview(w io.Writer) {
 }
 
 func writeHelp(w io.Writer, cmd command, flags *pflag.FlagSet) {
-	usage := strings.TrimSpace(cmd.name + " " + cmd.args)
-	if flags.HasFlags() {
-		flags.VisitAll(func(f *pflag.Flag) {
-			if f.Value.Type() == "bool" {
-				f.Value = plainValue{f.Value}
-			}
-		})
-		usage += " [flags]"
-	}
-	fmt.Fprintf(w, "%s.\n\nUsage: runcue %s\n", cmd.summary, usage)
+	flags.VisitAll(func(f *pflag.Flag) {
+		if f.Value.Type() == "bool" {
+			f.Value = plainValue{f.Value}
+		}
+	})
+	fmt.Fprintf(w, "%s.\n\nUsage: %s\n", cmd.summary, cmd.usage())
 	if cmd.details != "" {
 		fmt.Fprintf(w, "\n%s\n", strings.TrimSpace(cmd.details))
 	}
 	if flags.HasFlags() {
 		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(80))
 	}
+}
+
+// usage returns the command's synopsis, such as "runcue vet [PATH] [flags]".
+func (cmd command) usage() string {
+	usage := strings.TrimSpace("runcue " + cmd.name + " " + cmd.args)
+	if cmd.declare != nil {
+		usage += " [flags]"
+	}
+	return usage
 }
 
 // A plainValue hides that a flag is boolean, so that pflag does not print "[=true|false]" after its name.

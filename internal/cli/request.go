@@ -42,7 +42,7 @@ func (f *requestFlags) declarePlanning(flags *pflag.FlagSet) {
 	declareSelection(flags, &f.selection)
 	declareImages(flags, &f.selection)
 	f.imageFiles.declare(flags)
-	flags.BoolVar(&f.planning.Force, "force", false, "roll out a new revision even if nothing changed")
+	flags.BoolVar(&f.planning.Force, "force", false, "roll out a new revision even if nothing changed; jobs are not affected")
 	flags.Var((*keyList)(&f.planning.SkipRun), "skip-run",
 		"if the jobs with these `keys` are due to run, leave them unchanged and deploy the rest")
 	flags.BoolVar(&f.planning.NoTraffic, "no-traffic", false, "keep each new revision at 0% of the traffic, with a tag, until it is promoted")

@@ -34,7 +34,7 @@ func TestDocsListEveryRule(t *testing.T) {
 		rules []rule
 	}{
 		{"The fleet", append(fleetRules(), skipRule())},
-		{"Names and places", addressRules()},
+		{"Names and locations", addressRules()},
 		{"New resources", createRules()},
 		{"runcue's own fields", ownRules()},
 		{"References and access", referenceRules()},
@@ -48,7 +48,7 @@ func TestDocsListEveryRule(t *testing.T) {
 		{"Subscriptions", subscriptionRules()},
 		{"Canaries", canaryRules()},
 	} {
-		fmt.Fprintf(&b, "\n## %s\n\n| ID | Level | Asks that |\n|---|---|---|\n", section.title)
+		fmt.Fprintf(&b, "\n## %s\n\n| ID | Level | Requirement |\n|---|---|---|\n", section.title)
 		for _, r := range section.rules {
 			row(r.id, levels[r.level], r.summary)
 		}
@@ -57,7 +57,7 @@ func TestDocsListEveryRule(t *testing.T) {
 		t.Errorf("the page lists %d rules of %d", len(listed), len(all()))
 	}
 
-	b.WriteString("\n## Files and shape\n\nThe compiler makes these checks. None can be skipped.\n\n| ID | Asks that |\n|---|---|\n")
+	b.WriteString("\n## Files and shape\n\nThe compiler makes these checks. None can be skipped.\n\n| ID | Requirement |\n|---|---|\n")
 	for _, c := range compile.Checks {
 		row(c.ID, c.Summary)
 	}
