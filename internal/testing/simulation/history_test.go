@@ -139,6 +139,8 @@ func (h *history) drawEpisode() func() {
 	switch {
 	case h.hasSubscriptions && h.chance(0.3):
 		return h.changeSubscription
+	case h.hasRoles && h.chance(0.15):
+		return h.makeInvokersExclusive
 	case h.hasCanaries() && h.chance(0.7):
 		return h.tryCanary
 	case h.hasCanaries() && h.chance(0.6):

@@ -60,6 +60,16 @@ func (d *dice) editRoles(name string, s spec) spec {
 	return s
 }
 
+// makeInvokersExclusive has another tool make grants on a service, and then declares exclusiveInvokers, perhaps with wider access.
+func (h *history) makeInvokersExclusive() {
+	name := pick(h.dice, h.current().services()...)
+	h.writeFromOutside(outsideWrite{"grants", (*history).addMember}, name, h.fresh("outside"))
+	s := h.current()[name]
+	s.exclusive = true
+	pick(h.dice, h.serviceEdits(&s)...)()
+	h.episode(h.newApply(h.use(h.with(name, s).mended())))
+}
+
 // noteExcludedInvokers notes the foreign grants that a command was entitled to remove, and that have gone.
 func (h *history) noteExcludedInvokers(outcomes []outcome) {
 	for _, b := range h.foreign {
