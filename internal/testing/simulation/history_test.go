@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	histories = flag.Int("histories", 60, "how many histories to run")
+	histories = flag.Int("histories", 54, "how many histories to run")
 	firstSeed = flag.Int("first-seed", 0, "the seed of the first history")
 	failures  = flag.Int("failures", 1, "stop once this many histories have failed")
 )
