@@ -23,7 +23,8 @@ func exportCommand() command {
 		details: `
 The yaml and json formats print Cloud Run v2 API payloads. The knative format
 prints the YAML for "gcloud run services replace", "jobs replace" and "worker-pools
-replace", which Cloud Deploy and Skaffold also accept. Schedules are left out.
+replace", which Cloud Deploy and Skaffold also accept. Schedules, subscriptions
+and IAM grants are separate resources, and are left out.
 A resource that uses a #url needs projectNumber to be declared.`,
 		declare: o.declare, run: o.run,
 	}

@@ -116,8 +116,22 @@ func (o operation) update(ctx context.Context) error {
 	return o.client.Update(ctx, wanted, subscription.Mask(diffs))
 }
 
+// checkNotCreated fails if another apply has created the subscription while this one dropped it from the record.
+// The read before the record was written can miss it, because a get may not find a subscription that is new.
+func (o operation) checkNotCreated(ctx context.Context) error {
+	live, err := o.read(ctx, false)
+	if err != nil || !subscription.PushesTo(live, o.target) {
+		return err
+	}
+	return fmt.Errorf("another apply created the subscription %s while this one dropped it; "+
+		"it is not deleted, and stays unmanaged unless it is declared again", o.id.Name)
+}
+
 // Reconcile only reports a subscription that another apply has dropped from the record. Deleting it could lose messages.
-func (o operation) Reconcile(_ context.Context, recorded record.Attachments) (conflict string, err error) {
+func (o operation) Reconcile(ctx context.Context, recorded record.Attachments) (conflict string, err error) {
+	if o.goal == forgotten && recorded[Field][o.id.Name].Name == "" {
+		return "", o.checkNotCreated(ctx)
+	}
 	if o.goal == asDeclared && recorded[Field][o.id.Name].Name == "" {
 		conflict = fmt.Sprintf("another apply dropped the subscription %s while it was being written; "+
 			"it is not deleted, and stays unmanaged unless it is declared again", o.id.Name)

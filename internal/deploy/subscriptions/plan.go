@@ -95,6 +95,8 @@ func (p Planner) whyKept(owner attach.Owner, live *pubsubpb.Subscription) string
 		return "but stays until " + replacements[i].id + " exists, so that its topic does not drop messages meanwhile; prune again after this apply"
 	case !invoke.IsReachable(kind.AsService(owner.Config.Written)):
 		return "and the service's settings keep it from delivering; its messages pile up until they expire or --prune deletes it"
+	case grantFor(live) == "":
+		return "and sends no token, so it delivers only while the service is public; --prune deletes it, with any messages that it still holds"
 	}
 	return "and keeps working; --prune deletes it, with any messages that it still holds"
 }

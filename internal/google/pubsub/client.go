@@ -29,7 +29,8 @@ type Client struct {
 	api           *transport.Caller
 	subscriptions func() (*pubsub.SubscriptionAdminClient, error)
 	topics        func() (*pubsub.TopicAdminClient, error)
-	// editing holds a *sync.Mutex for each policy. Many subscriptions may share a dead-letter topic.
+	// editing holds a lock for each policy, since many subscriptions may share a dead-letter topic.
+	// The lock is a channel with one slot, because waiting for a sync.Mutex would stop a test's simulated clock.
 	editing sync.Map
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"github.com/googleapis/gax-go/v2"
@@ -42,10 +41,14 @@ func (c *Client) Policy(ctx context.Context, name string) (*iampb.Policy, error)
 
 // EditPolicy edits the IAM policy of the topic or the subscription with the full name, as transport.Caller.EditPolicy describes.
 func (c *Client) EditPolicy(ctx context.Context, name string, edit func(*iampb.Policy) bool) error {
-	entry, _ := c.editing.LoadOrStore(name, new(sync.Mutex))
-	mu := entry.(*sync.Mutex)
-	mu.Lock()
-	defer mu.Unlock()
+	entry, _ := c.editing.LoadOrStore(name, make(chan struct{}, 1))
+	turn := entry.(chan struct{})
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	noun, connect := c.policyClientFor(name)
 	return c.api.EditPolicy(ctx, transport.PolicyStore{
 		Resource: name,

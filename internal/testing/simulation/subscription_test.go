@@ -78,8 +78,6 @@ func (d *dice) editSubscription(service string, i int, s subscription) subscript
 		func() { s.retention = pick(d, 0, day, 10*day) },
 		func() { s.retention, s.ttl = pick(d, 0, day), pick(d, 0, 2*day, 40*day) },
 	)()
-	// The Pub/Sub client holds a sync.Mutex while it edits a policy. A second service that waits for it would stop the simulated clock.
-	s.hasDeadLetters = s.hasDeadLetters && service == "a"
 	if s.ttl > 0 && s.retention > s.ttl {
 		s.ttl = 0
 	}
