@@ -71,9 +71,9 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&c.WriteQuota, "write-quota", c.WriteQuota, "allow `N` writes a minute for each project and region")
 	flags.Int32Var(&c.MaxInstances, "max-instances", c.MaxInstances, "give services that set no maximum `N` instances (default 20)")
 	flags.Float64Var(&c.FaultRate, "fault-rate", c.FaultRate, "`SHARE` of calls that fail, from 0 to 1")
-	flags.Var((*faultList)(&c.Faults), "faults", "draw failures from these `KINDS` only")
+	flags.Var((*faultList)(&c.Faults), "faults", "draw failures only from these `KINDS`, such as 429,503,timeout")
 	flags.Uint64Var(&c.Seed, "seed", c.Seed, "`NUMBER` that decides which calls fail")
-	flags.Var(&c.Switches, "switch", "take the other possible behaviour for these `NAMES`, or for all")
+	flags.Var(&c.Switches, "switch", "turn on the behaviour switches with these `NAMES`, or all; NAME=false turns one off")
 }
 
 // Check returns an error for the first invalid value. The error names the value's flag.

@@ -16,17 +16,14 @@ import (
 // canarySummary describes the canary of a step, as in "canary: check /ready, then 100%".
 func canarySummary(step *plan.Step) string {
 	c := step.Rollout
-	var parts, shares []string
+	var parts []string
 	if c.CheckPath != "" {
 		parts = append(parts, "check "+c.CheckPath)
 	}
 	for _, percent := range c.Steps {
-		shares = append(shares, fmt.Sprintf("%d%%", percent))
+		parts = append(parts, fmt.Sprintf("%d%% for %v", percent, c.Hold))
 	}
-	if len(shares) > 0 {
-		parts = append(parts, fmt.Sprintf("%s with a hold of %v", strings.Join(shares, ", "), c.Hold))
-	}
-	end := fmt.Sprintf("hold at %d%%", c.Percent)
+	end := fmt.Sprintf("pause at %d%%", c.Percent)
 	if c.Promotes() {
 		end = "100%"
 	}

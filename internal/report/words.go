@@ -22,7 +22,7 @@ var actions = []actionWords{
 	{plan.Create, "+", Style.green, "to create", "creating", "done"},
 	{plan.Update, "~", Style.yellow, "to update", "updating", "done"},
 	{plan.Retry, "~", Style.yellow, "to retry", "retrying", "done"},
-	{plan.Blocked, "!", Style.red, "blocked", "updating", "done"},
+	{plan.Blocked, "!", Style.red, "blocked", "checking", "done"},
 	{plan.Adopt, "=", Style.cyan, "to adopt", "adopting", "done"},
 	{plan.Delete, "-", Style.red, "to delete", "deleting", "deleted"},
 	{plan.None, " ", Style.dim, "unchanged", "waiting for a rollout in progress", "done"},

@@ -207,7 +207,8 @@ func (c *Canary) goBack(ctx context.Context, e rollout.Event, why string) error 
 	if err := c.write(transport.Urgent(ctx), e); err != nil {
 		return fmt.Errorf("%s, and its traffic may not have gone back: %s%s", why, err.Error(), c.advice(ctx))
 	}
-	return AbortedError(why + "; all traffic is on " + strings.Join(traffic.Wanted(c.Live).Split.Revisions(), " and "))
+	serving := strings.Join(traffic.Wanted(c.Live).Split.Revisions(), " and ")
+	return AbortedError(strings.TrimSuffix(why, ".") + "; all traffic is on " + serving)
 }
 
 // write stores the outcome of the event, and waits for its rollout.

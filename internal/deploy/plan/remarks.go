@@ -96,7 +96,7 @@ func (in *intent) warnings(p parts, step *Step, final record.Record) []string {
 	warnIf(step.NewRevision && revisionIsUncertain(p), "if the server's default is the present value, no revision results")
 	warnIf(step.Spec.RevertsOthers, "this undoes changes made outside runcue; the last write was by %s", snapshot.LastWriter(r.Live))
 	warnings = append(warnings, p.rollout.Warnings...)
-	warnIf(in.NoTraffic && step.Run != nil, "--no-traffic does not hold a job: it runs now")
+	warnIf(in.NoTraffic && step.Run != nil, "--no-traffic cannot pause a job: it runs now")
 	deferred := slices.Concat(p.deferred, p.attachments.Deferred, p.access.Deferred)
 	warnIf(len(deferred) > 0, "these wait for the promotion: %s", strings.Join(deferred, ", "))
 	warnings = append(warnings, p.access.Warnings...)

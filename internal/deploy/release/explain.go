@@ -70,9 +70,9 @@ func (v Review) warnings(r Result, wanted merge.Result, d Decision, writesTempla
 	switch {
 	case !v.options.NoTraffic || r.Action.Pauses() || !newRevision:
 	case v.Kind == kind.WorkerPool:
-		warnings = append(warnings, "--no-traffic does not hold a worker pool: its new revision goes live")
+		warnings = append(warnings, "--no-traffic cannot pause a worker pool: its new revision goes live")
 	case !traffic.Serves(v.Live):
-		warnings = append(warnings, "--no-traffic does not hold a service's first revision: it goes live")
+		warnings = append(warnings, "--no-traffic cannot pause a service's first revision: it goes live")
 	}
 	return slices.DeleteFunc(warnings, func(w string) bool { return w == "" })
 }
