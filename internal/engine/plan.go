@@ -23,7 +23,7 @@ import (
 // Plan vets the fleet, reads the live resources, and computes the changes. It writes nothing. The proposal is nil if there are errors.
 func Plan(ctx context.Context, r Request) (*Proposal, diag.List) {
 	early := &headStart{request: r}
-	r.Config.Options.Located = func(outline *fleet.Fleet) { early.begin(ctx, outline) }
+	r.Config.Located = func(outline *fleet.Fleet) { early.begin(ctx, outline) }
 	c := compileFleet(r.Config, r.Selection, needRules)
 	if !c.diags.HasErrors() {
 		err := cmp.Or(checkPrune(c.fleet, r), checkSkipRun(c.fleet, r.SkipRun), checkAllowRejected(c.fleet, r.AllowRejected))

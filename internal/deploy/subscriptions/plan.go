@@ -92,7 +92,8 @@ func (p Planner) whyKept(owner attach.Owner, live *pubsubpb.Subscription) string
 	case owner.Prune && i < 0:
 		return ""
 	case owner.Prune:
-		return "but stays until " + replacements[i].id + " exists, so that its topic does not drop messages meanwhile; prune again after this apply"
+		return "but stays until " + replacements[i].id + " exists, so that its topic does not drop messages meanwhile; " +
+			"prune again after this apply"
 	case !invoke.IsReachable(kind.AsService(owner.Config.Written)):
 		return "and the service's settings keep it from delivering; its messages pile up until they expire or --prune deletes it"
 	case grantFor(live) == "":

@@ -59,8 +59,9 @@ func (sh shape) cue(n int) string {
 		collection, workload = "jobs", "template: template"
 	}
 	for i := range n {
-		fmt.Fprintf(&b, "%s: s%05d: {project: %q, projectNumber: %q, %s: containers: app: image: \"gcr.io/bench/s%05[2]d:\\(_version)\", %[6]s}\n",
-			collection, i, projectOf(i), numberOf(i), workload, sh.declare(i, n))
+		key := fmt.Sprintf("s%05d", i)
+		image := fmt.Sprintf(`%s: containers: app: image: "gcr.io/bench/%s:\(_version)"`, workload, key)
+		fmt.Fprintf(&b, "%s: %s: {project: %q, projectNumber: %q, %s, %s}\n", collection, key, projectOf(i), numberOf(i), image, sh.declare(i, n))
 	}
 	return b.String()
 }
