@@ -107,6 +107,10 @@ func conversionHint(v cue.Value, wanted cue.Kind) string {
 		return "; put it in quotes"
 	case numberOrBoolean.MatchString(text) && wanted&bare != 0:
 		return "; write it without quotes"
+	case got == cue.StructKind && wanted == cue.StringKind && selectFrom(v, cue.Def("resolved")).Exists():
+		return "; to name a resource, write its key in quotes"
+	case got == cue.BytesKind:
+		return "; use double quotes"
 	case got == cue.NullKind:
 		return "; leave it out"
 	case wanted == cue.ListKind:

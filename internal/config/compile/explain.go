@@ -3,6 +3,7 @@ package compile
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -106,9 +107,19 @@ func pathOf(labels []string) fieldpath.Path {
 	return path
 }
 
+// pathTo returns the path from the root to v.
+func pathTo(v cue.Value) fieldpath.Path {
+	var labels []string
+	for _, selector := range v.Path().Selectors() {
+		labels = append(labels, selector.String())
+	}
+	return pathOf(labels)
+}
+
 const (
 	giveValue = "; give it a value or a single default, or set its tag with -t"
 	oneForm   = "; a list and a struct do not merge, so use the same form in both places"
+	yamlList  = `; write a list as ["a", "b"]`
 )
 
 // errorClasses maps a substring of a CUE error to its rule and advice. The first match wins.
@@ -118,6 +129,8 @@ var errorClasses = []struct{ text, rule, advice string }{
 	{"mismatched types list and struct", checkConflict, oneForm},
 	{"mismatched types struct and list", checkConflict, oneForm},
 	{"conflicting values", checkConflict, ""},
+	{"(- string)", checkEvaluation, yamlList},
+	{"unreferenced alias", checkEvaluation, "; " + assignment},
 	{"undefined field", checkReference, ""},
 	{"incomplete bool", checkIncomplete, "; an `if` here cannot be decided, so give its condition a value, or set its tag with -t"},
 	{"incompatible list lengths", checkConflict, ""},
@@ -158,6 +171,9 @@ func (r *reader) describe(f *errorGroup) diag.Diagnostic {
 		name = unknownName
 	}
 	message := summarize(f, name)
+	if f.alternatives && fieldExists {
+		message = cmp.Or(conflictingValues(trail[len(trail)-1], name), message)
+	}
 	rule, advice := classify(message)
 	d.Rule = rule
 	if root, found := r.rootCause(rule, places, trail[len(trail)-1], fieldExists); found {
@@ -181,8 +197,14 @@ func (r *reader) describe(f *errorGroup) diag.Diagnostic {
 	return d
 }
 
+// numberForString matches a conflict between a number and the type string. CUE reads an unquoted 1Gi as a number.
+var numberForString = regexp.MustCompile(`^conflicting values (\d+ and string|string and \d+) |^\d+ matches none of .* string$`)
+
 // classify returns the rule and the advice for one of CUE's messages.
 func classify(message string) (rule, advice string) {
+	if numberForString.MatchString(message) {
+		return checkConflict, "; put it in quotes"
+	}
 	for _, w := range errorClasses {
 		if strings.Contains(message, w.text) {
 			return w.rule, w.advice
@@ -206,10 +228,13 @@ func (r *reader) rootCause(rule string, places []token.Pos, nearest cue.Value, f
 	if data, missing := r.missingDataBehind(places, nearest); missing {
 		return data, true
 	}
-	if rule == checkIncomplete && fieldExists {
-		return r.collidingDefaults(nearest)
+	if rule != checkIncomplete || !fieldExists {
+		return diag.Diagnostic{}, false
 	}
-	return diag.Diagnostic{}, false
+	if defaults, collide := r.collidingDefaults(nearest); collide {
+		return defaults, true
+	}
+	return r.unsetParameter(nearest)
 }
 
 // scopeOf splits a path from the root into an entry's key, the entry's value, and the rest of the path.
@@ -283,7 +308,7 @@ func unknownToAPI(k *kind.Kind, path fieldpath.Path) string {
 			if slices.Contains(fieldNames(k, message), path[i]) {
 				return ""
 			}
-			return unknownField(k, message, path[i])
+			return unknownField(k, message, path[:i], path[i])
 		}
 		message = kind.Field{FieldDescriptor: fd}.Nested()
 		if fd.IsList() {

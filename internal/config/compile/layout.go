@@ -119,7 +119,8 @@ func (l *loader) syntaxError(err error) {
 	// Remove the literal that the parser quotes in its message, because it may be a credential.
 	message := quotedLiteral.ReplaceAllString(oneLine(first.Error()), "$1")
 	at := first.Position()
-	l.diags.Errorf(checkSyntax, l.files.pos(at), "", "%s", cmp.Or(l.files.labelHint(at), message+l.files.hyphenHint(at)+languageHint(message)))
+	message = cmp.Or(l.files.habitHint(at), l.files.labelHint(at), message+l.files.hyphenHint(at)+languageHint(message))
+	l.diags.Errorf(checkSyntax, l.files.pos(at), "", "%s", message)
 }
 
 var quotedLiteral = regexp.MustCompile(`('STRING') .*| #*".*`)

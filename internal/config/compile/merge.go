@@ -114,11 +114,7 @@ func (r *reader) collidingDefaults(field cue.Value) (diag.Diagnostic, bool) {
 }
 
 func (r *reader) describeDefaults(field cue.Value, defaults []cue.Value, places []token.Pos) diag.Diagnostic {
-	var labels []string
-	for _, selector := range field.Path().Selectors() {
-		labels = append(labels, selector.String())
-	}
-	key, scope, path := r.scopeOf(pathOf(labels))
+	key, scope, path := r.scopeOf(pathTo(field))
 	trail, _ := descend(scope, path)
 	name := secretName(path, trail)
 	pos := r.files.pos(places[max(slices.IndexFunc(places, r.files.isOwn), 0)])
@@ -128,4 +124,20 @@ func (r *reader) describeDefaults(field cue.Value, defaults []cue.Value, places 
 		Message: fmt.Sprintf("%s: two defaults collide, %s and %s%s"+advice,
 			path, displayValue(fmt.Sprint(defaults[0]), name), displayValue(fmt.Sprint(defaults[1]), name), r.otherLines(places, pos)),
 	}
+}
+
+// conflictingValues returns a message if two declarations of the field give it different scalar values, and otherwise "".
+// If the field also has a default, CUE reports each value against that default, which is not at fault.
+func conflictingValues(field cue.Value, name string) string {
+	var first cue.Value
+	for _, c := range conjuncts(field) {
+		switch isScalar := c.Kind()&(cue.StringKind|cue.NumberKind|cue.BoolKind) != 0; {
+		case !isScalar:
+		case !first.Exists():
+			first = c
+		case !first.Equals(c):
+			return fmt.Sprintf("conflicting values %s and %s", displayValue(fmt.Sprint(first), name), displayValue(fmt.Sprint(c), name))
+		}
+	}
+	return ""
 }

@@ -47,7 +47,7 @@ func (d *decoder) message(m protoreflect.Message, v cue.Value) {
 func (d *decoder) field(m protoreflect.Message, name string, v cue.Value) {
 	fd := m.Descriptor().Fields().ByJSONName(name)
 	if fd == nil {
-		d.fail(checkUnknownField, v, "%s", unknownField(d.kind, m.Descriptor(), name))
+		d.fail(checkUnknownField, v, "%s", unknownField(d.kind, m.Descriptor(), d.path, name))
 		return
 	}
 	d.push(name)

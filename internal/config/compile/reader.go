@@ -133,8 +133,7 @@ func (r *reader) readFleet() *fleet.Fleet {
 			f.WavesUncompiled = !d.hasRead(v)
 		default:
 			if !slices.Contains(fleetFields, name) {
-				top.fail(checkUnknownField, v, "unknown top-level field %q%s", name,
-					cmp.Or(suggestAmong(name, fleetFields), "; start the name of a helper with _ or #"))
+				top.fail(checkUnknownField, v, "unknown top-level field %q%s", name, topLevelHint(name))
 			}
 		}
 	}

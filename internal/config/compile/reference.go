@@ -29,7 +29,7 @@ func (r *reader) badReference(e cueerrors.Error) (at token.Pos, rule, message st
 		return at, "", ""
 	case isUnresolved(e):
 		name := arguments(e, "")[0]
-		hint := cmp.Or(r.files.hyphenHint(places[0]), derivedHint(name, "services.KEY"))
+		hint := cmp.Or(r.files.hyphenHint(places[0]), derivedHint(name, "services.KEY"), r.files.unresolvedHint(name, places[0]))
 		return places[0], checkReference, fmt.Sprintf("reference %q not found%s", name, hint)
 	case text == "invalid interpolation": // if the value has a default, CUE keeps only the position of the cause
 		places = places[1:]

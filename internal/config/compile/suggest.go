@@ -75,6 +75,26 @@ var missingFromMessage = map[protoreflect.Name]map[string]string{
 	},
 }
 
+const oneForEachRegion = "; declare a service for each region, as in " +
+	"`for r in [...] {services: \"web-\\(r)\": {name: \"web\", region: r}}`"
+
+// topLevelHint returns the advice for an unknown top-level field.
+func topLevelHint(word string) string {
+	if word == "regions" {
+		return oneForEachRegion
+	}
+	if hint := suggestAmong(word, fleetFields); hint != "" {
+		return hint
+	}
+	const helper = "start the name of a helper with _ or #"
+	for _, k := range kind.All {
+		if find(k, k.Descriptor(), word) != nil {
+			return "; if it belongs to a " + k.Noun + ", nest it with { }, because indentation has no meaning; otherwise, " + helper
+		}
+	}
+	return "; " + helper
+}
+
 // suggestAmong proposes one of the names for an unknown field, or returns "".
 func suggestAmong(word string, names []string) string {
 	if name := foreignFields[diag.Fold(word)]; slices.Contains(names, name) {
@@ -83,9 +103,9 @@ func suggestAmong(word string, names []string) string {
 	return diag.DidYouMean(word, names)
 }
 
-// unknownField returns the error message for a field that the message does not have.
+// unknownField returns the error message for a field that the message at the parent path does not have.
 // The field may be misspelled, come from another tool, or be at the wrong level.
-func unknownField(k *kind.Kind, message protoreflect.MessageDescriptor, word string) string {
+func unknownField(k *kind.Kind, message protoreflect.MessageDescriptor, parent fieldpath.Path, word string) string {
 	folded := diag.Fold(word)
 	if path := cmp.Or(missingFromClient[folded], missingFromMessage[message.Name()][folded]); path != "" {
 		return fmt.Sprintf("remove %s: the v2 API has %s, but Google's client library for Go lacks it, so runcue cannot send it", word, path)
@@ -95,11 +115,14 @@ func unknownField(k *kind.Kind, message protoreflect.MessageDescriptor, word str
 	if name := cmp.Or(matchFolded(word, names), matchFolded(translated, names)); name != "" {
 		return unknown + diag.Propose(name)
 	}
+	if word == "regions" && message == k.Descriptor() {
+		return unknown + oneForEachRegion
+	}
 	if others := kindsWith(word); message == k.Descriptor() && others != "" {
 		return fmt.Sprintf("%s; a %s has none, only %s", unknown, k.Noun, others)
 	}
 	if path := find(k, message, translated); path != nil {
-		return unknown + diag.Propose(path.String())
+		return unknown + diag.Propose(parent.Child(path...).String())
 	}
 	if near := diag.DidYouMean(word, names); near != "" {
 		return unknown + near

@@ -9,6 +9,10 @@ import (
 func (d *decoder) waves(v cue.Value) []fleet.Wave {
 	var all []fleet.Wave
 	for item := range d.items(v) {
+		if _, ok := d.want(item, cue.StructKind, `a struct such as {regions: ["europe-west1"]}`); !ok && item.Kind() != cue.BottomKind {
+			all = append(all, fleet.Wave{})
+			continue
+		}
 		var w fleet.Wave
 		d.ownStruct(item, []fieldReader{
 			{"regions", func(v cue.Value) { w.Regions = d.texts(v) }},

@@ -21,7 +21,7 @@ type ImageChoice struct {
 }
 
 // ErrImageIsFile is the error for an --image flag that names a file.
-var ErrImageIsFile = errors.New("--image takes an image, not a file; pass the image that the file names, with its tag or digest")
+var ErrImageIsFile = errors.New("--image takes an image, not a file; pass the image itself, or use --images FILE")
 
 // ParseImageChoice reads the flag's value.
 func ParseImageChoice(text string) (ImageChoice, error) {

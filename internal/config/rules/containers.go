@@ -47,7 +47,8 @@ func (c container) in(patterns fieldpath.Set, field ...string) bool {
 func containerCount(s *subject) {
 	switch n := len(s.containers); {
 	case n == 0:
-		s.reportf(s.inWorkload("containers"), `there is no container; add one, as in %s: "IMAGE"`,
+		s.reportf(s.inWorkload("containers"),
+			`there is no container; add one, as in %s: "IMAGE"; if it is declared elsewhere, use the same key here`,
 			strings.Join(s.Kind.ContainerPath("app", "image"), ": "))
 	case n > 10:
 		s.reportf(s.inWorkload("containers"), "there are %d containers, and may be at most 10", n)

@@ -122,7 +122,7 @@ func fieldHint(k *kind.Kind, message protoreflect.MessageDescriptor, name string
 			way = way.Child(fieldpath.Any)
 		}
 		if message.Fields().ByJSONName(name) != nil {
-			return diag.Propose(way.Child(name).String())
+			return fmt.Sprintf("; insert %q before it", way.String()+".")
 		}
 	}
 	return diag.DidYouMean(name, siblings)

@@ -19,7 +19,7 @@ func waveRules() []rule {
 
 func waveValues(s *subject) {
 	for i, wave := range s.fleet.Waves {
-		if len(wave.Regions) == 0 {
+		if len(wave.Regions) == 0 && !s.fleet.WavesUncompiled {
 			s.reportf(at("waves.%d.regions", i), "wave %d lists no region; add one, or remove the wave", i+1)
 		}
 		for j, region := range wave.Regions {
