@@ -74,7 +74,8 @@ func (l loaded) compile(numbers map[string]string) compiled {
 	c.graph = graph.Build(f)
 	if !c.diags.HasErrors() {
 		c.selected = l.selection.keys(f, c.graph)
-		c.diags = append(c.diags, unmatched(l.selection.Only, f.Keys())...)
+		hint := func(pattern string) string { return keyHint(f, pattern) }
+		c.diags = append(c.diags, unmatched(l.selection.Only, f.Keys(), hint)...)
 	}
 	if !c.diags.HasErrors() {
 		c.fleet = f.Clone()

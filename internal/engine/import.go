@@ -120,6 +120,6 @@ func selectOriginals(originals []importer.Original, only []string, diags *diag.L
 			others = append(others, o)
 		}
 	}
-	*diags = append(*diags, unmatched(only, names)...)
+	*diags = append(*diags, unmatched(only, names, func(pattern string) string { return diag.DidYouMean(pattern, names) })...)
 	return selected, others
 }

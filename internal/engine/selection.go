@@ -3,6 +3,7 @@ package engine
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/config/graph"
@@ -36,13 +37,34 @@ func selects(patterns []string, name string) bool {
 	})
 }
 
-// unmatched reports each pattern that selects none of the names.
-func unmatched(patterns, names []string) diag.List {
+// unmatched reports each pattern that selects none of the names. hint returns a suffix for the message.
+func unmatched(patterns, names []string, hint func(pattern string) string) diag.List {
 	var diags diag.List
 	for _, pattern := range patterns {
 		if !slices.ContainsFunc(names, func(name string) bool { return selects([]string{pattern}, name) }) {
-			diags.Errorf("unknown-service", diag.Pos{}, "", "no resource matches %q%s", pattern, diag.DidYouMean(pattern, names))
+			diags.Errorf("unknown-service", diag.Pos{}, "", "no resource matches %q%s", pattern, hint(pattern))
 		}
 	}
 	return diags
+}
+
+// keyHint suggests keys for a word that is not a key. It may be a resource's name, or the name of its revision or execution.
+func keyHint(f *fleet.Fleet, word string) string {
+	const mostKeys = 5
+	var named, parents []string
+	for _, r := range f.Resources {
+		if r.Name == word {
+			named = append(named, r.Key)
+		} else if strings.HasPrefix(word, r.Name+"-") {
+			parents = append(parents, r.Key)
+		}
+	}
+	if len(named) > 0 {
+		return "; commands take a key, and that is the name of " + diag.Abridge(named, mostKeys)
+	}
+	hint := diag.DidYouMean(word, f.Keys())
+	if hint == "" && len(parents) == 1 {
+		return diag.Propose(parents[0])
+	}
+	return hint
 }

@@ -24,6 +24,9 @@ type PlanView struct {
 func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n\n", v.bold(Heading(p)))
+	if p.Undoes.ID != "" && p.Writes() {
+		fmt.Fprintf(&b, "%s\n\n", Plain(strings.TrimSpace("Undoing release "+p.Undoes.ID+"  "+noteText(p.Undoes.Note))))
+	}
 	labels := newLabeler(p)
 	for _, g := range groups(p, v) {
 		v.writeGroup(&b, g, labels)
@@ -40,9 +43,26 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 	if len(p.Orphans)+len(p.Omissions) > 0 {
 		b.WriteByte('\n')
 	}
+	if note := keptImagesNote(p); note != "" {
+		fmt.Fprintf(&b, "%s\n\n", Plain(note))
+	}
 	fmt.Fprintf(&b, "%s Digest %s\n", v.bold(planSummary(p)), p.Digest())
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+// keptImagesNote explains an empty plan to someone who has edited an unmanaged image in the CUE. It returns "" if there is no such image.
+func keptImagesNote(p *plan.Plan) string {
+	var keys []string
+	for _, step := range p.Steps {
+		if step.KeepsImage {
+			keys = append(keys, step.Key)
+		}
+	}
+	if len(keys) == 0 || p.Writes() {
+		return ""
+	}
+	return "The image in the CUE is ignored for " + diag.Abridge(keys, 3) + ", because it is unmanaged. Pass --image to change it."
 }
 
 // writeGroup writes one line for each step, followed by the changes that the steps share.

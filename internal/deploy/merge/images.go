@@ -101,6 +101,21 @@ func (m Result) Images(r *fleet.Resource) []rollout.Image {
 	return images
 }
 
+// IgnoresConfiguredImage reports whether the spec keeps an unmanaged image that differs from the configured one.
+func (m Result) IgnoresConfiguredImage(r *fleet.Resource) bool {
+	for i, configured := range kind.WorkloadOf(r.Written).GetContainers() {
+		name := kind.Segment(configured, i)
+		if configured.GetImage() == "" || !r.InheritsImage(name) {
+			continue
+		}
+		written, kept := image.Parse(configured.GetImage()), image.Parse(kind.Container(kind.WorkloadOf(m.Spec), name).GetImage())
+		if !(Options{IgnoreDigests: true}).isSameImage(kept, written) && kept != written {
+			return true
+		}
+	}
+	return false
+}
+
 // Template returns the template of the spec, in the form in which it is compared with rejections and earlier runs.
 func (m Result) Template(r snapshot.Resource) rollout.Template {
 	t := rollout.TemplateOf(m.Spec, r.Scope)

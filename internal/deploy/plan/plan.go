@@ -73,6 +73,8 @@ type Plan struct {
 	Orphans []prune.Orphan
 	// Omissions describes what the command leaves out, such as the parts of a release that cannot be undone.
 	Omissions []string
+	// Undoes is the release that rollback --last undoes. Its ID is empty for any other plan.
+	Undoes rollout.Release
 	// Caution says why a person must review the plan, so that --yes is not enough. It is usually empty.
 	Caution string
 	// IsForward is set for apply and promote, which must stop if someone rolls a dependency back.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -44,6 +45,15 @@ func (in *intent) metadataNotes(r snapshot.Resource, final record.Record, change
 		notes = append(notes, iam.DescribeGrant(member)+" already has access, so runcue will not revoke that")
 	}
 	return notes
+}
+
+// recordNote explains a write that changes only an existing record, and for which metadataNotes has nothing to say.
+func recordNote(stored, final record.Record) string {
+	const note = "runcue already manages it, and only updates its own annotation"
+	if !maps.EqualFunc(stored.CallerLocations, final.CallerLocations, slices.Equal) {
+		return note + ", which lists the regions of its callers"
+	}
+	return note
 }
 
 // managedPaths returns the sorted paths of the fields, tags, attachments and members that the record lists as managed.

@@ -26,6 +26,8 @@ type Step struct {
 	NewRevision bool
 	// WritesTemplate is set if the step deploys a template. Unlike NewRevision, it also applies to a job.
 	WritesTemplate bool
+	// KeepsImage is set if an unmanaged image stays as it is, although the configuration has another.
+	KeepsImage bool
 	// DependsOn holds keys, for display. For a deletion they are the deletions that go first.
 	DependsOn []string
 	// Wave is counted from 1. It is 0 for a deletion or a rollback, and if the fleet has no waves.

@@ -105,6 +105,9 @@ func (v Review) withRemainingSteps(r Result, isNew bool) Result {
 	if r.Action != rollout.Progress {
 		r.Steps = nil
 	}
+	if stored := v.state(); isNew && stored.RolledBack && r.IsCanary() {
+		r.Notes = []string{fmt.Sprintf("the canary starts from %s, and the rollback ends when it reaches 100%%", stored.Stable)}
+	}
 	if isNew {
 		return r
 	}

@@ -56,6 +56,7 @@ func undoLastRelease(in plan.Input) *plan.Plan {
 			`no release of this fleet is on record, as when an older runcue made it; name what to move back, as in "runcue rollback web"`)
 		return p
 	}
+	p.Undoes = last.Release
 	isUndone := false
 	for _, r := range in.Owned() {
 		if len(record.Of(in.Live.Get(r.ID)).Rollout.EntriesOf(last.ID)) > 0 {

@@ -40,7 +40,7 @@ func hideTimes(ts *testscript.TestScript, neg bool, args []string) {
 	hidden := times.ReplaceAllString(ts.ReadFile("stdout"), "YYYY-MM-DD hh:mm:ss UTC")
 	hidden = regexp.MustCompile(`\d+ [A-Z]\w+ at \d\d:\d\d UTC`).ReplaceAllString(hidden, "D Month at hh:mm UTC")
 	hidden = regexp.MustCompile(`("(?:time|until)": )"[^"]+"`).ReplaceAllString(hidden, `$1"TIME"`)
-	hidden = regexp.MustCompile(`(  release |"id": ")[0-9a-f]{16}`).ReplaceAllString(hidden, "${1}ID")
+	hidden = regexp.MustCompile(`(  release |Undoing release |"id": ")[0-9a-f]{16}`).ReplaceAllString(hidden, "${1}ID")
 	_, err := ts.Stdout().Write([]byte(hidden))
 	ts.Check(err)
 }
