@@ -17,6 +17,7 @@ concurrency:
 
 env:
   FLEET: deploy
+  # List this image under "unmanaged" in the CUE, so that an apply without it keeps the deployed one.
   IMAGE: europe-docker.pkg.dev/acme-prod/shop/api:${{ github.sha }}
 
 jobs:
