@@ -55,21 +55,23 @@ func errPageNotFound() error {
 
 // serviceAt returns the service that serves host, and the tag prefix of host, if any.
 func (e *Emulator) serviceAt(host string) (found *service, tag string) {
-	for _, s := range e.allServices() {
-		if !strings.Contains(host, s.resource.address.id+"-") {
-			continue
-		}
-		for _, url := range s.status.GetUrls() {
-			own := strings.TrimPrefix(url, "https://")
-			if host == own {
-				return s, ""
-			}
-			if tag, ok := strings.CutSuffix(host, "---"+own); ok {
-				return s, tag
-			}
-		}
+	if s := e.serviceWithURL("https://" + host); s != nil {
+		return s, ""
+	}
+	tag, own, _ := strings.Cut(host, "---")
+	if s := e.serviceWithURL("https://" + own); s != nil {
+		return s, tag
 	}
 	return nil, ""
+}
+
+func (e *Emulator) serviceWithURL(url string) *service {
+	if r := e.resources[e.servicesByURL[url]]; r != nil {
+		if s := r.controller.(*service); slices.Contains(s.status.GetUrls(), url) {
+			return s
+		}
+	}
+	return nil
 }
 
 func (s *service) answerCheck(call *Call, tag, path string) error {

@@ -45,6 +45,7 @@ type Emulator struct {
 
 	mu             sync.Mutex
 	resources      map[string]*resource // by full name
+	servicesByURL  map[string]string    // the full name of the service that last had each URL
 	deleted        []*resource
 	histories      map[string]*history         // by the full name of a job
 	schedules      map[string]*schedulerpb.Job // by full name, which may equal that of a Cloud Run job
@@ -70,20 +71,21 @@ type Emulator struct {
 // New returns an emulator. Call Start or Serve to accept connections.
 func New(config Config) *Emulator {
 	e := &Emulator{
-		config:     config,
-		methods:    methods(),
-		closed:     make(chan struct{}),
-		resources:  map[string]*resource{},
-		histories:  map[string]*history{},
-		schedules:  map[string]*schedulerpb.Job{},
-		operations: map[string]*operation{},
-		images:     newImages(),
-		load:       newLoad(),
-		logs:       map[string][]logEntry{},
-		logLines:   map[string][]string{},
-		problems:   map[problemAt]bool{},
-		spent:      map[quotaKey][]time.Time{},
-		attempts:   map[string]uint64{},
+		config:        config,
+		methods:       methods(),
+		servicesByURL: map[string]string{},
+		closed:        make(chan struct{}),
+		resources:     map[string]*resource{},
+		histories:     map[string]*history{},
+		schedules:     map[string]*schedulerpb.Job{},
+		operations:    map[string]*operation{},
+		images:        newImages(),
+		load:          newLoad(),
+		logs:          map[string][]logEntry{},
+		logLines:      map[string][]string{},
+		problems:      map[problemAt]bool{},
+		spent:         map[quotaKey][]time.Time{},
+		attempts:      map[string]uint64{},
 
 		subscriptions:  map[string]*subscription{},
 		topics:         map[string]*pubsubpb.Topic{},

@@ -38,6 +38,7 @@ func (e *Emulator) Restore(view *runpb.Service, revisions []*runpb.Revision, pol
 		return fmt.Errorf("cannot restore %s: %s", view.GetName(), f.message)
 	}
 	s.moveRoutes()
+	s.indexURLs()
 	e.resources[view.GetName()] = r
 	return nil
 }

@@ -171,6 +171,13 @@ func (s *service) updateURLs() {
 		s.status.Uri = "https://" + s.legacyHost()
 		s.status.Urls = append(s.status.Urls, s.status.Uri)
 	}
+	s.indexURLs()
+}
+
+func (s *service) indexURLs() {
+	for _, url := range s.status.GetUrls() {
+		s.emulator.servicesByURL[url] = s.resource.address.name()
+	}
 }
 
 // url is the deterministic URL of the service.

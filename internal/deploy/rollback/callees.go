@@ -29,12 +29,41 @@ type call struct {
 // them and call Make again, so that it can check that those calls will work.
 func Callees(in plan.Input, p *plan.Plan) []addr.ID {
 	var ids []addr.ID
+	checker := newCallChecker(in)
 	for _, step := range p.Steps {
-		for _, c := range callsOfTarget(in, step) {
+		for _, c := range checker.callsOfTarget(step) {
 			ids = append(ids, c.callee)
 		}
 	}
 	return ids
+}
+
+// A callChecker checks the calls that the targets of a rollback make. It serves all the steps, because many may call one service.
+type callChecker struct {
+	in           plan.Input
+	resources    map[addr.ID]*fleet.Resource
+	projects     map[string]string // by number
+	unconfigured bool
+	access       map[addr.ID]calleeAccess // filled on demand
+}
+
+// calleeAccess is what a service's record says about who may call it.
+type calleeAccess struct {
+	members iam.Set
+	// isRestricted is set if the record can be read, and the service does not allow everyone.
+	isRestricted bool
+	hasCallers   bool
+}
+
+func newCallChecker(in plan.Input) *callChecker {
+	c := &callChecker{in: in, resources: map[addr.ID]*fleet.Resource{}, projects: map[string]string{}, access: map[addr.ID]calleeAccess{}}
+	for _, r := range in.Fleet.Resources {
+		c.resources[r.ID], c.unconfigured = r, c.unconfigured || r.Unconfigured
+		if !r.NumberIsPlaceholder && c.projects[r.Number] == "" {
+			c.projects[r.Number] = r.Project
+		}
+	}
+	return c
 }
 
 // target returns the revision that the step sends the traffic to, or nil.
@@ -43,10 +72,10 @@ func target(in plan.Input, step *plan.Step) *runpb.Revision {
 	return snapshot.FindRevision(in.Live.AllRevisions[step.ID], split.Largest())
 }
 
-func callsOfTarget(in plan.Input, step *plan.Step) []call {
+func (c *callChecker) callsOfTarget(step *plan.Step) []call {
 	var calls []call
-	for _, mention := range graph.Hosts(meaning.SpecOfRevision(step.ID.Kind, target(in, step))) {
-		if id, known := serviceAt(mention.Host, in.Fleet, step); known && id != step.ID {
+	for _, mention := range graph.Hosts(meaning.SpecOfRevision(step.ID.Kind, target(c.in, step))) {
+		if id, known := c.serviceAt(mention.Host, step); known && id != step.ID {
 			calls = append(calls, call{mention, id})
 		}
 	}
@@ -54,7 +83,7 @@ func callsOfTarget(in plan.Input, step *plan.Step) []call {
 }
 
 // serviceAt finds which service a host would belong to, if that is in one of the fleet's projects.
-func serviceAt(host string, f *fleet.Fleet, caller *plan.Step) (addr.ID, bool) {
+func (c *callChecker) serviceAt(host string, caller *plan.Step) (addr.ID, bool) {
 	// A legacy host ends in a hash, which all services of one project and region share.
 	hash, legacy := strings.CutPrefix(kind.AsService(caller.Live).GetUri(), "https://"+caller.ID.Name+"-")
 	if name, beside := strings.CutSuffix(host, "-"+hash); legacy && beside {
@@ -68,52 +97,54 @@ func serviceAt(host string, f *fleet.Fleet, caller *plan.Step) (addr.ID, bool) {
 		a.Project = caller.ID.Project
 		return a.ID, true
 	}
-	for _, s := range f.Resources {
-		if s.Number == a.Number && !s.NumberIsPlaceholder {
-			a.Project = s.Project
-			return a.ID, true
-		}
-	}
-	return addr.ID{}, false
+	project, known := c.projects[a.Number]
+	a.Project = project
+	return a.ID, known
 }
 
-// checkCallees restores the grants that the target revision needs, and says which of its calls would still fail.
-func checkCallees(in plan.Input, step *plan.Step) {
-	revision := target(in, step)
+// check restores the grants that the target revision needs, and says which of its calls would still fail.
+func (c *callChecker) check(step *plan.Step) {
+	revision := target(c.in, step)
 	name := addr.ShortName(revision.GetName())
 	scope := meaning.Scope{Project: step.ID.Project, Number: traffic.ProjectNumber(step.ID, step.Live)}
 	member := iam.AccountMember(scope.Account(revision.GetServiceAccount()))
-	for _, c := range callsOfTarget(in, step) {
-		callee, read := in.Live.Resources[c.callee]
+	for _, to := range c.callsOfTarget(step) {
+		callee, read := c.in.Live.Resources[to.callee]
 		switch {
 		case !read:
 		case !kind.Exists(callee) || callee.GetDeleteTime() != nil:
-			step.Warnf("%s refers to the URL of %s in %s, but that service no longer exists", name, c.callee.Name, c.Path)
-		case c.Tag != "" && traffic.Serving(callee).Tags[c.Tag] == "":
-			step.Warnf("%s refers to the URL of tag %s of %s in %s, but that tag no longer exists", name, c.Tag, c.callee.Name, c.Path)
-		case !step.IsIdle() && hasRevoked(in.Fleet, c.callee, callee, member):
-			restoreGrant(step, c.callee, callee, member)
+			step.Warnf("%s refers to the URL of %s in %s, but that service no longer exists", name, to.callee.Name, to.Path)
+		case to.Tag != "" && traffic.Serving(callee).Tags[to.Tag] == "":
+			step.Warnf("%s refers to the URL of tag %s of %s in %s, but that tag no longer exists", name, to.Tag, to.callee.Name, to.Path)
+		case !step.IsIdle() && c.hasRevoked(to.callee, member):
+			restoreGrant(step, to.callee, callee, member)
 		}
 	}
 	step.Warnings = slices.Compact(step.Warnings)
 }
 
 // hasRevoked reports whether the service has allowCallers, and its record lists no grant for the member.
-func hasRevoked(f *fleet.Fleet, id addr.ID, live kind.Root, member string) bool {
-	r, err := record.Read(live)
-	allowsAnyone := kind.AsService(live).GetInvokerIamDisabled() || slices.ContainsFunc(r.Members(), iam.IsPublic)
-	if err != nil || allowsAnyone || iam.Has(r.Members(), member) || iam.AccountOf(member) == "" {
+func (c *callChecker) hasRevoked(id addr.ID, member string) bool {
+	access, config := c.accessTo(id), c.resources[id]
+	switch {
+	case !access.isRestricted || access.members.Has(member) || iam.AccountOf(member) == "":
 		return false
+	case c.unconfigured: // there is no configuration to ask, so the callee's record decides
+		return access.hasCallers
 	}
-	for _, resource := range f.Resources {
-		switch {
-		case resource.Unconfigured: // there is no configuration to ask, so the callee's record decides
-			return len(r.Callers) > 0
-		case resource.ID == id:
-			return resource.AllowCallers && !resource.GrantIsUnmanaged(member)
-		}
+	return config != nil && config.AllowCallers && !config.GrantIsUnmanaged(member)
+}
+
+func (c *callChecker) accessTo(id addr.ID) calleeAccess {
+	access, known := c.access[id]
+	if !known {
+		live := c.in.Live.Get(id)
+		r, err := record.Read(live)
+		allowsAnyone := kind.AsService(live).GetInvokerIamDisabled() || slices.ContainsFunc(r.Members(), iam.IsPublic)
+		access = calleeAccess{members: iam.SetOf(r.Members()), isRestricted: err == nil && !allowsAnyone, hasCallers: len(r.Callers) > 0}
+		c.access[id] = access
 	}
-	return false
+	return access
 }
 
 // restoreGrant plans to grant the member access to the callee again.

@@ -72,6 +72,10 @@ func undoLastRelease(in plan.Input) *plan.Plan {
 		p.Diagnostics.Errorf("rollback", diag.Pos{}, "", `the last release has nothing that can be undone (%s). To go further back, `+
 			`name what to move, as in "runcue rollback KEY"`, strings.Join(p.Omissions[:min(len(p.Omissions), mostListed)], "; "))
 	}
+	calls := newCallChecker(in)
+	for _, step := range p.Steps {
+		calls.check(step)
+	}
 	p.Steps, p.Deploys = orderCallersFirst(p.Steps, in)
 	return p
 }
@@ -114,7 +118,6 @@ func undo(p *plan.Plan, in plan.Input, s subject, release string) bool {
 		leave(stays)
 	default:
 		step.Planners.Again = unlessDeployedSince(live, step.Planners.Again)
-		checkCallees(in, step)
 		p.Steps = append(p.Steps, step)
 	}
 	return step != nil

@@ -33,7 +33,7 @@ func Make(in plan.Input, o Options) *plan.Plan {
 	if o.Last {
 		return undoLastRelease(in)
 	}
-	p := &plan.Plan{FleetName: in.Fleet.Name}
+	p, calls := &plan.Plan{FleetName: in.Fleet.Name}, newCallChecker(in)
 	for _, key := range in.Selected {
 		r := in.Fleet.Resource(key)
 		step, err := newSubject(in, r).planRollback(in.Live.Get(r.ID), o)
@@ -41,7 +41,7 @@ func Make(in plan.Input, o Options) *plan.Plan {
 			p.Refuse(r, err)
 			continue
 		}
-		checkCallees(in, step)
+		calls.check(step)
 		p.Steps, p.Deploys = append(p.Steps, step), append(p.Deploys, &plan.Node{Step: step})
 	}
 	return p
