@@ -32,7 +32,10 @@ func (r *reader) explain(err error) {
 	}
 	found := map[[2]string]int{} // counts by resource key and message format
 	for _, f := range groupErrors(err) {
-		key, _, _ := r.scopeOf(f.path[:min(len(f.path), 2)])
+		key, entry, _ := r.scopeOf(f.path[:min(len(f.path), 2)])
+		if key != "" && f.isSideEffect(entry) {
+			continue
+		}
 		group := [2]string{key, format(f.errors[0])}
 		found[group]++
 		// Describe at most MaxRepeats errors of one kind for each resource. Undefined references have no path and
@@ -89,6 +92,21 @@ func groupErrors(err error) []*errorGroup {
 	}
 	all = slices.DeleteFunc(all, func(f *errorGroup) bool { return f.errors == nil || f.alternatives && hasDeeper[f.path.String()] })
 	return onePerList(all)
+}
+
+// isSideEffect reports whether the group exists only because the entry refers to something else that has an error.
+// That error fails the intended branch of each enclosing disjunction in the schema, which leaves only the complaints of the other branches.
+func (f *errorGroup) isSideEffect(entry cue.Value) bool {
+	isSpecific := func(e cueerrors.Error) bool {
+		return format(e) != "empty disjunction" && !strings.Contains(render(e, ""), "mismatched types struct and list")
+	}
+	if !f.alternatives || slices.ContainsFunc(f.errors, isSpecific) {
+		return false
+	}
+	return slices.ContainsFunc(cueerrors.Errors(entry.Validate()), func(e cueerrors.Error) bool {
+		path := pathOf(e.Path())
+		return len(path) > 0 && !slices.Equal(path[:min(len(path), 2)], f.path[:2])
+	})
 }
 
 // isHeading reports whether the error is only the heading for the errors of a disjunction's branches.
