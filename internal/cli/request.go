@@ -48,7 +48,7 @@ func (f *requestFlags) declarePlanning(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.planning.NoTraffic, "no-traffic", false, "keep each new revision at 0% of the traffic, with a tag, until it is promoted")
 	flags.BoolVar(&f.planning.SkipCanary, "skip-canary", false, "in an emergency, skip canaries and the waits between waves")
 	flags.Var((*keyList)(&f.planning.AllowRejected), "allow-rejected",
-		"deploy the resources with these `keys` even if they were rolled back or failed a canary")
+		"deploy the resources with these `keys` or globs even if they were rolled back or failed a canary")
 	flags.BoolVar(&f.skipPreflight, "skip-preflight", false, "do not look up the images, secrets and other things that templates refer to")
 	f.declareIAMDelay(flags)
 	f.declareTakeOver(flags)

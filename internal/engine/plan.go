@@ -26,8 +26,9 @@ func Plan(ctx context.Context, r Request) (*Proposal, diag.List) {
 	r.Config.Located = func(outline *fleet.Fleet) { early.begin(ctx, outline) }
 	c := compileFleet(r.Config, r.Selection, needRules)
 	if !c.diags.HasErrors() {
-		err := cmp.Or(checkPrune(c.fleet, r), checkSkipRun(c.fleet, r.SkipRun), checkAllowRejected(c.fleet, r.AllowRejected))
-		c.diags = withError(c.diags, err)
+		allowed, err := expandAllowRejected(c.fleet, r.AllowRejected)
+		r.AllowRejected = allowed
+		c.diags = withError(c.diags, cmp.Or(checkPrune(c.fleet, r), checkSkipRun(c.fleet, r.SkipRun), err))
 	}
 	if c.diags.HasErrors() {
 		early.abandon()
@@ -122,13 +123,17 @@ func checkSkipRun(f *fleet.Fleet, keys []string) error {
 	return nil
 }
 
-func checkAllowRejected(f *fleet.Fleet, keys []string) error {
-	for _, key := range keys {
-		if f.Resource(key) == nil {
-			return fmt.Errorf("--allow-rejected takes the key of a resource, not %q%s", key, diag.DidYouMean(key, f.Keys()))
+// expandAllowRejected returns the keys that the values of --allow-rejected match.
+func expandAllowRejected(f *fleet.Fleet, patterns []string) ([]string, error) {
+	var keys []string
+	for _, pattern := range patterns {
+		matches := slices.DeleteFunc(f.Keys(), func(key string) bool { return !selects([]string{pattern}, key) })
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("--allow-rejected takes the key of a resource, not %q%s", pattern, keyHint(f, pattern))
 		}
+		keys = append(keys, matches...)
 	}
-	return nil
+	return keys, nil
 }
 
 // readInput reads what the planner needs besides the resources themselves.

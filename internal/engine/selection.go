@@ -60,7 +60,7 @@ func keyHint(f *fleet.Fleet, word string) string {
 		}
 	}
 	if len(named) > 0 {
-		return "; commands take a key, and that is the name of " + diag.Abridge(named, mostKeys)
+		return "; that is the name of " + diag.Abridge(named, mostKeys) + ", so use those keys"
 	}
 	hint := diag.DidYouMean(word, f.Keys())
 	if hint == "" && len(parents) == 1 {

@@ -18,8 +18,8 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 	if len(results) == 0 {
 		return nil
 	}
-	var b, warnings strings.Builder
-	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	var b, rows, warnings strings.Builder
+	table := tabwriter.NewWriter(&rows, 0, 0, 2, ' ', 0)
 	counts := map[string]int{}
 	for _, r := range results {
 		key, state := Plain(r.Step.Key), outcome(r)
@@ -28,7 +28,7 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 			fmt.Fprintln(&warnings, style.yellow("! "+key+": "+Plain(warning)))
 		}
 		if r.OK() || r.Outcome == apply.Held {
-			fmt.Fprintln(table, strings.TrimSuffix(key+"\t"+state+"\t"+Plain(resultDetail(r)), "\t"))
+			fmt.Fprintln(table, key+"\t"+state+"\t"+Plain(resultDetail(r))) // an empty cell keeps the columns aligned
 			for _, tag := range slices.Sorted(maps.Keys(r.TagURLs)) {
 				fmt.Fprintf(table, "\ttag %s\t%s\n", Plain(tag), Plain(r.TagURLs[tag]))
 			}
@@ -36,6 +36,9 @@ func Results(w io.Writer, results []apply.Result, style Style) error {
 	}
 	if err := table.Flush(); err != nil {
 		return err
+	}
+	for row := range strings.Lines(rows.String()) {
+		fmt.Fprintln(&b, strings.TrimRight(row, " \n"))
 	}
 	b.WriteString(warnings.String())
 	if b.Len() > 0 {

@@ -23,28 +23,46 @@ func waveLines(p *plan.Plan) []string {
 		return nil
 	}
 	var lines []string
+	isStopped := false
 	for _, w := range p.Waves {
-		changes := slices.DeleteFunc(slices.Clone(w.Released), func(s *plan.Step) bool { return s.Action == plan.None })
-		text := counted(len(changes), "resource") + " in " + strings.Join(slices.Sorted(maps.Keys(byRegion(changes))), ", ")
+		text, stops := describeWave(w)
 		switch {
-		case len(w.Released) == 0 && w.Stop == nil:
-			text = "nothing to release"
-		case len(changes) == 0 && w.Stop != nil, slices.ContainsFunc(w.Released, func(s *plan.Step) bool { return s.Rollout.IsStuck() }):
-			text = "it does not run the release, so the later waves do not get it"
-		case slices.ContainsFunc(changes, func(s *plan.Step) bool { return s.Stop != nil }):
-			text = "it waits for an earlier wave"
-		case len(changes) == 0:
-			text = "already released"
-		}
-		switch {
-		case w.Wait > 0 && w.WaitStart.IsZero():
+		case isStopped && len(w.Released) > 0:
+			text = "waits for an earlier wave"
+		case isStopped || stops || w.Wait == 0:
+		case w.WaitStart.IsZero():
 			text += ", then a wait of " + shortDuration(w.Wait)
-		case w.Wait > 0:
+		default:
 			text += ", with " + shortDuration(w.Wait) + " of its wait left"
 		}
+		if stops && !isStopped && w != p.Waves[len(p.Waves)-1] {
+			text += ", so the later waves are skipped"
+		}
+		isStopped = isStopped || stops
 		lines = append(lines, Plain(fmt.Sprintf("Wave %d: %s", w.Number, text)))
 	}
 	return lines
+}
+
+// describeWave says what happens in a wave, and reports whether the release stops there.
+func describeWave(w *plan.Wave) (text string, stops bool) {
+	changes := slices.DeleteFunc(slices.Clone(w.Released), func(s *plan.Step) bool { return s.Action == plan.None })
+	stuck := slices.IndexFunc(w.Released, func(s *plan.Step) bool { return s.Rollout.IsStuck() })
+	switch {
+	case stuck >= 0 && w.Released[stuck].Action == plan.Blocked:
+		return w.Released[stuck].Key + " is blocked", true
+	case stuck >= 0:
+		return w.Released[stuck].Key + " is held", true
+	case len(changes) == 0 && w.Stop != nil:
+		return "the release is not serving here", true
+	case len(w.Released) == 0:
+		return "nothing to release", false
+	case slices.ContainsFunc(changes, func(s *plan.Step) bool { return s.Stop != nil }):
+		return "waits for an earlier wave", false
+	case len(changes) == 0:
+		return "already released", false
+	}
+	return counted(len(changes), "resource") + " in " + strings.Join(slices.Sorted(maps.Keys(byRegion(changes))), ", "), false
 }
 
 // shortDuration rounds a duration up to whole seconds, and leaves out the units that are zero at its end.
@@ -98,8 +116,10 @@ func regionCells(steps []*plan.Step, resultOf map[*plan.Step]apply.Result) []str
 		} else if r.Outcome == apply.Skipped {
 			skipped++
 		}
-		if r.Image != "" {
+		if r.Image != "" && step.ID.Kind.HasRevisions() {
 			images = append(images, shortImage(r.Image))
+		} else if r.Image != "" {
+			images = append(images, shortImage(r.Image)+kindSuffix(step.ID.Kind))
 		}
 	}
 	progress := fmt.Sprintf("%d of %d done", done, len(steps))

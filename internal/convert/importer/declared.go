@@ -3,6 +3,7 @@ package importer
 import (
 	"slices"
 
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/meaning"
 	"github.com/runcue/runcue/internal/convert/document"
 	"github.com/runcue/runcue/internal/deploy/record"
@@ -59,11 +60,16 @@ func (f *Fleet) nameFleet(omitted Omitted, diags *diag.List) {
 
 const maxNamesShown = 5
 
-// noteUnrecorded adds a note about the fields that runcue does not record on a resource, and so cannot import.
+// noteUnrecorded adds notes about what runcue has not recorded on a resource, and so cannot import.
 func (f *Fleet) noteUnrecorded(diags *diag.List) {
 	if slices.ContainsFunc(f.resources, func(s *resource) bool { return s.declared.Origin == record.Intact }) {
 		diags.Notef(document.RuleDropped, diag.Pos{}, "",
 			"canary, dependsOn, pinImages, unmanaged and waves are not recorded on live resources; copy them from the CUE that deployed this")
+	}
+	isForeignService := func(s *resource) bool { return s.Live && s.Kind == kind.Service && s.declared.Origin != record.Intact }
+	if slices.ContainsFunc(f.resources, isForeignService) {
+		diags.Notef(document.RuleDropped, diag.Pos{}, "", "IAM grants such as allUsers are not imported; they stay on the live services, "+
+			"but a copy in another region or project gets none until you add invokers or allowCallers")
 	}
 }
 

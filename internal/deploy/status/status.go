@@ -152,10 +152,16 @@ func markAhead(statuses []Status, in plan.Input, p *plan.Plan) {
 		return
 	}
 	last := in.LastRelease().ID
+	hasGoneBad := slices.ContainsFunc(statuses, func(s Status) bool {
+		return slices.ContainsFunc(record.Of(s.Live).Rollout.EntriesOf(last), func(e rollout.Entry) bool { return e.Outcome.IsBad() })
+	})
 	for _, wave := range p.Waves {
 		for _, key := range wave.Unfinished {
 			i, _ := slices.BinarySearch(in.Selected, key)
-			statuses[i].IsAhead = record.Of(statuses[i].Live).Rollout.LastRelease().ID == last
+			entry := record.Of(statuses[i].Live).Rollout.LastRelease()
+			canBeUndone := entry.HasTemplate() && !entry.Created && in.Fleet.Resource(key).RunOn == ""
+			// Once the release has failed or been rolled back, the only thing left to do is to undo it.
+			statuses[i].IsAhead = entry.ID == last && (canBeUndone || !hasGoneBad)
 		}
 	}
 }
