@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/argon2"
 
 	"github.com/runcue/runcue/internal/api/meaning"
+	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 )
 
@@ -24,6 +25,9 @@ func (p *Plan) Digest() string {
 			continue
 		}
 		lines = append(lines, fmt.Sprintf("%q %s %t %q", s.ID.FullName(), s.Action, s.NewRevision, s.digestDetails()))
+		if s.reroutes() {
+			lines = append(lines, fmt.Sprintf("%q latest %q", s.ID.FullName(), traffic.Newest(s.Live)))
+		}
 		for _, c := range s.Changes {
 			before, after := c.Values(true)
 			lines = append(lines, fmt.Sprintf("%q %q %q %q", s.ID.FullName(), c.Path, before, after))
@@ -34,6 +38,12 @@ func (p *Plan) Digest() string {
 	}
 	slices.Sort(lines)
 	return derive(lines)
+}
+
+// reroutes reports whether the step moves traffic between revisions that exist.
+// Its changes may call one of them only "latest", which means another revision after each deploy.
+func (s *Step) reroutes() bool {
+	return s.ID.Kind.HasRevisions() && !s.NewRevision && (s.Spec.Goal == MoveTraffic || s.Rollout.Moves() || s.changes(s.ID.Kind.SplitPath()))
 }
 
 // orderLines describes the dependencies between steps. A dependency that changes nothing is replaced by its own dependencies.
