@@ -44,25 +44,36 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 		b.WriteByte('\n')
 	}
 	if note := keptImagesNote(p); note != "" {
-		fmt.Fprintf(&b, "%s\n\n", Plain(note))
+		fmt.Fprintf(&b, "%s\n\n", note)
 	}
 	fmt.Fprintf(&b, "%s Digest %s\n", v.bold(planSummary(p)), p.Digest())
 	_, err := io.WriteString(w, b.String())
 	return err
 }
 
-// keptImagesNote explains an empty plan to someone who has edited an unmanaged image in the CUE. It returns "" if there is no such image.
+// keptImagesNote explains an empty plan to someone who has edited an unmanaged image in the CUE.
+// It names a few of the resources, starting with those whose configured image has never been deployed.
 func keptImagesNote(p *plan.Plan) string {
-	var keys []string
+	const mostShown = 3
+	var edited, outdated []string
 	for _, step := range p.Steps {
-		if step.KeepsImage {
-			keys = append(keys, step.Key)
+		if kept := step.KeptImage; kept != nil {
+			line := Plain(fmt.Sprintf("  %s keeps %s, not %s", step.Key, shortImage(kept.Live), shortImage(kept.Configured)))
+			if kept.WasDeployed {
+				outdated = append(outdated, line)
+			} else {
+				edited = append(edited, line)
+			}
 		}
 	}
-	if len(keys) == 0 || p.Writes() {
+	lines := slices.Concat(edited, outdated)
+	if len(lines) == 0 || p.Writes() {
 		return ""
 	}
-	return "The image in the CUE is ignored for " + diag.Abridge(keys, 3) + ", because it is unmanaged. Pass --image to change it."
+	if len(lines) > mostShown {
+		lines = append(lines[:mostShown], fmt.Sprintf("  and %d more", len(lines)-mostShown))
+	}
+	return "An unmanaged image changes only with --image, whatever the CUE says:\n" + strings.Join(lines, "\n")
 }
 
 // writeGroup writes one line for each step, followed by the changes that the steps share.

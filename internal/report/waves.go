@@ -62,7 +62,27 @@ func describeWave(w *plan.Wave) (text string, stops bool) {
 	case len(changes) == 0:
 		return "already released", false
 	}
-	return counted(len(changes), "resource") + " in " + strings.Join(slices.Sorted(maps.Keys(byRegion(changes))), ", "), false
+	return describeChanges(changes), false
+}
+
+// describeChanges counts the steps of a wave's own regions, and names those that have moved into the wave.
+func describeChanges(steps []*plan.Step) string {
+	var own []*plan.Step
+	var moved, parts []string
+	for _, step := range steps {
+		if step.MovesEarlier {
+			moved = append(moved, step.Key)
+		} else {
+			own = append(own, step)
+		}
+	}
+	if len(own) > 0 {
+		parts = append(parts, counted(len(own), "resource")+" in "+strings.Join(slices.Sorted(maps.Keys(byRegion(own))), ", "))
+	}
+	if len(moved) > 0 {
+		parts = append(parts, diag.Abridge(moved, 3))
+	}
+	return strings.Join(parts, ", plus ")
 }
 
 // shortDuration rounds a duration up to whole seconds, and leaves out the units that are zero at its end.

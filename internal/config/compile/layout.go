@@ -44,7 +44,8 @@ func (l *loader) list(dir string) []string {
 	if err != nil {
 		l.unreadable(dir, err)
 	} else if names == nil {
-		l.diags.Errorf(checkLoad, diag.Pos{File: l.files.relative(dir)}, "", "no .cue files in this directory; `runcue init` starts a fleet")
+		l.diags.Errorf(checkLoad, diag.Pos{File: l.files.relative(dir)}, "",
+			"no .cue files in this directory; pass the fleet's directory as an argument, or start a fleet with `runcue init`")
 	}
 	return names
 }

@@ -101,19 +101,29 @@ func (m Result) Images(r *fleet.Resource) []rollout.Image {
 	return images
 }
 
-// IgnoresConfiguredImage reports whether the spec keeps an unmanaged image that differs from the configured one.
-func (m Result) IgnoresConfiguredImage(r *fleet.Resource) bool {
-	for i, configured := range kind.WorkloadOf(r.Written).GetContainers() {
-		name := kind.Segment(configured, i)
-		if configured.GetImage() == "" || !r.InheritsImage(name) {
+// A KeptImage is an unmanaged image that stays as it is, although the configuration has another.
+type KeptImage struct {
+	Live, Configured string
+	// WasDeployed is set if the history has the configured image. If it does not, the user may have just edited the configuration.
+	WasDeployed bool
+}
+
+// KeptImage returns the spec's first such image, or nil.
+func (m Result) KeptImage(r snapshot.Resource) *KeptImage {
+	for i, c := range kind.WorkloadOf(r.Written).GetContainers() {
+		name, configured := kind.Segment(c, i), c.GetImage()
+		if configured == "" || !r.InheritsImage(name) {
 			continue
 		}
-		written, kept := image.Parse(configured.GetImage()), image.Parse(kind.Container(kind.WorkloadOf(m.Spec), name).GetImage())
-		if !(Options{IgnoreDigests: true}).isSameImage(kept, written) && kept != written {
-			return true
+		isConfigured := func(i rollout.Image) bool {
+			return i.Reference == configured || Options{IgnoreDigests: true}.isSameImage(image.Parse(i.Reference), image.Parse(configured))
+		}
+		if live := kind.Container(kind.WorkloadOf(m.Spec), name).GetImage(); live != "" && !isConfigured(rollout.Image{Reference: live}) {
+			hasConfigured := func(e rollout.Entry) bool { return slices.ContainsFunc(e.Images, isConfigured) }
+			return &KeptImage{Live: live, Configured: configured, WasDeployed: slices.ContainsFunc(r.Record.Rollout.History, hasConfigured)}
 		}
 	}
-	return false
+	return nil
 }
 
 // Template returns the template of the spec, in the form in which it is compared with rejections and earlier runs.

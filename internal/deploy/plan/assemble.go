@@ -34,7 +34,7 @@ func (in *intent) assemble(p parts) *Step {
 	r, step := p.resource, in.newStep(p.resource.Live)
 	step.WritesTemplate = p.writesTemplate()
 	step.NewRevision = step.WritesTemplate && r.Kind.HasRevisions()
-	step.KeepsImage = p.wanted.IgnoresConfiguredImage(r.Resource)
+	step.KeptImage = p.wanted.KeptImage(r)
 	step.Spec.After, step.Rollout, step.Access, step.Attachments = p.after, p.rollout.Plan, p.access.Plan, p.attachments.Plan
 	shown := slices.Concat(p.diffs, p.trafficDiff(p.rollout.Shown))
 	step.Changes = slices.Concat(merge.Describe(r.Kind, slices.Concat(shown, p.attachments.Diffs)), p.access.Changes)
@@ -53,8 +53,8 @@ func (in *intent) assemble(p parts) *Step {
 		step.Notes = append(step.Notes, in.metadataNotes(r, final, step.Changes)...)
 	}
 	step.Action = in.chooseAction(p, step, changesMetadata)
-	if step.Action == Adopt && r.Record.Origin == record.Intact && len(step.Notes) == 0 {
-		step.Notes = []string{recordNote(r.Record, final)}
+	if step.Action == Adopt && r.Record.Origin == record.Intact && snapshot.FleetOf(r.Live) == in.Fleet.Name {
+		step.Notes = slices.Insert(step.Notes, 0, recordNote(r.Record, final))
 	}
 	step.Warnings = in.warnings(p, step, final)
 	in.addWrite(step, p, final)

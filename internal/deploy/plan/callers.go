@@ -7,6 +7,7 @@ import (
 
 	"github.com/runcue/runcue/internal/api/addr"
 	"github.com/runcue/runcue/internal/api/iam"
+	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/deploy/callers"
@@ -83,6 +84,25 @@ func (p *planner) grantsInUse(step *Step, grants record.Grants, after func() *ca
 func (p *planner) searchForCallers(locations []addr.Location) {
 	p.result.DependsOnCallers = true
 	p.result.CallerLocations = append(p.result.CallerLocations, locations...)
+}
+
+// noteCopiesWithoutAccess adds a note to each new service that declares no access, if it has the name of a live service elsewhere.
+// That one may have grants that were made by hand, which the user expects the copy to have.
+func (p *planner) noteCopiesWithoutAccess() {
+	originals := map[string]string{} // keys, by name
+	for _, r := range p.Fleet.Resources {
+		if r.Kind == kind.Service && kind.Exists(p.Live.Get(r.ID)) {
+			originals[r.Name] = r.Key
+		}
+	}
+	for _, step := range p.result.Steps {
+		if step.Action != Create || step.ID.Kind != kind.Service || originals[step.ID.Name] == "" {
+			continue
+		}
+		if r := p.Fleet.Resource(step.Key); r.Invokers == nil && !r.AllowCallers && !kind.AsService(r.Written).GetInvokerIamDisabled() {
+			step.Notes = append(step.Notes, "it does not get the IAM grants of "+originals[r.Name]+"; add invokers or allowCallers if it needs them")
+		}
+	}
 }
 
 // warnOfMissingGrants warns the selected callers of an unselected service that has not granted them access yet.

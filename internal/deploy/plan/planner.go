@@ -45,6 +45,7 @@ func Make(in Input) *Plan {
 	p.order()
 	p.checkUnselected()
 	p.warnOfMovedResources()
+	p.noteCopiesWithoutAccess()
 	p.result.Caution = cmp.Or(p.result.Caution, p.cautionForOmittedFiles())
 	p.result.Steps = append(p.result.Steps, deletions...)
 	return p.result

@@ -42,12 +42,12 @@ func (in *intent) metadataNotes(r snapshot.Resource, final record.Record, change
 		notes = append(notes, "runcue no longer manages "+strings.Join(given, ", "))
 	}
 	for _, member := range iam.Without(final.Preexisting, r.Record.Preexisting) {
-		notes = append(notes, iam.DescribeGrant(member)+" already has access, so runcue will not revoke that")
+		notes = append(notes, iam.DescribeGrant(member)+" already has access, so runcue leaves that grant to its owner")
 	}
 	return notes
 }
 
-// recordNote explains a write that changes only an existing record, and for which metadataNotes has nothing to say.
+// recordNote explains a write that changes only an existing record. The action for that is Adopt, which would otherwise mislead.
 func recordNote(stored, final record.Record) string {
 	const note = "runcue already manages it, and only updates its own annotation"
 	if !maps.EqualFunc(stored.CallerLocations, final.CallerLocations, slices.Equal) {

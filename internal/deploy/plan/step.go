@@ -12,6 +12,7 @@ import (
 	"github.com/runcue/runcue/internal/deploy/access"
 	"github.com/runcue/runcue/internal/deploy/attach"
 	"github.com/runcue/runcue/internal/deploy/change"
+	"github.com/runcue/runcue/internal/deploy/merge"
 	"github.com/runcue/runcue/internal/deploy/migration"
 	"github.com/runcue/runcue/internal/deploy/record"
 	"github.com/runcue/runcue/internal/deploy/release"
@@ -26,12 +27,14 @@ type Step struct {
 	NewRevision bool
 	// WritesTemplate is set if the step deploys a template. Unlike NewRevision, it also applies to a job.
 	WritesTemplate bool
-	// KeepsImage is set if an unmanaged image stays as it is, although the configuration has another.
-	KeepsImage bool
+	// KeptImage is nil unless the step ignores an image in the configuration.
+	KeptImage *merge.KeptImage
 	// DependsOn holds keys, for display. For a deletion they are the deletions that go first.
 	DependsOn []string
 	// Wave is counted from 1. It is 0 for a deletion or a rollback, and if the fleet has no waves.
 	Wave int
+	// MovesEarlier is set if Wave comes before the wave of the step's region, because another resource depends on the step.
+	MovesEarlier bool
 	// Stop is set if the step must be skipped, because an earlier wave does not run the release.
 	Stop    *Stop
 	Changes []change.Change

@@ -80,7 +80,7 @@ func (p *planner) stepInWave(key string) *Step {
 		step = IdleStep(key, id, p.Live.Get(id))
 	}
 	placement := p.Graph.Placement(key)
-	step.Wave = placement.Wave
+	step.Wave, step.MovesEarlier = placement.Wave, placement.NeededBy != ""
 	if placement.NeededBy != "" && step.isPartOfRelease() {
 		step.Notes = append(step.Notes, fmt.Sprintf("moves into wave %d, because %s depends on it", placement.Wave, placement.NeededBy))
 	}

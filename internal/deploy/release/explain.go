@@ -38,6 +38,16 @@ func (v Review) explain(r Result, d Decision, isNew bool) string {
 	return fmt.Sprintf("its traffic was paused or split by hand, so %s is held at 0%%; %s", deployedName(r.State), goOn)
 }
 
+// describeAllowed says what --allow-rejected deploys. The plan's changes may not show it, because the live template can have it already.
+func (v Review) describeAllowed(t rollout.Template) string {
+	text := "--allow-rejected lifts the rejection of what it deploys"
+	stable := v.state().ImagesAsSent(v.state().Stable, v.Seen)
+	if len(t.Images) > 0 && len(stable) > 0 && t.Images[0].Reference != stable[0].Reference {
+		text += fmt.Sprintf(", so %s replaces %s", t.Images[0].Reference, stable[0].Reference)
+	}
+	return text
+}
+
 // explainPinnedTraffic is for a revision that gets no traffic because another tool routes it to older revisions by name.
 func (v Review) explainPinnedTraffic(state rollout.State, isNew bool) string {
 	split := merge.SplitNoun(v.Kind)

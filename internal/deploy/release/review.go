@@ -154,7 +154,7 @@ func (v Review) Decide(wanted merge.Result, differs, isWritten bool) Decision {
 		}
 		if why != "" {
 			d.State, d.NeedsRevision = d.State.Allow(t, revisions...), !differs && v.Kind.HasRevisions()
-			d.Warnings = []string{"--allow-rejected lifts the rejection of what it deploys"}
+			d.Warnings = []string{v.describeAllowed(t)}
 		}
 	}
 	if !isWritten && !d.NeedsRevision {

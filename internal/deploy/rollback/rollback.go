@@ -197,7 +197,8 @@ func (s subject) howToGoOn(state rollout.State) string {
 	case len(state.Rejected[newest].ServedWith) > 0:
 		return "an apply is blocked while it has a setting that was rolled back, and " + end
 	case len(images) > 0 && s.ImageIsUnmanaged(images[0].Container):
-		return `deploy a fix with "runcue apply --image"; after a fix from another tool, ` + end
+		return fmt.Sprintf(`the image that was rolled back is rejected, so deploy a fix with "runcue apply --image"; `+
+			"if %s was not at fault, or another tool has deployed the fix, %s", s.Key, end)
 	}
 	return "an apply is blocked while it has the image that was rolled back, and " + end
 }
