@@ -137,7 +137,7 @@ func statusNotes(statuses []status.Status, style Style) string {
 		}
 		if s.IsAhead {
 			note(style.yellow, "%s has a release that has not reached the waves after wave %d; "+
-				`repeat that apply, with the same images, or run "runcue rollback --last"`, s.Key, s.Wave)
+				`if its apply has stopped, repeat it with the same images, or run "runcue rollback --last"`, s.Key, s.Wave)
 		}
 		if s.Blocked != "" {
 			note(style.yellow, "%s is blocked: %s", s.Key, s.Blocked)

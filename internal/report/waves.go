@@ -139,7 +139,7 @@ func regionCells(steps []*plan.Step, resultOf map[*plan.Step]apply.Result) []str
 		if r.Image != "" && step.ID.Kind.HasRevisions() {
 			images = append(images, shortImage(r.Image))
 		} else if r.Image != "" {
-			images = append(images, shortImage(r.Image)+kindSuffix(step.ID.Kind))
+			images = append(images, "job "+step.Key+" has "+shortImage(r.Image))
 		}
 	}
 	progress := fmt.Sprintf("%d of %d done", done, len(steps))

@@ -84,7 +84,8 @@ func serviceDuplicate(s *subject) {
 		slices.SortStableFunc(clashing, func(a, b *fleet.Resource) int { return a.Source.Locate(nil).Compare(b.Source.Locate(nil)) })
 		first := clashing[0]
 		for _, later := range clashing[1:] {
-			s.about(later).reportf(at("name"), "%q (%s) already deploys to %s; change the name, project or region of one of them",
+			s.about(later).reportf(at("name"),
+				"%q (%s) already deploys to %s; use the same key for both, or change the name, project or region of one",
 				first.Key, first.Source.Locate(nil), id.FullName())
 		}
 	}

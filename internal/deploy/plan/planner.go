@@ -46,6 +46,7 @@ func Make(in Input) *Plan {
 	p.checkUnselected()
 	p.warnOfMovedResources()
 	p.noteCopiesWithoutAccess()
+	p.warnOfImagesLeftBehind()
 	p.result.Caution = cmp.Or(p.result.Caution, p.cautionForOmittedFiles())
 	p.result.Steps = append(p.result.Steps, deletions...)
 	return p.result

@@ -10,12 +10,14 @@ import (
 
 	"cloud.google.com/go/run/apiv2/runpb"
 
+	"github.com/runcue/runcue/internal/api/image"
 	"github.com/runcue/runcue/internal/api/kind"
 	"github.com/runcue/runcue/internal/api/traffic"
 	"github.com/runcue/runcue/internal/config/fleet"
 	"github.com/runcue/runcue/internal/deploy/merge"
 	"github.com/runcue/runcue/internal/deploy/plan"
 	"github.com/runcue/runcue/internal/deploy/record"
+	"github.com/runcue/runcue/internal/deploy/release"
 	"github.com/runcue/runcue/internal/deploy/rollout"
 	"github.com/runcue/runcue/internal/deploy/snapshot"
 	"github.com/runcue/runcue/internal/diag"
@@ -44,7 +46,30 @@ func Make(in plan.Input, o Options) *plan.Plan {
 		calls.check(step)
 		p.Steps, p.Deploys = append(p.Steps, step), append(p.Deploys, &plan.Node{Step: step})
 	}
+	warnOfDivergingCopies(p.Steps)
 	return p
+}
+
+// warnOfDivergingCopies warns if a copy of a service leaves the image that another copy goes back to.
+// That happens when a glob selects every region, and the bad release has reached only some.
+func warnOfDivergingCopies(steps []*plan.Step) {
+	type version struct{ name, image string }
+	mainVersion := func(step *plan.Step, revisions []release.Revision) version {
+		return version{step.ID.Name, image.Parse(revisions[0].Image).WithoutDigest().String()}
+	}
+	moves := slices.DeleteFunc(slices.Clone(steps), func(s *plan.Step) bool { return len(s.Rollback.From) == 0 || len(s.Rollback.To) == 0 })
+	returnsTo := map[version]*plan.Step{}
+	for _, step := range moves {
+		if to := mainVersion(step, step.Rollback.To); to != mainVersion(step, step.Rollback.From) {
+			returnsTo[to] = step
+		}
+	}
+	for _, step := range moves {
+		if from := mainVersion(step, step.Rollback.From); returnsTo[from] != nil {
+			step.Warnf(`it leaves %s, which %s goes back to; to undo only the last release, run "runcue rollback --last"`,
+				from.image, returnsTo[from].Key)
+		}
+	}
 }
 
 // A subject is a resource to roll back.
