@@ -362,7 +362,9 @@ func (h *history) checkSubscriptionsAndInvokers(o outcome) {
 		return
 	}
 	for _, r := range o.results {
-		if name := r.Step.Key; r.OK() && r.Step.Action != plan.Delete && !h.awaitsPromotion(name) {
+		name := r.Step.Key
+		isLeftAlone := slices.Contains(o.options.SkipRun, name) // --skip-run leaves the whole job as it is
+		if r.OK() && r.Step.Action != plan.Delete && !h.awaitsPromotion(name) && !isLeftAlone {
 			h.checkSubscriptionsAsConfigured(o.command, name)
 			h.checkInvokersAreExclusive(o.config, name)
 		}
