@@ -25,7 +25,8 @@ func statusCommand() command {
 		details: `
 Status shows each resource's readiness, serving revisions, URLs, last execution
 and next scheduled run. It also shows who changed the resource last, and whether
-it has drifted. It exits with 1 if any resource has failed or is missing.
+it has drifted. It exits with 1 if a resource is missing, or if its last
+rollout or migration failed.
 
 For a failed revision, execution or schedule, it shows the reason, a link to the
 log and its last lines.
