@@ -15,6 +15,8 @@ type sender struct {
 	hasSettled bool
 	// isUnrecorded is set for a subscription that runcue does not answer for.
 	isUnrecorded bool
+	// isAnonymous is set for a subscription that sends no token. Only another tool creates one, and no grant can apply to it.
+	isAnonymous bool
 }
 
 // newSender describes a sender for which any one of the grants is enough.
@@ -44,6 +46,7 @@ func (h *history) senders() map[string]sender {
 		if live := h.cloud.Subscription(fullName); live != nil && pushesToTarget(live) {
 			s := h.newSender(targetOf(fullName), pusherOf(live))
 			_, s.isUnrecorded = h.subscriptions.unrecorded.Load(fullName)
+			s.isAnonymous = live.GetPushConfig().GetOidcToken() == nil
 			all[fullName] = s
 		}
 	}
@@ -53,7 +56,9 @@ func (h *history) senders() map[string]sender {
 // checkSendersKeepAccess looks at the state after an apply that ran alone. Only a sender that had no access before may lack it.
 func (h *history) checkSendersKeepAccess(before snapshot) {
 	for fullName, now := range h.senders() {
-		if was, existed := before.senders[fullName]; !now.isGranted && !now.isUnrecorded && (!existed || was.isGranted) {
+		was, existed := before.senders[fullName]
+		needsAccess := was.isGranted || !existed && !now.isAnonymous
+		if needsAccess && !now.isGranted && !now.isUnrecorded {
 			h.violated("a schedule or a subscription keeps its access", "%s cannot invoke %s", path.Base(fullName), targetOf(fullName))
 		}
 	}
