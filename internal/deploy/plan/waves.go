@@ -135,8 +135,8 @@ func (p *planner) planWave(steps, later []*Step, continued map[string]bool) *Wav
 		}
 		w.Stop = cmp.Or(w.Stop, p.stopBy(step, hasRelease))
 		changesNow = changesNow || step.takesEffect() || isUnfinished && readiness.Of(step.Live) == readiness.Reconciling
-		if settled := release.SettledAt(step.Live); isUnfinished && settled.After(doneAt) {
-			doneAt = settled
+		if isUnfinished && p.doneAt(step).After(doneAt) {
+			doneAt = p.doneAt(step)
 		}
 	}
 	switch {
@@ -148,6 +148,16 @@ func (p *planner) planWave(steps, later []*Step, continued map[string]bool) *Wav
 		w.Wait, w.WaitStart = max(p.Fleet.Waves[w.Number-1].Wait-elapsed, 0), p.Now
 	}
 	return w
+}
+
+// doneAt estimates when an earlier command finished the resource's part of a release. If that gave an attachment new access,
+// the attachment was written only once the access had taken effect, which is after the last write to the resource.
+func (p *planner) doneAt(step *Step) time.Time {
+	stored, settled := record.Of(step.Live), release.SettledAt(step.Live)
+	if last := stored.Rollout.LastRelease(); len(stored.Attachments) > 0 && (last.Access || last.Created) {
+		return settled.Add(p.IAMDelay)
+	}
+	return settled
 }
 
 // stopBy returns the reason why the step's resource keeps the later waves from taking effect, or nil.

@@ -340,8 +340,8 @@ func (h *history) checkCall(c command, call transport.Call, before snapshot, ove
 	h.forgetDeletedSchedules()
 	if !onlyReads(call.Method) {
 		h.noteSubscriptions(byRuncue)
-		h.noteWaves()
 	}
+	h.noteWaves() // also after a read, because a rollout may finish after the last write
 	if overlap {
 		return
 	}
