@@ -55,6 +55,9 @@ func Plan(w io.Writer, p *plan.Plan, v PlanView) error {
 // It names a few of the resources, starting with those whose configured image has never been deployed.
 func keptImagesNote(p *plan.Plan) string {
 	const mostShown = 3
+	if p.Writes() {
+		return ""
+	}
 	var edited, outdated []string
 	for _, step := range p.Steps {
 		if kept := step.KeptImage; kept != nil {
@@ -67,7 +70,7 @@ func keptImagesNote(p *plan.Plan) string {
 		}
 	}
 	lines := slices.Concat(edited, outdated)
-	if len(lines) == 0 || p.Writes() {
+	if len(lines) == 0 {
 		return ""
 	}
 	if len(lines) > mostShown {

@@ -32,12 +32,13 @@ func (d *decoder) override(v cue.Value, name string, text *string) {
 // location returns l overridden by the project and region of v. It adds any project number that v declares to declared.
 func (d *decoder) location(v cue.Value, l addr.Location, declared map[string]declaredNumber) addr.Location {
 	d.override(v, "project", &l.Project)
-	if region, _ := lookup(v, "region").Default(); region.Kind() == cue.ListKind {
-		d.fail(checkType, region, "region must be a string, not a list%s", oneForEachRegion)
-	} else {
-		d.override(v, "region", &l.Region)
+	region := lookup(v, "region")
+	if value, _ := region.Default(); value.Kind() == cue.ListKind {
+		d.fail(checkType, value, "region must be a string, not a list%s", oneForEachRegion)
+	} else if region.Exists() {
+		l.Region, _ = d.at("region").text(region)
 	}
-	if region := lookup(v, "region"); region.Exists() && addr.SpansRegions(l.Region) {
+	if region.Exists() && addr.SpansRegions(l.Region) {
 		d.fail(checkMultiRegion, region, "region %q is refused: %s", l.Region, kind.MultiRegionRefusal)
 	}
 

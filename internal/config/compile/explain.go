@@ -94,8 +94,9 @@ func groupErrors(err error) []*errorGroup {
 	return onePerList(all)
 }
 
-// isSideEffect reports whether the group exists only because the entry refers to something else that has an error.
-// That error fails the intended branch of each enclosing disjunction in the schema, which leaves only the complaints of the other branches.
+// isSideEffect reports whether these errors are caused only by an error in something that the entry refers to.
+// For example, the schema allows env to be a struct or a list. If a value in the struct refers to a broken service,
+// CUE rejects the struct form, and then reports that env is not a list.
 func (f *errorGroup) isSideEffect(entry cue.Value) bool {
 	isSpecific := func(e cueerrors.Error) bool {
 		return format(e) != "empty disjunction" && !strings.Contains(render(e, ""), "mismatched types struct and list")

@@ -41,7 +41,7 @@ func (p *Plan) Digest() string {
 }
 
 // reroutes reports whether the step moves traffic between revisions that exist.
-// Its changes may call one of them only "latest", which means another revision after each deploy.
+// Such a step's changes may say "latest" instead of a revision's name, so the digest must add which revision that is.
 func (s *Step) reroutes() bool {
 	return s.ID.Kind.HasRevisions() && !s.NewRevision && (s.Spec.Goal == MoveTraffic || s.Rollout.Moves() || s.changes(s.ID.Kind.SplitPath()))
 }

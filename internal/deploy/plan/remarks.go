@@ -47,7 +47,7 @@ func (in *intent) metadataNotes(r snapshot.Resource, final record.Record, change
 	return notes
 }
 
-// recordNote explains a write that changes only an existing record. The action for that is Adopt, which would otherwise mislead.
+// recordNote explains why the plan says "adopt" for a resource that runcue already manages.
 func recordNote(stored, final record.Record) string {
 	const note = "runcue already manages it, and only updates its own annotation"
 	if !maps.EqualFunc(stored.CallerLocations, final.CallerLocations, slices.Equal) {

@@ -124,8 +124,8 @@ func (p *planner) planWave(steps, later []*Step, continued map[string]bool) *Wav
 	var changesNow bool
 	var doneAt time.Time
 	for _, step := range steps {
-		state := record.Of(step.Live).Rollout
-		last, isUnfinished := state.LastRelease(), release.IsUnfinished(state, reached)
+		stored := record.Of(step.Live)
+		last, isUnfinished := stored.Rollout.LastRelease(), release.IsUnfinished(stored.Rollout, reached)
 		if isUnfinished && last.HasLaterWave {
 			w.Unfinished = append(w.Unfinished, step.Key)
 		}
@@ -135,8 +135,8 @@ func (p *planner) planWave(steps, later []*Step, continued map[string]bool) *Wav
 		}
 		w.Stop = cmp.Or(w.Stop, p.stopBy(step, hasRelease))
 		changesNow = changesNow || step.takesEffect() || isUnfinished && readiness.Of(step.Live) == readiness.Reconciling
-		if isUnfinished && p.doneAt(step).After(doneAt) {
-			doneAt = p.doneAt(step)
+		if done := p.doneAt(step, stored); isUnfinished && done.After(doneAt) {
+			doneAt = done
 		}
 	}
 	switch {
@@ -150,10 +150,10 @@ func (p *planner) planWave(steps, later []*Step, continued map[string]bool) *Wav
 	return w
 }
 
-// doneAt estimates when an earlier command finished the resource's part of a release. If that gave an attachment new access,
-// the attachment was written only once the access had taken effect, which is after the last write to the resource.
-func (p *planner) doneAt(step *Step) time.Time {
-	stored, settled := record.Of(step.Live), release.SettledAt(step.Live)
+// doneAt estimates when an earlier command finished releasing the resource. That is normally when its last write settled.
+// If the release granted access, its schedules and subscriptions were written later, after the IAM delay.
+func (p *planner) doneAt(step *Step, stored record.Record) time.Time {
+	settled := release.SettledAt(step.Live)
 	if last := stored.Rollout.LastRelease(); len(stored.Attachments) > 0 && (last.Access || last.Created) {
 		return settled.Add(p.IAMDelay)
 	}

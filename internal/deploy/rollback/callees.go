@@ -38,7 +38,8 @@ func Callees(in plan.Input, p *plan.Plan) []addr.ID {
 	return ids
 }
 
-// A callChecker checks the calls that the targets of a rollback make. It serves all the steps, because many may call one service.
+// A callChecker checks that the revisions that a rollback returns to can still call other services.
+// All steps share one, so that the record of a service with many callers is parsed only once.
 type callChecker struct {
 	in           plan.Input
 	resources    map[addr.ID]*fleet.Resource

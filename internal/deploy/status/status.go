@@ -3,6 +3,7 @@ package status
 
 import (
 	"slices"
+	"sync"
 
 	"cloud.google.com/go/iam/apiv1/iampb"
 	"cloud.google.com/go/scheduler/apiv1/schedulerpb"
@@ -152,16 +153,17 @@ func markAhead(statuses []Status, in plan.Input, p *plan.Plan) {
 		return
 	}
 	last := in.LastRelease().ID
-	hasGoneBad := slices.ContainsFunc(statuses, func(s Status) bool {
+	isBad := func(s Status) bool {
 		return slices.ContainsFunc(record.Of(s.Live).Rollout.EntriesOf(last), func(e rollout.Entry) bool { return e.Outcome.IsBad() })
-	})
+	}
+	hasGoneBad := sync.OnceValue(func() bool { return slices.ContainsFunc(statuses, isBad) }) // this parses every record
 	for _, wave := range p.Waves {
 		for _, key := range wave.Unfinished {
 			i, _ := slices.BinarySearch(in.Selected, key)
 			entry := record.Of(statuses[i].Live).Rollout.LastRelease()
 			canBeUndone := entry.HasTemplate() && !entry.Created && in.Fleet.Resource(key).RunOn == ""
-			// Once the release has failed or been rolled back, the only thing left to do is to undo it.
-			statuses[i].IsAhead = entry.ID == last && (canBeUndone || !hasGoneBad)
+			// A release that failed or was rolled back cannot be finished, so report only the resources that a rollback would undo.
+			statuses[i].IsAhead = entry.ID == last && (canBeUndone || !hasGoneBad())
 		}
 	}
 }
